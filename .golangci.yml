@@ -1,0 +1,60 @@
+version: "2"
+
+run:
+  tests: true
+  timeout: 15m
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - durationcheck
+    - errname
+    - errorlint
+    - forcetypeassert
+    - gocognit
+    - gocritic
+    - intrange
+    - misspell
+    - modernize
+    - nilerr
+    - noctx
+    - nolintlint
+    - revive
+    - thelper
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - usetesting
+    - wastedassign
+  settings:
+    gocognit:
+      min-complexity: 30
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    thelper:
+      test:
+        begin: false
+  exclusions:
+    presets:
+      - std-error-handling
+    rules:
+      - path: _test\.go
+        linters: [forcetypeassert, gocognit, unparam]
+      # Argo's stock RBAC grants Endpoints and no EndpointSlices.
+      - linters: [staticcheck]
+        text: "SA1019: .*Endpoint(s|Subset|Address|Port) is deprecated"
+
+formatters:
+  enable:
+    - gofmt
+    - goimports
+  settings:
+    goimports:
+      local-prefixes: [github.com/lanekeeper]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

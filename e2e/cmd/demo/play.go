@@ -1,0 +1,126 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/e2e/rig"
+)
+
+const (
+	readingTime = 1500 * time.Millisecond
+	barWidth    = 25
+)
+
+var routers = []struct {
+	name  string
+	route rig.Route
+}{
+	{"ALB", rig.ALB("public", "web-stable")},
+	{"Istio", rig.Istio("mesh", "main")},
+	{"NGINX", rig.NGINX("web", "office")},
+}
+
+// strangers are fields that somebody else adds, one to each router's object.
+var strangers = []struct {
+	kind                       rig.Kind
+	object, patch, path, value string
+}{
+	{
+		rig.Ingress, "public",
+		`metadata: {annotations: {alb.ingress.kubernetes.io/actions.web-stable: '{"type":"forward","forwardConfig":{"targetGroups":[` +
+			`{"serviceName":"web-stable","servicePort":80,"weight":100},{"serviceName":"web-canary","servicePort":80,"weight":0}],` +
+			`"targetGroupStickinessConfig":{"enabled":true,"durationSeconds":60}}}'}}`,
+		`{.metadata.annotations.alb\.ingress\.kubernetes\.io/actions\.web-stable}`, `"durationSeconds":60`,
+	},
+	{
+		rig.VirtualService, "mesh",
+		`[{op: add, path: /spec/http/0/route/1/headers, value: {response: {set: {x-lane: canary}}}}]`,
+		`{.spec.http[0].route[1].headers}`, `"x-lane":"canary"`,
+	},
+	{
+		rig.Ingress, rig.CanaryIngress("web", "office"),
+		`metadata: {labels: {team: payments}}`,
+		`{.metadata.labels}`, `"team":"payments"`,
+	},
+}
+
+type stage struct {
+	t      rig.TB
+	ns     *rig.Namespace
+	edited bool
+}
+
+func play(ns *rig.Namespace, t rig.TB) {
+	s := &stage{t: t, ns: ns}
+	web := ns.Rollout("web")
+
+	s.scene("Apply examples/all-routers.yaml", 0, func() {
+		ns.ApplyExample("all-routers.yaml")
+		web.AwaitHealthy()
+	})
+	s.scene("Other people add stickiness to the ALB action, a header to the Istio destination and a label to the NGINX canary", 0, func() {
+		for _, stranger := range strangers {
+			ns.Patch(stranger.kind, stranger.object, stranger.patch)
+		}
+		s.edited = true
+		web.Poke()
+	})
+	s.scene("Release a new image: setWeight 20", 20, func() { web.Release("argoproj/rollouts-demo:green") })
+	s.scene("Promote: setWeight 60", 60, web.Promote)
+	s.scene("Promote: setWeight 100", 100, web.Promote)
+	s.scene("Promote: the new image is stable", 0, func() {
+		web.Promote()
+		web.AwaitHealthy()
+	})
+	s.scene("Release a bad image: setWeight 20", 20, func() { web.Release("argoproj/rollouts-demo:bad-red") })
+	s.scene("Abort", 0, web.Abort)
+	web.AwaitAborted()
+	s.showStatus(web)
+
+	idle := ns.WritesDuring(func() {
+		for range 3 {
+			web.Poke()
+		}
+	})
+	fmt.Printf("\nThe API server's audit log shows %d writes by the plugin to the three objects, and %d in three idle passes.\n",
+		len(ns.Writes().ByPlugin().Routed().Stored()), len(idle.ByPlugin().Routed()))
+}
+
+// scene acts, and prints each router as it reads from the cluster once it has the canary weight.
+func (s *stage) scene(title string, weight int, act func()) {
+	fmt.Printf("\n%s\n", title)
+	act()
+	for i, router := range routers {
+		s.ns.AwaitSplit(router.route, rig.Split{"web-stable": 100 - weight, "web-canary": weight})
+		split := s.ns.Split(router.route)
+		stable, canary := split["web-stable"], split["web-canary"]
+		filled := barWidth * canary / (stable + canary)
+		fmt.Printf("  %-5s  stable %3d %s%s %3d canary", router.name, stable, strings.Repeat("░", barWidth-filled), strings.Repeat("█", filled), canary)
+		if stranger := strangers[i]; s.edited {
+			if live := s.ns.Field(stranger.kind, stranger.object, stranger.path); !strings.Contains(live, stranger.value) {
+				s.t.Fatalf("%s %s lost %s: it has %s", stranger.kind.Kind, stranger.object, stranger.value, live)
+			}
+			fmt.Printf("   kept %s", stranger.value)
+		}
+		fmt.Println()
+	}
+	time.Sleep(readingTime)
+}
+
+func (s *stage) showStatus(web *rig.Rollout) {
+	fmt.Println("\nRe-create the target groups in AWS: the Rollout's status.alb follows")
+	inStatus := func() string { return s.ns.Field(rig.RolloutKind, web.Name, "{.status.alb.canaryTargetGroup.arn}") }
+	before := s.ns.TargetGroupARN("public", "web-canary")
+	s.ns.Await("the target group in the status", func() error { return rig.Equal(inStatus(), before) })
+	fmt.Println("  before", inStatus())
+	s.ns.LoadBalancer("public").RecreateTargetGroups()
+	s.ns.Await("the new target group in the status", func() error {
+		if now := s.ns.TargetGroupARN("public", "web-canary"); now == before || now != inStatus() {
+			return fmt.Errorf("AWS has %s and the status has %s", now, inStatus())
+		}
+		return nil
+	})
+	fmt.Println("  after ", inStatus())
+}
