@@ -1,0 +1,212 @@
+package merge
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/tailscale/hujson"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/doc"
+)
+
+// Limits on JSON inside an annotation.
+const (
+	MaxEmbedded = 64 << 10
+	maxDepth    = 32
+)
+
+// ParseEmbedded decodes JSON whose keys ignore case. Of two spellings of one
+// key the later wins, as it does for the AWS Load Balancer Controller.
+func ParseEmbedded(text string) (any, error) {
+	_, value, err := parseEmbedded(text)
+	return value, err
+}
+
+func parseEmbedded(text string) (hujson.Value, any, error) {
+	if len(text) > MaxEmbedded {
+		return hujson.Value{}, nil, fmt.Errorf("is %d bytes long, over the limit of %d", len(text), MaxEmbedded)
+	}
+	// hujson would also accept comments and trailing commas.
+	if err := json.Unmarshal([]byte(text), new(json.RawMessage)); err != nil {
+		return hujson.Value{}, nil, fmt.Errorf("is not JSON (%w)", err)
+	}
+	tree, err := hujson.Parse([]byte(text))
+	if err != nil {
+		return tree, nil, fmt.Errorf("is not JSON (%w)", err)
+	}
+	if depth(tree) > maxDepth {
+		return tree, nil, fmt.Errorf("is nested deeper than the limit of %d", maxDepth)
+	}
+	return tree, decode(tree), nil
+}
+
+// embedded merges inside a string, and edits that text only where values changed.
+func embedded(live any, base Base, want *Want, shape *Shape) (any, error) {
+	text, _ := live.(string)
+	if strings.TrimSpace(text) == "" {
+		text = "{}"
+	}
+	tree, was, err := parseEmbedded(text)
+	if err != nil {
+		return nil, err
+	}
+	object, ok := was.(doc.Object)
+	if !ok {
+		return nil, errors.New("is not a JSON object")
+	}
+	merged, err := merger{fold: true, capital: capitalised(object)}.object(object, base, want, shape)
+	if err != nil || merged == nil {
+		return nil, err
+	}
+	if reflect.DeepEqual(was, merged) {
+		return live, nil
+	}
+	rewrite(&tree, merged)
+	return string(tree.Pack()), nil
+}
+
+// capitalised is also true of a new document, because Argo spells its own that way.
+func capitalised(o doc.Object) bool {
+	balance := 0
+	for key := range o {
+		if key != "" && unicode.IsUpper(rune(key[0])) {
+			balance++
+		} else {
+			balance--
+		}
+	}
+	return balance > 0 || len(o) == 0
+}
+
+func depth(v hujson.Value) int {
+	deepest := 0
+	switch node := v.Value.(type) {
+	case *hujson.Object:
+		for _, member := range node.Members {
+			deepest = max(deepest, depth(member.Value))
+		}
+	case *hujson.Array:
+		for _, element := range node.Elements {
+			deepest = max(deepest, depth(element))
+		}
+	}
+	return deepest + 1
+}
+
+func decode(v hujson.Value) any {
+	switch node := v.Value.(type) {
+	case *hujson.Object:
+		out := doc.Object{}
+		for _, i := range winners(node) {
+			out[memberName(node.Members[i])] = decode(node.Members[i].Value)
+		}
+		return out
+	case *hujson.Array:
+		out := make([]any, len(node.Elements))
+		for i, element := range node.Elements {
+			out[i] = decode(element)
+		}
+		return out
+	case hujson.Literal:
+		switch node.Kind() {
+		case '"':
+			return node.String()
+		case 't', 'f':
+			return node.Bool()
+		case '0':
+			if n, err := strconv.ParseInt(string(node), 10, 64); err == nil {
+				return n
+			}
+			return json.Number(node)
+		}
+	}
+	return nil
+}
+
+// winners gives the index of the last spelling of each key.
+func winners(o *hujson.Object) map[string]int {
+	last := make(map[string]int, len(o.Members))
+	for i, member := range o.Members {
+		last[foldKey(memberName(member))] = i
+	}
+	return last
+}
+
+func foldKey(key string) string { return strings.ToLower(strings.ToUpper(key)) }
+
+func memberName(m hujson.ObjectMember) string {
+	name, _ := m.Name.Value.(hujson.Literal)
+	return name.String()
+}
+
+// rewrite makes v hold value, keeping the order and white space of what stays.
+func rewrite(v *hujson.Value, value any) {
+	if reflect.DeepEqual(decode(*v), value) {
+		return
+	}
+	switch node := v.Value.(type) {
+	case *hujson.Object:
+		if object, ok := value.(doc.Object); ok {
+			rewriteObject(node, object)
+			return
+		}
+	case *hujson.Array:
+		if list, ok := value.([]any); ok {
+			rewriteArray(node, list)
+			return
+		}
+	}
+	v.Value = literal(value).Value
+}
+
+func rewriteObject(node *hujson.Object, object doc.Object) {
+	last := winners(node)
+	var members []hujson.ObjectMember
+	fresh := maps.Clone(object)
+	for i, member := range node.Members {
+		winner := last[foldKey(memberName(member))]
+		name := memberName(node.Members[winner])
+		value, stays := object[name]
+		delete(fresh, name)
+		switch {
+		case !stays:
+		case i == winner:
+			rewrite(&member.Value, value)
+			members = append(members, member)
+		case reflect.DeepEqual(decode(node.Members[winner].Value), value):
+			members = append(members, member) // An overridden spelling goes only with a change.
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(fresh)) {
+		members = append(members, hujson.ObjectMember{Name: literal(name), Value: literal(fresh[name])})
+	}
+	if n := len(members); n > 0 {
+		members[n-1].Value.AfterExtra = nil // Anything else prints a trailing comma.
+	}
+	node.Members = members
+}
+
+func rewriteArray(node *hujson.Array, list []any) {
+	node.Elements = node.Elements[:min(len(list), len(node.Elements))]
+	for i, item := range list {
+		if i < len(node.Elements) {
+			rewrite(&node.Elements[i], item)
+		} else {
+			node.Elements = append(node.Elements, literal(item))
+		}
+	}
+	if n := len(list); n > 0 {
+		node.Elements[n-1].AfterExtra = nil
+	}
+}
+
+func literal(value any) hujson.Value {
+	return hujson.Value{Value: hujson.Literal(doc.Text(value))}
+}

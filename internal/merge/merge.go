@@ -1,0 +1,185 @@
+// Package merge is the three-way merge, and the record that carries its base
+// from one write to the next. It is pure: no input is changed, and no client
+// is involved.
+package merge
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/doc"
+)
+
+// Merge returns live with everything in want set, and everything that base
+// holds and want no longer does withdrawn. All else stays, in order. A nil
+// want withdraws the whole base. The result shares unchanged parts with live.
+func Merge(live doc.Object, base Base, want *Want, shape *Shape) (doc.Object, error) {
+	merged, err := merger{}.object(live, base, want, shape)
+	return doc.Map(merged), err
+}
+
+// merger holds the spelling rules in force. Throughout, nil means "absent".
+type merger struct {
+	fold    bool // keys ignore case
+	capital bool // new keys begin with a capital
+}
+
+func (m merger) value(live, undo any, want *Want, shape *Shape) (any, error) {
+	base, deeper := undo.(map[string]any)
+	switch {
+	case want != nil && want.whole:
+		return want.value, nil
+	case want == nil && !deeper:
+		return withdraw(live, undo), nil
+	case want == nil && live == nil:
+		return nil, nil
+	case shape != nil && shape.Embedded != nil:
+		return embedded(live, base, want, shape.Embedded)
+	case shape != nil && shape.Identity != nil:
+		return m.list(live, base, want, shape)
+	}
+	return m.object(live, base, want, shape)
+}
+
+func withdraw(live, undo any) any {
+	if undo == true {
+		return nil
+	}
+	if rest, ok := undo.([]any); ok && len(rest) == 1 {
+		return rest[0]
+	}
+	return live
+}
+
+func (m merger) object(live any, base Base, want *Want, shape *Shape) (any, error) {
+	was, ok := live.(doc.Object)
+	if !ok && live != nil {
+		return mismatch(live, want, "an object")
+	}
+	out := make(doc.Object, len(was)+1)
+	maps.Copy(out, was)
+	for _, key := range branches(base, want) {
+		spelled := m.spell(was, key)
+		value, err := m.value(was[spelled], base[key], want.part(key), shape.field(key))
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", key, err)
+		}
+		if value != nil {
+			out[spelled] = value
+		} else if was[spelled] != nil {
+			delete(out, spelled)
+		}
+	}
+	if len(out) == 0 {
+		return emptied(live, len(was)), nil
+	}
+	return out, nil
+}
+
+func (m merger) list(live any, base Base, want *Want, shape *Shape) (any, error) {
+	was, ok := live.([]any)
+	if !ok && live != nil {
+		return mismatch(live, want, "a list")
+	}
+	names := shape.Identities(was)
+	added, err := m.additions(names, want, shape)
+	if err != nil {
+		return nil, err
+	}
+	out := make([]any, 0, len(was)+len(added))
+	for i, name := range names {
+		item, err := m.value(was[i], base[name], want.part(name), shape.Item)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		out = append(out, added[i]...)
+		if item != nil || was[i] == nil {
+			out = append(out, item)
+		}
+	}
+	if out = append(out, added[len(was)]...); len(out) == 0 {
+		return emptied(live, len(was)), nil
+	}
+	return out, nil
+}
+
+// additions builds the wanted items that a list lacks, by the index that they go before.
+func (m merger) additions(names []string, want *Want, shape *Shape) (map[int][]any, error) {
+	if want == nil {
+		return nil, nil
+	}
+	index := make(map[string]int, len(names))
+	for i, name := range names {
+		index[name] = i
+	}
+	added := map[int][]any{}
+	for _, name := range want.order {
+		if _, present := index[name]; present {
+			continue
+		}
+		part := want.parts[name]
+		item, err := m.value(nil, nil, part, shape.Item)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		at, found := index[part.before]
+		if part.before == "" {
+			at = len(names)
+		} else if !found {
+			return nil, fmt.Errorf("%s must stand before %s, which is missing", name, part.before)
+		}
+		if item != nil {
+			added[at] = append(added[at], item)
+		}
+	}
+	return added, nil
+}
+
+// emptied removes a container that the merge emptied, and keeps one that came empty.
+func emptied(live any, had int) any {
+	if had > 0 {
+		return nil
+	}
+	return live
+}
+
+// mismatch leaves a value of another type alone: what the base knew is gone from it.
+func mismatch(live any, want *Want, expected string) (any, error) {
+	if want == nil {
+		return live, nil
+	}
+	return nil, errors.New("is not " + expected)
+}
+
+// branches lists the wanted keys, then those that only the base has.
+func branches(base Base, want *Want) []string {
+	var keys []string
+	if want != nil {
+		keys = append(keys, want.order...)
+	}
+	for key := range base {
+		if want.part(key) == nil {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+func (w *Want) part(key string) *Want {
+	if w == nil {
+		return nil
+	}
+	return w.parts[key]
+}
+
+func (m merger) spell(o doc.Object, key string) string {
+	if !m.fold {
+		return key
+	}
+	if spelled, ok := doc.Spelling(o, key); ok || !m.capital || key == "" {
+		return spelled
+	}
+	return strings.ToUpper(key[:1]) + key[1:]
+}

@@ -1,0 +1,51 @@
+package merge
+
+import "strconv"
+
+// Shape tells the merge where a document holds lists and embedded JSON. A nil
+// Shape is a plain object.
+type Shape struct {
+	// Field gives the shape of an object's member.
+	Field func(key string) *Shape
+	// Identity makes this a list, and names an item. Records store these names.
+	Identity func(item any) string
+	// Item is the shape of a list's items.
+	Item *Shape
+	// Embedded makes this a string that holds JSON whose keys ignore case.
+	Embedded *Shape
+}
+
+// Fields is the shape of an object with these members.
+func Fields(members map[string]*Shape) *Shape {
+	return &Shape{Field: func(key string) *Shape { return members[key] }}
+}
+
+// At is the shape of nested objects that hold s at path.
+func (s *Shape) At(path ...string) *Shape {
+	for i := len(path) - 1; i >= 0; i-- {
+		s = Fields(map[string]*Shape{path[i]: s})
+	}
+	return s
+}
+
+// Identities names each item of a list. Repeats get "#2", "#3" and so on.
+func (s *Shape) Identities(list []any) []string {
+	names := make([]string, len(list))
+	seen := make(map[string]int, len(list))
+	for i, item := range list {
+		name := s.Identity(item)
+		seen[name]++
+		if n := seen[name]; n > 1 {
+			name += "#" + strconv.Itoa(n)
+		}
+		names[i] = name
+	}
+	return names
+}
+
+func (s *Shape) field(key string) *Shape {
+	if s == nil || s.Field == nil {
+		return nil
+	}
+	return s.Field(key)
+}

@@ -1,0 +1,107 @@
+package merge
+
+import "reflect"
+
+// Want is what one owner wants in a document: a tree whose branches are the
+// keys of objects and the identities of list items. The zero value wants nothing.
+type Want struct {
+	whole  bool // value replaces what is there; a nil value removes it
+	value  any
+	undo   any // as in Base
+	before string
+	order  []string
+	parts  map[string]*Want
+}
+
+// In returns the branch at path, adding it if need be.
+func (w *Want) In(path ...string) *Want {
+	for _, key := range path {
+		next, ok := w.parts[key]
+		if !ok {
+			if w.parts == nil {
+				w.parts = map[string]*Want{}
+			}
+			next = &Want{}
+			w.parts[key] = next
+			w.order = append(w.order, key)
+		}
+		w = next
+	}
+	return w
+}
+
+// Set wants exactly this value; nil wants none. The value stays when it is no
+// longer wanted, unless Own or Restore says otherwise.
+func (w *Want) Set(value any) *Want {
+	w.whole, w.value = true, value
+	return w
+}
+
+// Drop wants nothing here.
+func (w *Want) Drop() *Want { return w.Set(nil) }
+
+// Own has the branch removed once it is no longer wanted.
+func (w *Want) Own() *Want {
+	w.undo = true
+	return w
+}
+
+// Restore, after Set, has rest put in place once the value is no longer wanted.
+func (w *Want) Restore(rest any) *Want {
+	switch {
+	case reflect.DeepEqual(w.value, rest):
+		w.undo = nil
+	case rest == nil:
+		w.undo = true
+	default:
+		w.undo = []any{rest}
+	}
+	return w
+}
+
+// Before places a new list item right before another, instead of last.
+func (w *Want) Before(identity string) *Want {
+	w.before = identity
+	return w
+}
+
+// Base returns what the next merge must know about this one.
+func (w *Want) Base() Base {
+	if w == nil {
+		return nil
+	}
+	var base Base
+	for key, part := range w.parts {
+		undo := part.undo
+		if undo == nil {
+			below := part.Base()
+			if below == nil {
+				continue
+			}
+			undo = map[string]any(below)
+		}
+		if base == nil {
+			base = Base{}
+		}
+		base[key] = undo
+	}
+	return base
+}
+
+// Base is what an owner applied last, kept as the way to withdraw it. Under a
+// key, true means "remove", [v] means "put v back", and an object goes deeper.
+type Base map[string]any
+
+// In returns the part of the base below path.
+func (b Base) In(path ...string) Base {
+	for _, key := range path {
+		b, _ = b[key].(map[string]any)
+	}
+	return b
+}
+
+// Owns reports whether withdrawing would remove key.
+func (b Base) Owns(key string) bool { return b[key] == true }
+
+// Has reports whether withdrawing would touch key.
+func (b Base) Has(key string) bool { return b[key] != nil }
