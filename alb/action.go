@@ -1,0 +1,150 @@
+package alb
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/doc"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/ingress"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+// useAnnotation is the port name that makes a backend mean an action.
+const useAnnotation = "use-annotation"
+
+// action is a forward action as it stands on an Ingress. It may not exist yet.
+type action struct {
+	name, key  string
+	groups     []group
+	stickiness doc.Object
+}
+
+// group is one destination of an action. One named by ARN has no service.
+type group struct {
+	key, service, port string
+	weight             int64
+	weighted           bool
+}
+
+// actions reads those of the config's actions that this Ingress uses.
+func (r *router) actions(in *traffic.Intent, ref traffic.Ref, live doc.Object) ([]action, error) {
+	names := r.actionNames(in)
+	if names[0] == "" || !services(in).Complete() {
+		return nil, in.Rollout().Faultf("alb has no Services to weight, or no name for its action").
+			Fix("set stableService and canaryService, or pingPong and alb.rootService")
+	}
+	var actions []action
+	for _, name := range names {
+		if !uses(live, name) {
+			continue
+		}
+		action, err := parseAction(name, r.key("actions", name), live)
+		if err != nil {
+			return nil, ref.Faultf("annotation %s %w", action.key, err).
+				Fix("make it a forward action with forwardConfig.targetGroups, or remove it so that Lanekeeper writes one")
+		}
+		actions = append(actions, action)
+	}
+	if len(actions) == 0 {
+		return nil, unused(ref, live, names)
+	}
+	return actions, nil
+}
+
+// checkAllUsed catches a misspelt entry of alb.actions. Each Ingress may use some of them only.
+func (r *router) checkAllUsed(ctx context.Context, in *traffic.Intent, obj traffic.Object, read traffic.Reader) error {
+	for _, name := range r.config.Actions {
+		used := uses(obj.Doc, name) || slices.ContainsFunc(r.Targets(in.Owner), func(target traffic.Target) bool {
+			other, err := read.Get(ctx, target.Ref)
+			return err != nil || uses(other, name) // That Ingress reports its own fault.
+		})
+		if !used {
+			return unused(obj.Ref, obj.Doc, []string{name})
+		}
+	}
+	return nil
+}
+
+func backends(live doc.Object) []ingress.Backend {
+	all := []ingress.Backend{ingress.BackendOf(live["spec"], "defaultBackend")}
+	for _, path := range ingress.Paths(live) {
+		all = append(all, path.Backend)
+	}
+	return all
+}
+
+func actionBackend(name string) ingress.Backend {
+	return ingress.Backend{Service: name, Port: useAnnotation}
+}
+
+func uses(live doc.Object, name string) bool {
+	return slices.Contains(backends(live), actionBackend(name))
+}
+
+func unused(ref traffic.Ref, live doc.Object, names []string) error {
+	for _, backend := range backends(live) {
+		if slices.Contains(names, backend.Service) {
+			return ref.Faultf("backend %s has port %s, so the load balancer would ignore its weights", backend.Service, backend.Port).
+				Fix("give that backend port.name: %s", useAnnotation)
+		}
+	}
+	return ref.Faultf("no path or defaultBackend routes to %s", strings.Join(names, " or ")).
+		Fix("add a backend of that name with port.name: %s, or correct alb.rootService or alb.actions", useAnnotation)
+}
+
+// parseAction words its error to follow the annotation's name.
+func parseAction(name, key string, live doc.Object) (action, error) {
+	a := action{name: name, key: key}
+	text := doc.Annotation(live, key)
+	if strings.TrimSpace(text) == "" {
+		return a, nil
+	}
+	value, err := merge.ParseEmbedded(text)
+	if err != nil {
+		return a, err
+	}
+	if doc.Map(value) == nil {
+		return a, fmt.Errorf("is not a JSON object")
+	}
+	if kind := doc.Folded(value, "type"); kind != nil && kind != "forward" {
+		return a, fmt.Errorf("is a %v action, which has no weights", kind)
+	}
+	if doc.Folded(value, "targetGroupARN") != nil || doc.Folded(value, "targetGroupName") != nil {
+		return a, fmt.Errorf("forwards to one target group that is not this Rollout's")
+	}
+	a.stickiness = doc.Map(doc.Folded(value, "forwardConfig", "targetGroupStickinessConfig"))
+	items := doc.List(doc.Folded(value, "forwardConfig", "targetGroups"))
+	for i, key := range ingress.TargetGroups.Identities(items) {
+		g := group{key: key}
+		g.weight, g.weighted = doc.Folded(items[i], "weight").(int64)
+		if g.weight < 0 || g.weight > maxWeight {
+			g.weight, g.weighted = min(max(g.weight, 0), maxWeight), false
+		}
+		g.service = doc.String(doc.Folded(items[i], "serviceName"))
+		if port := doc.Folded(items[i], "servicePort"); port != nil {
+			g.port = fmt.Sprint(port)
+		}
+		a.groups = append(a.groups, g)
+	}
+	return a, nil
+}
+
+// find returns the action's destination for a Service: the one on port, or else its first.
+func (a action) find(service string, onPort func(port string) bool) (group, bool) {
+	i := slices.IndexFunc(a.groups, func(g group) bool { return g.service == service && onPort(g.port) })
+	if i < 0 {
+		i = slices.IndexFunc(a.groups, func(g group) bool { return g.service == service })
+	}
+	if i < 0 {
+		return group{}, false
+	}
+	return a.groups[i], true
+}
+
+// written returns the destination that Weights has written for a Service.
+func (r *router) written(a action, service string) (group, bool) {
+	return a.find(service, func(port string) bool { return port == r.config.ServicePort })
+}

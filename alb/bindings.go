@@ -1,0 +1,91 @@
+package alb
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/doc"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+// bindingKinds are the controller's own and EKS Auto Mode's.
+var bindingKinds = []*traffic.Kind{
+	{Name: "TargetGroupBinding", APIVersion: "elbv2.k8s.aws/v1beta1", Resource: "targetgroupbindings"},
+	{Name: "TargetGroupBinding", APIVersion: "eks.amazonaws.com/v1", Resource: "targetgroupbindings"},
+}
+
+// bindings are the TargetGroupBindings that may have been made for one Ingress.
+type bindings []doc.Object
+
+// listBindings fails only when it finds nothing and cannot see the usual API
+// group: Argo's Helm chart grants nothing on Auto Mode's.
+func listBindings(ctx context.Context, look traffic.Look, ref traffic.Ref, live doc.Object, prefix string) (bindings, error) {
+	var found bindings
+	var failure error
+	for i, kind := range bindingKinds {
+		all, err := look.List(ctx, kind, ref.Namespace, look.Since)
+		if i == 0 || !errors.Is(err, traffic.ErrForbidden) {
+			failure = cmp.Or(failure, err)
+		}
+		for _, binding := range all {
+			if doc.Get(binding, "metadata", "deletionTimestamp") == nil && madeFor(binding, ref.Name, doc.Annotation(live, prefix+"group.name")) {
+				found = append(found, binding)
+			}
+		}
+		if len(found) > 0 {
+			return found, err
+		}
+	}
+	return nil, failure
+}
+
+// madeFor accepts any group's binding when the Ingress names none, because its class may.
+func madeFor(binding doc.Object, ingress, group string) bool {
+	labels := doc.Map(binding, "metadata", "labels")
+	for _, prefix := range []string{"ingress.k8s.aws/", "ingress.eks.amazonaws.com/"} {
+		if name := doc.String(labels, prefix+"stack-name"); name != "" {
+			return name == ingress
+		}
+		if stack := doc.String(labels, prefix+"stack"); stack != "" {
+			return group == "" || stack == group
+		}
+	}
+	return false
+}
+
+// arn never guesses. Between look-alikes, only the one that the status already has is safe.
+func (b bindings) arn(ref traffic.Ref, g group, status *v1alpha1.ALBStatus) (string, error) {
+	var own, grouped []string
+	for _, binding := range b {
+		if doc.String(binding, "spec", "serviceRef", "name") != g.service || fmt.Sprint(doc.Get(binding, "spec", "serviceRef", "port")) != g.port {
+			continue
+		}
+		arn := doc.String(binding, "spec", "targetGroupARN")
+		if madeFor(binding, ref.Name, "/") { // No group has that name.
+			own = append(own, arn)
+		} else {
+			grouped = append(grouped, arn)
+		}
+	}
+	if len(own) == 0 {
+		own = grouped
+	}
+	switch {
+	case len(own) == 0:
+		return "", nil
+	case len(own) == 1:
+		return own[0], nil
+	}
+	for _, known := range []string{status.StableTargetGroup.ARN, status.CanaryTargetGroup.ARN} {
+		if slices.Contains(own, known) {
+			return known, nil
+		}
+	}
+	return "", ref.Faultf("%d TargetGroupBindings could be its own for Service %s", len(own), g.service).
+		Fix("give the plugin --aws-verify-target-group, so that AWS can tell them apart")
+}

@@ -1,0 +1,108 @@
+// Package alb routes through the action annotations of the AWS Load Balancer
+// Controller, and reads back what the load balancer made of them.
+package alb
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/elb"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/ingress"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+// Config is the alb block of a Rollout's plugin config.
+type Config struct {
+	Ingress             string      `json:"ingress" help:"The Ingress whose action is weighted."`
+	Ingresses           []string    `json:"ingresses" help:"Several Ingresses."`
+	AdditionalIngresses []string    `json:"additionalIngresses" help:"More Ingresses beside ingress."`
+	ServicePort         string      `json:"servicePort" help:"The Services' port, by number or name. Default: the action's own, or the Service's only port."`
+	RootService         string      `json:"rootService" help:"The name of the action. Default: the stable Service's."`
+	Actions             []string    `json:"actions" help:"The actions to weight, in place of rootService."`
+	AnnotationPrefix    string      `json:"annotationPrefix" help:"The controller's annotation prefix. Default alb.ingress.kubernetes.io."`
+	StickinessConfig    *stickiness `json:"stickinessConfig" help:"Keeps a client on the target group that it first reached."`
+}
+
+type stickiness struct {
+	Enabled         bool  `json:"enabled" help:"Turns stickiness on or off."`
+	DurationSeconds int64 `json:"durationSeconds" help:"From 1 to 604800."`
+}
+
+const maxStickiness = 7 * 24 * 60 * 60
+
+type router struct {
+	config    Config
+	ingresses []string
+	prefix    string      // ends in a slash
+	aws       *elb.Client // nil without --aws-verify-target-group
+}
+
+// New returns the router for a config. With an error, the router still covers
+// what the config says clearly, so that an abort can go on. aws may be nil.
+func New(config Config, aws *elb.Client) (traffic.Router, error) {
+	prefix := cmp.Or(strings.TrimSuffix(config.AnnotationPrefix, "/"), "alb.ingress.kubernetes.io")
+	ingresses, err := traffic.Names("ingress", slices.Concat([]string{config.Ingress}, config.Ingresses, config.AdditionalIngresses))
+	errs := []error{err, traffic.CheckPrefix(prefix)}
+
+	if n, err := strconv.Atoi(config.ServicePort); err == nil && n >= 0 && n <= 65535 {
+		config.ServicePort = strings.TrimLeft(strconv.Itoa(n), "0")
+	} else if config.ServicePort != "" && (err == nil || len(validation.IsDNS1123Label(config.ServicePort)) > 0) {
+		errs = append(errs, traffic.Invalid(fmt.Sprintf("servicePort %q is no port", config.ServicePort),
+			"give a number from 1 to 65535, or the port's name"))
+		config.ServicePort = ""
+	}
+	if s := config.StickinessConfig; s != nil && s.Enabled && (s.DurationSeconds < 1 || s.DurationSeconds > maxStickiness) {
+		errs = append(errs, traffic.Invalid(fmt.Sprintf("stickinessConfig.durationSeconds is %d", s.DurationSeconds),
+			fmt.Sprintf("give a number from 1 to %d", maxStickiness)))
+		config.StickinessConfig = nil
+	}
+	return &router{config: config, ingresses: ingresses, prefix: prefix + "/", aws: aws}, errors.Join(errs...)
+}
+
+func (*router) Name() string { return "alb" }
+
+func (r *router) Targets(owner merge.Owner) []traffic.Target {
+	targets := make([]traffic.Target, len(r.ingresses))
+	for i, name := range r.ingresses {
+		targets[i].Ref = r.ref(owner.Namespace, name)
+	}
+	return targets
+}
+
+func (*router) ref(namespace, name string) traffic.Ref {
+	return traffic.Ref{Kind: ingress.Kind, Namespace: namespace, Name: name}
+}
+
+func (*router) Refuses(in *traffic.Intent) map[string]string {
+	refused := map[string]string{}
+	for _, route := range in.Routes {
+		refused[route.Step()] = "it is not supported"
+	}
+	return refused
+}
+
+// services prefers ping and pong, as the built-in router does.
+func services(in *traffic.Intent) traffic.Pair {
+	if in.PingPong.Complete() {
+		return in.PingPong
+	}
+	return in.Services
+}
+
+// actionNames lists the actions that the config asks for, on any Ingress.
+func (r *router) actionNames(in *traffic.Intent) []string {
+	if len(r.config.Actions) > 0 {
+		return r.config.Actions
+	}
+	return []string{cmp.Or(r.config.RootService, in.Services.Stable)}
+}
+
+// key names an annotation: kind is "actions", "conditions" or "transforms".
+func (r *router) key(kind, name string) string { return r.prefix + kind + "." + name }

@@ -1,0 +1,88 @@
+package alb
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/service"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+// destination is one of the Rollout's Services, as an action should name it.
+type destination struct {
+	service, port string
+	role          traffic.Role
+	share         int64
+	// had is the action's present entry for the Service, if any.
+	had group
+}
+
+func (d destination) key() string { return d.service + ":" + d.port }
+
+// destinations lists canary, stable and the experiment's arms. A Service or port
+// that does not exist would stop the controller for the whole Ingress group, so
+// none is ever named.
+func (r *router) destinations(ctx context.Context, change *traffic.Change, in *traffic.Intent, a action, read traffic.Reader) ([]destination, error) {
+	pair := services(in)
+	all := []destination{{service: pair.Stable, role: traffic.Stable}, {service: pair.Canary, role: traffic.Canary}}
+	for _, arm := range in.Arms {
+		all = append(all, destination{service: arm.Service, role: traffic.Trial, share: arm.Weight})
+	}
+	var found []destination
+	var stable service.Port
+	for _, d := range all {
+		ref := in.Ref(service.Kind, d.service)
+		ports, err := service.Read(ctx, read, ref)
+		if d.role == traffic.Trial && errors.Is(err, traffic.ErrMissing) {
+			change.Warnings = append(change.Warnings, traffic.ArmGone(ref))
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		port, ok := r.choosePort(&d, a, ports, stable)
+		if !ok && d.port == "" {
+			return nil, ref.Faultf("it is unclear which of its ports (%s) action %s should use", ports, a.name).Fix("set alb.servicePort")
+		} else if !ok {
+			return nil, ref.Faultf("it has no port %s for action %s (it has: %s)", d.port, a.name, ports).
+				Fix("correct alb.servicePort or the action, or add the port")
+		}
+		if d.role == traffic.Stable {
+			stable = port
+		}
+		found = append(found, d)
+	}
+	return found, nil
+}
+
+// choosePort keeps the spelling of a port that the action has, because another
+// spelling makes another target group.
+func (r *router) choosePort(d *destination, a action, ports service.Ports, stable service.Port) (service.Port, bool) {
+	wanted, known := ports.Find(r.config.ServicePort)
+	isWanted := func(spelling string) bool {
+		port, ok := ports.Find(spelling)
+		return ok && known && port == wanted
+	}
+	d.had, _ = a.find(d.service, isWanted)
+	// With alb.actions, servicePort is only the default, as each may serve its own port.
+	decides := r.config.ServicePort != "" && len(r.config.Actions) == 0 && d.role != traffic.Trial
+	switch {
+	case isWanted(d.had.port):
+		d.port = d.had.port
+	case decides:
+		d.port = r.config.ServicePort
+	case d.had.port != "" || d.role == traffic.Stable:
+		if d.port = cmp.Or(d.had.port, r.config.ServicePort); d.port == "" && len(ports) == 1 {
+			d.port = ports[0].String()
+		}
+	default:
+		port, ok := ports.Find(stable.String())
+		if !ok {
+			port, ok = ports.Counterpart(stable)
+		}
+		if ok {
+			d.port = port.String()
+		}
+	}
+	return ports.Find(d.port)
+}

@@ -1,0 +1,78 @@
+package alb
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/elb"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/safely"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+func (r *router) Describe(ctx context.Context, in *traffic.Intent, look traffic.Look, last []v1alpha1.ALBStatus) ([]v1alpha1.ALBStatus, error) {
+	statuses := make([]v1alpha1.ALBStatus, len(r.ingresses))
+	each := make([]*v1alpha1.ALBStatus, len(statuses))
+	for i, name := range r.ingresses {
+		statuses[i].Ingress, each[i] = name, &statuses[i]
+		if j := slices.IndexFunc(last, func(s v1alpha1.ALBStatus) bool { return s.Ingress == name }); j >= 0 {
+			statuses[i] = last[j]
+		}
+	}
+	errs := safely.Each(each, func(status *v1alpha1.ALBStatus) error { return r.describe(ctx, in, look, status) })
+	return statuses, traffic.Join(errs...)
+}
+
+// describe brings one Ingress's status up to date, as far as it can.
+func (r *router) describe(ctx context.Context, in *traffic.Intent, look traffic.Look, status *v1alpha1.ALBStatus) error {
+	ref := r.ref(in.Namespace, status.Ingress)
+	live, err := look.Get(ctx, ref)
+	if err != nil {
+		return err
+	}
+	actions, err := r.actions(in, ref, live)
+	if err != nil {
+		return err
+	}
+	stable, _ := r.written(actions[0], services(in).Stable)
+	canary, _ := r.written(actions[0], services(in).Canary)
+
+	var awsErr error
+	if r.aws == nil {
+		status.LoadBalancer = v1alpha1.AwsResourceRef{} // Nothing would keep it true.
+	} else {
+		var seen sighting
+		if seen, awsErr = r.sight(ctx, ref, live, look); awsErr == nil {
+			status.LoadBalancer, _ = elb.Reference(seen.snapshot.ARN)
+			setGroups(status, seen.snapshot.Groups[seen.id(stable)], seen.snapshot.Groups[seen.id(canary)])
+			return nil
+		}
+		if errors.Is(awsErr, errNoAddress) {
+			awsErr = nil
+		}
+	}
+	bindings, err := listBindings(ctx, look, ref, live, r.prefix)
+	stableARN, stableErr := bindings.arn(ref, stable, status)
+	canaryARN, canaryErr := bindings.arn(ref, canary, status)
+	setGroups(status, stableARN, canaryARN)
+	if awsErr != nil {
+		return awsErr
+	}
+	return errors.Join(err, stableErr, canaryErr)
+}
+
+// setGroups keeps the last value of a group that was not found, unless that
+// group has since taken the other role, as ping and pong do.
+func setGroups(status *v1alpha1.ALBStatus, stableARN, canaryARN string) {
+	if stableARN != "" && stableARN == status.CanaryTargetGroup.ARN || canaryARN != "" && canaryARN == status.StableTargetGroup.ARN {
+		status.StableTargetGroup, status.CanaryTargetGroup = status.CanaryTargetGroup, status.StableTargetGroup
+	}
+	if group, ok := elb.Reference(stableARN); ok {
+		status.StableTargetGroup = group
+	}
+	if group, ok := elb.Reference(canaryARN); ok {
+		status.CanaryTargetGroup = group
+	}
+}

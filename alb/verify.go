@@ -1,0 +1,144 @@
+package alb
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/doc"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/elb"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/ingress"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/safely"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+const controllerRemedy = "if this lasts, read the Ingress's events and the load balancer controller's log"
+
+// errNoAddress says that the load balancer controller has not yet answered.
+var errNoAddress = errors.New("it has no load balancer in its status yet")
+
+func (r *router) Verifies() bool { return r.aws != nil }
+
+func (r *router) Verify(ctx context.Context, in *traffic.Intent, look traffic.Look) error {
+	return r.eachAction(ctx, in, look, func(seen sighting, a action) error { return r.verify(in, seen, a) })
+}
+
+// sighting is an Ingress together with its load balancer.
+type sighting struct {
+	ref      traffic.Ref
+	ingress  doc.Object
+	snapshot *elb.Snapshot
+}
+
+// id is the tag by which the load balancer controller names a target group.
+func (s sighting) id(g group) string {
+	return fmt.Sprintf("%s-%s:%s", s.ref.Path(), g.service, g.port)
+}
+
+func (r *router) eachAction(ctx context.Context, in *traffic.Intent, look traffic.Look, check func(sighting, action) error) error {
+	return traffic.Join(safely.Each(r.Targets(in.Owner), func(target traffic.Target) error {
+		live, err := look.Get(ctx, target.Ref)
+		if err != nil {
+			return err
+		}
+		actions, err := r.actions(in, target.Ref, live)
+		if err != nil {
+			return err
+		}
+		seen, err := r.sight(ctx, target.Ref, live, look)
+		for i := 0; err == nil && i < len(actions); i++ {
+			err = check(seen, actions[i])
+		}
+		return err
+	})...)
+}
+
+// sight finds the ALB among an Ingress's addresses. A front NLB may stand beside it.
+func (r *router) sight(ctx context.Context, ref traffic.Ref, live doc.Object, look traffic.Look) (sighting, error) {
+	failure := ref.Faultf("%w", errNoAddress).Fix(controllerRemedy)
+	for _, address := range doc.List(live, "status", "loadBalancer", "ingress") {
+		host := elb.Host(doc.String(address, "hostname"))
+		if host == "" {
+			continue
+		}
+		snapshot, err := r.aws.Snapshot(ctx, host, look.Since, look.Routine)
+		switch {
+		case err == nil:
+			return sighting{ref: ref, ingress: live, snapshot: snapshot}, nil
+		case !errors.Is(err, elb.ErrNotFound):
+			return sighting{}, awsFault(ref, host, err)
+		}
+		failure = ref.Faultf("load balancer %s: %w", host, err).Fix("check that the controller's AWS role is in that account")
+	}
+	return sighting{}, failure
+}
+
+func awsFault(ref traffic.Ref, subject string, err error) error {
+	return ref.Faultf("AWS did not describe %s (%s)", subject, elb.Brief(err)).
+		Fix("if this lasts, check the controller's AWS credentials and IAM policy")
+}
+
+// verify checks every listener rule that was made of the action's paths, and
+// no other: a preview rule may hold the same target groups.
+func (r *router) verify(in *traffic.Intent, seen sighting, a action) error {
+	ours, err := r.ruleConditions(seen, a)
+	if err != nil {
+		return err
+	}
+	stable, _ := r.written(a, services(in).Stable)
+	canary, _ := r.written(a, services(in).Canary)
+	checked := 0
+	for _, rule := range seen.snapshot.Rules {
+		_, hasStable := rule.Weights[seen.id(stable)]
+		_, hasCanary := rule.Weights[seen.id(canary)]
+		if !hasStable && !hasCanary || !slices.Contains(ours, rule.Conditions) {
+			continue
+		}
+		if difference := differs(seen, a, rule); difference != "" {
+			return seen.ref.Faultf("AWS does not show the weights of action %s yet (%s)", a.name, difference).Fix(controllerRemedy)
+		}
+		checked++
+	}
+	if checked == 0 {
+		return seen.ref.Faultf("AWS shows no rule for action %s yet", a.name).Fix(controllerRemedy)
+	}
+	return nil
+}
+
+func (r *router) ruleConditions(seen sighting, a action) ([]elb.Conditions, error) {
+	annotated, err := r.conditions(seen.ref, seen.ingress, a.name)
+	var all []elb.Conditions
+	if ingress.BackendOf(seen.ingress["spec"], "defaultBackend") == actionBackend(a.name) {
+		all = append(all, elb.Summarise(nil))
+	}
+	for _, path := range ingress.Paths(seen.ingress) {
+		if path.Backend == actionBackend(a.name) {
+			all = append(all, elb.Summarise(r.rule(seen.ingress, path, annotated)))
+		}
+	}
+	return all, err
+}
+
+func differs(seen sighting, a action, rule elb.Rule) string {
+	var wanted, shown int64
+	for _, weight := range rule.Weights {
+		shown += weight
+	}
+	for _, g := range a.groups {
+		wanted += g.weight
+	}
+	for _, g := range a.groups {
+		weight, present := rule.Weights[seen.id(g)]
+		if present && len(rule.Weights) == 1 { // A lone group gets everything, whatever its weight.
+			weight, shown = wanted, wanted
+		}
+		if g.service != "" && weight != g.weight {
+			return fmt.Sprintf("%s has %d, not %d", g.service, weight, g.weight)
+		}
+	}
+	if shown != wanted {
+		return fmt.Sprintf("they add up to %d, not %d", shown, wanted)
+	}
+	return ""
+}

@@ -1,0 +1,154 @@
+package alb
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/doc"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+// AWS's quotas for one action.
+const (
+	maxWeight = 999
+	maxGroups = 5
+)
+
+// argoMarker lists, by Rollout, the annotations that the built-in router wrote.
+const argoMarker = "rollouts.argoproj.io/managed-alb-annotations"
+
+func (r *router) Weights(ctx context.Context, in *traffic.Intent, obj traffic.Object, read traffic.Reader) (traffic.Change, error) {
+	var change traffic.Change
+	actions, err := r.actions(in, obj.Ref, obj.Doc)
+	if err != nil {
+		return change, err
+	}
+	if err := r.checkAllUsed(ctx, in, obj, read); err != nil {
+		return change, err
+	}
+	inherited := leaveMarker(&change.Want, in, obj)
+	for _, a := range actions {
+		destinations, err := r.destinations(ctx, &change, in, a, read)
+		if err != nil {
+			return change, err
+		}
+		if err := r.weigh(&change, in, obj, a, destinations, slices.Contains(inherited, a.key)); err != nil {
+			return change, err
+		}
+	}
+	return change, nil
+}
+
+// weigh plans one action. An inherited one was written whole by the built-in router.
+func (r *router) weigh(change *traffic.Change, in *traffic.Intent, obj traffic.Object, a action, destinations []destination, inherited bool) error {
+	path := []string{"metadata", "annotations", a.key, "forwardConfig"}
+	forward, base := change.Want.In(path...), obj.Entry.Fields.In(path...)
+	change.Want.In("metadata", "annotations", a.key, "type").Set("forward")
+	r.stick(forward.In("targetGroupStickinessConfig"), base.In("targetGroupStickinessConfig"), a)
+
+	want, owned := forward.In("targetGroups"), base.In("targetGroups")
+	var slots []traffic.Slot
+	for _, d := range destinations {
+		slot := traffic.Slot{Key: d.key(), Label: d.service, Role: d.role, Live: d.had.weight, Share: d.share}
+		if d.had.port == d.port {
+			slot.Key = d.had.key
+		} else {
+			want.In(slot.Key, "serviceName").Set(d.service)
+			want.In(slot.Key, "servicePort").Set(d.port)
+			if d.had.key != "" {
+				want.In(d.had.key).Drop()
+			}
+		}
+		// What we added goes when we let go, as its Service may go too. Stable stays.
+		if d.role != traffic.Stable && (d.had.key == "" || owned.Owns(d.had.key) || inherited || d.role == traffic.Trial) {
+			want.In(slot.Key).Own()
+		}
+		slots = append(slots, slot)
+	}
+	others, err := otherSlots(in, obj, a, destinations, owned)
+	if err != nil {
+		return err
+	}
+	slots = append(slots, others...)
+
+	division, err := change.Divide(in, obj, "action "+a.name, slots, maxWeight)
+	if err != nil {
+		return obj.Faultf("action %s: %w", a.name, err).Fix("give stable more weight, or multiply all of the action's weights")
+	}
+	staying := len(slots)
+	for i, slot := range slots {
+		switch slot.Role {
+		case traffic.Retired:
+			want.In(slot.Key).Drop()
+			staying--
+		case traffic.Stable:
+			want.In(slot.Key, "weight").Set(division.Weights[i]).Restore(division.Rest)
+		case traffic.Canary, traffic.Trial:
+			want.In(slot.Key, "weight").Set(division.Weights[i]).Restore(int64(0))
+		default:
+		}
+	}
+	if staying > maxGroups {
+		return obj.Faultf("action %s would have %d target groups, and AWS allows %d", a.name, staying, maxGroups).
+			Fix("weight fewer experiment templates, or remove a target group from the action")
+	}
+	return nil
+}
+
+// otherSlots sorts the action's remaining entries into strangers' and those that we no longer want.
+func otherSlots(in *traffic.Intent, obj traffic.Object, a action, destinations []destination, owned merge.Base) ([]traffic.Slot, error) {
+	former := in.FormerArms
+	if in.PingPong.Complete() {
+		former = append([]string{in.Services.Stable, in.Services.Canary}, former...)
+	}
+	var slots []traffic.Slot
+	for _, g := range a.groups {
+		if slices.ContainsFunc(destinations, func(d destination) bool { return d.had.key == g.key }) {
+			continue
+		}
+		slot := traffic.Slot{Key: g.key, Label: cmp.Or(g.service, g.key), Live: g.weight}
+		if owned.Owns(g.key) || g.service != "" && slices.Contains(former, g.service) {
+			slot.Role = traffic.Retired
+		} else if !g.weighted {
+			return nil, obj.Faultf("annotation %s gives %s no weight from 0 to %d", a.key, slot.Label, maxWeight).
+				Fix("give it one, as a number, or remove that target group")
+		}
+		slots = append(slots, slot)
+	}
+	return slots, nil
+}
+
+// stick applies stickinessConfig. Without one, the action's own stickiness stays.
+func (r *router) stick(want *merge.Want, base merge.Base, a action) {
+	config, on := r.config.StickinessConfig, doc.Folded(a.stickiness, "enabled") == true
+	switch {
+	case config == nil:
+	case config.Enabled:
+		// The controller does not notice a removed block, so letting go writes false.
+		want.In("enabled").Set(true).Restore(on && !base.Has("enabled"))
+		want.In("durationSeconds").Set(config.DurationSeconds)
+	case on:
+		want.In("enabled").Set(false)
+	}
+}
+
+// leaveMarker takes the Rollout out of Argo's marker, or the controller would
+// reset its action as an orphan's. It returns the keys that were listed.
+func leaveMarker(want *merge.Want, in *traffic.Intent, obj traffic.Object) []string {
+	var marker map[string][]string
+	if json.Unmarshal([]byte(doc.Annotation(obj.Doc, argoMarker)), &marker) != nil {
+		return nil
+	}
+	keys, listed := marker[in.Name]
+	if !listed {
+		return nil
+	}
+	delete(marker, in.Name)
+	if annotation := want.In("metadata", "annotations", argoMarker).Drop(); len(marker) > 0 {
+		annotation.Set(doc.Text(marker))
+	}
+	return keys
+}

@@ -1,0 +1,50 @@
+// Package cli is the command line. Started by the controller with no
+// subcommand, it serves the plugin.
+package cli
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/plugin"
+)
+
+// New returns the root command.
+func New() *cobra.Command {
+	var settings serveSettings
+	root := &cobra.Command{
+		Use:   "lanekeeper",
+		Short: "A traffic router for Argo Rollouts that changes only what it owns",
+		Long: "Lanekeeper routes canaries through ALB, Istio and NGINX for Argo Rollouts.\n\n" +
+			"The controller starts it as a plugin, with the flags below. Each flag can also\n" +
+			"be set as LANEKEEPER_<FLAG>, such as LANEKEEPER_LOG_LEVEL.",
+		Args:              cobra.NoArgs,
+		SilenceUsage:      true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return flagsFromEnvironment(cmd.Flags()) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if !plugin.Launched() {
+				return cmd.Help()
+			}
+			return settings.serve(cmd.Context())
+		},
+	}
+	settings.bind(root.Flags())
+	return root
+}
+
+// flagsFromEnvironment fills the flags that were not given, since some installs cannot pass any.
+func flagsFromEnvironment(flags *pflag.FlagSet) (err error) {
+	flags.VisitAll(func(flag *pflag.Flag) {
+		name := "LANEKEEPER_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+		if value := strings.TrimSpace(os.Getenv(name)); value != "" && !flag.Changed && err == nil {
+			if err = flags.Set(flag.Name, value); err != nil {
+				err = fmt.Errorf("%s: %w; correct or unset the variable", name, err)
+			}
+		}
+	})
+	return err
+}

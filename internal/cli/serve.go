@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/spf13/pflag"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/klog/v2"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cluster"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/elb"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/version"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/plugin"
+)
+
+// serveSettings are the plugin's flags.
+type serveSettings struct {
+	cluster         cluster.Options
+	verify          bool
+	awsQPS          float64
+	refreshInterval time.Duration
+	callTimeout     time.Duration
+	logLevel        string
+}
+
+func (s *serveSettings) bind(flags *pflag.FlagSet) {
+	flags.BoolVar(&s.verify, "aws-verify-target-group", false, "ask AWS whether ALB weights are in effect, and for the load balancer in status.alb")
+	flags.Float64Var(&s.awsQPS, "aws-qps", 8, "the most calls to AWS a second")
+	flags.DurationVar(&s.refreshInterval, "alb-refresh-interval", 30*time.Second, "the longest time between refreshes of status.alb")
+	flags.Float32Var(&s.cluster.QPS, "qps", 100, "the most requests to the Kubernetes API a second")
+	flags.IntVar(&s.cluster.Burst, "burst", 200, "the most requests to the Kubernetes API in a burst")
+	flags.StringVar(&s.cluster.FieldManager, "field-manager", "lanekeeper", "the field manager of every write")
+	flags.DurationVar(&s.callTimeout, "call-timeout", 30*time.Second, "the deadline of each call from the controller")
+	flags.StringVar(&s.logLevel, "log-level", "info", "debug, info, warn or error")
+}
+
+func (s *serveSettings) check() error {
+	var errs []error
+	for flag, valid := range map[string]bool{
+		"aws-qps": s.awsQPS > 0, "alb-refresh-interval": s.refreshInterval > 0, "call-timeout": s.callTimeout > 0,
+	} {
+		if !valid {
+			errs = append(errs, fmt.Errorf("--%s must be above zero", flag))
+		}
+	}
+	if hclog.LevelFromString(s.logLevel) == hclog.NoLevel {
+		errs = append(errs, fmt.Errorf("--log-level is %q; give debug, info, warn or error", s.logLevel))
+	}
+	return errors.Join(errs...)
+}
+
+func (s *serveSettings) serve(ctx context.Context) error {
+	if err := s.check(); err != nil {
+		return err
+	}
+	// Serve replaces os.Stderr, and only hclog's JSON keeps its level in the controller's log.
+	log := hclog.New(&hclog.LoggerOptions{Level: hclog.LevelFromString(s.logLevel), Output: os.Stderr, JSONFormat: true})
+	hclog.SetDefault(log)
+	klog.SetSlogLogger(slog.New(clientLog{log}))
+
+	options := engine.Options{Loader: config.Loader{Name: registeredName(os.Args[0])}, RefreshInterval: s.refreshInterval, Log: log}
+	if s.verify {
+		options.Loader.AWS = elb.New(s.awsQPS)
+	}
+	log.Info("Lanekeeper is starting", "version", version.Version, "name", options.Loader.Name, "verifyWithAWS", s.verify)
+	plugin.Serve(func() (*engine.Engine, error) {
+		rest, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(clientcmd.NewDefaultClientConfigLoadingRules(), nil).ClientConfig()
+		if err != nil {
+			return nil, fmt.Errorf("cannot find the cluster (%w); run the controller in a pod, or set KUBECONFIG for it", err)
+		}
+		c, err := cluster.New(rest, s.cluster)
+		if err != nil {
+			return nil, err
+		}
+		return engine.New(ctx, c, options), nil
+	}, s.callTimeout)
+	return nil
+}
+
+// registeredName reads plugin-bin/<org>/<name>, where the controller puts a plugin.
+func registeredName(program string) string {
+	org := filepath.Dir(program)
+	if filepath.Base(filepath.Dir(org)) != "plugin-bin" {
+		return config.DefaultName
+	}
+	return filepath.Base(org) + "/" + filepath.Base(program)
+}

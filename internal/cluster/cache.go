@@ -1,0 +1,141 @@
+package cluster
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"sync"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/doc"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+// cache keeps whole objects, only those that a Rollout holds, and beside them
+// one metadata watch per kind and namespace. A copy is served only while its
+// watch is healthy and has seen no later version, so no read waits for a watch,
+// and every read sees our own writes.
+type cache struct {
+	mu       sync.Mutex
+	held     map[traffic.Ref]*held
+	holdings map[merge.Owner]map[traffic.Ref]bool
+	watches  map[watchKey]*watch
+	notify   func(Notice)
+}
+
+type held struct {
+	holders map[merge.Owner]bool
+	watch   *watch
+	// raw is JSON, which is several times smaller than its decoded form.
+	raw     []byte
+	version uint64
+}
+
+// Notice reports a version of a watched object that the cache does not have.
+type Notice struct {
+	Ref traffic.Ref
+	// Holders are the Rollouts that read the object.
+	Holders []merge.Owner
+	// Record is the object's record annotation.
+	Record     string
+	Generation int64
+	Deleted    bool
+}
+
+// OnChange sets the function that gets each Notice. It must not block.
+func (c *Cluster) OnChange(notify func(Notice)) {
+	c.cache.mu.Lock()
+	defer c.cache.mu.Unlock()
+	c.cache.notify = notify
+}
+
+// Watch starts watching a local object for the holder without reading it.
+func (c *Cluster) Watch(holder merge.Owner, ref traffic.Ref) { c.cache.hold(c.local, holder, ref) }
+
+// Keep lets go of all the holder's objects but these. A watch ends with its last held object.
+func (c *Cluster) Keep(holder merge.Owner, keep func(traffic.Ref) bool) {
+	cache := &c.cache
+	cache.mu.Lock()
+	defer cache.mu.Unlock()
+	for ref := range cache.holdings[holder] {
+		if keep(ref) {
+			continue
+		}
+		delete(cache.holdings[holder], ref)
+		h := cache.held[ref]
+		if delete(h.holders, holder); len(h.holders) == 0 {
+			delete(cache.held, ref)
+			cache.leave(h.watch)
+		}
+	}
+	if len(cache.holdings[holder]) == 0 {
+		delete(cache.holdings, holder)
+	}
+}
+
+// hold returns the object's JSON if the cache can vouch for it.
+func (c *cache) hold(s *server, holder merge.Owner, ref traffic.Ref) []byte {
+	if ref.Kind.Unwatched {
+		return nil
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.held == nil {
+		c.held, c.holdings, c.watches = map[traffic.Ref]*held{}, map[merge.Owner]map[traffic.Ref]bool{}, map[watchKey]*watch{}
+	}
+	h := c.held[ref]
+	if h == nil {
+		h = &held{holders: map[merge.Owner]bool{}}
+		c.held[ref] = h
+	}
+	if c.holdings[holder] == nil {
+		c.holdings[holder] = map[traffic.Ref]bool{}
+	}
+	h.holders[holder], c.holdings[holder][ref] = true, true
+
+	if key := (watchKey{s, ref.Kind, ref.Namespace}); h.watch == nil || h.watch.watchKey != key {
+		c.leave(h.watch)
+		h.watch, h.raw, h.version = c.join(key), nil, 0
+	}
+	if seen, exists := h.watch.versions[ref.Name]; exists && h.watch.healthy && seen <= h.version {
+		return h.raw
+	}
+	return nil
+}
+
+// store decodes an answer of the API server, and keeps it if the object is held.
+func (c *cache) store(s *server, ref traffic.Ref, raw []byte) (doc.Object, error) {
+	object, err := doc.Parse(raw)
+	if err != nil {
+		return nil, fault(ref, "read", err)
+	}
+	version := parseVersion(doc.String(object, "metadata", "resourceVersion"))
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if h := c.held[ref]; h != nil && h.watch.server == s && version > 0 && version >= h.version {
+		h.raw, h.version = slices.Clip(slices.Clone(raw)), version
+	}
+	return object, nil
+}
+
+func (c *cache) drop(ref traffic.Ref) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if h := c.held[ref]; h != nil {
+		h.raw = nil
+	}
+}
+
+// holdersOf returns who has yet to see this version. The caller has the lock.
+func (c *cache) holdersOf(ref traffic.Ref, version uint64) []merge.Owner {
+	if h := c.held[ref]; h != nil && (version == 0 || version > h.version) {
+		return slices.Collect(maps.Keys(h.holders))
+	}
+	return nil
+}
+
+// parseVersion gives 0, which is never cached, for a version that is not a number.
+func parseVersion(text string) uint64 {
+	version, _ := strconv.ParseUint(text, 10, 64)
+	return version
+}

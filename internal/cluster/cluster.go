@@ -1,0 +1,140 @@
+// Package cluster is the only code that talks to the API server: reads and
+// their cache, guarded writes, events and status.
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/flowcontrol"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/doc"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/fresh"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/version"
+)
+
+// requestTimeout leaves time in a call for other objects when one hangs.
+const requestTimeout = 12 * time.Second
+
+// Options configure a Cluster.
+type Options struct {
+	FieldManager string
+	QPS          float32
+	Burst        int
+}
+
+// Cluster is safe for concurrent use. It makes no request until it is used.
+type Cluster struct {
+	*shared
+	limiter flowcontrol.RateLimiter
+}
+
+type shared struct {
+	options Options
+	local   *server
+	// background is the limiter of work that no call waits for.
+	background flowcontrol.RateLimiter
+	lists      fresh.Cache[listKey, []doc.Object]
+	cache      cache
+	events     events
+}
+
+// server is one API server.
+type server struct {
+	rest     *rest.RESTClient
+	metadata metadata.Interface
+}
+
+// New prepares clients for a cluster.
+func New(config *rest.Config, options Options) (*Cluster, error) {
+	local, err := newServer(config)
+	if err != nil {
+		return nil, err
+	}
+	limiter := func() flowcontrol.RateLimiter {
+		if options.QPS <= 0 {
+			return flowcontrol.NewFakeAlwaysRateLimiter()
+		}
+		return flowcontrol.NewTokenBucketRateLimiter(options.QPS, max(1, options.Burst))
+	}
+	c := &Cluster{shared: &shared{options: options, local: local, background: limiter()}, limiter: limiter()}
+	c.lists = fresh.Cache[listKey, []doc.Object]{Fetch: c.Background().fetchList, Spacing: 500 * time.Millisecond, Timeout: requestTimeout}
+	return c, nil
+}
+
+func newServer(config *rest.Config) (*server, error) {
+	config = rest.CopyConfig(config)
+	config.UserAgent, config.QPS = "lanekeeper/"+version.Version, -1
+	config.WarningHandler = rest.NoWarnings{} // They would be about Endpoints, or other people's fields.
+	transport, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return nil, fmt.Errorf("preparing the Kubernetes client: %w", err)
+	}
+	jsonConfig := dynamic.ConfigFor(config)
+	client, err := rest.UnversionedRESTClientForConfigAndClient(jsonConfig, transport)
+	if err != nil {
+		return nil, fmt.Errorf("preparing the Kubernetes client: %w", err)
+	}
+	meta, err := metadata.NewForConfigAndClient(config, transport)
+	if err != nil {
+		return nil, fmt.Errorf("preparing the Kubernetes client: %w", err)
+	}
+	return &server{rest: client, metadata: meta}, nil
+}
+
+// Background returns the same cluster under a rate limit of its own, so that
+// work that nobody waits for cannot delay an abort.
+func (c *Cluster) Background() *Cluster {
+	return &Cluster{shared: c.shared, limiter: c.background}
+}
+
+// serverFor returns the API server that holds a kind.
+func (c *Cluster) serverFor(context.Context, *traffic.Kind) (*server, error) {
+	return c.local, nil
+}
+
+// request addresses an object, or with no name its collection.
+func (c *Cluster) request(s *server, verb string, ref traffic.Ref) *rest.Request {
+	root := "/api"
+	if strings.Contains(ref.Kind.APIVersion, "/") {
+		root = "/apis"
+	}
+	request := s.rest.Verb(verb).Throttle(c.limiter).AbsPath(root, ref.Kind.APIVersion).
+		NamespaceIfScoped(ref.Namespace, ref.Namespace != "").Resource(ref.Kind.Resource)
+	if ref.Name != "" {
+		request = request.Name(ref.Name)
+	}
+	return request
+}
+
+func send(ctx context.Context, request *rest.Request) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	result := request.Do(ctx)
+	if err := result.Error(); err != nil {
+		return nil, err
+	}
+	return result.Raw()
+}
+
+// fault words an API error for users. doing is "read" or "write".
+func fault(ref traffic.Ref, doing string, err error) error {
+	switch _, answered := errors.AsType[*apierrors.StatusError](err); {
+	case apierrors.IsNotFound(err):
+		return ref.Missing()
+	case apierrors.IsForbidden(err):
+		return ref.Faultf("the %s was %w (%v)", doing, traffic.ErrForbidden, err).
+			Fix("check the controller's RBAC, or the admission policy named")
+	case answered && (apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)):
+		return ref.Faultf("the API server refused the %s (%w)", doing, err).Fix("correct what it names, in the object or the Rollout")
+	}
+	return ref.Faultf("the %s failed (%w)", doing, err).Fix("it is tried again; if this lasts, check the API server and its webhooks")
+}

@@ -1,0 +1,165 @@
+package cluster
+
+import (
+	"context"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	kwatch "k8s.io/apimachinery/pkg/watch"
+	kcache "k8s.io/client-go/tools/cache"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/safely"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+type watchKey struct {
+	server    *server
+	kind      *traffic.Kind
+	namespace string
+}
+
+// watch is a reflector's store that keeps only each object's version. The
+// cache's lock guards it.
+type watch struct {
+	watchKey
+	cache    *cache
+	users    int
+	stop     context.CancelFunc
+	versions map[string]uint64
+	healthy  bool
+}
+
+func (c *cache) join(key watchKey) *watch {
+	w := c.watches[key]
+	if w == nil {
+		ctx, stop := context.WithCancel(context.Background())
+		w = &watch{watchKey: key, cache: c, stop: stop}
+		c.watches[key] = w
+		source := &kcache.ListWatch{ListWithContextFunc: w.list, WatchFuncWithContext: w.watch}
+		options := kcache.ReflectorOptions{Name: key.kind.Resource + " in " + key.namespace, TypeDescription: key.kind.Name}
+		go kcache.NewReflectorWithOptions(source, &metav1.PartialObjectMetadata{}, w, options).RunWithContext(ctx)
+	}
+	w.users++
+	return w
+}
+
+func (c *cache) leave(w *watch) {
+	if w == nil {
+		return
+	}
+	if w.users--; w.users == 0 {
+		w.stop()
+		delete(c.watches, w.watchKey)
+	}
+}
+
+func resourceOf(kind *traffic.Kind) schema.GroupVersionResource {
+	return schema.FromAPIVersionAndKind(kind.APIVersion, kind.Name).GroupVersion().WithResource(kind.Resource)
+}
+
+// list always pages and trims, so that a crowded namespace costs little memory.
+func (w *watch) list(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+	w.setHealthy(false)
+	page, err := w.server.metadata.Resource(resourceOf(w.kind)).Namespace(w.namespace).
+		List(ctx, metav1.ListOptions{Limit: 250, Continue: options.Continue})
+	if err != nil {
+		return nil, err
+	}
+	for i, item := range page.Items {
+		page.Items[i].ObjectMeta = metav1.ObjectMeta{Name: item.Name, ResourceVersion: item.ResourceVersion, Generation: item.Generation}
+		if record, ok := item.Annotations[merge.Annotation]; ok {
+			page.Items[i].Annotations = map[string]string{merge.Annotation: record}
+		}
+	}
+	return page, nil
+}
+
+func (w *watch) watch(ctx context.Context, options metav1.ListOptions) (kwatch.Interface, error) {
+	events, err := w.server.metadata.Resource(resourceOf(w.kind)).Namespace(w.namespace).Watch(ctx, options)
+	w.setHealthy(err == nil)
+	return events, err
+}
+
+func (w *watch) setHealthy(healthy bool) {
+	w.cache.mu.Lock()
+	defer w.cache.mu.Unlock()
+	w.healthy = healthy
+}
+
+func (w *watch) Add(item any) error    { return w.Update(item) }
+func (w *watch) Update(item any) error { return w.tell(func() []Notice { return w.saw(item) }) }
+func (w *watch) Resync() error         { return nil }
+
+func (w *watch) Delete(item any) error {
+	return w.tell(func() []Notice {
+		if meta, ok := item.(*metav1.PartialObjectMetadata); ok {
+			return []Notice{w.lost(meta.Name)}
+		}
+		return nil
+	})
+}
+
+func (w *watch) Replace(items []any, _ string) error {
+	return w.tell(func() []Notice {
+		var ours []string
+		for ref, h := range w.cache.held {
+			if h.watch != w {
+				continue
+			}
+			if ours = append(ours, ref.Name); w.versions != nil {
+				h.raw, h.version = nil, 0 // After a gap, even the order of versions is in doubt.
+			}
+		}
+		w.versions = make(map[string]uint64, len(items))
+		var notices []Notice
+		for _, item := range items {
+			notices = append(notices, w.saw(item)...)
+		}
+		for _, name := range ours {
+			if _, exists := w.versions[name]; !exists {
+				notices = append(notices, w.lost(name))
+			}
+		}
+		return notices
+	})
+}
+
+// tell runs update under the lock, and delivers its notices outside it.
+func (w *watch) tell(update func() []Notice) error {
+	w.cache.mu.Lock()
+	notices, notify := update(), w.cache.notify
+	w.cache.mu.Unlock()
+	return safely.Do(func() error {
+		for i := 0; notify != nil && i < len(notices); i++ {
+			notify(notices[i])
+		}
+		return nil
+	})
+}
+
+func (w *watch) ref(name string) traffic.Ref {
+	return traffic.Ref{Kind: w.kind, Namespace: w.namespace, Name: name}
+}
+
+func (w *watch) saw(item any) []Notice {
+	meta, ok := item.(*metav1.PartialObjectMetadata)
+	if !ok || w.versions == nil {
+		return nil
+	}
+	w.versions[meta.Name] = parseVersion(meta.ResourceVersion)
+	notice := Notice{Ref: w.ref(meta.Name), Record: meta.Annotations[merge.Annotation], Generation: meta.Generation}
+	if notice.Holders = w.cache.holdersOf(notice.Ref, w.versions[meta.Name]); notice.Holders == nil && notice.Record == "" {
+		return nil
+	}
+	return []Notice{notice}
+}
+
+func (w *watch) lost(name string) Notice {
+	delete(w.versions, name)
+	if h := w.cache.held[w.ref(name)]; h != nil {
+		h.raw = nil
+	}
+	return Notice{Ref: w.ref(name), Holders: w.cache.holdersOf(w.ref(name), 0), Deleted: true}
+}

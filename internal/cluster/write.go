@@ -1,0 +1,110 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/doc"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+// ErrConflict says that the object is no longer the one that was read.
+var ErrConflict = errors.New("it changed while Lanekeeper was writing it")
+
+// Mode says how a write is sent.
+type Mode int
+
+// The modes.
+const (
+	Real   Mode = iota
+	DryRun      // admission and validation run, and nothing is stored
+	Status      // through the status subresource
+)
+
+// Write turns live into next with one request, and returns what was stored. It
+// fails with ErrConflict unless the object is still live. A nil live creates.
+func (c *Cluster) Write(ctx context.Context, ref traffic.Ref, live, next doc.Object, mode Mode) (doc.Object, error) {
+	s, err := c.serverFor(ctx, ref.Kind)
+	if err != nil {
+		return nil, err
+	}
+	var request *rest.Request
+	if live == nil {
+		request = c.request(s, http.MethodPost, traffic.Ref{Kind: ref.Kind, Namespace: ref.Namespace}).
+			SetHeader("Content-Type", "application/json").Body([]byte(doc.Text(next)))
+	} else {
+		patch, err := guardedPatch(live, next)
+		if err != nil {
+			return nil, fault(ref, "write", err)
+		}
+		request = c.request(s, http.MethodPatch, ref).SetHeader("Content-Type", string(types.MergePatchType)).Body(patch)
+	}
+	switch request.Param("fieldManager", c.options.FieldManager); mode {
+	case DryRun:
+		request.Param("dryRun", "All")
+	case Status:
+		request.SubResource("status")
+	case Real:
+	}
+
+	raw, err := send(ctx, request)
+	switch {
+	case err == nil && mode == DryRun:
+		return doc.Parse(raw)
+	case err == nil:
+		return c.cache.store(s, ref, raw)
+	}
+	c.cache.drop(ref) // A request that timed out may still have been stored.
+	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err) && live != nil {
+		return nil, ref.Faultf("%w", ErrConflict).Fix("it is tried again; if this lasts, find what keeps writing it")
+	}
+	return nil, fault(ref, "write", err)
+}
+
+// guardedPatch leaves resourceVersion out of the old side, so that the patch carries it.
+func guardedPatch(live, next doc.Object) ([]byte, error) {
+	var want merge.Want
+	version := want.In("metadata", "resourceVersion").Set(doc.Get(live, "metadata", "resourceVersion"))
+	next, err := merge.Merge(next, nil, &want, nil)
+	if err != nil {
+		return nil, err
+	}
+	version.Drop()
+	if live, err = merge.Merge(live, nil, &want, nil); err != nil {
+		return nil, err
+	}
+	return jsonpatch.CreateMergePatch([]byte(doc.Text(live)), []byte(doc.Text(next)))
+}
+
+// maxAttempts bounds the retries of a write that meets conflicts.
+const maxAttempts = 6
+
+// Retry runs write until it meets no conflict. A conflict empties the cache of
+// that object, so the next attempt reads it live.
+func Retry(write func() error) (err error) {
+	for range maxAttempts {
+		if err = write(); !errors.Is(err, ErrConflict) {
+			break
+		}
+	}
+	return err
+}
+
+// Plain turns a typed value into the JSON that a doc.Object holds.
+func Plain(value any) (any, error) {
+	raw, err := json.Marshal(map[string]any{"value": value})
+	if err != nil {
+		return nil, fmt.Errorf("encoding %T: %w", value, err)
+	}
+	wrapper, err := doc.Parse(raw)
+	return wrapper["value"], err
+}

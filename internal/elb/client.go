@@ -1,0 +1,100 @@
+// Package elb reads Application Load Balancers from AWS. One snapshot of a load
+// balancer serves every Rollout on it, and all calls share one rate limit.
+package elb
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/config"
+	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	"github.com/aws/smithy-go/middleware"
+	"golang.org/x/time/rate"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/fresh"
+)
+
+const (
+	spacing = 500 * time.Millisecond
+	timeout = 15 * time.Second
+	// pageSize is the largest that ELBv2 allows.
+	pageSize = 400
+)
+
+// Client is safe for concurrent use. It loads credentials at its first call.
+type Client struct {
+	limiter *rate.Limiter
+	// leisure paces routine snapshots, so that they never take the whole limit.
+	leisure *rate.Limiter
+
+	snapshots fresh.Cache[string, *Snapshot]
+	// routine has a key once its snapshot has had its turn.
+	routine  fresh.Cache[string, struct{}]
+	listings fresh.Cache[string, map[string]string]
+
+	mu      sync.Mutex
+	regions map[string]*elbv2.Client
+}
+
+// New returns a client that makes at most qps calls a second, on average.
+func New(qps float64) *Client {
+	c := &Client{
+		limiter: rate.NewLimiter(rate.Limit(qps), max(1, int(4*qps))),
+		leisure: rate.NewLimiter(rate.Limit(qps/5), max(1, int(qps))),
+		regions: map[string]*elbv2.Client{},
+	}
+	c.snapshots = fresh.Cache[string, *Snapshot]{Fetch: c.snapshot, Spacing: spacing, Timeout: timeout}
+	c.routine = fresh.Cache[string, struct{}]{Fetch: c.atLeisure, Spacing: 2 * spacing, Timeout: 10 * time.Minute}
+	c.listings = fresh.Cache[string, map[string]string]{Fetch: c.listAll, Spacing: 5 * time.Second, Timeout: timeout}
+	return c
+}
+
+// Snapshot returns the load balancer with this host name, as read no earlier than since.
+func (c *Client) Snapshot(ctx context.Context, host string, since time.Time, routine bool) (*Snapshot, error) {
+	if routine {
+		if _, err := c.routine.Get(ctx, host, since); err != nil {
+			return nil, err
+		}
+	}
+	return c.snapshots.Get(ctx, host, since)
+}
+
+func (c *Client) atLeisure(ctx context.Context, host string, done struct{}) (struct{}, error) {
+	since := time.Now()
+	err := c.leisure.Wait(ctx)
+	if err == nil {
+		_, _ = c.snapshots.Get(ctx, host, since) // Snapshot reads the outcome, or a later one.
+	}
+	return done, err
+}
+
+// api returns the client for a region. An empty one means the environment's.
+func (c *Client) api(ctx context.Context, region string) (*elbv2.Client, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if api, ok := c.regions[region]; ok {
+		return api, nil
+	}
+	// Callers ask again by themselves, so the SDK's retries would only add to a throttle.
+	settings, err := config.LoadDefaultConfig(ctx, config.WithRegion(region), config.WithRetryer(func() aws.Retryer { return aws.NopRetryer{} }))
+	if err != nil {
+		return nil, fmt.Errorf("loading the AWS configuration: %w", err)
+	}
+	api := elbv2.NewFromConfig(settings, elbv2.WithAPIOptions(func(stack *middleware.Stack) error {
+		return stack.Initialize.Add(middleware.InitializeMiddlewareFunc("pace", c.pace), middleware.After)
+	}))
+	c.regions[region] = api
+	return api, nil
+}
+
+func (c *Client) pace(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (
+	middleware.InitializeOutput, middleware.Metadata, error,
+) {
+	if err := c.limiter.Wait(ctx); err != nil {
+		return middleware.InitializeOutput{}, middleware.Metadata{}, fmt.Errorf("waiting for --aws-qps: %w", err)
+	}
+	return next.HandleInitialize(ctx, in)
+}

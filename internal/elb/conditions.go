@@ -1,0 +1,118 @@
+package elb
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+)
+
+// Conditions is what a rule matches, in a form that compares. A listener's
+// default rule has none.
+type Conditions string
+
+// Condition is one condition of a rule, in the JSON of the load balancer
+// controller's annotation.
+type Condition struct {
+	Field  string       `json:"field"`
+	Header *Values      `json:"httpHeaderConfig,omitempty"`
+	Host   *Values      `json:"hostHeaderConfig,omitempty"`
+	Path   *Values      `json:"pathPatternConfig,omitempty"`
+	Method *Values      `json:"httpRequestMethodConfig,omitempty"`
+	Source *Values      `json:"sourceIPConfig,omitempty"`
+	Query  *QueryValues `json:"queryStringConfig,omitempty"`
+}
+
+// Values are the alternatives of a condition.
+type Values struct {
+	Name    string   `json:"httpHeaderName,omitempty"`
+	Globs   []string `json:"values,omitempty"`
+	Regexes []string `json:"regexValues,omitempty"`
+}
+
+// QueryValues are the alternatives of a query-string condition.
+type QueryValues struct {
+	Pairs []struct {
+		Key   string `json:"key"`
+		Value string `json:"value"`
+	} `json:"values"`
+}
+
+// The fields of conditions that Lanekeeper builds.
+const (
+	HeaderField = "http-header"
+	HostField   = "host-header"
+	PathField   = "path-pattern"
+)
+
+// Values returns the condition's alternatives, whatever its field. A field that
+// the load balancer controller would drop has none.
+func (c Condition) Values() Values {
+	values := map[string]*Values{
+		HeaderField: c.Header, HostField: c.Host, PathField: c.Path, "http-request-method": c.Method, "source-ip": c.Source,
+	}[c.Field]
+	if c.Field == "query-string" && c.Query != nil {
+		values = &Values{}
+		for _, pair := range c.Query.Pairs {
+			values.Globs = append(values.Globs, pair.Key+"="+pair.Value)
+		}
+	}
+	if values == nil {
+		return Values{}
+	}
+	return *values
+}
+
+// Summarise makes conditions comparable, whatever their order.
+func Summarise(conditions []Condition) Conditions {
+	var terms []string
+	for _, condition := range conditions {
+		terms = appendTerms(terms, condition.Field, condition.Values())
+	}
+	return summary(terms)
+}
+
+func conditionsOf(rule types.Rule) Conditions {
+	var terms []string
+	for _, c := range rule.Conditions {
+		v := Values{Globs: slices.Clone(c.Values), Regexes: slices.Clone(c.RegexValues)}
+		add := func(globs, regexes []string) {
+			v.Globs, v.Regexes = append(v.Globs, globs...), append(v.Regexes, regexes...)
+		}
+		switch {
+		case c.HostHeaderConfig != nil:
+			add(c.HostHeaderConfig.Values, c.HostHeaderConfig.RegexValues)
+		case c.PathPatternConfig != nil:
+			add(c.PathPatternConfig.Values, c.PathPatternConfig.RegexValues)
+		case c.HttpHeaderConfig != nil:
+			v.Name = aws.ToString(c.HttpHeaderConfig.HttpHeaderName)
+			add(c.HttpHeaderConfig.Values, c.HttpHeaderConfig.RegexValues)
+		case c.HttpRequestMethodConfig != nil:
+			add(c.HttpRequestMethodConfig.Values, nil)
+		case c.SourceIpConfig != nil:
+			add(c.SourceIpConfig.Values, nil)
+		case c.QueryStringConfig != nil:
+			for _, pair := range c.QueryStringConfig.Values {
+				v.Globs = append(v.Globs, aws.ToString(pair.Key)+"="+aws.ToString(pair.Value))
+			}
+		}
+		terms = appendTerms(terms, aws.ToString(c.Field), v)
+	}
+	return summary(terms)
+}
+
+func appendTerms(terms []string, field string, values Values) []string {
+	for _, value := range slices.Concat(values.Globs, values.Regexes) {
+		if field != PathField { // Only paths are compared with their case.
+			value = strings.ToLower(value)
+		}
+		terms = append(terms, field+" "+strings.ToLower(values.Name)+" "+value)
+	}
+	return terms
+}
+
+func summary(terms []string) Conditions {
+	slices.Sort(terms)
+	return Conditions(strings.Join(slices.Compact(terms), "\n"))
+}

@@ -1,0 +1,98 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+// UpdateHash keeps the hashes for the Rollout's next SetWeight, which knows
+// whether labels or weights must move first.
+func (e *Engine) UpdateHash(ctx context.Context, ro *v1alpha1.Rollout, hashes traffic.Pair) error {
+	r, err := e.enter(ctx, ro)
+	if err != nil {
+		return err
+	}
+	defer r.leave()
+	r.update(func(s *state) { s.hashes = &hashes })
+	return nil
+}
+
+// RemoveManagedRoutes removes header and mirror routes, and nothing else.
+func (e *Engine) RemoveManagedRoutes(ctx context.Context, ro *v1alpha1.Rollout) error {
+	r, err := e.enter(ctx, ro)
+	if err != nil {
+		return err
+	}
+	defer r.leave()
+	e.describeSoon(r)
+	return nil
+}
+
+// SetWeight brings every routed object in line with the Rollout. An error ends
+// the controller's whole pass.
+func (e *Engine) SetWeight(ctx context.Context, ro *v1alpha1.Rollout, weight int32, arms []v1alpha1.WeightDestination) error {
+	r, err := e.enter(ctx, ro)
+	if err != nil {
+		return err
+	}
+	defer r.leave()
+	defer e.describeSoon(r)
+
+	in := rollout.Intent(ro, weight, arms)
+	r.update(func(s *state) { in.Hashes, s.hashes, s.pass = s.hashes, nil, nil })
+	cfg, err := e.load(r, ro)
+	if err != nil && !in.Retreat {
+		return err
+	}
+	e.warn(r, err)
+
+	p := &pass{Job: plan.Job{Intent: in, Routers: cfg.Routers}, config: cfg}
+	defer r.update(func(s *state) { s.pass = p })
+	return e.route(ctx, r, p)
+}
+
+// load reads the config. With a fault, it gives the last good one if there is one.
+func (e *Engine) load(r *tracked, ro *v1alpha1.Rollout) (config.Config, error) {
+	cfg, err := e.Loader.Load(ro)
+	r.update(func(s *state) {
+		if err == nil {
+			s.good = &cfg
+		} else if s.good != nil {
+			cfg = *s.good
+		}
+	})
+	return cfg, err
+}
+
+// route plans a pass and writes it.
+func (e *Engine) route(ctx context.Context, r *tracked, p *pass) error {
+	warnings, refusal := p.Refusals()
+	e.warn(r, warnings...)
+
+	read := &view{cluster: e.cluster, owner: r.Owner, live: p.Intent.Retreat}
+	moves := planAll(ctx, read, movesOf(p.Job, p.Tasks()))
+	err := e.apply(ctx, r, moves, p.Intent.Retreat, refusal)
+
+	p.done, p.written = err == nil, r.now().written
+	for _, m := range moves {
+		p.written = later(p.written, m.Written)
+	}
+	if p.done && p.Intent.Hashes != nil {
+		e.cluster.Keep(r.Owner, func(ref traffic.Ref) bool { return ref.Kind == traffic.Rollout || read.has(ref) })
+	}
+	return err
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}

@@ -1,0 +1,100 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cluster"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/doc"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/safely"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+// move is the write of one object, with the means to plan it again.
+type move struct {
+	plan.Step
+	// router is the name of the router that planned it, if one did.
+	router string
+	plan   func(ctx context.Context, read traffic.Reader) (plan.Step, error)
+	read   *view
+	err    error
+	// stored is the object after the write.
+	stored doc.Object
+}
+
+func movesOf(job plan.Job, tasks []plan.Task) []*move {
+	moves := make([]*move, len(tasks))
+	for i, task := range tasks {
+		moves[i] = &move{Step: plan.Step{Ref: task.Ref}, router: task.Router.Name()}
+		moves[i].plan = func(ctx context.Context, read traffic.Reader) (plan.Step, error) {
+			return job.Plan(ctx, task, read, time.Now())
+		}
+	}
+	return moves
+}
+
+// planAll plans the moves side by side, and leaves each one's error in it.
+func planAll(ctx context.Context, read *view, moves []*move) []*move {
+	each(moves, func(m *move) (err error) {
+		m.read = read
+		m.Step, err = m.plan(ctx, read)
+		return err
+	})
+	return moves
+}
+
+func each(moves []*move, f func(*move) error) {
+	for i, err := range safely.Each(moves, f) {
+		moves[i].err = err
+	}
+}
+
+// pending reports whether the move needs a write and can have one.
+func (m *move) pending() bool { return m.err == nil && m.Changed && m.stored == nil }
+
+// send writes a move, planning it again after each conflict.
+func (m *move) send(ctx context.Context, mode cluster.Mode) error {
+	first := true
+	return cluster.Retry(func() (err error) {
+		if !first {
+			if m.Step, err = m.plan(ctx, m.read.again()); err != nil || !m.Changed {
+				return err
+			}
+		}
+		first = false
+		stored, err := m.read.cluster.Write(ctx, m.Ref, m.Live, m.Next, mode)
+		if err != nil {
+			return err
+		}
+		if mode == cluster.Real {
+			m.stored = stored
+		}
+		return m.checkKept(ctx, stored)
+	})
+}
+
+// checkKept catches a mutating webhook that accepts a write and undoes it.
+func (m *move) checkKept(ctx context.Context, stored doc.Object) error {
+	if m.Direction == traffic.Level || m.router == "" {
+		return nil
+	}
+	if again, err := m.plan(ctx, overlay{m.read, m.Ref, stored}); err != nil || again.Direction == traffic.Level || !again.Changed {
+		return nil //nolint:nilerr // The next pass reports a fault in planning.
+	}
+	return m.Faultf("the API server accepted the write but stored other values").Fix("find the mutating webhook or policy that changes them")
+}
+
+// overlay is a reader with one object replaced.
+type overlay struct {
+	traffic.Reader
+	ref    traffic.Ref
+	object doc.Object
+}
+
+func (o overlay) Get(ctx context.Context, ref traffic.Ref) (doc.Object, error) {
+	if ref == o.ref {
+		return o.object, nil
+	}
+	return o.Reader.Get(ctx, ref)
+}

@@ -1,0 +1,60 @@
+package engine
+
+import (
+	"maps"
+	"time"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+// quietTime is how long a warning is not repeated. A failing pass comes again within milliseconds.
+const quietTime = 5 * time.Minute
+
+// Warn tells of a fault in a call that must not fail.
+func (e *Engine) Warn(ro *v1alpha1.Rollout, err error) { e.warn(e.track(rollout.Owner(ro)), err) }
+
+// announce tells of a write, in the log and on the Rollout.
+func (e *Engine) announce(r *tracked, step plan.Step) {
+	verb := "Updated "
+	if step.Live == nil {
+		verb = "Created "
+	}
+	message := verb + step.String() + ": " + step.Summary()
+	e.Log.Info(message, "namespace", r.Namespace, "rollout", r.Name)
+	e.event(r, corev1.EventTypeNormal, "TrafficRouted", message)
+}
+
+// warn tells of faults that do not stop the pass. It skips nil errors.
+func (e *Engine) warn(r *tracked, errs ...error) {
+	for _, err := range traffic.Faults(errs...) {
+		if message := err.Error(); r.isNews(message) {
+			e.Log.Warn(message, "namespace", r.Namespace, "rollout", r.Name)
+			e.event(r, corev1.EventTypeWarning, "TrafficRoutingWarning", message)
+		}
+	}
+}
+
+func (e *Engine) event(r *tracked, kind, reason, message string) {
+	if ro := r.now().ro; ro != nil {
+		e.cluster.Event(r.Owner, string(ro.UID), kind, reason, message)
+	}
+}
+
+func (r *tracked) isNews(message string) (news bool) {
+	r.update(func(s *state) {
+		maps.DeleteFunc(s.warned, func(_ string, at time.Time) bool { return time.Since(at) > quietTime })
+		if _, told := s.warned[message]; told {
+			return
+		}
+		if s.warned == nil {
+			s.warned = map[string]time.Time{}
+		}
+		s.warned[message], news = time.Now(), true
+	})
+	return news
+}

@@ -1,0 +1,90 @@
+package engine
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+// tracked is what the engine remembers of a Rollout. All of it may be lost at
+// any time: what must survive a restart is in the records.
+type tracked struct {
+	merge.Owner
+	// turn is held by whatever writes routed objects for the Rollout.
+	turn chan struct{}
+
+	mu    sync.Mutex
+	state state
+}
+
+type state struct {
+	// ro is the latest copy, without its pod template. It is nil until the controller calls.
+	ro *v1alpha1.Rollout
+	// hashes are those of an UpdateHash, until the next SetWeight takes them.
+	hashes *traffic.Pair
+	// good is the last config that had no fault.
+	good *config.Config
+	// pass is the last SetWeight that got as far as planning.
+	pass *pass
+	// written is when this process last changed a routed object.
+	written time.Time
+	// stumbled is the object whose rise failed last.
+	stumbled traffic.Ref
+	gate     *gate
+	// describeSince is how fresh the next status.alb must be.
+	describeSince time.Time
+	warned        map[string]time.Time
+}
+
+// pass is one SetWeight. It is not changed once it is stored.
+type pass struct {
+	plan.Job
+	config config.Config
+	// written is when any of its objects was last changed for the Rollout.
+	written time.Time
+	// done is true when every object is as planned.
+	done bool
+}
+
+func (r *tracked) enter(ctx context.Context) error {
+	select {
+	case r.turn <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (r *tracked) leave() { <-r.turn }
+
+// now returns a copy of the state. Its maps may only be used inside update.
+func (r *tracked) now() state {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.state
+}
+
+func (r *tracked) update(change func(*state)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	change(&r.state)
+}
+
+func (r *tracked) see(ro *v1alpha1.Rollout) {
+	light := *ro
+	light.ManagedFields, light.Annotations, light.Spec.Template = nil, nil, corev1.PodTemplateSpec{}
+	r.update(func(s *state) {
+		if s.ro != nil && s.ro.UID != ro.UID {
+			s.hashes, s.good, s.pass, s.gate = nil, nil, nil, nil
+		}
+		s.ro = &light
+	})
+}

@@ -1,0 +1,86 @@
+// Package ingress describes the Ingress resource for the two routers that use it.
+package ingress
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/doc"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+// Kind is the Ingress resource.
+var Kind = &traffic.Kind{
+	Name: "Ingress", APIVersion: "networking.k8s.io/v1", Resource: "ingresses",
+	Fields: merge.Fields(map[string]*merge.Shape{
+		"annotations":     {Field: annotationShape},
+		"ownerReferences": {Identity: OwnerIdentity},
+	}).At("metadata"),
+}
+
+// TargetGroups is the list of destinations in an ALB action.
+var TargetGroups = &merge.Shape{Identity: func(group any) string {
+	for _, key := range []string{"targetGroupARN", "targetGroupName"} {
+		if name, ok := doc.Folded(group, key).(string); ok {
+			return name
+		}
+	}
+	return fmt.Sprintf("%v:%v", doc.Folded(group, "serviceName"), doc.Folded(group, "servicePort"))
+}}
+
+var action = &merge.Shape{Embedded: TargetGroups.At("forwardConfig", "targetGroups")}
+
+func annotationShape(key string) *merge.Shape {
+	if strings.Contains(key, "/actions.") {
+		return action
+	}
+	return nil
+}
+
+// OwnerIdentity names an owner reference without its UID, which a restore changes.
+func OwnerIdentity(owner any) string {
+	return doc.String(owner, "kind") + "/" + doc.String(owner, "name")
+}
+
+// Backend is where an Ingress sends requests. Port is a name or a number.
+type Backend struct{ Service, Port string }
+
+// BackendOf reads the backend under key: "backend" of a path, "defaultBackend" of a spec.
+func BackendOf(parent any, key string) Backend {
+	service := doc.Get(parent, key, "service")
+	port := doc.String(service, "port", "name")
+	if number := doc.Int(service, "port", "number"); number != 0 {
+		port = strconv.FormatInt(number, 10)
+	}
+	return Backend{Service: doc.String(service, "name"), Port: port}
+}
+
+// Path is one path of one rule.
+type Path struct {
+	Backend
+	Host, Path, Type string
+}
+
+// Paths lists every path of an Ingress, in order.
+func Paths(ingress doc.Object) []Path {
+	var paths []Path
+	for _, rule := range doc.List(ingress, "spec", "rules") {
+		for _, path := range doc.List(rule, "http", "paths") {
+			paths = append(paths, Path{
+				Backend: BackendOf(path, "backend"),
+				Host:    doc.String(rule, "host"), Path: doc.String(path, "path"), Type: doc.String(path, "pathType"),
+			})
+		}
+	}
+	return paths
+}
+
+// WithService returns a path that sends its requests to another Service, on the same port.
+func WithService(path any, service string) doc.Object {
+	var want merge.Want
+	want.In("backend", "service", "name").Set(service)
+	moved, _ := merge.Merge(doc.Map(path), nil, &want, nil) // The caller has read this backend.
+	return moved
+}

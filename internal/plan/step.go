@@ -1,0 +1,164 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/validation"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/doc"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+// Step is one object before and after. With an error, it is not to be written.
+type Step struct {
+	traffic.Ref
+	// Live is nil for an object that is to be created.
+	Live, Next doc.Object
+	// Changed is false when no request is needed.
+	Changed   bool
+	Direction traffic.Direction
+	Splits    []traffic.Split
+	Warnings  []error
+	// Written is when the Rollout last changed the object, counting this step.
+	Written time.Time
+}
+
+// Summary says in one line what the object does after the step.
+func (s Step) Summary() string {
+	const most = 3
+	var parts []string
+	for _, split := range s.Splits[:min(len(s.Splits), most)] {
+		parts = append(parts, split.Route+": "+split.Wanted)
+	}
+	if len(s.Splits) > most {
+		parts = append(parts, fmt.Sprintf("%d more routes", len(s.Splits)-most))
+	}
+	if len(parts) == 0 {
+		return "withdrew this Rollout's changes"
+	}
+	return strings.Join(parts, "; ")
+}
+
+// draft is a step in the making, with the entry that will describe it.
+type draft struct {
+	Step
+	record   merge.Record
+	entry    merge.Entry
+	recorded bool
+	// frozen is true of a later release's record, which is left as it is.
+	frozen bool
+}
+
+func open(ref traffic.Ref, live doc.Object, owner merge.Owner) *draft {
+	d := &draft{Step: Step{Ref: ref, Live: live, Next: live}}
+	if live == nil {
+		d.Next = doc.Object{
+			"apiVersion": ref.Kind.APIVersion, "kind": ref.Kind.Name,
+			"metadata": doc.Object{"namespace": ref.Namespace, "name": ref.Name},
+		}
+	}
+	var err error
+	d.record, err = merge.ParseRecord(doc.Annotation(live, merge.Annotation), ref.Path())
+	if d.frozen = errors.Is(err, merge.ErrNewer); err != nil {
+		remedy := "Lanekeeper adopts what the Rollout's config names and writes a new one"
+		if d.frozen {
+			remedy = "Lanekeeper routes without it until you upgrade, or remove the annotation"
+		}
+		d.Warnings = append(d.Warnings, ref.Faultf("annotation %s %w", merge.Annotation, err).Fix("%s", remedy))
+	}
+	d.entry, d.recorded = d.record.Entry(owner)
+	return d
+}
+
+func (d *draft) object() traffic.Object {
+	obj := traffic.Object{Ref: d.Ref, Entry: d.entry, Recorded: d.recorded}
+	if d.Live != nil {
+		obj.Doc = d.Next
+	}
+	return obj
+}
+
+// merge moves the draft from base to want, and makes want the new base.
+func (d *draft) merge(base *merge.Base, want *merge.Want, shape *merge.Shape) error {
+	next, err := merge.Merge(d.Next, *base, want, shape)
+	if err != nil {
+		return d.Faultf("%w", err).Fix("correct that field")
+	}
+	d.Next, *base = next, want.Base()
+	return nil
+}
+
+// close records the entry. An object that needs no change and has nothing to
+// withdraw gets none.
+func (d *draft) close(now time.Time) (Step, error) {
+	changed := !reflect.DeepEqual(d.Live, d.Next)
+	if changed {
+		d.entry.Written = now.UTC().Truncate(time.Millisecond)
+	}
+	d.Written = d.entry.Written
+	if !changed && !d.recorded && d.entry.Fields == nil && d.entry.Routes == nil && d.entry.Sums == nil && len(d.Warnings) == 0 {
+		return d.Step, nil
+	}
+	return d.stamp(d.record.With(d.entry))
+}
+
+func (d *draft) stamp(record merge.Record) (Step, error) {
+	next := d.Next
+	if !d.frozen {
+		var err error
+		if next, err = record.Stamp(d.Next); err != nil {
+			return d.Step, d.Faultf("%w", err).Fix("correct that field")
+		}
+	}
+	if err := d.checkSize(next); err != nil {
+		if d.Direction != traffic.Fall {
+			return d.Step, err
+		}
+		// Traffic must be able to fall, so it does without the entry.
+		d.Warnings = append(d.Warnings, err)
+		next, _ = record.Without(d.entry.Owner).Stamp(d.Next)
+	}
+	d.Next, d.Changed = next, !reflect.DeepEqual(d.Live, next)
+	d.Warnings = slices.Clip(d.Warnings)
+	return d.Step, nil
+}
+
+func (d *draft) checkSize(next doc.Object) error {
+	total := 0
+	for key, value := range doc.Map(next, "metadata", "annotations") {
+		total += len(key) + len(doc.String(value))
+	}
+	if size := len(doc.Annotation(next, merge.Annotation)); size > merge.MaxRecord && !d.frozen {
+		return d.Faultf("its record would be %d bytes long, over the limit of %d", size, merge.MaxRecord).
+			Fix("weight fewer routes, or spread them over several objects")
+	}
+	if total > validation.TotalAnnotationSizeLimitB {
+		return d.Faultf("its annotations would be %d bytes long, over Kubernetes' limit of %d", total, validation.TotalAnnotationSizeLimitB).
+			Fix("shorten another annotation (kubectl apply --server-side keeps none), or split the object")
+	}
+	return nil
+}
+
+// Reverse is the step that takes this one back, given what it stored. An object
+// that the step created cannot be deleted, so it is released.
+func (s Step) Reverse(stored doc.Object, owner merge.Owner) (Step, error) {
+	if s.Live == nil {
+		return Release(s.Ref, stored, owner, Everything)
+	}
+	back := Step{Ref: s.Ref, Live: stored, Changed: true, Direction: traffic.Fall}
+	for _, split := range s.Splits {
+		back.Splits = append(back.Splits, traffic.Split{Route: split.Route, Live: split.Wanted, Wanted: split.Live})
+	}
+	var want merge.Want
+	want.In("spec").Set(s.Live["spec"])
+	want.In("metadata", "annotations").Set(doc.Get(s.Live, "metadata", "annotations"))
+	var err error
+	back.Next, err = merge.Merge(stored, nil, &want, nil)
+	return back, err
+}

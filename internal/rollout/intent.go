@@ -1,0 +1,74 @@
+package rollout
+
+import (
+	"slices"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	"k8s.io/utils/ptr"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+// Intent says where traffic should go at this weight. Its Routing assumes that
+// the canary has a pod, and it has no Hashes.
+func Intent(ro *v1alpha1.Rollout, weight int32, destinations []v1alpha1.WeightDestination) *traffic.Intent {
+	canary := Canary(ro)
+	in := &traffic.Intent{
+		Owner: Owner(ro), UID: string(ro.UID),
+		Services: traffic.Pair{Stable: canary.StableService, Canary: canary.CanaryService},
+		Max:      MaxWeight(ro),
+		Promoted: Promoted(ro), Retreat: Retreating(ro),
+	}
+	in.Weight = min(max(int64(weight), 0), in.Max)
+	if services := canary.PingPong; services != nil {
+		in.PingPong = traffic.Pair{Stable: services.PongService, Canary: services.PingService}
+		if ro.Status.Canary.StablePingPong == v1alpha1.PPPing {
+			in.PingPong = traffic.Pair{Stable: services.PingService, Canary: services.PongService}
+		}
+	}
+	for _, destination := range destinations {
+		// An experiment's status may not name its Service yet.
+		if destination.ServiceName != "" && destination.Weight > 0 {
+			in.Arms = append(in.Arms, traffic.Arm{Service: destination.ServiceName, Weight: min(int64(destination.Weight), in.Max)})
+		}
+	}
+	for _, destination := range Weights(ro).Additional {
+		if destination.ServiceName != "" {
+			in.FormerArms = append(in.FormerArms, destination.ServiceName)
+		}
+	}
+	for _, route := range Routing(ro).ManagedRoutes {
+		in.ManagedRoutes = append(in.ManagedRoutes, route.Name)
+	}
+	if in.Promoted || in.Retreat || ro.Status.PromoteFull {
+		return in
+	}
+	in.Routes, in.Routing = routes(canary.Steps[:min(StepIndex(ro)+1, len(canary.Steps))], in.ManagedRoutes), traffic.AllRoutes
+	if CurrentStep(ro) == nil {
+		in.Routing = traffic.KeepRoutes
+	}
+	return in
+}
+
+// routes replays the steps: a later one replaces a route, and one with no match removes it.
+func routes(steps []v1alpha1.CanaryStep, precedence []string) []traffic.Route {
+	var routes []traffic.Route
+	for _, step := range steps {
+		var route traffic.Route
+		if header := step.SetHeaderRoute; header != nil {
+			route = traffic.Route{Name: header.Name, Headers: header.Match}
+		} else if mirror := step.SetMirrorRoute; mirror != nil {
+			route = traffic.Route{Name: mirror.Name, Mirror: mirror.Match, Percentage: int64(ptr.Deref(mirror.Percentage, 100))}
+		} else {
+			continue
+		}
+		routes = slices.DeleteFunc(routes, func(r traffic.Route) bool { return r.Name == route.Name })
+		if len(route.Headers)+len(route.Mirror) > 0 {
+			routes = append(routes, route)
+		}
+	}
+	slices.SortStableFunc(routes, func(a, b traffic.Route) int {
+		return slices.Index(precedence, a.Name) - slices.Index(precedence, b.Name)
+	})
+	return routes
+}

@@ -1,0 +1,76 @@
+// Package service reads the ports of Kubernetes Services, for routers.
+package service
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/doc"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+// Kind is the Service resource.
+var Kind = &traffic.Kind{Name: "Service", APIVersion: "v1", Resource: "services"}
+
+// Port is one port of a Service. Target is a number or a name.
+type Port struct {
+	Name, Target string
+	Number       int64
+}
+
+// Ports are all the ports of a Service.
+type Ports []Port
+
+// Read returns the ports of the Service at ref.
+func Read(ctx context.Context, read traffic.Reader, ref traffic.Ref) (Ports, error) {
+	service, err := read.Get(ctx, ref)
+	var ports Ports
+	for _, item := range doc.List(service, "spec", "ports") {
+		port := Port{Name: doc.String(item, "name"), Number: doc.Int(item, "port")}
+		port.Target = port.String()
+		if target := doc.Get(item, "targetPort"); target != nil {
+			port.Target = fmt.Sprint(target)
+		}
+		ports = append(ports, port)
+	}
+	return ports, err
+}
+
+func (p Port) String() string { return strconv.FormatInt(p.Number, 10) }
+
+// Find returns the port with this name or number.
+func (ports Ports) Find(spelling string) (Port, bool) {
+	for _, port := range ports {
+		if spelling != "" && (port.Name == spelling || port.String() == spelling) {
+			return port, true
+		}
+	}
+	return Port{}, false
+}
+
+// Counterpart returns the port that does the job of another Service's port. An
+// experiment's Service exposes container ports, so the numbers often differ.
+func (ports Ports) Counterpart(other Port) (Port, bool) {
+	for _, spelling := range []string{other.Target, other.String(), other.Name} {
+		if port, ok := ports.Find(spelling); ok {
+			return port, true
+		}
+	}
+	if len(ports) == 1 {
+		return ports[0], true
+	}
+	return Port{}, false
+}
+
+func (ports Ports) String() string {
+	if len(ports) == 0 {
+		return "none"
+	}
+	numbers := make([]string, len(ports))
+	for i, port := range ports {
+		numbers[i] = port.String()
+	}
+	return strings.Join(numbers, ", ")
+}

@@ -1,0 +1,225 @@
+package traffic
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
+)
+
+// Role is what a destination is to a Rollout.
+type Role int
+
+// The roles.
+const (
+	Stranger Role = iota // someone else's: keeps its weight
+	Reserved             // an additional subset: keeps its weight, at stable's cost
+	Stable
+	Canary
+	Trial   // an arm of the running experiment
+	Retired // ours, and no longer wanted
+)
+
+// Ours reports whether the Rollout decides the destination's weight.
+func (r Role) Ours() bool { return r >= Stable }
+
+// Slot is one destination of a route.
+type Slot struct {
+	// Key is its identity in the list, and Label its name for people.
+	Key, Label string
+	Role       Role
+	// Live is the weight that it has; Share, for a Trial, its part of Intent.Max.
+	Live, Share int64
+}
+
+// Division is a route's new weights, slot by slot.
+type Division struct {
+	Weights []int64
+	// Rest is what stable holds when the Rollout lets go.
+	Rest int64
+}
+
+// restWeight is what stable holds at rest when it has a route to itself.
+const restWeight = 100
+
+// Divide shares out one route, which has exactly one Stable slot, and notes the
+// outcome in the change. No weight exceeds limit. It fails only on a rise that
+// the weight left by strangers cannot express.
+func (c *Change) Divide(in *Intent, obj Object, route string, slots []Slot, limit int64) (Division, error) {
+	shares, live := in.shares(slots), make([]int64, len(slots))
+	var strangers, reserved int64
+	for i, slot := range slots {
+		switch slot.Role {
+		case Stranger:
+			strangers += slot.Live
+		case Reserved:
+			reserved += slot.Live
+		default:
+			live[i] = slot.Live
+		}
+	}
+	stable := slices.IndexFunc(slots, func(s Slot) bool { return s.Role == Stable })
+
+	var d Division
+	switch {
+	case strangers > 0:
+		sum := merge.Sum{Ours: min(total(live), limit), Others: strangers + reserved}
+		if kept := obj.Entry.Sums[route]; kept.Others == sum.Others && kept.Ours > 0 && !in.Promoted {
+			sum.Ours = min(kept.Ours, limit)
+		}
+		if c.Sums == nil {
+			c.Sums = map[string]merge.Sum{}
+		}
+		c.Sums[route] = sum
+		d = Division{Weights: apportion(shares, sum.Ours, stable), Rest: sum.Ours}
+		if away(shares, stable, 0) > away(live, stable, 0) && !in.Retreat {
+			if err := checkNear(d.Weights, shares, stable); err != nil {
+				return d, err
+			}
+		}
+	case reserved > 0:
+		d = Division{Weights: apportion(shares, restWeight, stable), Rest: max(0, restWeight-reserved)}
+		d.Weights[stable] = max(0, d.Weights[stable]-reserved)
+	case proportional(live, shares) && slices.Max(live) <= limit:
+		d = Division{Weights: slices.Clone(live), Rest: restWeight}
+	case shares[stable] == total(shares):
+		d = Division{Weights: apportion(shares, restWeight, stable), Rest: restWeight}
+	default:
+		d = Division{Weights: shrink(shares, limit), Rest: restWeight}
+	}
+	if d.Weights[stable] == total(d.Weights) {
+		d.Rest = d.Weights[stable]
+	}
+	c.Direction = max(c.Direction, direction(live, d.Weights, stable, strangers+reserved))
+	c.Splits = append(c.Splits, describe(route, slots, d.Weights))
+	return d, nil
+}
+
+func (in *Intent) shares(slots []Slot) []int64 {
+	shares, stable := make([]int64, len(slots)), 0
+	for i, slot := range slots {
+		switch slot.Role {
+		case Stable:
+			stable = i
+		case Canary:
+			shares[i] = in.Weight
+		case Trial:
+			shares[i] = slot.Share
+		default:
+		}
+	}
+	shares[stable] = max(0, in.Max-total(shares))
+	return shares
+}
+
+// apportion divides sum exactly. A share above zero gets at least 1, and when
+// sum is too small for that, stable gets it all.
+func apportion(shares []int64, sum int64, stable int) []int64 {
+	weights, whole := make([]int64, len(shares)), total(shares)
+	var positive []int
+	for i, share := range shares {
+		if share > 0 {
+			positive = append(positive, i)
+			weights[i] = max(1, share*sum/whole)
+		}
+	}
+	if int64(len(positive)) > sum {
+		clear(weights)
+		weights[stable] = sum
+		return weights
+	}
+	owed := func(a, b int) int {
+		return cmp.Compare(shares[a]*sum-weights[a]*whole, shares[b]*sum-weights[b]*whole)
+	}
+	for total(weights) < sum {
+		weights[slices.MaxFunc(positive, owed)]++
+	}
+	for total(weights) > sum {
+		positive = slices.DeleteFunc(positive, func(i int) bool { return weights[i] == 1 })
+		weights[slices.MinFunc(positive, owed)]--
+	}
+	return weights
+}
+
+// shrink scales weights down until none exceeds limit.
+func shrink(weights []int64, limit int64) []int64 {
+	largest := slices.Max(weights)
+	if largest <= limit {
+		return weights
+	}
+	scaled := make([]int64, len(weights))
+	for i, weight := range weights {
+		if weight > 0 {
+			scaled[i] = max(1, (weight*limit+largest/2)/largest)
+		}
+	}
+	return scaled
+}
+
+// checkNear accepts a share that is within 2 points, or a quarter, of the wanted one.
+func checkNear(weights, shares []int64, stable int) error {
+	sum := total(weights)
+	if sum == 0 {
+		return errors.New("other destinations hold all of its weight")
+	}
+	for i, share := range shares {
+		wanted, got := float64(share)/float64(total(shares)), float64(weights[i])/float64(sum)
+		if i != stable && share > 0 && (got == 0 || math.Abs(got-wanted) > max(0.02, wanted/4)) {
+			return fmt.Errorf("stable and canary hold a weight of only %d, which would give %.3g%% where %.3g%% is wanted",
+				sum, 100*got, 100*wanted)
+		}
+	}
+	return nil
+}
+
+func direction(from, to []int64, stable int, others int64) Direction {
+	before, after := away(from, stable, others), away(to, stable, others)
+	switch {
+	case after < before:
+		return Fall
+	case after == before && (after == 0 || proportional(from, to)):
+		return Level
+	}
+	return Rise
+}
+
+// away is the part of a route's traffic that goes to our destinations other than stable.
+func away(weights []int64, stable int, others int64) float64 {
+	return float64(total(weights)-weights[stable]) / float64(max(1, total(weights)+others))
+}
+
+func proportional(a, b []int64) bool {
+	sumA, sumB := total(a), total(b)
+	for i := range a {
+		if a[i]*sumB != b[i]*sumA {
+			return false
+		}
+	}
+	return sumA > 0 && sumB > 0
+}
+
+func total(weights []int64) int64 {
+	var sum int64
+	for _, weight := range weights {
+		sum += weight
+	}
+	return sum
+}
+
+func describe(route string, slots []Slot, weights []int64) Split {
+	var live, wanted []string
+	for i, slot := range slots {
+		was := fmt.Sprintf("%s %d", slot.Label, slot.Live)
+		live = append(live, was)
+		if !slot.Role.Ours() {
+			wanted = append(wanted, was)
+		} else if slot.Role != Retired {
+			wanted = append(wanted, fmt.Sprintf("%s %d", slot.Label, weights[i]))
+		}
+	}
+	return Split{Route: route, Live: strings.Join(live, ", "), Wanted: strings.Join(wanted, ", ")}
+}

@@ -1,0 +1,89 @@
+package traffic
+
+import (
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
+)
+
+// Intent is where a Rollout wants its traffic now. It is not changed once built.
+type Intent struct {
+	merge.Owner
+	UID string
+
+	// Services are stableService and canaryService. PingPong holds the ping and
+	// pong Services in their present roles. Either may be empty.
+	Services, PingPong Pair
+	// Hashes are the pod template hashes, or nil when the controller gave none.
+	Hashes *Pair
+
+	// Weight is the canary's part of Max.
+	Weight, Max int64
+	// Arms are the running experiment's weighted Services.
+	Arms []Arm
+	// FormerArms are the experiment Services in the Rollout's status. They are
+	// ours to remove even where no record says so.
+	FormerArms []string
+
+	// Routes are the header and mirror routes that the steps so far ask for, in
+	// order of precedence, and Routing says whether they may exist.
+	Routes  []Route
+	Routing Routing
+	// ManagedRoutes are all the route names that the Rollout claims.
+	ManagedRoutes []string
+
+	// Promoted is true when no release is under way.
+	Promoted bool
+	// Retreat is true during an abort or a return to the stable revision.
+	Retreat bool
+}
+
+// Pair is something that stable and canary each have.
+type Pair struct{ Stable, Canary string }
+
+// Complete reports whether both are set.
+func (p Pair) Complete() bool { return p.Stable != "" && p.Canary != "" }
+
+// Arm is one weighted template of an experiment.
+type Arm struct {
+	Service string
+	Weight  int64
+}
+
+// Routing says which of an intent's routes may exist.
+type Routing int
+
+// The states of Routing.
+const (
+	NoRoutes   Routing = iota // the canary has no pod, or the release is ending
+	KeepRoutes                // past the last step: those that exist stay
+	AllRoutes
+)
+
+// Route is a header route or a mirror route.
+type Route struct {
+	Name    string
+	Headers []v1alpha1.HeaderRoutingMatch
+	Mirror  []v1alpha1.RouteMatch
+	// Percentage is how much a mirror route copies.
+	Percentage int64
+}
+
+// Step names the step that asks for the route.
+func (r Route) Step() string {
+	if len(r.Mirror) > 0 {
+		return "setMirrorRoute " + r.Name
+	}
+	return "setHeaderRoute " + r.Name
+}
+
+// Rollout names the Rollout, for faults in its spec.
+func (in *Intent) Rollout() Ref { return RolloutRef(in.Owner) }
+
+// Ref names an object in the Rollout's namespace.
+func (in *Intent) Ref(kind *Kind, name string) Ref {
+	return Ref{Kind: kind, Namespace: in.Namespace, Name: name}
+}
+
+// AtRest reports whether stable is to get all weighted traffic.
+func (in *Intent) AtRest() bool { return in.Weight == 0 && len(in.Arms) == 0 }

@@ -1,0 +1,51 @@
+package traffic
+
+import (
+	"context"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/doc"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
+)
+
+// Kind is a namespaced Kubernetes resource. Kinds compare by address.
+type Kind struct {
+	Name, APIVersion, Resource string
+	// Fields and Routes are the shapes under which an entry's two bases merge.
+	Fields, Routes *merge.Shape
+	// Mesh kinds live in Istio's primary cluster, where there is one.
+	Mesh bool
+	// Directory kinds carry no traffic. They say which pods a destination means.
+	Directory bool
+	// Unwatched kinds are always read live.
+	Unwatched bool
+}
+
+// Ref names an object.
+type Ref struct {
+	Kind            *Kind
+	Namespace, Name string
+}
+
+// Path is namespace/name.
+func (r Ref) Path() string { return r.Namespace + "/" + r.Name }
+
+func (r Ref) String() string { return r.Kind.Name + " " + r.Path() }
+
+// The kinds that belong to no router.
+var (
+	Rollout     = &Kind{Name: "Rollout", APIVersion: "argoproj.io/v1alpha1", Resource: "rollouts"}
+	AnalysisRun = &Kind{Name: "AnalysisRun", APIVersion: "argoproj.io/v1alpha1", Resource: "analysisruns", Unwatched: true}
+	Experiment  = &Kind{Name: "Experiment", APIVersion: "argoproj.io/v1alpha1", Resource: "experiments", Unwatched: true}
+	ReplicaSet  = &Kind{Name: "ReplicaSet", APIVersion: "apps/v1", Resource: "replicasets"}
+)
+
+// RolloutRef names the Rollout that an owner stands for.
+func RolloutRef(owner merge.Owner) Ref {
+	return Ref{Kind: Rollout, Namespace: owner.Namespace, Name: owner.Name}
+}
+
+// Reader gives objects, from a cluster or from files. An object that does not
+// exist is an error that wraps ErrMissing.
+type Reader interface {
+	Get(ctx context.Context, ref Ref) (doc.Object, error)
+}

@@ -1,0 +1,66 @@
+package traffic
+
+import (
+	"context"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/doc"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
+)
+
+// Router turns an intent into the fields that it wants of each object. It
+// keeps no state and never writes.
+type Router interface {
+	// Name is the router's key in the config.
+	Name() string
+	// Targets lists the objects that the router writes.
+	Targets(owner merge.Owner) []Target
+	// Refuses maps each of the intent's steps that the router cannot do to the
+	// reason. A key is a Route's Step, or ExperimentStep.
+	Refuses(in *Intent) map[string]string
+	// Weights plans everything but header and mirror routes.
+	Weights(ctx context.Context, in *Intent, obj Object, read Reader) (Change, error)
+}
+
+// ExperimentStep names a weighted experiment among the steps that a router refuses.
+const ExperimentStep = "a weighted experiment"
+
+// Target is an object that a router writes.
+type Target struct {
+	Ref
+	// Creates is true when the router makes the object. Otherwise it must exist.
+	Creates bool
+}
+
+// Object is a target as a router sees it.
+type Object struct {
+	Ref
+	// Doc is the live object, or nil when it is yet to be created.
+	Doc doc.Object
+	// Entry is this Rollout's part of the record, if Recorded.
+	Entry    merge.Entry
+	Recorded bool
+}
+
+// Change is what a router wants of one object.
+type Change struct {
+	Want      merge.Want
+	Sums      map[string]merge.Sum
+	Direction Direction
+	// Splits describe each weighted route, for people.
+	Splits   []Split
+	Warnings []error
+}
+
+// Split is the state of one route, such as "web-stable 80, web-canary 20".
+type Split struct{ Route, Live, Wanted string }
+
+// Direction is where a change moves traffic. Of two, the greater describes both.
+type Direction int
+
+// The directions.
+const (
+	Level Direction = iota
+	Fall            // away from the canary
+	Rise            // towards the canary
+	Lead            // stable comes to mean other pods, so it must precede a fall
+)

@@ -1,0 +1,123 @@
+// Package istio routes through VirtualServices, by host or by subset, and keeps
+// the pod template hashes of DestinationRules.
+package istio
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+// Config is the istio block of a Rollout's plugin config.
+type Config struct {
+	VirtualService   *virtualService   `json:"virtualService" help:"The VirtualService to weight."`
+	VirtualServices  []virtualService  `json:"virtualServices" help:"Several VirtualServices."`
+	DestinationRule  *destinationRule  `json:"destinationRule" help:"The DestinationRule whose subsets stand for stable and canary."`
+	DestinationRules []destinationRule `json:"destinationRules" help:"Several DestinationRules."`
+}
+
+type virtualService struct {
+	Name      string     `json:"name" help:"Its name, or name.namespace."`
+	Routes    []string   `json:"routes" help:"The HTTP routes to weight. Default: each that holds both stable and canary."`
+	TLSRoutes []tlsRoute `json:"tlsRoutes" help:"The TLS routes to weight. Default: each that holds both."`
+	TCPRoutes []tcpRoute `json:"tcpRoutes" help:"The TCP routes to weight. Default: each that holds both."`
+}
+
+type tlsRoute struct {
+	Port     int64    `json:"port" help:"The one port that the route matches."`
+	SNIHosts []string `json:"sniHosts" help:"All the SNI hosts that the route matches."`
+}
+
+type tcpRoute struct {
+	Port int64 `json:"port" help:"The one port that the route matches."`
+}
+
+type destinationRule struct {
+	Name                  string   `json:"name" help:"Its name, in the Rollout's namespace."`
+	CanarySubsetName      string   `json:"canarySubsetName" help:"The subset that selects canary pods."`
+	StableSubsetName      string   `json:"stableSubsetName" help:"The subset that selects stable pods."`
+	AdditionalSubsetNames []string `json:"additionalSubsetNames" help:"Subsets that keep their weight, which stable gives up."`
+}
+
+type router struct {
+	services []virtualService
+	rules    []destinationRule
+}
+
+// New returns the router for a config. With an error, the router still covers
+// what the config says clearly, so that an abort can go on.
+func New(config Config) (traffic.Router, error) {
+	r := &router{}
+	var errs []error
+	services := withOne(config.VirtualService, config.VirtualServices)
+	if len(services) == 0 {
+		errs = append(errs, traffic.Invalid("virtualService is not set", "set it"))
+	}
+	for _, service := range services {
+		_, err := traffic.Names("virtualService.name", []string{service.Name})
+		if errs = append(errs, err); err == nil {
+			r.services = append(r.services, service)
+		}
+	}
+	for _, rule := range withOne(config.DestinationRule, config.DestinationRules) {
+		_, err := traffic.Names("destinationRule.name", []string{rule.Name})
+		if err == nil && (rule.StableSubsetName == "" || rule.CanarySubsetName == "" || rule.StableSubsetName == rule.CanarySubsetName) {
+			err = traffic.Invalid(fmt.Sprintf("destinationRule %s does not name two subsets", rule.Name),
+				"set stableSubsetName and canarySubsetName to different names")
+		}
+		if errs = append(errs, err); err == nil {
+			r.rules = append(r.rules, rule)
+		}
+	}
+	return r, errors.Join(errs...)
+}
+
+func withOne[T any](one *T, several []T) []T {
+	if one == nil {
+		return several
+	}
+	return append([]T{*one}, several...)
+}
+
+func (*router) Name() string { return "istio" }
+
+func (r *router) Targets(owner merge.Owner) []traffic.Target {
+	var targets []traffic.Target
+	add := func(ref traffic.Ref) {
+		if target := (traffic.Target{Ref: ref}); !slices.Contains(targets, target) {
+			targets = append(targets, target)
+		}
+	}
+	for _, rule := range r.rules {
+		add(traffic.Ref{Kind: destinationRuleKind, Namespace: owner.Namespace, Name: rule.Name})
+	}
+	for _, service := range r.services {
+		add(service.ref(owner.Namespace))
+	}
+	return targets
+}
+
+// ref reads name, name.namespace and name.namespace[.svc].cluster.local. The
+// last segment is the namespace, so a dotted name always needs one.
+func (v virtualService) ref(namespace string) traffic.Ref {
+	name, qualified := strings.CutSuffix(v.Name, ".cluster.local")
+	if qualified && strings.Count(name, ".") > 1 {
+		name = strings.TrimSuffix(name, ".svc")
+	}
+	if dot := strings.LastIndexByte(name, '.'); dot >= 0 {
+		name, namespace = name[:dot], name[dot+1:]
+	}
+	return traffic.Ref{Kind: virtualServiceKind, Namespace: namespace, Name: name}
+}
+
+func (*router) Refuses(in *traffic.Intent) map[string]string {
+	refused := map[string]string{}
+	for _, route := range in.Routes {
+		refused[route.Step()] = "it is not supported"
+	}
+	return refused
+}

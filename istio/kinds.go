@@ -1,0 +1,40 @@
+package istio
+
+import (
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/doc"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+// Every Istio release since 1.5 serves v1beta1.
+const apiVersion = "networking.istio.io/v1beta1"
+
+var (
+	virtualServiceKind = &traffic.Kind{
+		Name: "VirtualService", APIVersion: apiVersion, Resource: "virtualservices", Mesh: true,
+		Fields: merge.Fields(map[string]*merge.Shape{"http": routeList, "tls": routeList, "tcp": routeList}).At("spec"),
+	}
+	destinationRuleKind = &traffic.Kind{
+		Name: "DestinationRule", APIVersion: apiVersion, Resource: "destinationrules", Mesh: true, Directory: true,
+		Fields: subsetList.At("spec", "subsets"),
+	}
+
+	subsetList      = &merge.Shape{Identity: func(subset any) string { return doc.String(subset, "name") }}
+	routeList       = &merge.Shape{Identity: routeIdentity, Item: destinationList.At("route")}
+	destinationList = &merge.Shape{Identity: destinationIdentity}
+)
+
+func routeIdentity(route any) string {
+	if name := doc.String(route, "name"); name != "" {
+		return name
+	}
+	return "@" + doc.Digest(doc.Get(route, "match"))
+}
+
+func destinationIdentity(destination any) string {
+	host := doc.String(destination, "destination", "host")
+	if subset := doc.String(destination, "destination", "subset"); subset != "" {
+		return host + "/" + subset
+	}
+	return host
+}

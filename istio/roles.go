@@ -1,0 +1,118 @@
+package istio
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/doc"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+var sections = []string{"http", "tls", "tcp"}
+
+// roles tells a Rollout's destinations from other people's, in one VirtualService.
+type roles struct {
+	in       *traffic.Intent
+	services traffic.Pair
+	rules    []hostRule
+	// holder is the namespace in which bare host names are read.
+	holder string
+}
+
+type hostRule struct {
+	destinationRule
+	host host
+}
+
+func (r *router) roles(ctx context.Context, in *traffic.Intent, obj traffic.Object, read traffic.Reader) (*roles, error) {
+	roles := &roles{in: in, services: in.Services, holder: obj.Namespace}
+	if in.Services == (traffic.Pair{}) {
+		roles.services = in.PingPong
+	}
+	if len(r.rules) == 0 && !roles.services.Complete() {
+		return nil, in.Rollout().Faultf("istio has nothing to split by").
+			Fix("set stableService and canaryService, pingPong, or istio.destinationRule")
+	}
+	for _, rule := range r.rules {
+		live, err := read.Get(ctx, in.Ref(destinationRuleKind, rule.Name))
+		if err != nil {
+			return nil, err
+		}
+		roles.rules = append(roles.rules, hostRule{rule, parseHost(doc.String(live, "spec", "host"), in.Namespace)})
+	}
+	// A VirtualService elsewhere may reach us through Services of the same names.
+	if obj.Namespace != in.Namespace && !roles.findsStable(obj.Doc) {
+		roles.holder = in.Namespace
+	}
+	return roles, nil
+}
+
+func (r *roles) findsStable(virtualService doc.Object) bool {
+	for _, section := range sections {
+		for _, route := range doc.List(virtualService, "spec", section) {
+			if r.find(route, traffic.Stable) != nil {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// of returns the role of a destination: {host, subset, port}.
+func (r *roles) of(destination any) traffic.Role {
+	at, subset := parseHost(doc.String(destination, "host"), r.holder), doc.String(destination, "subset")
+	bySubset := false
+	for _, rule := range r.rules {
+		if subset == "" || !rule.host.covers(at) {
+			continue
+		}
+		bySubset = true
+		switch {
+		case subset == rule.CanarySubsetName:
+			return traffic.Canary
+		case subset == rule.StableSubsetName:
+			return traffic.Stable
+		case slices.Contains(rule.AdditionalSubsetNames, subset):
+			return traffic.Reserved
+		}
+	}
+	switch {
+	case bySubset || at.name == "" || at.namespace != r.in.Namespace:
+		return traffic.Stranger
+	case at.name == r.services.Canary:
+		return traffic.Canary
+	case at.name == r.services.Stable:
+		return traffic.Stable
+	}
+	return traffic.Stranger
+}
+
+// find returns the route's first item with this role: {destination, weight, headers}.
+func (r *roles) find(route any, role traffic.Role) doc.Object {
+	for _, item := range doc.List(route, "route") {
+		if r.of(doc.Get(item, "destination")) == role {
+			return doc.Map(item)
+		}
+	}
+	return nil
+}
+
+func (r *roles) holdsBoth(route any) bool {
+	return r.find(route, traffic.Stable) != nil && r.find(route, traffic.Canary) != nil
+}
+
+// describe says what a destination with this role looks like.
+func (r *roles) describe(role traffic.Role) string {
+	pick := func(stable, canary string) string {
+		if role == traffic.Stable {
+			return stable
+		}
+		return canary
+	}
+	if len(r.rules) > 0 {
+		rule := r.rules[0]
+		return fmt.Sprintf("subset %s of host %s", pick(rule.StableSubsetName, rule.CanarySubsetName), rule.host.name)
+	}
+	return fmt.Sprintf("host %s in namespace %s", pick(r.services.Stable, r.services.Canary), r.in.Namespace)
+}

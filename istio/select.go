@@ -1,0 +1,166 @@
+package istio
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/doc"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+// route is one route of a VirtualService.
+type route struct {
+	section, key string
+	index        int
+	doc          doc.Object
+}
+
+func (r route) String() string { return r.section + " route " + r.key }
+
+// selector picks routes that the config names.
+type selector struct {
+	name  string
+	fits  func(route any) bool
+	first bool
+}
+
+// selected returns the routes to weight, in order. Each holds stable and canary.
+func (r *router) selected(obj traffic.Object, roles *roles) ([]route, error) {
+	var routes []route
+	for _, section := range sections {
+		items := doc.List(obj.Doc, "spec", section)
+		chosen := make([]bool, len(items))
+		for _, service := range r.services {
+			if service.ref(roles.in.Namespace) != obj.Ref {
+				continue
+			}
+			if err := choose(chosen, obj, section, service.selectors(section), roles); err != nil {
+				return nil, err
+			}
+		}
+		for i, key := range routeList.Identities(items) {
+			if chosen[i] {
+				routes = append(routes, route{section: section, key: key, index: i, doc: doc.Map(items[i])})
+			}
+		}
+	}
+	if len(routes) == 0 {
+		return nil, obj.Faultf("no route holds both %s and %s", roles.describe(traffic.Stable), roles.describe(traffic.Canary)).
+			Fix("add both destinations to a route; if this VirtualService delegates, name the delegate in the Rollout")
+	}
+	return routes, nil
+}
+
+func choose(chosen []bool, obj traffic.Object, section string, selectors []selector, roles *roles) error {
+	items := doc.List(obj.Doc, "spec", section)
+	// Like the built-in, ignore HTTP names where there are only TLS and TCP routes.
+	if len(selectors) == 0 || section == "http" && len(items) == 0 {
+		for i, item := range items {
+			managed := slices.Contains(roles.in.ManagedRoutes, doc.String(item, "name"))
+			chosen[i] = chosen[i] || !managed && roles.holdsBoth(item)
+		}
+		return nil
+	}
+	for _, selector := range selectors {
+		found := false
+		for i, item := range items {
+			if !selector.fits(item) {
+				continue
+			}
+			if err := checkRoute(obj, selector.name, item, roles); err != nil {
+				return err
+			}
+			if chosen[i], found = true, true; selector.first {
+				break
+			}
+		}
+		if !found {
+			return obj.Faultf("it has no %s (it has: %s)", selector.name, list(describeRoutes(section, items))).
+				Fix("add the route, or correct the Rollout's config")
+		}
+	}
+	return nil
+}
+
+func checkRoute(obj traffic.Object, name string, item any, roles *roles) error {
+	if delegate := doc.String(item, "delegate", "name"); delegate != "" {
+		return obj.Faultf("%s delegates to VirtualService %s", name, delegate).Fix("name the delegate in the Rollout instead")
+	}
+	for _, role := range []traffic.Role{traffic.Stable, traffic.Canary} {
+		if roles.find(item, role) == nil {
+			return obj.Faultf("%s has no destination for %s", name, roles.describe(role)).
+				Fix("add it to the route; the canary's needs no weight")
+		}
+	}
+	return nil
+}
+
+func (v virtualService) selectors(section string) []selector {
+	var selectors []selector
+	byMatch := func(port int64, hosts []string) {
+		wanted := describeMatch(sets.New(port), sets.New(hosts...))
+		selectors = append(selectors, selector{
+			name: section + " route for " + wanted,
+			fits: func(route any) bool { return matchOf(route) == wanted },
+		})
+	}
+	switch section {
+	case "http":
+		for _, name := range v.Routes {
+			selectors = append(selectors, selector{
+				name: fmt.Sprintf("http route %q", name), first: true,
+				fits: func(route any) bool { return doc.String(route, "name") == name },
+			})
+		}
+	case "tls":
+		for _, tls := range v.TLSRoutes {
+			byMatch(tls.Port, tls.SNIHosts)
+		}
+	case "tcp":
+		for _, tcp := range v.TCPRoutes {
+			byMatch(tcp.Port, nil)
+		}
+	}
+	return selectors
+}
+
+// matchOf spells the ports and SNI hosts of a TLS or TCP route.
+func matchOf(route any) string {
+	ports, hosts := sets.New[int64](), sets.New[string]()
+	for _, block := range doc.List(route, "match") {
+		ports.Insert(doc.Int(block, "port"))
+		for _, host := range doc.List(block, "sniHosts") {
+			hosts.Insert(doc.String(host))
+		}
+	}
+	if len(ports) == 0 {
+		ports.Insert(0)
+	}
+	return describeMatch(ports, hosts)
+}
+
+func describeMatch(ports sets.Set[int64], hosts sets.Set[string]) string {
+	text := "port " + strings.Trim(fmt.Sprint(sets.List(ports)), "[]")
+	if text == "port 0" {
+		text = "any port"
+	}
+	if len(hosts) > 0 {
+		text += " with sniHosts " + strings.Join(sets.List(hosts), " ")
+	}
+	return text
+}
+
+func describeRoutes(section string, items []any) []string {
+	names := make([]string, len(items))
+	for i, item := range items {
+		if names[i] = doc.String(item, "name"); section != "http" {
+			names[i] = matchOf(item)
+		} else if names[i] == "" {
+			names[i] = "one with no name"
+		}
+	}
+	return names
+}

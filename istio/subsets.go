@@ -1,0 +1,76 @@
+package istio
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/doc"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+const hashLabel = v1alpha1.DefaultRolloutUniqueLabelKey
+
+// label points a DestinationRule's stable and canary subsets at their pods.
+func (r *router) label(in *traffic.Intent, obj traffic.Object) (traffic.Change, error) {
+	var change traffic.Change
+	subsets := doc.List(obj.Doc, "spec", "subsets")
+	names := subsetList.Identities(subsets)
+	want := change.Want.In("spec", "subsets")
+	var live, wanted []string
+	for _, rule := range r.rules {
+		if rule.Name != obj.Name {
+			continue
+		}
+		for _, name := range []string{rule.StableSubsetName, rule.CanarySubsetName} {
+			i := slices.Index(names, name)
+			if i < 0 {
+				return change, obj.Faultf("it has no subset %q (it has: %s)", name, list(names)).
+					Fix("add the subset, or correct its name in the Rollout")
+			}
+			had, hash := doc.String(subsets[i], "labels", hashLabel), in.Hashes.Canary
+			if name == rule.StableSubsetName {
+				if hash = in.Hashes.Stable; hash != had {
+					change.Direction = traffic.Lead
+				}
+			}
+			if label := want.In(name, "labels", hashLabel).Drop(); hash != "" {
+				label.Set(hash).Own()
+			}
+			live, wanted = append(live, describeSubset(name, had)), append(wanted, describeSubset(name, hash))
+		}
+	}
+	for _, service := range in.FormerArms {
+		// The built-in router makes a subset for each arm, which no route uses.
+		if i := slices.Index(names, service); i >= 0 && len(doc.Map(subsets[i], "labels")) == 1 && !obj.Recorded {
+			want.In(service).Drop()
+		}
+	}
+	// While this names the Rollout, the controller strips the labels as an orphan's.
+	if doc.Annotation(obj.Doc, v1alpha1.ManagedByRolloutsKey) == in.Name {
+		change.Want.In("metadata", "annotations", v1alpha1.ManagedByRolloutsKey).Drop()
+	}
+	change.Splits = []traffic.Split{{Route: "subsets", Live: list(live), Wanted: list(wanted)}}
+	return change, nil
+}
+
+func describeSubset(name, hash string) string {
+	if hash == "" {
+		return name + " on all pods"
+	}
+	return fmt.Sprintf("%s on %s", name, hash)
+}
+
+// list names the first few items, for a message.
+func list(items []string) string {
+	const most = 10
+	switch {
+	case len(items) == 0:
+		return "none"
+	case len(items) > most:
+		return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
+	}
+	return strings.Join(items, ", ")
+}

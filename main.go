@@ -1,0 +1,15 @@
+// Lanekeeper is a traffic-router plugin for Argo Rollouts. It routes canaries
+// through ALB, Istio and NGINX, and changes only the fields that it owns.
+package main
+
+import (
+	"os"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli"
+)
+
+func main() {
+	if cli.New().Execute() != nil {
+		os.Exit(1)
+	}
+}

@@ -1,0 +1,95 @@
+// Package nginx routes through a canary Ingress, in the annotation dialect of
+// ingress-nginx that Traefik also reads. The stable Ingress is never written.
+package nginx
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/ingress"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+// Config is the nginx block of a Rollout's plugin config.
+type Config struct {
+	StableIngress                string            `json:"stableIngress" help:"The Ingress that routes to the stable Service."`
+	StableIngresses              []string          `json:"stableIngresses" help:"Several such Ingresses."`
+	AnnotationPrefix             string            `json:"annotationPrefix" help:"The controller's annotation prefix. Default nginx.ingress.kubernetes.io."`
+	AdditionalIngressAnnotations map[string]string `json:"additionalIngressAnnotations" help:"Annotations for the canary Ingress. A key gets the prefix unless it has it."`
+	CanaryIngressAnnotations     map[string]string `json:"canaryIngressAnnotations" help:"Annotations for the canary Ingress, with their keys as written."`
+}
+
+type router struct {
+	stables     []string
+	prefix      string // ends in a slash
+	annotations map[string]string
+}
+
+// New returns the router for a config. With an error, the router still covers
+// what the config says clearly, so that an abort can go on.
+func New(config Config) (traffic.Router, error) {
+	prefix := cmp.Or(strings.TrimSuffix(config.AnnotationPrefix, "/"), "nginx.ingress.kubernetes.io")
+	r := &router{prefix: prefix + "/", annotations: map[string]string{}}
+	for _, key := range slices.Sorted(maps.Keys(config.AdditionalIngressAnnotations)) {
+		value := config.AdditionalIngressAnnotations[key]
+		if !strings.HasPrefix(key, prefix) {
+			key = r.prefix + key
+		}
+		r.annotations[key] = value
+	}
+	maps.Copy(r.annotations, config.CanaryIngressAnnotations)
+
+	var errs []error
+	for _, key := range slices.Sorted(maps.Keys(r.annotations)) {
+		if len(validation.IsQualifiedName(strings.ToLower(key))) > 0 || key == merge.Annotation {
+			delete(r.annotations, key)
+			errs = append(errs, traffic.Invalid(fmt.Sprintf("%q cannot be an annotation of the canary Ingress", key),
+				"correct the key; one with a prefix of its own belongs in canaryIngressAnnotations"))
+		}
+	}
+	var err error
+	r.stables, err = traffic.Names("stableIngress", append([]string{config.StableIngress}, config.StableIngresses...))
+	return r, errors.Join(append(errs, err, traffic.CheckPrefix(prefix))...)
+}
+
+func (*router) Name() string { return "nginx" }
+
+func (r *router) Targets(owner merge.Owner) []traffic.Target {
+	targets := make([]traffic.Target, len(r.stables))
+	for i, stable := range r.stables {
+		ref := traffic.Ref{Kind: ingress.Kind, Namespace: owner.Namespace, Name: canaryName(owner.Name, stable)}
+		targets[i] = traffic.Target{Ref: ref, Creates: true}
+	}
+	return targets
+}
+
+// canaryName must equal the built-in router's: an older canary under another
+// name would pin the weight.
+func canaryName(rollout, stable string) string {
+	const suffix = "-canary"
+	name := rollout + "-" + stable
+	return name[:min(len(name), validation.DNS1123SubdomainMaxLength-len(suffix))] + suffix
+}
+
+func (r *router) stableOf(in *traffic.Intent, canary string) traffic.Ref {
+	i := slices.IndexFunc(r.stables, func(stable string) bool { return canaryName(in.Name, stable) == canary })
+	return in.Ref(ingress.Kind, r.stables[i])
+}
+
+func (*router) Refuses(in *traffic.Intent) map[string]string {
+	refused := map[string]string{}
+	for _, route := range in.Routes {
+		refused[route.Step()] = "it is not supported"
+	}
+	if len(in.Arms) > 0 {
+		refused[traffic.ExperimentStep] = "a backend can have only one canary"
+	}
+	return refused
+}

@@ -1,0 +1,130 @@
+// Package plugin is the RPC edge. It gives each of the controller's calls a
+// deadline, keeps a panic from ending the process, and decides which errors the
+// controller may see.
+package plugin
+
+import (
+	"context"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	"github.com/argoproj/argo-rollouts/rollout/trafficrouting/plugin/rpc"
+	"github.com/argoproj/argo-rollouts/utils/plugin/types"
+	"github.com/hashicorp/go-hclog"
+	goplugin "github.com/hashicorp/go-plugin"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/safely"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+// Serve answers the controller until it hangs up. connect runs at the first
+// call that needs the cluster, and again after it fails.
+func Serve(connect func() (*engine.Engine, error), timeout time.Duration) {
+	goplugin.Serve(&goplugin.ServeConfig{
+		HandshakeConfig: handshake,
+		Plugins: goplugin.PluginSet{
+			"RpcTrafficRouterPlugin": &rpc.RpcTrafficRouterPlugin{Impl: &router{connect: connect, timeout: timeout}},
+		},
+		Logger: hclog.Default(),
+	})
+}
+
+var handshake = goplugin.HandshakeConfig{
+	ProtocolVersion: 1, MagicCookieKey: "ARGO_ROLLOUTS_RPC_PLUGIN", MagicCookieValue: "trafficrouter",
+}
+
+// Launched reports whether the controller started this process.
+func Launched() bool { return os.Getenv(handshake.MagicCookieKey) != "" }
+
+type router struct {
+	connect func() (*engine.Engine, error)
+	timeout time.Duration
+
+	mu     sync.Mutex
+	engine *engine.Engine
+}
+
+// InitPlugin does nothing: it runs under the controller's global lock, and a failure is never retried.
+func (*router) InitPlugin() types.RpcError { return types.RpcError{} }
+
+func (*router) Type() string { return "Lanekeeper" }
+
+func (r *router) SetWeight(ro *v1alpha1.Rollout, weight int32, arms []v1alpha1.WeightDestination) types.RpcError {
+	err := r.call(func(ctx context.Context, e *engine.Engine) error { return e.SetWeight(ctx, ro, weight, arms) })
+	if err == nil {
+		return types.RpcError{}
+	}
+	// The controller uses the text as a format, and shows it on one line.
+	return types.RpcError{ErrorString: strings.NewReplacer("%", " percent", "\n", ". ").Replace(err.Error())}
+}
+
+// VerifyWeight never returns an error, on which the controller would promote unverified.
+func (r *router) VerifyWeight(ro *v1alpha1.Rollout, weight int32, _ []v1alpha1.WeightDestination) (types.RpcVerified, types.RpcError) {
+	verdict := engine.NoOpinion
+	r.quietly(ro, func(ctx context.Context, e *engine.Engine) error {
+		if engine.Verifiable(ro) {
+			verdict = engine.NotVerified // What a panic leaves.
+		}
+		verdict = e.VerifyWeight(ctx, ro, weight)
+		return nil
+	})
+	return map[engine.Verdict]types.RpcVerified{
+		engine.NotVerified: types.NotVerified, engine.Verified: types.Verified, engine.NoOpinion: types.NotImplemented,
+	}[verdict], types.RpcError{}
+}
+
+func (r *router) UpdateHash(ro *v1alpha1.Rollout, canary, stable string, _ []v1alpha1.WeightDestination) types.RpcError {
+	return r.quietly(ro, func(ctx context.Context, e *engine.Engine) error {
+		return e.UpdateHash(ctx, ro, traffic.Pair{Stable: stable, Canary: canary})
+	})
+}
+
+func (r *router) RemoveManagedRoutes(ro *v1alpha1.Rollout) types.RpcError {
+	return r.quietly(ro, func(ctx context.Context, e *engine.Engine) error { return e.RemoveManagedRoutes(ctx, ro) })
+}
+
+// SetHeaderRoute does nothing: SetWeight follows, and reads the routes from the steps.
+func (*router) SetHeaderRoute(*v1alpha1.Rollout, *v1alpha1.SetHeaderRoute) types.RpcError {
+	return types.RpcError{}
+}
+
+// SetMirrorRoute does nothing, like SetHeaderRoute.
+func (*router) SetMirrorRoute(*v1alpha1.Rollout, *v1alpha1.SetMirrorRoute) types.RpcError {
+	return types.RpcError{}
+}
+
+// quietly is for calls whose error would keep an abort's SetWeight from coming.
+func (r *router) quietly(ro *v1alpha1.Rollout, f func(context.Context, *engine.Engine) error) types.RpcError {
+	_ = r.call(func(ctx context.Context, e *engine.Engine) error { // SetWeight reports a failure to connect.
+		if err := safely.Do(func() error { return f(ctx, e) }); err != nil {
+			e.Warn(ro, err)
+		}
+		return nil
+	})
+	return types.RpcError{}
+}
+
+func (r *router) call(f func(context.Context, *engine.Engine) error) error {
+	return safely.Do(func() error {
+		e, err := r.connected()
+		if err != nil {
+			return err
+		}
+		ctx, cancel := context.WithTimeout(context.Background(), r.timeout)
+		defer cancel()
+		return f(ctx, e)
+	})
+}
+
+func (r *router) connected() (_ *engine.Engine, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.engine == nil {
+		r.engine, err = r.connect()
+	}
+	return r.engine, err
+}
