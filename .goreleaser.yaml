@@ -20,4 +20,5 @@ checksum:
   name_template: checksums.txt
 
 release:
+  github: {owner: lanekeeper, name: rollouts-plugin-trafficrouter-lanekeeper}
   draft: true

@@ -76,7 +76,7 @@ func Start(ctx context.Context, progress io.Writer) (*Cluster, error) {
 	return c, nil
 }
 
-// Stop ends every process of the cluster and removes its files.
+// Stop ends every process of the cluster. Its files go a moment later.
 func (c *Cluster) Stop() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -93,13 +93,12 @@ func (c *Cluster) onStop(stop func() error) {
 	c.stops = append(c.stops, stop)
 }
 
-func (c *Cluster) prepareDir(context.Context) (err error) {
+func (c *Cluster) prepareDir(ctx context.Context) (err error) {
 	// The name is short because the plugin's socket lies below it, and a socket's path is limited.
 	if c.dir, err = os.MkdirTemp("", "rig"); err != nil {
 		return err
 	}
-	c.onStop(func() error { return os.RemoveAll(c.dir) })
-	if c.tether, err = newTether(c.dir); err != nil {
+	if c.tether, err = newTether(ctx, c.dir); err != nil {
 		return err
 	}
 	c.onStop(c.tether.cut)

@@ -1,14 +1,16 @@
 package rig
 
 import (
+	"context"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
 )
 
-// A tether ends child processes when this process ends, even by a panic or SIGKILL.
+// A tether ends child processes and removes their folder when this process ends, even by a panic or SIGKILL.
 //
 // This process holds the only writing end of a named pipe. Each child starts through a script
 // that leaves a reader behind, and that reader kills the child's process group at end of file.
@@ -23,13 +25,24 @@ fi
 exec %s "$@" 9<&-
 `
 
-func newTether(dir string) (*tether, error) {
+func newTether(ctx context.Context, dir string) (*tether, error) {
 	path := filepath.Join(dir, "tether")
 	if err := syscall.Mkfifo(path, 0o600); err != nil {
 		return nil, fmt.Errorf("making %s: %w", path, err)
 	}
 	pipe, err := os.OpenFile(path, os.O_RDWR, 0)
-	return &tether{pipe}, err
+	if err != nil {
+		return nil, err
+	}
+	reader, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer reader.Close()
+	// The pause lets the children die first, so that none writes into a half-removed folder.
+	sweeper := exec.CommandContext(context.WithoutCancel(ctx), "/bin/sh", "-c", `read -r _; sleep 1; rm -rf -- "$0"`, dir)
+	sweeper.Stdin, sweeper.SysProcAttr = reader, &syscall.SysProcAttr{Setpgid: true}
+	return &tether{pipe}, sweeper.Start()
 }
 
 // wrap returns a script that runs program. It must be started as the leader of a process group.
