@@ -1,0 +1,194 @@
+package e2e
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	rolloutsv1 "github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/e2e/fakeaws"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/e2e/rig"
+)
+
+const actionPrefix = "alb.ingress.kubernetes.io/actions."
+
+func TestALBIngressesMoveTogetherAndALateOneCatchesUp(t *testing.T) {
+	ns := parallel(t)
+	web := ns.Install(rig.App{Steps: twoPauses, Plugin: `alb: {ingresses: [public, office], servicePort: 80}`},
+		rig.ALBIngressYAML("public", "web-stable", ""), rig.ALBIngressYAML("office", "web-stable", ""))
+	web.Release("web:v2")
+	web.AwaitPaused(1)
+	expectSplits(t, ns, []rig.Route{rig.AWS("public"), rig.AWS("office")}, canaryAt(20))
+
+	ns.Apply(rig.ALBIngressYAML("late", "web-stable", ""))
+	web.Configure(`alb: {ingresses: [public, office, late]}`)
+	ns.AwaitSplit(rig.AWS("late"), canaryAt(20))
+	awaitALBStatus(ns, web, "public", "office", "late")
+
+	web.Promote()
+	web.AwaitPaused(3)
+	expectSplits(t, ns, []rig.Route{rig.AWS("public"), rig.AWS("office"), rig.AWS("late")}, canaryAt(60))
+}
+
+func TestALBWeighsTheRootServicesActionOnAdditionalIngressesOfAGroup(t *testing.T) {
+	ns := parallel(t)
+	group := "alb.ingress.kubernetes.io/group.name: " + ns.Name
+	web := ns.Install(rig.App{Steps: twoPauses, Plugin: `
+alb:
+  ingress: public
+  additionalIngresses: [office]
+  rootService: root
+  servicePort: 80
+  stickinessConfig: {enabled: true, durationSeconds: 30}`},
+		rig.ALBIngressYAML("public", "root", group), rig.ALBIngressYAML("office", "root", group))
+	ns.LoadBalancer("public").Set(fakeaws.Behaviour{PageSize: 1})
+
+	web.Release("web:v2")
+	web.AwaitPaused(1)
+	expectSplits(t, ns, []rig.Route{rig.ALB("public", "root"), rig.ALB("office", "root"), rig.AWS("public"), rig.AWS("office")}, canaryAt(20))
+	awaitALBStatus(ns, web, "public", "office")
+	rules := ns.LoadBalancer("office").Shown().Listeners[0].Rules
+	expect(t, "rules on the shared load balancer", len(rules), 2)
+	for _, rule := range rules {
+		expect(t, "stickiness", rule.Action.ForwardConfig.TargetGroupStickinessConfig, &fakeaws.Stickiness{Enabled: true, DurationSeconds: 30})
+	}
+}
+
+func TestALBActionKeepsItsStickinessUnknownKeysAndSpelling(t *testing.T) {
+	t.Parallel()
+	for name, action := range map[string]string{
+		"camelCase": `{"type":"forward","note":{"by":"me"},"forwardConfig":{"targetGroups":[` +
+			`{"serviceName":"web-stable","servicePort":"80","weight":%d,"future":true},{"serviceName":"web-canary","servicePort":80,"weight":%d}],` +
+			`"targetGroupStickinessConfig":{"enabled":true,"durationSeconds":120}}}`,
+		"PascalCase": `{"Type":"forward","Note":[1,2],"ForwardConfig":{"TargetGroups":[` +
+			`{"ServiceName":"web-stable","ServicePort":80,"Weight":%d},{"ServiceName":"web-canary","ServicePort":"80","Weight":%d}],` +
+			`"TargetGroupStickinessConfig":{"Enabled":true,"DurationSeconds":120}}}`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			ns := parallel(t)
+			at := func(weight int) string { return fmt.Sprintf(action, 100-weight, weight) }
+			web := ns.Install(rig.App{Steps: twoPauses, Plugin: `alb: {ingress: web, servicePort: 80}`},
+				rig.ALBIngressYAML("web", "web-stable", fmt.Sprintf("%sweb-stable: %q", actionPrefix, at(0))))
+			expectAt := func(weight int) {
+				t.Helper()
+				var got, want any
+				live := ns.Get(rig.Ingress, "web").GetAnnotations()[actionPrefix+"web-stable"]
+				if err := errors.Join(json.Unmarshal([]byte(live), &got), json.Unmarshal([]byte(at(weight)), &want)); err != nil {
+					t.Fatal(err)
+				}
+				if rig.Equal(got, want) != nil {
+					t.Errorf("the action is\n%s\nwant\n%s", live, at(weight))
+				}
+			}
+			expectAt(0)
+
+			web.Release("web:v2")
+			web.AwaitPaused(1)
+			expectAt(20)
+			expectIdle(t, ns, web)
+			web.Abort()
+			web.AwaitAborted()
+			expectAt(0)
+		})
+	}
+}
+
+func TestALBStatusFollowsRecreatedTargetGroups(t *testing.T) {
+	ns := parallel(t)
+	web := installExample(ns, "alb.yaml")
+	expectToFollow := func() {
+		awaitALBStatus(ns, web, "web")
+		recreateTargetGroups(ns, "web")
+		awaitALBStatus(ns, web, "web")
+	}
+	expectToFollow()
+
+	web.Release("web:v2")
+	web.AwaitPaused(1)
+	expectToFollow()
+}
+
+func TestALBStatusFollowsTargetGroupsWithoutAWS(t *testing.T) {
+	t.Parallel()
+	ns := cluster.StartController(t, rig.ControllerOptions{PluginArgs: []string{"--alb-refresh-interval=1s"}}).Namespace(t)
+	web := installExample(ns, "alb.yaml")
+	awaitCanaryARN := func() {
+		ns.Await("the canary's ARN in the status", func() error {
+			return rig.Equal(ns.Field(rig.RolloutKind, web.Name, "{.status.alb.canaryTargetGroup.arn}"), ns.TargetGroupARN("web", "web-canary"))
+		})
+	}
+	ns.AwaitSplit(rig.AWS("web"), canaryAt(0))
+	awaitCanaryARN()
+	recreateTargetGroups(ns, "web")
+	awaitCanaryARN()
+	expect(t, "AWS calls", ns.LoadBalancer("web").Calls().Total(), 0)
+}
+
+func TestALBStepWaitsUntilAWSShowsItsWeight(t *testing.T) {
+	t.Parallel()
+	for name, trouble := range map[string]fakeaws.Behaviour{
+		"behind":    {Lag: time.Hour},
+		"frozen":    {Frozen: true},
+		"throttled": {Throttled: true},
+		"down":      {Down: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			ns := parallel(t)
+			web := installExample(ns, "alb.yaml")
+			awaitALBStatus(ns, web, "web")
+			lb := ns.LoadBalancer("web")
+			lb.Set(trouble)
+
+			web.Release("web:v2")
+			web.Await("at an unverified weight of 20", func(ro *rolloutsv1.Rollout) bool {
+				w := ro.Status.Canary.Weights
+				return w.Canary.Weight == 20 && w.Verified != nil && !*w.Verified
+			})
+			ns.ExpectSplit(rig.ALB("web", "web-stable"), canaryAt(20))
+			asked := lb.Calls().Total()
+			ns.Await("the plugin to ask AWS again", func() error { return rig.Equal(lb.Calls().Total() > asked, true) })
+			web.Poke()
+			expect(t, "step", web.Step(), 0)
+
+			lb.Set(fakeaws.Behaviour{})
+			web.AwaitPaused(1)
+			ns.ExpectSplit(rig.AWS("web"), canaryAt(20))
+		})
+	}
+}
+
+// recreateTargetGroups returns once AWS shows the new ones.
+func recreateTargetGroups(ns *rig.Namespace, ingress string) {
+	old := ns.TargetGroupARN(ingress, "web-canary")
+	ns.LoadBalancer(ingress).RecreateTargetGroups()
+	ns.Await("new target groups", func() error { return rig.Equal(ns.TargetGroupARN(ingress, "web-canary") != old, true) })
+}
+
+// awaitALBStatus waits until status.albs and status.alb say what AWS shows, in the built-in router's shape.
+func awaitALBStatus(ns *rig.Namespace, web *rig.Rollout, ingresses ...string) {
+	reference := func(arn string) rolloutsv1.AwsResourceRef {
+		parts := strings.Split(arn, "/")
+		if len(parts) < 3 {
+			return rolloutsv1.AwsResourceRef{Name: "not yet in AWS"}
+		}
+		name, id := parts[len(parts)-2], parts[len(parts)-1]
+		return rolloutsv1.AwsResourceRef{Name: name, ARN: arn, FullName: name + "/" + id}
+	}
+	ns.Await("the ALB status", func() error {
+		var want []rolloutsv1.ALBStatus
+		for _, ingress := range ingresses {
+			want = append(want, rolloutsv1.ALBStatus{
+				Ingress:           ingress,
+				LoadBalancer:      reference(ns.LoadBalancer(ingress).ARN),
+				StableTargetGroup: reference(ns.TargetGroupARN(ingress, "web-stable")),
+				CanaryTargetGroup: reference(ns.TargetGroupARN(ingress, "web-canary")),
+			})
+		}
+		status := web.Get().Status
+		return errors.Join(rig.Equal(status.ALBs, want), rig.Equal(status.ALB, &want[len(want)-1]))
+	})
+}

@@ -1,0 +1,53 @@
+package e2e
+
+import (
+	"testing"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/e2e/rig"
+)
+
+// twoPauses pauses at step 1 with weight 20, and at step 3 with weight 60.
+const twoPauses = `[{setWeight: 20}, {pause: {}}, {setWeight: 60}, {pause: {}}]`
+
+// parallel runs the test beside the others, in a namespace of the shared controller.
+func parallel(t *testing.T) *rig.Namespace {
+	t.Helper()
+	t.Parallel()
+	return cluster.Namespace(t)
+}
+
+// canaryAt is the split between the two Services of the App web.
+func canaryAt(weight int) rig.Split {
+	return rig.Split{"web-stable": 100 - weight, "web-canary": weight}
+}
+
+func expect[T any](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if err := rig.Equal(got, want); err != nil {
+		t.Errorf("%s: %v", what, err)
+	}
+}
+
+func expectNoWrites(t *testing.T, writes rig.Writes) {
+	t.Helper()
+	if len(writes) > 0 {
+		t.Errorf("want no writes, got %v", writes)
+	}
+}
+
+// expectIdle checks that passes with nothing to do write nothing, and that the audit log would have shown it.
+func expectIdle(t *testing.T, ns *rig.Namespace, ro *rig.Rollout) {
+	t.Helper()
+	ro.Poke()
+	if len(ns.Writes().ByPlugin().Routed()) == 0 {
+		t.Fatal("the audit log shows no write by the plugin at all")
+	}
+	writes := ns.WritesDuring(func() {
+		for range 3 {
+			ro.Poke()
+		}
+	})
+	// Events are sent in the background, so those of an earlier change may still arrive.
+	expectNoWrites(t, writes.Routed())
+	expectNoWrites(t, writes.ByPlugin().To("rollouts", "rollouts/status"))
+}

@@ -1,0 +1,26 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"testing"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/e2e/rig"
+)
+
+var cluster *rig.Cluster
+
+func TestMain(m *testing.M) {
+	var err error
+	if cluster, err = rig.Start(context.Background(), os.Stderr); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	code := m.Run()
+	if err := cluster.Stop(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		code = 1
+	}
+	os.Exit(code)
+}

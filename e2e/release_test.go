@@ -1,0 +1,168 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/e2e/rig"
+)
+
+// allRouters are the routes of examples/all-routers.yaml.
+var allRouters = []rig.Route{rig.ALB("public", "web-stable"), rig.Istio("mesh", "main"), rig.NGINX("web", "office")}
+
+func installExample(ns *rig.Namespace, file string) *rig.Rollout {
+	ns.ApplyExample(file)
+	web := ns.Rollout("web")
+	web.AwaitHealthy()
+	return web
+}
+
+func expectSplits(t *testing.T, ns *rig.Namespace, routes []rig.Route, want rig.Split) {
+	t.Helper()
+	for _, route := range routes {
+		ns.ExpectSplit(route, want)
+	}
+}
+
+func TestAReleaseMovesAllThreeRoutersAndReturnsToRest(t *testing.T) {
+	ns := parallel(t)
+	web := installExample(ns, "all-routers.yaml")
+	expectSplits(t, ns, allRouters, canaryAt(0))
+	first := web.Get().Status.StableRS
+
+	web.Release("web:v2")
+	for i, weight := range []int{20, 60, 100} {
+		web.AwaitPaused(2*i + 1)
+		expectSplits(t, ns, allRouters, canaryAt(weight))
+		ns.ExpectSplit(rig.AWS("public"), canaryAt(weight))
+		web.Promote()
+	}
+	web.AwaitHealthy()
+	for _, route := range append(allRouters, rig.AWS("public")) {
+		ns.AwaitSplit(route, canaryAt(0))
+	}
+	if web.Get().Status.StableRS == first {
+		t.Error("the first revision is still stable")
+	}
+	expectIdle(t, ns, web)
+	for _, write := range ns.Writes().ByPlugin() {
+		if write.Verb == "update" || write.Code == http.StatusForbidden {
+			t.Errorf("every published role allows patch, but the plugin sent: %s", write)
+		}
+	}
+}
+
+func TestAnAbortReturnsEveryRouterToStable(t *testing.T) {
+	ns := parallel(t)
+	web := installExample(ns, "all-routers.yaml")
+	web.Release("web:v2")
+	web.Promote()
+	web.AwaitPaused(3)
+	expectSplits(t, ns, allRouters, canaryAt(60))
+
+	web.Abort()
+	web.AwaitAborted()
+	expectSplits(t, ns, allRouters, canaryAt(0))
+	expectIdle(t, ns, web)
+
+	web.Retry()
+	web.AwaitPaused(1)
+	expectSplits(t, ns, allRouters, canaryAt(20))
+}
+
+func TestEachExampleCarriesARelease(t *testing.T) {
+	t.Parallel()
+	for file, example := range map[string]struct {
+		route          rig.Route
+		stable, canary string
+	}{
+		"alb.yaml":   {rig.AWS("web"), "web-stable", "web-canary"},
+		"istio.yaml": {rig.Istio("web", "main"), "stable", "canary"},
+		"nginx.yaml": {rig.NGINX("web", "web"), "web-stable", "web-canary"},
+	} {
+		t.Run(file, func(t *testing.T) {
+			ns := parallel(t)
+			web := installExample(ns, file)
+			web.Release("web:v2")
+			for i, weight := range []int{20, 60} {
+				web.AwaitPaused(2*i + 1)
+				ns.ExpectSplit(example.route, rig.Split{example.stable: 100 - weight, example.canary: weight})
+				web.Promote()
+			}
+			web.AwaitHealthy()
+			ns.AwaitSplit(example.route, rig.Split{example.stable: 100, example.canary: 0})
+		})
+	}
+}
+
+func TestEachChangeRaisesAnEventThatNamesTheObject(t *testing.T) {
+	ns := parallel(t)
+	web := installExample(ns, "all-routers.yaml")
+	web.Release("web:v2")
+	web.AwaitPaused(1)
+
+	for _, object := range []string{"public", "mesh", rig.CanaryIngress("web", "office")} {
+		expect(t, "type of the event", web.AwaitEvent("TrafficRouted", object).Type, corev1.EventTypeNormal)
+	}
+	writes := len(ns.Writes().ByPlugin().Routed().Stored())
+	ns.Await(fmt.Sprintf("an event for each of %d writes", writes), func() error {
+		raised := 0
+		for _, event := range web.Events("TrafficRouted") {
+			raised += int(event.Count)
+		}
+		return rig.Equal(raised, writes)
+	})
+}
+
+func TestPluginLogLinesKeepTheirLevel(t *testing.T) {
+	t.Parallel()
+	ns := cluster.StartController(t, rig.ControllerOptions{}).Namespace(t)
+	web := installExample(ns, "nginx.yaml")
+	awaitLine := func(level, text string) {
+		t.Helper()
+		ns.Await("a plugin line at "+level, func() error {
+			if len(ns.Log(level, " plugin.router: ", text)) == 0 {
+				return fmt.Errorf("the plugin logged:\n%s", strings.Join(ns.Log("plugin.router"), "\n"))
+			}
+			return nil
+		})
+	}
+	awaitLine("[INFO]", rig.CanaryIngress("web", "web"))
+
+	web.Release("web:v2")
+	web.AwaitPaused(1)
+	web.Abort()
+	web.AwaitAborted()
+	web.Configure(`nginx: {stableIngress: absent}`)
+	awaitLine("[WARN]", "absent")
+
+	// The controller shows as DEBUG what it cannot parse, and the plugin logs nothing below INFO by default.
+	expect(t, "DEBUG lines", ns.Log("[DEBUG]", " plugin.router: "), nil)
+}
+
+func TestAReleaseGoesOnAfterThePluginAndTheControllerAreKilled(t *testing.T) {
+	t.Parallel()
+	controller := cluster.StartController(t, rig.ControllerOptions{})
+	ns := controller.Namespace(t)
+	web := installExample(ns, "all-routers.yaml")
+	web.Release("web:v2")
+	web.AwaitPaused(1)
+
+	first := controller.PluginPID()
+	controller.KillPlugin()
+	web.Promote()
+	web.AwaitPaused(3)
+	expectSplits(t, ns, allRouters, canaryAt(60))
+	if controller.PluginPID() == first {
+		t.Error("the first plugin process still runs")
+	}
+
+	controller.Restart()
+	web.Abort()
+	web.AwaitAborted()
+	expectSplits(t, ns, allRouters, canaryAt(0))
+}
