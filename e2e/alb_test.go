@@ -163,6 +163,9 @@ func TestALBStepWaitsUntilAWSShowsItsWeight(t *testing.T) {
 
 // recreateTargetGroups returns once AWS shows the new ones.
 func recreateTargetGroups(ns *rig.Namespace, ingress string) {
+	// The pause lets the refresh that follows a pass end, so that only the plugin's timer is left
+	// to notice. Too short a pause can hide a broken timer, but cannot fail a working one.
+	time.Sleep(2 * time.Second)
 	old := ns.TargetGroupARN(ingress, "web-canary")
 	ns.LoadBalancer(ingress).RecreateTargetGroups()
 	ns.Await("new target groups", func() error { return rig.Equal(ns.TargetGroupARN(ingress, "web-canary") != old, true) })
