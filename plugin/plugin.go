@@ -65,7 +65,7 @@ func (r *router) SetWeight(ro *v1alpha1.Rollout, weight int32, arms []v1alpha1.W
 // VerifyWeight never returns an error, on which the controller would promote unverified.
 func (r *router) VerifyWeight(ro *v1alpha1.Rollout, weight int32, _ []v1alpha1.WeightDestination) (types.RpcVerified, types.RpcError) {
 	verdict := engine.NoOpinion
-	r.quietly(ro, func(ctx context.Context, e *engine.Engine) error {
+	_ = r.quietly(ro, func(ctx context.Context, e *engine.Engine) error {
 		if engine.Verifiable(ro) {
 			verdict = engine.NotVerified // What a panic leaves.
 		}

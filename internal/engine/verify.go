@@ -72,12 +72,7 @@ func (e *Engine) awaitWeights(r *tracked, p *pass) error {
 	if p.verifier() == nil && time.Since(p.written) >= p.config.Settle {
 		return nil
 	}
-	id := fmt.Sprint("weights ", p.Intent.Weight, p.written.UnixMilli(), p.config.Settle)
-	for _, task := range p.Tasks() {
-		if !task.Kind.Directory {
-			id += " " + task.String()
-		}
-	}
+	id := fmt.Sprint("weights ", p.Intent.Weight, p.written.UnixMilli(), p.config.Settle, p.Tasks())
 	return e.await(r, &gate{
 		id: id, since: p.written, delay: p.config.Settle,
 		success: fmt.Sprintf("Weight %d is in effect", p.Intent.Weight),

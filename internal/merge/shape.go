@@ -1,6 +1,9 @@
 package merge
 
-import "strconv"
+import (
+	"slices"
+	"strconv"
+)
 
 // Shape tells the merge where a document holds lists and embedded JSON. A nil
 // Shape is a plain object.
@@ -22,8 +25,8 @@ func Fields(members map[string]*Shape) *Shape {
 
 // At is the shape of nested objects that hold s at path.
 func (s *Shape) At(path ...string) *Shape {
-	for i := len(path) - 1; i >= 0; i-- {
-		s = Fields(map[string]*Shape{path[i]: s})
+	for _, key := range slices.Backward(path) {
+		s = Fields(map[string]*Shape{key: s})
 	}
 	return s
 }

@@ -46,7 +46,7 @@ func (w *Want) Own() *Want {
 	return w
 }
 
-// Restore, after Set, has rest put in place once the value is no longer wanted.
+// Restore has rest put in place once the value is no longer wanted. Call it after Set.
 func (w *Want) Restore(rest any) *Want {
 	switch {
 	case reflect.DeepEqual(w.value, rest):

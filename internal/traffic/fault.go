@@ -13,7 +13,7 @@ var (
 )
 
 // Fault is an error for users: it names the object, the cause and the remedy.
-type Fault struct {
+type Fault struct { //nolint:errname // It is the project's word for this.
 	Ref    Ref
 	Cause  error
 	Remedy string
