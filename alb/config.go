@@ -80,14 +80,6 @@ func (*router) ref(namespace, name string) traffic.Ref {
 	return traffic.Ref{Kind: ingress.Kind, Namespace: namespace, Name: name}
 }
 
-func (*router) Refuses(in *traffic.Intent) map[string]string {
-	refused := map[string]string{}
-	for _, route := range in.Routes {
-		refused[route.Step()] = "it is not supported"
-	}
-	return refused
-}
-
 // services prefers ping and pong, as the built-in router does.
 func services(in *traffic.Intent) traffic.Pair {
 	if in.PingPong.Complete() {

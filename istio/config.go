@@ -113,11 +113,3 @@ func (v virtualService) ref(namespace string) traffic.Ref {
 	}
 	return traffic.Ref{Kind: virtualServiceKind, Namespace: namespace, Name: name}
 }
-
-func (*router) Refuses(in *traffic.Intent) map[string]string {
-	refused := map[string]string{}
-	for _, route := range in.Routes {
-		refused[route.Step()] = "it is not supported"
-	}
-	return refused
-}

@@ -13,14 +13,19 @@ var (
 	virtualServiceKind = &traffic.Kind{
 		Name: "VirtualService", APIVersion: apiVersion, Resource: "virtualservices", Mesh: true,
 		Fields: merge.Fields(map[string]*merge.Shape{"http": routeList, "tls": routeList, "tcp": routeList}).At("spec"),
+		Routes: managedList.At("spec", "http"),
 	}
 	destinationRuleKind = &traffic.Kind{
 		Name: "DestinationRule", APIVersion: apiVersion, Resource: "destinationrules", Mesh: true, Directory: true,
 		Fields: subsetList.At("spec", "subsets"),
 	}
 
-	subsetList      = &merge.Shape{Identity: func(subset any) string { return doc.String(subset, "name") }}
-	routeList       = &merge.Shape{Identity: routeIdentity, Item: destinationList.At("route")}
+	subsetList = &merge.Shape{Identity: func(subset any) string { return doc.String(subset, "name") }}
+	routeList  = &merge.Shape{Identity: routeIdentity, Item: destinationList.At("route")}
+	// managedList adds the match, since a step makes a route of its name from each base route.
+	managedList = &merge.Shape{Identity: func(route any) string {
+		return doc.String(route, "name") + "@" + doc.Digest(doc.Get(route, "match"))
+	}}
 	destinationList = &merge.Shape{Identity: destinationIdentity}
 )
 

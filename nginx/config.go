@@ -82,14 +82,3 @@ func (r *router) stableOf(in *traffic.Intent, canary string) traffic.Ref {
 	i := slices.IndexFunc(r.stables, func(stable string) bool { return canaryName(in.Name, stable) == canary })
 	return in.Ref(ingress.Kind, r.stables[i])
 }
-
-func (*router) Refuses(in *traffic.Intent) map[string]string {
-	refused := map[string]string{}
-	for _, route := range in.Routes {
-		refused[route.Step()] = "it is not supported"
-	}
-	if len(in.Arms) > 0 {
-		refused[traffic.ExperimentStep] = "a backend can have only one canary"
-	}
-	return refused
-}

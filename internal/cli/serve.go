@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -77,6 +79,7 @@ func (s *serveSettings) serve(ctx context.Context) error {
 		if err != nil {
 			return nil, fmt.Errorf("cannot find the cluster (%w); run the controller in a pod, or set KUBECONFIG for it", err)
 		}
+		s.cluster.Namespace = ownNamespace()
 		c, err := cluster.New(rest, s.cluster)
 		if err != nil {
 			return nil, err
@@ -93,4 +96,10 @@ func registeredName(program string) string {
 		return config.DefaultName
 	}
 	return filepath.Base(org) + "/" + filepath.Base(program)
+}
+
+// ownNamespace finds the controller's namespace as the controller does.
+func ownNamespace() string {
+	mounted, _ := os.ReadFile("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
+	return cmp.Or(os.Getenv("POD_NAMESPACE"), strings.TrimSpace(string(mounted)), "argo-rollouts")
 }

@@ -26,6 +26,8 @@ const requestTimeout = 12 * time.Second
 
 // Options configure a Cluster.
 type Options struct {
+	// Namespace is the controller's own, where Istio's primary-cluster Secret may be.
+	Namespace    string
 	FieldManager string
 	QPS          float32
 	Burst        int
@@ -43,6 +45,7 @@ type shared struct {
 	// background is the limiter of work that no call waits for.
 	background flowcontrol.RateLimiter
 	lists      fresh.Cache[listKey, []doc.Object]
+	primary    fresh.Cache[string, primary]
 	cache      cache
 	events     events
 }
@@ -67,6 +70,7 @@ func New(config *rest.Config, options Options) (*Cluster, error) {
 	}
 	c := &Cluster{shared: &shared{options: options, local: local, background: limiter()}, limiter: limiter()}
 	c.lists = fresh.Cache[listKey, []doc.Object]{Fetch: c.Background().fetchList, Spacing: 500 * time.Millisecond, Timeout: requestTimeout}
+	c.primary = fresh.Cache[string, primary]{Fetch: c.findPrimary, Timeout: requestTimeout}
 	return c, nil
 }
 
@@ -94,11 +98,6 @@ func newServer(config *rest.Config) (*server, error) {
 // work that nobody waits for cannot delay an abort.
 func (c *Cluster) Background() *Cluster {
 	return &Cluster{shared: c.shared, limiter: c.background}
-}
-
-// serverFor returns the API server that holds a kind.
-func (c *Cluster) serverFor(context.Context, *traffic.Kind) (*server, error) {
-	return c.local, nil
 }
 
 // request addresses an object, or with no name its collection.

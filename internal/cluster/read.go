@@ -103,3 +103,16 @@ func AsRollout(stored doc.Object, err error) (*v1alpha1.Rollout, error) {
 	}
 	return ro, nil
 }
+
+// HasPod reads live whether the Rollout's latest revision has an available pod.
+func (c *Cluster) HasPod(ctx context.Context, ro *v1alpha1.Rollout) (bool, error) {
+	sets, err := c.Select(ctx, traffic.ReplicaSet, ro.Namespace, v1alpha1.DefaultRolloutUniqueLabelKey+"="+ro.Status.CurrentPodHash)
+	for _, set := range sets {
+		for _, owner := range doc.List(set, "metadata", "ownerReferences") {
+			if doc.String(owner, "uid") == string(ro.UID) && doc.Int(set, "status", "availableReplicas") > 0 {
+				return true, nil
+			}
+		}
+	}
+	return false, err
+}

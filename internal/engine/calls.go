@@ -31,8 +31,18 @@ func (e *Engine) RemoveManagedRoutes(ctx context.Context, ro *v1alpha1.Rollout) 
 		return err
 	}
 	defer r.leave()
-	e.describeSoon(r)
-	return nil
+	defer e.describeSoon(r)
+
+	r.update(func(s *state) {
+		if s.pass != nil {
+			s.pass = s.pass.withoutRoutes() // SetWeight may not follow, and their absence is no drift.
+		}
+	})
+	cfg, _ := e.load(r, ro) // SetWeight reports a fault.
+	job := plan.Job{Intent: rollout.Intent(ro, 0, nil), Routers: cfg.Routers}
+	moves := planAll(ctx, &view{cluster: e.cluster, owner: r.Owner}, movesOf(job.Tasks(), job.Unroute))
+	e.writeAll(ctx, r, going(moves, traffic.Fall))
+	return failures(moves, nil)
 }
 
 // SetWeight brings every routed object in line with the Rollout. An error ends
@@ -45,7 +55,7 @@ func (e *Engine) SetWeight(ctx context.Context, ro *v1alpha1.Rollout, weight int
 	defer r.leave()
 	defer e.describeSoon(r)
 
-	in := rollout.Intent(ro, weight, arms)
+	in, fault := e.intent(ctx, r, ro, weight, arms)
 	r.update(func(s *state) { in.Hashes, s.hashes, s.pass = s.hashes, nil, nil })
 	cfg, err := e.load(r, ro)
 	if err != nil && !in.Retreat {
@@ -55,7 +65,7 @@ func (e *Engine) SetWeight(ctx context.Context, ro *v1alpha1.Rollout, weight int
 
 	p := &pass{Job: plan.Job{Intent: in, Routers: cfg.Routers}, config: cfg}
 	defer r.update(func(s *state) { s.pass = p })
-	return e.route(ctx, r, p)
+	return e.route(ctx, r, p, fault)
 }
 
 // load reads the config. With a fault, it gives the last good one if there is one.
@@ -71,14 +81,14 @@ func (e *Engine) load(r *tracked, ro *v1alpha1.Rollout) (config.Config, error) {
 	return cfg, err
 }
 
-// route plans a pass and writes it.
-func (e *Engine) route(ctx context.Context, r *tracked, p *pass) error {
+// route plans a pass and writes it. With a fault, nothing rises.
+func (e *Engine) route(ctx context.Context, r *tracked, p *pass, fault error) error {
 	warnings, refusal := p.Refusals()
 	e.warn(r, warnings...)
 
 	read := &view{cluster: e.cluster, owner: r.Owner, live: p.Intent.Retreat}
-	moves := planAll(ctx, read, movesOf(p.Job, p.Tasks()))
-	err := e.apply(ctx, r, moves, p.Intent.Retreat, refusal)
+	moves := planAll(ctx, read, movesOf(p.Tasks(), p.Plan))
+	err := e.apply(ctx, r, moves, p.Intent.Retreat, traffic.Join(fault, refusal))
 
 	p.done, p.written = err == nil, r.now().written
 	for _, m := range moves {

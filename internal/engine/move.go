@@ -23,12 +23,15 @@ type move struct {
 	stored doc.Object
 }
 
-func movesOf(job plan.Job, tasks []plan.Task) []*move {
+// planner is plan.Job's Plan or Unroute.
+type planner func(context.Context, plan.Task, traffic.Reader, time.Time) (plan.Step, error)
+
+func movesOf(tasks []plan.Task, planner planner) []*move {
 	moves := make([]*move, len(tasks))
 	for i, task := range tasks {
 		moves[i] = &move{Step: plan.Step{Ref: task.Ref}, router: task.Router.Name()}
 		moves[i].plan = func(ctx context.Context, read traffic.Reader) (plan.Step, error) {
-			return job.Plan(ctx, task, read, time.Now())
+			return planner(ctx, task, read, time.Now())
 		}
 	}
 	return moves
@@ -76,10 +79,10 @@ func (m *move) send(ctx context.Context, mode cluster.Mode) error {
 
 // checkKept catches a mutating webhook that accepts a write and undoes it.
 func (m *move) checkKept(ctx context.Context, stored doc.Object) error {
-	if m.Direction == traffic.Level || m.router == "" {
+	if m.Settled() {
 		return nil
 	}
-	if again, err := m.plan(ctx, overlay{m.read, m.Ref, stored}); err != nil || again.Direction == traffic.Level || !again.Changed {
+	if again, err := m.plan(ctx, overlay{m.read, m.Ref, stored}); err != nil || again.Settled() {
 		return nil //nolint:nilerr // The next pass reports a fault in planning.
 	}
 	return m.Faultf("the API server accepted the write but stored other values").Fix("find the mutating webhook or policy that changes them")

@@ -54,6 +54,12 @@ type pass struct {
 	done bool
 }
 
+func (p pass) withoutRoutes() *pass {
+	in := *p.Intent
+	in.Routing, p.Intent = traffic.NoRoutes, &in
+	return &p
+}
+
 func (r *tracked) enter(ctx context.Context) error {
 	select {
 	case r.turn <- struct{}{}:

@@ -82,8 +82,8 @@ func (e *Engine) awaitWeights(r *tracked, p *pass) error {
 				return nil
 			}
 			// AWS is compared with the objects, so they must hold what we wrote.
-			for _, m := range planAll(ctx, read, movesOf(p.Job, p.Tasks())) {
-				if m.router == p.verifier().Name() && (m.err != nil || m.Changed && m.Direction != traffic.Level) {
+			for _, m := range planAll(ctx, read, movesOf(p.Tasks(), p.Plan)) {
+				if m.router == p.verifier().Name() && (m.err != nil || !m.Settled()) {
 					return m.Faultf("it no longer holds the weights that were written").Fix("Lanekeeper writes them again")
 				}
 			}

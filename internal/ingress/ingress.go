@@ -18,7 +18,23 @@ var Kind = &traffic.Kind{
 		"annotations":     {Field: annotationShape},
 		"ownerReferences": {Identity: OwnerIdentity},
 	}).At("metadata"),
+	Routes: RuleList.At("spec", "rules"),
 }
+
+// RuleList is the shape of spec.rules. A rule with no host goes by its last
+// backend, which no header route displaces.
+var RuleList = &merge.Shape{Item: PathList.At("http", "paths"), Identity: func(rule any) string {
+	host, paths := doc.String(rule, "host"), doc.List(rule, "http", "paths")
+	if host == "" && len(paths) > 0 {
+		return "any host to " + BackendOf(paths[len(paths)-1], "backend").Service
+	}
+	return host
+}}
+
+// PathList is the shape of a rule's paths.
+var PathList = &merge.Shape{Identity: func(path any) string {
+	return doc.String(path, "pathType") + " " + doc.String(path, "path") + " to " + BackendOf(path, "backend").Service
+}}
 
 // TargetGroups is the list of destinations in an ALB action.
 var TargetGroups = &merge.Shape{Identity: func(group any) string {
@@ -61,21 +77,32 @@ func BackendOf(parent any, key string) Backend {
 type Path struct {
 	Backend
 	Host, Path, Type string
+	Doc              doc.Object
+	// List leads to the rule's paths in a merge, Keys are their identities, and Index is this one's.
+	List, Keys []string
+	Index      int
 }
 
 // Paths lists every path of an Ingress, in order.
 func Paths(ingress doc.Object) []Path {
 	var paths []Path
-	for _, rule := range doc.List(ingress, "spec", "rules") {
-		for _, path := range doc.List(rule, "http", "paths") {
+	rules := doc.List(ingress, "spec", "rules")
+	for i, rule := range RuleList.Identities(rules) {
+		items := doc.List(rules[i], "http", "paths")
+		list, keys := PathsOf(rule), PathList.Identities(items)
+		for j, item := range items {
 			paths = append(paths, Path{
-				Backend: BackendOf(path, "backend"),
-				Host:    doc.String(rule, "host"), Path: doc.String(path, "path"), Type: doc.String(path, "pathType"),
+				Backend: BackendOf(item, "backend"),
+				Host:    doc.String(rules[i], "host"), Path: doc.String(item, "path"), Type: doc.String(item, "pathType"),
+				Doc: doc.Map(item), List: list, Keys: keys, Index: j,
 			})
 		}
 	}
 	return paths
 }
+
+// PathsOf leads to the paths of the rule with this identity.
+func PathsOf(rule string) []string { return []string{"spec", "rules", rule, "http", "paths"} }
 
 // WithService returns a path that sends its requests to another Service, on the same port.
 func WithService(path any, service string) doc.Object {

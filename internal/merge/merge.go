@@ -16,6 +16,9 @@ import (
 // holds and want no longer does withdrawn. All else stays, in order. A nil
 // want withdraws the whole base. The result shares unchanged parts with live.
 func Merge(live doc.Object, base Base, want *Want, shape *Shape) (doc.Object, error) {
+	if len(base) == 0 && want == nil {
+		return live, nil
+	}
 	merged, err := merger{}.object(live, base, want, shape)
 	return doc.Map(merged), err
 }

@@ -66,16 +66,74 @@ func (j Job) Plan(ctx context.Context, task Task, read traffic.Reader, now time.
 
 func (j Job) route(ctx context.Context, task Task, live doc.Object, read traffic.Reader, now time.Time) (Step, error) {
 	d := open(task.Ref, live, j.Intent.Owner)
-	change, err := task.Router.Weights(ctx, j.Intent, d.object(), read)
+	routes := j.Intent.Allowed(d.entry.Steps)
+	if err := j.unroute(ctx, task, d, read); err != nil {
+		return d.Step, err
+	}
+	hadRoutes := d.changed()
+
+	weights, err := task.Router.Weights(ctx, j.Intent, d.object(), read)
+	if err == nil {
+		err = d.merge(&d.entry.Fields, &weights, task.Kind.Fields)
+	}
 	if err != nil {
 		return d.Step, err
 	}
-	if err := d.merge(&d.entry.Fields, &change.Want, task.Kind.Fields); err != nil {
+	d.entry.UID, d.entry.Sums = j.Intent.UID, weights.Sums
+	d.Direction, d.Splits = weights.Direction, weights.Splits
+
+	if len(routes) > 0 {
+		obj := d.object()
+		obj.Doc = d.Next
+		change, err := task.Router.Routes(ctx, j.Intent, routes, obj, read)
+		if err == nil {
+			err = d.merge(&d.entry.Routes, &change, task.Kind.Routes)
+		}
+		if err != nil {
+			return d.Step, err
+		}
+		d.entry.Steps, d.Routes = change.Routes, change.Routes
+	}
+	// A route exposes the canary as weight does.
+	if d.Direction == traffic.Level && d.entry.Routes != nil && d.changed() {
+		d.Direction = traffic.Rise
+	} else if d.Direction == traffic.Level && d.entry.Routes == nil && hadRoutes {
+		d.Direction = traffic.Fall
+	}
+	return d.close(now)
+}
+
+// Unroute removes the Rollout's header and mirror routes, and nothing else.
+func (j Job) Unroute(ctx context.Context, task Task, read traffic.Reader, now time.Time) (Step, error) {
+	live, err := read.Get(ctx, task.Ref)
+	if errors.Is(err, traffic.ErrMissing) {
+		return Step{Ref: task.Ref}, nil
+	} else if err != nil {
+		return Step{Ref: task.Ref}, err
+	}
+	d := open(task.Ref, live, j.Intent.Owner)
+	if err := j.unroute(ctx, task, d, read); err != nil || !d.changed() {
 		return d.Step, err
 	}
-	d.entry.UID, d.entry.Sums = j.Intent.UID, change.Sums
-	d.Direction, d.Splits, d.Warnings = change.Direction, change.Splits, append(d.Warnings, change.Warnings...)
+	d.Direction = traffic.Fall
+	if !d.recorded {
+		return d.stamp(d.record)
+	}
 	return d.close(now)
+}
+
+// unroute takes out the recorded routes, then any that only the config names.
+// Wanted ones are put back afresh, which keeps each right before its base.
+func (j Job) unroute(ctx context.Context, task Task, d *draft, read traffic.Reader) error {
+	d.entry.Steps = nil
+	if err := d.merge(&d.entry.Routes, nil, task.Kind.Routes); err != nil || d.Live == nil || len(j.Intent.ManagedRoutes) == 0 {
+		return err
+	}
+	strays, err := task.Router.Routes(ctx, j.Intent, nil, d.object(), read)
+	if err != nil {
+		return nil //nolint:nilerr // Weights meets the same fault, and the recorded routes must still go.
+	}
+	return d.merge(new(merge.Base), &strays, task.Kind.Routes)
 }
 
 // Refusals finds the steps that routers cannot do. A step that none can do is

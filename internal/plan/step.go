@@ -24,7 +24,9 @@ type Step struct {
 	Changed   bool
 	Direction traffic.Direction
 	Splits    []traffic.Split
-	Warnings  []error
+	// Routes names the header and mirror routes that the object has afterwards.
+	Routes   []string
+	Warnings []error
 	// Written is when the Rollout last changed the object, counting this step.
 	Written time.Time
 }
@@ -39,10 +41,18 @@ func (s Step) Summary() string {
 	if len(s.Splits) > most {
 		parts = append(parts, fmt.Sprintf("%d more routes", len(s.Splits)-most))
 	}
+	if len(s.Routes) > 0 {
+		parts = append(parts, "managed routes: "+strings.Join(s.Routes, ", "))
+	}
 	if len(parts) == 0 {
-		return "withdrew this Rollout's changes"
+		return "withdrew this Rollout's routes"
 	}
 	return strings.Join(parts, "; ")
+}
+
+// Settled reports whether the live object already has the wanted weights and hashes.
+func (s Step) Settled() bool {
+	return !slices.ContainsFunc(s.Splits, func(split traffic.Split) bool { return split.Live != split.Wanted })
 }
 
 // draft is a step in the making, with the entry that will describe it.
@@ -77,15 +87,20 @@ func open(ref traffic.Ref, live doc.Object, owner merge.Owner) *draft {
 }
 
 func (d *draft) object() traffic.Object {
-	obj := traffic.Object{Ref: d.Ref, Entry: d.entry, Recorded: d.recorded}
+	obj := traffic.Object{Ref: d.Ref, Entry: d.entry, Recorded: d.recorded, Others: d.record.Without(d.entry.Owner).Entries}
 	if d.Live != nil {
 		obj.Doc = d.Next
 	}
 	return obj
 }
 
-// merge moves the draft from base to want, and makes want the new base.
-func (d *draft) merge(base *merge.Base, want *merge.Want, shape *merge.Shape) error {
+// merge moves the draft from base to a change, which becomes the new base. A
+// nil change withdraws the base.
+func (d *draft) merge(base *merge.Base, change *traffic.Change, shape *merge.Shape) error {
+	var want *merge.Want
+	if change != nil {
+		want, d.Warnings = &change.Want, append(d.Warnings, change.Warnings...)
+	}
 	next, err := merge.Merge(d.Next, *base, want, shape)
 	if err != nil {
 		return d.Faultf("%w", err).Fix("correct that field")
@@ -94,10 +109,12 @@ func (d *draft) merge(base *merge.Base, want *merge.Want, shape *merge.Shape) er
 	return nil
 }
 
+func (d *draft) changed() bool { return d.Live != nil && !reflect.DeepEqual(d.Live, d.Next) }
+
 // close records the entry. An object that needs no change and has nothing to
 // withdraw gets none.
 func (d *draft) close(now time.Time) (Step, error) {
-	changed := !reflect.DeepEqual(d.Live, d.Next)
+	changed := d.Live == nil || d.changed()
 	if changed {
 		d.entry.Written = now.UTC().Truncate(time.Millisecond)
 	}
@@ -125,7 +142,6 @@ func (d *draft) stamp(record merge.Record) (Step, error) {
 		next, _ = record.Without(d.entry.Owner).Stamp(d.Next)
 	}
 	d.Next, d.Changed = next, !reflect.DeepEqual(d.Live, next)
-	d.Warnings = slices.Clip(d.Warnings)
 	return d.Step, nil
 }
 

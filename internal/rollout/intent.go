@@ -44,8 +44,12 @@ func Intent(ro *v1alpha1.Rollout, weight int32, destinations []v1alpha1.WeightDe
 		return in
 	}
 	in.Routes, in.Routing = routes(canary.Steps[:min(StepIndex(ro)+1, len(canary.Steps))], in.ManagedRoutes), traffic.AllRoutes
-	if CurrentStep(ro) == nil {
+	if step := CurrentStep(ro); step == nil {
 		in.Routing = traffic.KeepRoutes
+	} else if step.Experiment != nil {
+		in.Experiment = slices.ContainsFunc(step.Experiment.Templates, func(t v1alpha1.RolloutExperimentTemplate) bool {
+			return ptr.Deref(t.Weight, 0) > 0
+		})
 	}
 	return in
 }
@@ -71,4 +75,17 @@ func routes(steps []v1alpha1.CanaryStep, precedence []string) []traffic.Route {
 		return slices.Index(precedence, a.Name) - slices.Index(precedence, b.Name)
 	})
 	return routes
+}
+
+// WithPercentages gives a Rollout that came over RPC the mirror percentages of
+// the stored one. Otherwise "percentage: 0" would read as unset, which means 100.
+func WithPercentages(ro, stored *v1alpha1.Rollout) *v1alpha1.Rollout {
+	ro = ro.DeepCopy()
+	steps, storedSteps := Canary(ro).Steps, Canary(stored).Steps
+	for i := range min(len(steps), len(storedSteps)) {
+		if mirror, known := steps[i].SetMirrorRoute, storedSteps[i].SetMirrorRoute; mirror != nil && known != nil && mirror.Percentage == nil {
+			mirror.Percentage = known.Percentage
+		}
+	}
+	return ro
 }

@@ -1,6 +1,8 @@
 package traffic
 
 import (
+	"slices"
+
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
@@ -21,6 +23,8 @@ type Intent struct {
 	Weight, Max int64
 	// Arms are the running experiment's weighted Services.
 	Arms []Arm
+	// Experiment is true at an experiment step with weights, even before it runs.
+	Experiment bool
 	// FormerArms are the experiment Services in the Rollout's status. They are
 	// ours to remove even where no record says so.
 	FormerArms []string
@@ -87,3 +91,10 @@ func (in *Intent) Ref(kind *Kind, name string) Ref {
 
 // AtRest reports whether stable is to get all weighted traffic.
 func (in *Intent) AtRest() bool { return in.Weight == 0 && len(in.Arms) == 0 }
+
+// Allowed returns the routes that may exist on an object that has those named.
+func (in *Intent) Allowed(existing []string) []Route {
+	return slices.DeleteFunc(slices.Clone(in.Routes), func(route Route) bool {
+		return in.Routing == NoRoutes || in.Routing == KeepRoutes && !slices.Contains(existing, route.Name)
+	})
+}

@@ -19,6 +19,10 @@ type Router interface {
 	Refuses(in *Intent) map[string]string
 	// Weights plans everything but header and mirror routes.
 	Weights(ctx context.Context, in *Intent, obj Object, read Reader) (Change, error)
+	// Routes plans these header and mirror routes, on an object that has its
+	// weights and none of the Rollout's recorded routes. Given no routes, it drops
+	// those that no record knows but the Rollout's config names.
+	Routes(ctx context.Context, in *Intent, routes []Route, obj Object, read Reader) (Change, error)
 }
 
 // ExperimentStep names a weighted experiment among the steps that a router refuses.
@@ -39,6 +43,30 @@ type Object struct {
 	// Entry is this Rollout's part of the record, if Recorded.
 	Entry    merge.Entry
 	Recorded bool
+	// Others are the entries of the Rollouts that share the object.
+	Others []merge.Entry
+}
+
+// Neighbour returns the other Rollout whose route is key, below path.
+func (o Object) Neighbour(path []string, key string) (merge.Owner, bool) {
+	for _, entry := range o.Others {
+		if entry.Routes.In(path...).Owns(key) {
+			return entry.Owner, true
+		}
+	}
+	return merge.Owner{}, false
+}
+
+// Anchor returns the item before which the routes made from keys[i] belong.
+// That is keys[i], but Rollouts that share it line up by name, or each would
+// keep moving its routes behind the other's.
+func (o Object) Anchor(path, keys []string, i int) string {
+	for ; i > 0; i-- {
+		if owner, ok := o.Neighbour(path, keys[i-1]); !ok || owner.String() < o.Entry.String() {
+			break
+		}
+	}
+	return keys[i]
 }
 
 // Change is what a router wants of one object.
@@ -47,7 +75,9 @@ type Change struct {
 	Sums      map[string]merge.Sum
 	Direction Direction
 	// Splits describe each weighted route, for people.
-	Splits   []Split
+	Splits []Split
+	// Routes names the header and mirror routes that Want holds.
+	Routes   []string
 	Warnings []error
 }
 

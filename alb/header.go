@@ -1,0 +1,116 @@
+package alb
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	"k8s.io/utils/ptr"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/elb"
+)
+
+// AWS's quotas for one rule.
+const (
+	maxRuleValues      = 5
+	maxConditionValues = 3
+	maxWildcards       = 5
+	maxValueLength     = 128
+)
+
+var (
+	headerName = regexp.MustCompile("^[-!#$%&'+.^_`|~0-9A-Za-z]{1,40}$")
+	visible    = regexp.MustCompile(`^[ -~]+$`)
+)
+
+// headerConditions makes one condition of each header. AWS wants all
+// conditions met, and any one value of each.
+func headerConditions(matches []v1alpha1.HeaderRoutingMatch) ([]elb.Condition, error) {
+	var names []string
+	values := map[string][]v1alpha1.StringMatch{}
+	for _, match := range matches {
+		name := strings.TrimSpace(match.HeaderName)
+		if !headerName.MatchString(name) || strings.EqualFold(name, "host") {
+			return nil, fmt.Errorf("%q is no header that it can match: the name must be a token of at most 40 characters, and not Host", name)
+		}
+		key, value := strings.ToLower(name), ptr.Deref(match.HeaderValue, v1alpha1.StringMatch{})
+		if values[key] == nil {
+			names = append(names, name)
+		}
+		if !slices.Contains(values[key], value) {
+			values[key] = append(values[key], value)
+		}
+	}
+	conditions := make([]elb.Condition, len(names))
+	for i, name := range names {
+		header, err := headerValues(values[strings.ToLower(name)])
+		if err != nil {
+			return nil, fmt.Errorf("header %s: %w", name, err)
+		}
+		header.Name, conditions[i] = name, elb.Condition{Field: elb.HeaderField, Header: &header}
+	}
+	return conditions, nil
+}
+
+// headerValues uses globs, which every controller version knows, unless one
+// value needs a regex. AWS has no escape for * and ? in a glob.
+func headerValues(matches []v1alpha1.StringMatch) (elb.Values, error) {
+	var values elb.Values
+	needsRegex := false
+	for _, m := range matches {
+		switch {
+		case m.Exact != "":
+			values.Globs, values.Regexes = append(values.Globs, m.Exact), append(values.Regexes, "^"+regexp.QuoteMeta(m.Exact)+"$")
+		case m.Prefix != "":
+			values.Globs, values.Regexes = append(values.Globs, m.Prefix+"*"), append(values.Regexes, "^"+regexp.QuoteMeta(m.Prefix)+".*$")
+		case m.Regex == "":
+			return values, errors.New("a value is empty")
+		default:
+			if _, err := regexp.Compile(m.Regex); err != nil {
+				return values, err
+			}
+			if plain := strings.ReplaceAll(m.Regex, `\\`, ""); strings.Contains(plain, `\p`) || strings.Contains(plain, `\P`) {
+				return values, errors.New("a regex may use no Unicode class")
+			}
+			values.Regexes, needsRegex = append(values.Regexes, "^("+m.Regex+")$"), true
+		}
+		needsRegex = needsRegex || strings.ContainsAny(m.Exact+m.Prefix, "*?")
+	}
+	if needsRegex {
+		values.Globs = nil
+	} else {
+		values.Regexes = nil
+	}
+	for _, value := range slices.Concat(values.Globs, values.Regexes) {
+		if len(value) > maxValueLength || !visible.MatchString(value) {
+			return values, fmt.Errorf("%.40q is not visible ASCII of at most %d characters", value, maxValueLength)
+		}
+	}
+	return values, nil
+}
+
+// checkQuotas matters because a rule that AWS refuses stops every change to the Ingress group.
+func checkQuotas(rule []elb.Condition) error {
+	count, wildcards := 0, 0
+	for _, condition := range rule {
+		values := condition.Values()
+		n := len(values.Globs) + len(values.Regexes)
+		if n > maxConditionValues {
+			return fmt.Errorf("a %s condition would have %d values, and the quota is %d", condition.Field, n, maxConditionValues)
+		}
+		count += n
+		for _, glob := range values.Globs {
+			wildcards += strings.Count(glob, "*") + strings.Count(glob, "?")
+		}
+	}
+	if count > maxRuleValues {
+		return fmt.Errorf("with its host and path the rule would have %d values, and the quota is %d", count, maxRuleValues)
+	}
+	if wildcards > maxWildcards {
+		return fmt.Errorf("the rule would have %d wildcards, and the quota is %d", wildcards, maxWildcards)
+	}
+	return nil
+}

@@ -1,0 +1,210 @@
+package alb
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/doc"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/elb"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/ingress"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+// maxName is what "conditions." leaves of an annotation's 63 characters.
+const maxName = 52
+
+var (
+	annotationsPath = []string{"metadata", "annotations"}
+	routeKinds      = []string{"actions", "conditions", "transforms"}
+	notInName       = regexp.MustCompile(`^[^a-z]+|[^a-z0-9-]`)
+)
+
+func (*router) Refuses(in *traffic.Intent) map[string]string {
+	refused := map[string]string{}
+	for _, route := range in.Routes {
+		if len(route.Mirror) > 0 {
+			refused[route.Step()] = "a load balancer cannot mirror"
+		}
+	}
+	return refused
+}
+
+// Routes gives each path of the action a twin with the header's condition. The
+// controller sorts paths by type and length and keeps ties in order, so a twin
+// listed right before its path wins over that path and no other.
+func (r *router) Routes(_ context.Context, in *traffic.Intent, routes []traffic.Route, obj traffic.Object, _ traffic.Reader) (traffic.Change, error) {
+	w := twinning{router: r, in: in, obj: obj}
+	if len(routes) == 0 {
+		w.dropStrays()
+		return w.Change, nil
+	}
+	actions, err := r.actions(in, obj.Ref, obj.Doc)
+	if err != nil {
+		return w.Change, err
+	}
+	for _, route := range routes {
+		if len(route.Headers) == 0 {
+			continue
+		}
+		headers, err := headerConditions(route.Headers)
+		if err != nil {
+			return w.Change, in.Rollout().Faultf("AWS would refuse %s: %w", route.Step(), err).Fix("correct the step")
+		}
+		for _, a := range actions {
+			if err := errors.Join(w.twinPaths(route, a, headers), w.twinDefault(route, a, headers)); err != nil {
+				return w.Change, err
+			}
+		}
+		w.Change.Routes = append(w.Change.Routes, route.Name)
+	}
+	return w.Change, nil
+}
+
+// twinning is the planning of one Ingress's header routes.
+type twinning struct {
+	traffic.Change
+	router *router
+	in     *traffic.Intent
+	obj    traffic.Object
+	names  []string
+}
+
+func (w *twinning) twinPaths(route traffic.Route, a action, headers []elb.Condition) error {
+	paths := slices.DeleteFunc(ingress.Paths(w.obj.Doc), func(path ingress.Path) bool { return path.Backend != actionBackend(a.name) })
+	if len(paths) == 0 {
+		return nil
+	}
+	inherited, err := w.router.conditions(w.obj.Ref, w.obj.Doc, a.name)
+	if err != nil {
+		return err
+	}
+	name := w.name(route, a.name)
+	for _, path := range paths {
+		if err := w.check(route, path, slices.Concat(inherited, headers)); err != nil {
+			return err
+		}
+		twin := ingress.WithService(path.Doc, name)
+		w.Want.In(path.List...).In(ingress.PathList.Identity(twin)).Set(twin).Own().Before(w.obj.Anchor(path.List, path.Keys, path.Index))
+	}
+	// The base's conditions are copied as JSON, since they may be newer than this code.
+	base, _ := merge.ParseEmbedded(doc.Annotation(w.obj.Doc, w.router.key("conditions", a.name)))
+	w.annotate(name, a, doc.List(base), headers)
+	if transforms := doc.Annotation(w.obj.Doc, w.router.key("transforms", a.name)); transforms != "" {
+		w.own("transforms", name, transforms)
+	}
+	return nil
+}
+
+// twinDefault adds a last rule, since the default backend gets what no rule takes.
+func (w *twinning) twinDefault(route traffic.Route, a action, headers []elb.Condition) error {
+	if ingress.BackendOf(w.obj.Doc["spec"], "defaultBackend") != actionBackend(a.name) {
+		return nil
+	}
+	if group := doc.Annotation(w.obj.Doc, w.router.prefix+"group.name"); group != "" {
+		err := w.obj.Faultf("%s cannot cover its defaultBackend, as that rule would take requests from later members of group %s", route.Step(), group).
+			Fix("route to %s by a path", a.name)
+		if !slices.ContainsFunc(ingress.Paths(w.obj.Doc), func(path ingress.Path) bool { return path.Backend == actionBackend(a.name) }) {
+			return err
+		}
+		w.Warnings = append(w.Warnings, err)
+		return nil
+	}
+	if err := w.check(route, ingress.Path{}, headers); err != nil {
+		return err
+	}
+	name := w.name(route, a.name+" by default")
+	path := doc.Object{"pathType": "ImplementationSpecific", "backend": doc.Object{"service": doc.Object{"name": name, "port": doc.Object{"name": useAnnotation}}}}
+	rule := ingress.RuleList.Identity(doc.Object{"http": doc.Object{"paths": []any{path}}})
+	w.Want.In(ingress.PathsOf(rule)...).In(ingress.PathList.Identity(path)).Set(path).Own()
+	w.annotate(name, a, nil, headers)
+	return nil
+}
+
+func (w *twinning) check(route traffic.Route, path ingress.Path, conditions []elb.Condition) error {
+	if err := checkQuotas(w.router.rule(w.obj.Doc, path, conditions)); err != nil {
+		return w.obj.Faultf("AWS would refuse %s on %s: %w", route.Step(), cmp.Or(path.Host+path.Path, "all paths"), err).
+			Fix("match fewer values, or join them in one regex")
+	}
+	return nil
+}
+
+func (w *twinning) annotate(name string, a action, conditions []any, headers []elb.Condition) {
+	canary, _ := w.router.written(a, services(w.in).Canary)
+	forward := doc.Object{"targetGroups": []any{doc.Object{"serviceName": canary.service, "servicePort": canary.port, "weight": 100}}}
+	if a.stickiness != nil {
+		forward["targetGroupStickinessConfig"] = a.stickiness
+	}
+	for _, header := range headers {
+		conditions = append(conditions, header)
+	}
+	w.own("actions", name, doc.Text(doc.Object{"type": "forward", "forwardConfig": forward}))
+	w.own("conditions", name, doc.Text(conditions))
+}
+
+func (w *twinning) own(kind, name, value string) {
+	w.Want.In(annotationsPath...).In(w.router.key(kind, name)).Set(value).Own()
+}
+
+// name gives a twin's backend the route's own name where that is valid and free.
+func (w *twinning) name(route traffic.Route, base string) string {
+	name := route.Name
+	taken := slices.Contains(w.names, name) ||
+		slices.ContainsFunc(backends(w.obj.Doc), func(b ingress.Backend) bool { return b.Service == name }) ||
+		slices.ContainsFunc(routeKinds, func(kind string) bool { return doc.Annotation(w.obj.Doc, w.router.key(kind, name)) != "" })
+	if taken || len(name) > maxName || len(validation.IsDNS1035Label(name)) > 0 {
+		name = w.spareName(route.Name, base)
+	}
+	w.names = append(w.names, name)
+	return name
+}
+
+func (w *twinning) spareName(route, base string) string {
+	suffix := "-" + doc.Digest([]string{w.in.Name, route, base})
+	stem := cmp.Or(notInName.ReplaceAllString(strings.ToLower(route), ""), "route")
+	return stem[:min(len(stem), maxName-len(suffix))] + suffix
+}
+
+// dropStrays removes what bears a managed name and leads to our Services, or to
+// no action at all, which would answer 503.
+func (w *twinning) dropStrays() {
+	bases := w.router.actionNames(w.in)
+	for _, route := range w.in.ManagedRoutes {
+		names := []string{route}
+		for _, base := range bases {
+			names = append(names, w.spareName(route, base), w.spareName(route, base+" by default"))
+		}
+		for _, name := range names {
+			if slices.Contains(bases, name) || !w.isStray(name) {
+				continue
+			}
+			for _, kind := range routeKinds {
+				w.Want.In(annotationsPath...).In(w.router.key(kind, name)).Drop()
+			}
+			for _, path := range ingress.Paths(w.obj.Doc) {
+				if path.Backend == actionBackend(name) {
+					w.Want.In(path.List...).In(path.Keys[path.Index]).Drop()
+				}
+			}
+		}
+	}
+}
+
+func (w *twinning) isStray(name string) bool {
+	key, pair := w.router.key("actions", name), services(w.in)
+	if _, theirs := w.obj.Neighbour(annotationsPath, key); theirs {
+		return false
+	}
+	if doc.Annotation(w.obj.Doc, key) == "" {
+		return uses(w.obj.Doc, name)
+	}
+	a, err := parseAction(name, key, w.obj.Doc)
+	// Ping and pong swap roles at promotion.
+	return err == nil && len(a.groups) == 1 && (a.groups[0].service == pair.Canary || pair == w.in.PingPong && a.groups[0].service == pair.Stable)
+}

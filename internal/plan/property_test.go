@@ -1,0 +1,117 @@
+package plan
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/doc"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
+)
+
+func randomSteps(random *rand.Rand, rollout string) []v1alpha1.CanaryStep {
+	steps := make([]v1alpha1.CanaryStep, 1+random.IntN(8))
+	for i := range steps {
+		name := []string{"beta", "staff"}[random.IntN(2)]
+		value := []v1alpha1.StringMatch{{Exact: "yes"}, {Prefix: "a@"}, {Regex: "[0-9]{1,3}"}}[random.IntN(3)]
+		switch random.IntN(6) {
+		case 0:
+			steps[i].SetHeaderRoute = &v1alpha1.SetHeaderRoute{Name: name, Match: []v1alpha1.HeaderRoutingMatch{{HeaderName: "X-User", HeaderValue: &value}}}
+		case 1:
+			steps[i].SetMirrorRoute = &v1alpha1.SetMirrorRoute{Name: name, Match: []v1alpha1.RouteMatch{{Path: &v1alpha1.StringMatch{Prefix: "/api/v2"}}}}
+		case 2:
+			steps[i].SetHeaderRoute = &v1alpha1.SetHeaderRoute{Name: name}
+		case 3:
+			if rollout != "web" { // Two experiments would not fit one action.
+				continue
+			}
+			arm := v1alpha1.RolloutExperimentTemplate{Name: fmt.Sprint(rollout, "-arm-", i), Weight: new(int32(10))}
+			steps[i].Experiment = &v1alpha1.RolloutExperimentStep{Templates: []v1alpha1.RolloutExperimentTemplate{arm}}
+		default:
+			steps[i].SetWeight = new(int32(10 * random.IntN(9)))
+		}
+	}
+	return steps
+}
+
+// users returns what an object's author wrote: all but the record and the pod hashes.
+func users(object doc.Object) string {
+	var want merge.Want
+	want.In("metadata", "annotations", merge.Annotation).Drop()
+	object, _ = merge.Merge(object, nil, &want, nil)
+	return strings.NewReplacer(`:"old"`, `:"hash"`, `:"new"`, `:"hash"`).Replace(doc.Text(object))
+}
+
+// Two Rollouts share every object, some routes and their route names.
+func TestAnyReleaseLeavesTheUsersRoutesAsTheyWere(t *testing.T) {
+	for seed := range uint64(40) {
+		random, w := rand.New(rand.NewPCG(seed, 3)), load(t, "testdata/shared.yaml")
+		pass := func(ro *v1alpha1.Rollout) {
+			if _, _, errs := w.pass(t, ro); len(errs) > 0 {
+				t.Fatalf("seed %d: %v", seed, errs)
+			}
+		}
+		both := func(first *v1alpha1.Rollout) {
+			pass(first)
+			for _, ro := range w.rollouts {
+				pass(ro) // The other notes the new weights beside its own.
+			}
+			w.settle(t)
+		}
+		authored := maps.Clone(w.objects)
+		for _, ro := range w.rollouts {
+			ro.Spec.Strategy.Canary.Steps, ro.Status.CurrentPodHash = randomSteps(random, ro.Name), "old"
+			pass(ro)
+		}
+		atRest := maps.Clone(w.objects)
+
+		for range 12 {
+			ro := w.rollouts[random.IntN(2)]
+			if ro.Status.CurrentPodHash = "new"; ro.Status.CurrentStepIndex == nil {
+				ro.Status.CurrentStepIndex = new(int32(0))
+			} else if int(*ro.Status.CurrentStepIndex) < len(ro.Spec.Strategy.Canary.Steps) {
+				*ro.Status.CurrentStepIndex++
+			}
+			both(ro)
+		}
+
+		deleted := random.IntN(3) == 0
+		for _, ro := range w.rollouts {
+			if deleted {
+				w.release(t, ro)
+				continue
+			}
+			if ro.Status.Abort = random.IntN(2) == 0; !ro.Status.Abort {
+				ro.Status.StableRS = ro.Status.CurrentPodHash
+			}
+			both(ro)
+		}
+		for key, object := range authored {
+			if deleted && !reflect.DeepEqual(w.objects[key], object) {
+				t.Fatalf("seed %d: deletion left %s\n as %s\nnot %s", seed, key, doc.Text(w.objects[key]), doc.Text(object))
+			}
+		}
+		for key, object := range atRest {
+			if !deleted && users(w.objects[key]) != users(object) {
+				t.Fatalf("seed %d: the release left %s\n as %s\nnot %s", seed, key, users(w.objects[key]), users(object))
+			}
+		}
+	}
+}
+
+func (w *world) release(t *testing.T, ro *v1alpha1.Rollout) {
+	t.Helper()
+	job, _ := job(ro)
+	for _, task := range job.Tasks() {
+		step, err := Release(task.Ref, w.objects[task.String()], job.Intent.Owner, Everything)
+		if err != nil {
+			t.Fatal(err)
+		}
+		w.objects[task.String()] = step.Next
+	}
+}

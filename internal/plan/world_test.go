@@ -1,0 +1,130 @@
+package plan
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/doc"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+var now = time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)
+
+// world is a file's Rollouts and objects, in namespace shop unless they say otherwise.
+type world struct {
+	rollouts []*v1alpha1.Rollout
+	objects  map[string]doc.Object // by kind and path
+}
+
+func load(t *testing.T, path string) *world {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	w := &world{objects: map[string]doc.Object{}}
+	for document := range strings.SplitSeq(string(text), "\n---\n") {
+		raw, err := yaml.YAMLToJSON([]byte(document))
+		if err != nil {
+			t.Fatal(err)
+		}
+		object, _ := doc.Parse(raw)
+		if metadata := doc.Map(object, "metadata"); metadata["namespace"] == nil {
+			metadata["namespace"] = "shop"
+		}
+		if object["kind"] != "Rollout" {
+			w.objects[doc.String(object, "kind")+" "+doc.String(object, "metadata", "namespace")+"/"+doc.String(object, "metadata", "name")] = object
+			continue
+		}
+		ro := &v1alpha1.Rollout{Status: v1alpha1.RolloutStatus{StableRS: "old", CurrentPodHash: "new"}}
+		if err := json.Unmarshal([]byte(doc.Text(object)), ro); err != nil {
+			t.Fatal(err)
+		}
+		ro.UID = "uid"
+		w.rollouts = append(w.rollouts, ro)
+	}
+	return w
+}
+
+// Get gives each Service that the file leaves out one port, 80, named http.
+func (w *world) Get(_ context.Context, ref traffic.Ref) (doc.Object, error) {
+	if object, ok := w.objects[ref.String()]; ok {
+		return object, nil
+	}
+	if ref.Kind.Name == "Service" && !strings.HasPrefix(ref.Name, "missing") {
+		return doc.Parse([]byte(`{"spec":{"ports":[{"name":"http","port":80,"targetPort":8080}]}}`))
+	}
+	return nil, ref.Missing()
+}
+
+// job asks for what the controller would at the Rollout's step. An experiment's
+// Services are named after its templates.
+func job(ro *v1alpha1.Rollout) (Job, error) {
+	var weight int64
+	var arms []v1alpha1.WeightDestination
+	steps := rollout.Canary(ro).Steps
+	switch step := rollout.CurrentStep(ro); {
+	case rollout.Promoted(ro) || ro.Status.Abort:
+	case step == nil:
+		weight = rollout.MaxWeight(ro)
+	default:
+		for i := range rollout.StepIndex(ro) + 1 {
+			if stepWeight, ok := rollout.StepWeight(&steps[i]); ok {
+				weight = stepWeight
+			}
+		}
+		for i := 0; step.Experiment != nil && i < len(step.Experiment.Templates); i++ {
+			template := step.Experiment.Templates[i]
+			arms = append(arms, v1alpha1.WeightDestination{ServiceName: template.Name, Weight: *template.Weight})
+		}
+	}
+	in := rollout.Intent(ro, int32(weight), arms)
+	in.Hashes = &traffic.Pair{Stable: ro.Status.StableRS, Canary: ro.Status.CurrentPodHash}
+	cfg, err := config.Loader{Name: config.DefaultName}.Load(ro)
+	return Job{Intent: in, Routers: cfg.Routers}, err
+}
+
+// pass plans every object of a Rollout, and stores those that have no fault.
+func (w *world) pass(t *testing.T, ro *v1alpha1.Rollout) (steps []Step, warnings, errs []error) {
+	t.Helper()
+	job, err := job(ro)
+	if err != nil {
+		t.Fatal(err)
+	}
+	warnings, refusal := job.Refusals()
+	for _, task := range job.Tasks() {
+		step, err := job.Plan(t.Context(), task, w, now)
+		warnings, errs = append(warnings, step.Warnings...), append(errs, err)
+		if err == nil && step.Next != nil {
+			steps = append(steps, step)
+		}
+	}
+	for _, step := range steps {
+		if w.objects[step.String()], err = doc.Parse([]byte(doc.Text(step.Next))); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return steps, traffic.Faults(warnings...), traffic.Faults(append(errs, refusal)...)
+}
+
+// settle runs a pass of each Rollout, and fails if that changes anything.
+func (w *world) settle(t *testing.T) {
+	t.Helper()
+	for _, ro := range w.rollouts {
+		steps, _, _ := w.pass(t, ro)
+		for _, step := range steps {
+			if step.Changed {
+				t.Fatalf("a second pass of %s changed %s\nfrom %s\n  to %s", ro.Name, step, doc.Text(step.Live), doc.Text(step.Next))
+			}
+		}
+	}
+}

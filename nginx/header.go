@@ -1,0 +1,100 @@
+package nginx
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/doc"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+// ingress-nginx reads a value that fails its check as empty, which silently makes another rule.
+var (
+	safeName  = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
+	safeValue = regexp.MustCompile(`^[A-Za-z0-9._~/:-]([A-Za-z0-9._~/: -]*[A-Za-z0-9._~/:-])?$`)
+)
+
+// headerRule is the one header condition that a canary Ingress can have.
+type headerRule struct {
+	header   string
+	matches  []v1alpha1.StringMatch
+	patterns []string
+	routes   []string
+}
+
+// combine takes in each route that fits the rule so far, and says why the others do not.
+func combine(routes []traffic.Route) (headerRule, map[string]string) {
+	var rule headerRule
+	refused := map[string]string{}
+	for _, route := range routes {
+		if next, err := rule.with(route); err != nil {
+			refused[route.Step()] = err.Error()
+		} else {
+			rule = next
+		}
+	}
+	return rule, refused
+}
+
+func (h headerRule) with(route traffic.Route) (headerRule, error) {
+	if len(route.Mirror) > 0 {
+		return h, errors.New("a canary Ingress cannot mirror")
+	}
+	for _, match := range route.Headers {
+		name := strings.TrimSpace(match.HeaderName)
+		switch {
+		case !safeName.MatchString(name):
+			return h, fmt.Errorf("header name %q may hold only letters, digits, - and _", name)
+		case h.header == "":
+			h.header = name
+		case !strings.EqualFold(h.header, name):
+			return h, fmt.Errorf("a canary Ingress can match one header, not both %s and %s", h.header, name)
+		}
+		pattern, err := patternOf(match.HeaderValue)
+		if err != nil {
+			return h, fmt.Errorf("the value of header %s %w", name, err)
+		}
+		h.matches, h.patterns = append(h.matches, *match.HeaderValue), append(h.patterns, pattern)
+	}
+	h.routes = append(h.routes, route.Name)
+	return h, nil
+}
+
+func (*router) Refuses(in *traffic.Intent) map[string]string {
+	_, refused := combine(in.Routes)
+	if in.Experiment || len(in.Arms) > 0 {
+		refused[traffic.ExperimentStep] = "a backend can have only one canary"
+	}
+	return refused
+}
+
+// Routes puts the header rule on the canary Ingress, beside the weight. A rule
+// that stood there comes back when the route goes.
+func (r *router) Routes(_ context.Context, _ *traffic.Intent, routes []traffic.Route, obj traffic.Object, _ traffic.Reader) (traffic.Change, error) {
+	var change traffic.Change
+	rule, _ := combine(routes)
+	if rule.header == "" {
+		return change, nil
+	}
+	key := r.prefix + "canary-by-header"
+	wanted := doc.Object{key: rule.header, key + "-value": nil, key + "-pattern": nil}
+	if exact := rule.matches[0].Exact; len(rule.matches) == 1 && safeValue.MatchString(exact) {
+		wanted[key+"-value"] = exact
+	} else {
+		wanted[key+"-pattern"] = strings.Join(rule.patterns, "|")
+	}
+	for key, value := range wanted {
+		change.Want.In("metadata", "annotations", key).Set(value).Restore(doc.Get(obj.Doc, "metadata", "annotations", key))
+	}
+	if static := doc.Annotation(obj.Doc, key); static != "" {
+		change.Warnings = append(change.Warnings, obj.Faultf("header route %s replaces its rule for header %s while the route lasts", rule.routes[0], static).
+			Fix("a canary Ingress has one header rule, so drop the step or the annotation if you need the other"))
+	}
+	change.Routes = rule.routes
+	return change, nil
+}

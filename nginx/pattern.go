@@ -1,0 +1,172 @@
+package nginx
+
+import (
+	"errors"
+	"fmt"
+	"regexp/syntax"
+	"strings"
+	"unicode"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+)
+
+const maxPattern = 4096
+
+var errNotASCII = errors.New("is not ASCII, which NGINX and Traefik would read differently")
+
+// patternOf spells a match as an anchored pattern that means the same in PCRE
+// and in Go, in the few characters that ingress-nginx lets through. A regex
+// must match the whole value, as on Istio. Errors follow "the value".
+func patternOf(match *v1alpha1.StringMatch) (string, error) {
+	var p printer
+	switch {
+	case match == nil || *match == v1alpha1.StringMatch{}:
+		return "", errors.New("is empty")
+	case match.Exact != "":
+		p.put("^").literal([]rune(match.Exact), false).put("$")
+	case match.Prefix != "":
+		p.put("^").literal([]rune(match.Prefix), false)
+	default:
+		tree, err := syntax.Parse(match.Regex, syntax.Perl)
+		if err != nil {
+			return "", fmt.Errorf("is no RE2 regex (%w)", err)
+		}
+		// Simplify writes out {1,3}, whose comma would not get through.
+		p.put("^").group(tree.Simplify()).put("$")
+	}
+	return p.text.String(), p.err
+}
+
+// printer keeps its first error, and then writes no more.
+type printer struct {
+	text strings.Builder
+	err  error
+}
+
+func (p *printer) put(text string) *printer {
+	if p.err == nil && p.text.Len()+len(text) > maxPattern {
+		p.err = fmt.Errorf("makes a pattern longer than %d bytes", maxPattern)
+	}
+	if p.err == nil {
+		p.text.WriteString(text)
+	}
+	return p
+}
+
+func (p *printer) char(r rune) *printer {
+	switch {
+	case r > unicode.MaxASCII:
+		p.err = errNotASCII
+		return p
+	case unicode.IsLetter(r) || unicode.IsDigit(r):
+		return p.put(string(r))
+	}
+	return p.put(fmt.Sprintf(`\x%02x`, r))
+}
+
+func (p *printer) literal(runes []rune, fold bool) *printer {
+	for _, r := range runes {
+		if fold && unicode.IsLetter(r) {
+			p.put("[").char(unicode.ToLower(r)).char(unicode.ToUpper(r)).put("]")
+		} else {
+			p.char(r)
+		}
+	}
+	return p
+}
+
+func (p *printer) group(re *syntax.Regexp) *printer { return p.put("(?:").node(re).put(")") }
+
+var fixed = map[syntax.Op]string{
+	syntax.OpEmptyMatch: "", syntax.OpAnyChar: ".", syntax.OpAnyCharNotNL: ".",
+	syntax.OpBeginLine: "^", syntax.OpBeginText: "^", syntax.OpEndLine: "$", syntax.OpEndText: "$",
+	syntax.OpWordBoundary: `\b`, syntax.OpNoWordBoundary: `\B`,
+}
+
+var repeats = map[syntax.Op]string{syntax.OpStar: "*", syntax.OpPlus: "+", syntax.OpQuest: "?"}
+
+func (p *printer) node(re *syntax.Regexp) *printer {
+	if text, ok := fixed[re.Op]; ok || p.err != nil {
+		return p.put(text)
+	}
+	switch re.Op {
+	case syntax.OpLiteral:
+		p.literal(re.Rune, re.Flags&syntax.FoldCase != 0)
+	case syntax.OpCharClass:
+		p.class(re.Rune)
+	case syntax.OpCapture:
+		p.group(re.Sub[0])
+	case syntax.OpStar, syntax.OpPlus, syntax.OpQuest:
+		if sub := re.Sub[0]; sub.Op == syntax.OpCharClass || sub.Op == syntax.OpAnyCharNotNL {
+			p.node(sub)
+		} else {
+			p.group(sub)
+		}
+		p.put(repeats[re.Op])
+	case syntax.OpConcat:
+		for _, sub := range re.Sub {
+			p.node(sub)
+		}
+	case syntax.OpAlternate:
+		separator := "(?:"
+		for _, sub := range re.Sub {
+			p.put(separator).node(sub)
+			separator = "|"
+		}
+		p.put(")")
+	default:
+		p.err = errors.New("can match nothing")
+	}
+	return p
+}
+
+// class prints pairs of bounds. One that reaches past ASCII must take in all
+// that lies there, and is printed negated.
+func (p *printer) class(bounds []rune) {
+	var member [unicode.MaxASCII + 1]bool
+	beyond := 0
+	for i := 0; i < len(bounds); i += 2 {
+		for r := bounds[i]; r <= min(bounds[i+1], unicode.MaxASCII); r++ {
+			member[r] = true
+		}
+		beyond += int(max(0, bounds[i+1]-max(bounds[i]-1, unicode.MaxASCII)))
+	}
+	const folded = 2 // Ignoring case brings in the long s and the Kelvin sign.
+	negated := beyond >= unicode.MaxRune-unicode.MaxASCII-folded
+	if !negated && beyond > 0 && !onlyFolds(bounds) {
+		p.err = errNotASCII
+	}
+	var body printer
+	for r := rune(0); r <= unicode.MaxASCII; r++ {
+		if member[r] == negated {
+			continue
+		}
+		body.char(r)
+		start := r
+		for r < unicode.MaxASCII && member[r+1] != negated {
+			r++
+		}
+		if r > start {
+			body.put("-").char(r)
+		}
+	}
+	switch {
+	case body.text.Len() == 0 && negated:
+		p.put(".")
+	case body.text.Len() == 0:
+		p.err = errors.New("can match nothing")
+	case negated:
+		p.put("[^" + body.text.String() + "]")
+	default:
+		p.put("[" + body.text.String() + "]")
+	}
+}
+
+func onlyFolds(bounds []rune) bool {
+	for _, r := range bounds {
+		if r > unicode.MaxASCII && r != 'ſ' && r != '\u212a' {
+			return false
+		}
+	}
+	return true
+}
