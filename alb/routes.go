@@ -62,7 +62,7 @@ func (r *router) Routes(_ context.Context, in *traffic.Intent, routes []traffic.
 				return w.Change, err
 			}
 		}
-		w.Change.Routes = append(w.Change.Routes, route.Name)
+		w.Routes = append(w.Routes, route.Name)
 	}
 	return w.Change, nil
 }

@@ -41,9 +41,10 @@ func TestCallersShareALookUpButNeverOneThatBeganTooEarly(t *testing.T) {
 func TestAFailureKeepsTheLastValueAndSlowsDown(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		cache, start := counting(func(n int) error {
-			if n == 1 {
+			switch n {
+			case 1:
 				return nil
-			} else if n == 2 {
+			case 2:
 				panic("even this")
 			}
 			return errors.New("throttled")

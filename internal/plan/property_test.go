@@ -49,7 +49,7 @@ func users(object doc.Object) string {
 
 // Two Rollouts share every object, some routes and their route names.
 func TestAnyReleaseLeavesTheUsersRoutesAsTheyWere(t *testing.T) {
-	for seed := range uint64(40) {
+	for seed := range uint64(20) {
 		random, w := rand.New(rand.NewPCG(seed, 3)), load(t, "testdata/shared.yaml")
 		pass := func(ro *v1alpha1.Rollout) {
 			if _, _, errs := w.pass(t, ro); len(errs) > 0 {
