@@ -1,0 +1,56 @@
+apiVersion: networking.istio.io/v1
+kind: VirtualService
+metadata:
+  annotations:
+    rollouts.argoproj.io/lanekeeper: '{"version":1,"object":"shop/shop","rollouts":[{"namespace":"shop","name":"web","uid":"uid","written":"2026-01-02T03:04:05Z","fields":{"spec":{"http":{"@74234e98af":{"route":{"web-canary":{"weight":true},"web-stable":{"weight":[100]}}},"@b0ae8298cb":{"route":{"web-canary":{"weight":true},"web-stable":{"weight":[100]}}}}}},"routes":{"spec":{"http":{"beta@ad4aff0eb0":true,"beta@b16216a986":true}}},"steps":["beta"]}]}'
+  name: shop
+  namespace: shop
+spec:
+  http:
+  - match:
+    - headers:
+        x-user:
+          exact: beta
+      uri:
+        prefix: /shop/api/
+    name: beta
+    rewrite:
+      uri: /v2/
+    route:
+    - destination:
+        host: web-canary
+        port:
+          number: 8080
+      weight: 100
+  - match:
+    - uri:
+        prefix: /shop/api/
+    rewrite:
+      uri: /v2/
+    route:
+    - destination:
+        host: web-stable
+        port:
+          number: 8080
+      weight: 80
+    - destination:
+        host: web-canary
+        port:
+          number: 8080
+      weight: 20
+  - match:
+    - headers:
+        x-user:
+          exact: beta
+    name: beta
+    route:
+    - destination:
+        host: web-canary
+      weight: 100
+  - route:
+    - destination:
+        host: web-stable
+      weight: 80
+    - destination:
+        host: web-canary
+      weight: 20

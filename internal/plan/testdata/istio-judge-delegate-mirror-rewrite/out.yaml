@@ -1,0 +1,32 @@
+apiVersion: networking.istio.io/v1
+kind: VirtualService
+metadata:
+  annotations:
+    rollouts.argoproj.io/lanekeeper: '{"version":1,"object":"shop/shop","rollouts":[{"namespace":"shop","name":"web","uid":"uid","written":"2026-01-02T03:04:05Z","fields":{"spec":{"http":{"@74234e98af":{"route":{"web-canary":{"weight":true},"web-stable":{"weight":[100]}}}}}},"routes":{"spec":{"http":{"shadow@3456e99417":true}}},"steps":["shadow"]}]}'
+  name: shop
+  namespace: shop
+spec:
+  http:
+  - match:
+    - headers:
+        :path:
+          prefix: /shop/cart/
+    mirror:
+      host: web-canary
+    mirrorPercentage:
+      value: 50
+    name: shadow
+    route:
+    - destination:
+        host: web-stable
+      weight: 80
+    - destination:
+        host: web-canary
+      weight: 20
+  - route:
+    - destination:
+        host: web-stable
+      weight: 80
+    - destination:
+        host: web-canary
+      weight: 20

@@ -1,0 +1,42 @@
+apiVersion: networking.istio.io/v1
+kind: VirtualService
+metadata:
+  annotations:
+    rollouts.argoproj.io/lanekeeper: '{"version":1,"object":"shop/web","rollouts":[{"namespace":"shop","name":"web","uid":"uid","written":"2026-01-02T03:04:05Z","fields":{"spec":{"http":{"@74234e98af":{"route":{"web-canary":{"weight":true},"web-stable":{"weight":[100]}}}}}},"routes":{"spec":{"http":{"shadow@44023141d5":true}}},"steps":["shadow"]}]}'
+  name: web
+  namespace: shop
+spec:
+  hosts:
+  - web
+  http:
+  - match:
+    - method:
+        exact: GET
+    mirrors:
+    - destination:
+        host: audit
+      percentage:
+        value: 12.5
+    - destination:
+        host: web-canary
+      percentage:
+        value: 100
+    name: shadow
+    route:
+    - destination:
+        host: web-stable
+      weight: 80
+    - destination:
+        host: web-canary
+      weight: 20
+  - mirror:
+      host: audit
+    mirrorPercentage:
+      value: 12.5
+    route:
+    - destination:
+        host: web-stable
+      weight: 80
+    - destination:
+        host: web-canary
+      weight: 20

@@ -1,0 +1,26 @@
+# A percentage of 0 is not one left out.
+apiVersion: argoproj.io/v1alpha1
+kind: Rollout
+metadata: {name: web}
+spec:
+  strategy:
+    canary:
+      stableService: web-stable
+      canaryService: web-canary
+      trafficRouting:
+        managedRoutes: [{name: shadow}]
+        plugins:
+          lanekeeper/router:
+            istio: {virtualService: {name: web}}
+      steps:
+      - setWeight: 20
+      - setMirrorRoute: {name: shadow, percentage: 0, match: [{method: {exact: GET}}]}
+status: {currentStepIndex: 1}
+---
+apiVersion: networking.istio.io/v1
+kind: VirtualService
+metadata: {name: web}
+spec:
+  hosts: [web]
+  http:
+  - route: [{destination: {host: web-stable}, weight: 100}, {destination: {host: web-canary}}]
