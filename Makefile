@@ -9,10 +9,13 @@ export GOGC ?= 400
 LINT_VERSION := 2.12.2
 GOLANGCI_LINT ?= $(CURDIR)/.tools/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
 
+# Other projects' programs, which judge what the plugin writes. Their tests are skipped without them.
+JUDGES := traefik-3.7.1 moto-5.1.22 lbc-3.7.1
+
 # More arguments for go test, such as TESTFLAGS='-run NGINX -v'.
 TESTFLAGS ?=
 
-.PHONY: help build demo test test-unit test-e2e bench lint rig clean
+.PHONY: help build demo test test-unit test-e2e test-istio bench lint rig judges clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -24,7 +27,7 @@ demo: rig ## Watch a release and an abort on all three routers, under the real c
 	@cd e2e && go run ./cmd/demo
 
 test: rig ## Run every test
-	@$(MAKE) --no-print-directory -o rig test-unit test-e2e
+	@$(MAKE) --no-print-directory -o rig test-unit test-istio test-e2e
 
 test-unit: ## Run the tests that need no control plane
 	go test $(TESTFLAGS) ./...
@@ -32,19 +35,33 @@ test-unit: ## Run the tests that need no control plane
 # The tests mostly wait, so more of them run at once than there are cores.
 test-e2e: rig ## Run the end-to-end tests
 	cd e2e && go test -count=1 -parallel=12 -timeout=20m $(TESTFLAGS) ./...
+	@test -e .tools/judges/traefik || echo 'SKIPPED: real requests through Traefik. Run `make judges` first; it needs micromamba.'
+	@test -e .tools/judges/moto -a -e .tools/judges/lbc || \
+		echo 'SKIPPED: the real AWS Load Balancer Controller against moto. Run `make judges` first; it needs micromamba.'
+
+# Go's test cache would not see a change to the planning results, which lie outside this module.
+test-istio: ## Let Istio's own code judge the planning results (compiles for minutes, once)
+	cd e2e/istio && go test -count=1 -vet=off $(TESTFLAGS) ./...
 
 bench: build ## Run the benchmarks and show the binary's size
 	go test -run='^$$' -bench=. -benchmem ./...
 	@wc -c <bin/lanekeeper | awk '{printf "bin/lanekeeper: %.1f MB\n", $$1 / 1e6}'
 
+# e2e/istio gets no go vet, here or in its tests: that would type-check all of Istio again.
 lint: $(GOLANGCI_LINT) ## Lint every module, tests included
 	@set -e; for module in $(MODULES); do \
 		echo "lint $$module"; \
-		(cd $$module && go mod tidy -diff && $(GOLANGCI_LINT) run --allow-parallel-runners ./... && go vet ./...); \
+		(cd $$module && go mod tidy -diff && $(GOLANGCI_LINT) run --allow-parallel-runners ./...); \
 	done
+	go vet ./...
+	cd e2e && go vet ./...
 
 rig: ## Build etcd, kube-apiserver and the Argo Rollouts controller into Go's cache
 	@cd e2e && go run ./cmd/prebuild
+
+judges: $(JUDGES:%=.tools/%/installed) ## Install Traefik, moto and the AWS Load Balancer Controller (needs micromamba)
+	@mkdir -p .tools/judges
+	@for judge in $(JUDGES); do ln -sfn ../$$judge .tools/judges/$${judge%-*}; done
 
 clean: ## Remove built files and downloaded tools
 	rm -rf bin dist .tools
@@ -53,3 +70,21 @@ clean: ## Remove built files and downloaded tools
 $(CURDIR)/.tools/golangci-lint-%/bin/golangci-lint:
 	{ command -v micromamba >/dev/null && micromamba create -q -y -p $(dir $(@D)) --override-channels -c conda-forge golangci-lint=$*; } || \
 		GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$*
+
+define conda-install
+	@command -v micromamba >/dev/null || { echo 'make judges takes Traefik and moto from conda-forge: install micromamba first.' >&2; exit 1; }
+	rm -rf $(@D)
+	micromamba create -q -y -p $(CURDIR)/$(@D) --override-channels -c conda-forge $(1)
+	@touch $@
+endef
+
+.tools/traefik-%/installed:
+	$(call conda-install,traefik=$*)
+
+.tools/moto-%/installed:
+	$(call conda-install,moto=$* flask flask-cors)
+
+.tools/lbc-%/installed:
+	@echo 'building the AWS Load Balancer Controller (about 3 minutes on two cores, once)'
+	GOBIN=$(CURDIR)/$(@D)/bin go install sigs.k8s.io/aws-load-balancer-controller/v3@v$*
+	@touch $@
