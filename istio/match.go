@@ -164,22 +164,11 @@ func (d demand) narrow(block doc.Object, keepURI bool) (doc.Object, error) {
 		case err == nil && !keepURI && !folded:
 			narrowed["uri"] = both.doc()
 		default:
-			errs = append(errs, add(headers, ":path", d.path.withQuery()))
+			errs = append(errs, add(headers, ":path", withQuery(d.path)))
 		}
 	}
 	if len(headers) > 0 {
 		narrowed["headers"] = headers
 	}
 	return narrowed, errors.Join(errs...)
-}
-
-// withQuery turns a match on the path into one on the :path header, which also holds the query.
-func (m matcher) withQuery() matcher {
-	switch m.kind {
-	case "exact":
-		return matcher{"regex", regexp.QuoteMeta(m.value) + `(\?.*)?`}
-	case "regex":
-		return matcher{"regex", "(?:" + m.value + `)(\?.*)?`}
-	}
-	return m
 }

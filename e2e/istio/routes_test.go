@@ -62,6 +62,7 @@ func TestMirroredPathIsRewrittenAsItsBaseWouldRewriteIt(t *testing.T) {
 	s.expect("GET /api/a.json", live+"a.json"+mirror)
 	s.expect("GET /api/a.json?a=b", live+"a.json"+mirror)
 	s.expect("GET /api/item/12", live+"item/12"+mirror)
+	s.expect("GET /api/item/12?a=b", live+"item/12"+mirror)
 	s.expect("GET /api/img/a.png?a=b", live+"img/a.png"+mirror)
 
 	s.expect("GET /api/else", live+"else")
@@ -69,6 +70,7 @@ func TestMirroredPathIsRewrittenAsItsBaseWouldRewriteIt(t *testing.T) {
 	s.expect("GET /api/a.json/b", live+"a.json/b")
 	s.expect("GET /api/item/12x", live+"item/12x")
 	s.expect("GET /api/else?to=/api/cart/", live+"else")
+	s.expect("GET /api/delete?file=a.png", live+"delete")
 	s.expect("GET /outside", "other:80")
 }
 

@@ -2,7 +2,7 @@ apiVersion: networking.istio.io/v1
 kind: VirtualService
 metadata:
   annotations:
-    rollouts.argoproj.io/lanekeeper: '{"version":1,"object":"shop/web","rollouts":[{"namespace":"shop","name":"web","uid":"uid","written":"2026-01-02T03:04:05Z","fields":{"spec":{"http":{"@fa94544dcc":{"route":{"web-canary":{"weight":true},"web-stable":{"weight":[100]}}}}}},"routes":{"spec":{"http":{"shadow@ba42787b1a":true}}},"steps":["shadow"]}]}'
+    rollouts.argoproj.io/lanekeeper: '{"version":1,"object":"shop/web","rollouts":[{"namespace":"shop","name":"web","uid":"uid","written":"2026-01-02T03:04:05Z","fields":{"spec":{"http":{"@fa94544dcc":{"route":{"web-canary":{"weight":true},"web-stable":{"weight":[100]}}}}}},"routes":{"spec":{"http":{"shadow@67e6cb52fd":true}}},"steps":["shadow"]}]}'
   name: web
   namespace: shop
 spec:
@@ -22,12 +22,12 @@ spec:
         prefix: /api/
     - headers:
         :path:
-          regex: (?:^/api/item/[0-9]+$)(\?.*)?
+          regex: (?:\A/api/item/[0-9]+(?:))(\?.*)?
       uri:
         prefix: /api/
     - headers:
         :path:
-          regex: (?:/api/.*\.png)(\?.*)?
+          regex: (?:/api/[^\?]*\.png)(\?.*)?
       uri:
         prefix: /api/
     mirror:

@@ -1,0 +1,48 @@
+package istio
+
+import (
+	"regexp"
+	"regexp/syntax"
+	"unicode"
+)
+
+// withQuery turns a match on the path into one on the :path header, which also holds the query.
+func withQuery(path matcher) matcher {
+	const query = `(\?.*)?`
+	switch path.kind {
+	case "exact":
+		return matcher{"regex", regexp.QuoteMeta(path.value) + query}
+	case "regex":
+		if tree, err := syntax.Parse(path.value, syntax.Perl); err == nil { // demands has checked it.
+			keepToPath(tree)
+			return matcher{"regex", "(?:" + tree.String() + ")" + query}
+		}
+	}
+	return path
+}
+
+// keepToPath keeps a regex from running into the query, and from ending before it.
+func keepToPath(re *syntax.Regexp) {
+	switch re.Op {
+	case syntax.OpEndText, syntax.OpEndLine:
+		re.Op = syntax.OpEmptyMatch
+	case syntax.OpAnyChar, syntax.OpAnyCharNotNL:
+		re.Op, re.Rune = syntax.OpCharClass, []rune{0, '?' - 1, '?' + 1, unicode.MaxRune}
+	case syntax.OpCharClass:
+		var bounds []rune
+		for i := 0; i < len(re.Rune); i += 2 {
+			low, high := re.Rune[i], re.Rune[i+1]
+			if low < '?' {
+				bounds = append(bounds, low, min(high, '?'-1))
+			}
+			if high > '?' {
+				bounds = append(bounds, max(low, '?'+1), high)
+			}
+		}
+		re.Rune = bounds
+	default:
+		for _, sub := range re.Sub {
+			keepToPath(sub)
+		}
+	}
+}
