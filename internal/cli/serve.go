@@ -31,6 +31,7 @@ type serveSettings struct {
 	awsQPS          float64
 	refreshInterval time.Duration
 	callTimeout     time.Duration
+	holdLimit       time.Duration
 	logLevel        string
 }
 
@@ -38,6 +39,7 @@ func (s *serveSettings) bind(flags *pflag.FlagSet) {
 	flags.BoolVar(&s.verify, "aws-verify-target-group", false, "ask AWS whether ALB weights are in effect, and for the load balancer in status.alb")
 	flags.Float64Var(&s.awsQPS, "aws-qps", 8, "the most calls to AWS a second")
 	flags.DurationVar(&s.refreshInterval, "alb-refresh-interval", 30*time.Second, "the longest time between refreshes of status.alb")
+	flags.DurationVar(&s.holdLimit, "hold-limit", 5*time.Minute, "the longest that a hold waits for AWS to show weights or targets")
 	flags.Float32Var(&s.cluster.QPS, "qps", 100, "the most requests to the Kubernetes API a second")
 	flags.IntVar(&s.cluster.Burst, "burst", 200, "the most requests to the Kubernetes API in a burst")
 	flags.StringVar(&s.cluster.FieldManager, "field-manager", "lanekeeper", "the field manager of every write")
@@ -48,7 +50,7 @@ func (s *serveSettings) bind(flags *pflag.FlagSet) {
 func (s *serveSettings) check() error {
 	var errs []error
 	for flag, valid := range map[string]bool{
-		"aws-qps": s.awsQPS > 0, "alb-refresh-interval": s.refreshInterval > 0, "call-timeout": s.callTimeout > 0,
+		"aws-qps": s.awsQPS > 0, "alb-refresh-interval": s.refreshInterval > 0, "call-timeout": s.callTimeout > 0, "hold-limit": s.holdLimit > 0,
 	} {
 		if !valid {
 			errs = append(errs, fmt.Errorf("--%s must be above zero", flag))
@@ -69,7 +71,10 @@ func (s *serveSettings) serve(ctx context.Context) error {
 	hclog.SetDefault(log)
 	klog.SetSlogLogger(slog.New(clientLog{log}))
 
-	options := engine.Options{Loader: config.Loader{Name: registeredName(os.Args[0])}, RefreshInterval: s.refreshInterval, Log: log}
+	options := engine.Options{
+		Loader:          config.Loader{Name: registeredName(os.Args[0])},
+		RefreshInterval: s.refreshInterval, HoldLimit: s.holdLimit, Log: log,
+	}
 	if s.verify {
 		options.Loader.AWS = elb.New(s.awsQPS)
 	}

@@ -34,6 +34,7 @@ type Client struct {
 	// routine has a key once its snapshot has had its turn.
 	routine  fresh.Cache[string, struct{}]
 	listings fresh.Cache[string, map[string]string]
+	targets  fresh.Cache[string, Targets]
 
 	mu      sync.Mutex
 	regions map[string]*elbv2.Client
@@ -49,6 +50,7 @@ func New(qps float64) *Client {
 	c.snapshots = fresh.Cache[string, *Snapshot]{Fetch: c.snapshot, Spacing: spacing, Timeout: timeout}
 	c.routine = fresh.Cache[string, struct{}]{Fetch: c.atLeisure, Spacing: 2 * spacing, Timeout: 10 * time.Minute}
 	c.listings = fresh.Cache[string, map[string]string]{Fetch: c.listAll, Spacing: 5 * time.Second, Timeout: timeout}
+	c.targets = fresh.Cache[string, Targets]{Fetch: c.listTargets, Spacing: 2 * time.Second, Timeout: timeout}
 	return c
 }
 

@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
@@ -55,6 +57,16 @@ func (e *Engine) SetWeight(ctx context.Context, ro *v1alpha1.Rollout, weight int
 	defer r.leave()
 	defer e.describeSoon(r)
 
+	err = e.setWeight(ctx, r, ro, weight, arms)
+	e.note(r, ro, err)
+	if err != nil && e.aborting(ctx, r, ro, int64(weight) >= rollout.MaxWeight(ro)) {
+		e.warn(r, err)
+		return nil
+	}
+	return err
+}
+
+func (e *Engine) setWeight(ctx context.Context, r *tracked, ro *v1alpha1.Rollout, weight int32, arms []v1alpha1.WeightDestination) error {
 	in, fault := e.intent(ctx, r, ro, weight, arms)
 	r.update(func(s *state) { in.Hashes, s.hashes, s.pass = s.hashes, nil, nil })
 	cfg, err := e.load(r, ro)
@@ -65,7 +77,19 @@ func (e *Engine) SetWeight(ctx context.Context, ro *v1alpha1.Rollout, weight int
 
 	p := &pass{Job: plan.Job{Intent: in, Routers: cfg.Routers}, config: cfg}
 	defer r.update(func(s *state) { s.pass = p })
-	return e.route(ctx, r, p, fault)
+	warnings, refusal := p.Refusals()
+	e.warn(r, warnings...)
+	held := e.holdTargets(ctx, r, ro, p)
+	if held != nil {
+		p.Routers = slices.DeleteFunc(slices.Clone(p.Routers), func(router traffic.Router) bool { return router == p.verifier() })
+	}
+	if err := cmp.Or(e.route(ctx, r, p, traffic.Join(fault, refusal)), held); err != nil {
+		return err
+	}
+	if err := e.holdWeights(r, ro, p); err != nil {
+		return err
+	}
+	return e.holdMetadata(ctx, r, ro, p)
 }
 
 // load reads the config. With a fault, it gives the last good one if there is one.
@@ -83,18 +107,15 @@ func (e *Engine) load(r *tracked, ro *v1alpha1.Rollout) (config.Config, error) {
 
 // route plans a pass and writes it. With a fault, nothing rises.
 func (e *Engine) route(ctx context.Context, r *tracked, p *pass, fault error) error {
-	warnings, refusal := p.Refusals()
-	e.warn(r, warnings...)
-
 	read := &view{cluster: e.cluster, owner: r.Owner, live: p.Intent.Retreat}
 	moves := planAll(ctx, read, movesOf(p.Tasks(), p.Plan))
-	err := e.apply(ctx, r, moves, p.Intent.Retreat, traffic.Join(fault, refusal))
+	err := e.apply(ctx, r, moves, p.Intent.Retreat, fault)
 
 	p.done, p.written = err == nil, r.now().written
 	for _, m := range moves {
 		p.written = later(p.written, m.Written)
 	}
-	if p.done && p.Intent.Hashes != nil {
+	if p.done && p.Intent.Hashes != nil && len(p.Routers) == len(p.config.Routers) {
 		e.cluster.Keep(r.Owner, func(ref traffic.Ref) bool { return ref.Kind == traffic.Rollout || read.has(ref) })
 	}
 	return err

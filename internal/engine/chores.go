@@ -22,6 +22,7 @@ type choreKind int
 const (
 	describeChore choreKind = iota // refresh status.alb
 	gateChore                      // wait for a gate, then wake the Rollout
+	reportChore                    // update the TrafficRouted condition
 )
 
 const (
@@ -69,6 +70,8 @@ func (e *Engine) do(ctx context.Context, c chore) time.Duration {
 		return e.describe(ctx, r)
 	case gateChore:
 		return e.watchGate(ctx, r)
+	case reportChore:
+		return e.report(ctx, r)
 	}
 	return finished
 }

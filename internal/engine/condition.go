@@ -18,6 +18,48 @@ import (
 
 var statusShape = (&merge.Shape{Identity: func(condition any) string { return doc.String(condition, "type") }}).At("status", "conditions")
 
+// reportDelay keeps faults that pass by themselves out of the Rollout's status.
+const reportDelay = 5 * time.Second
+
+// note has the TrafficRouted condition follow the outcome of SetWeight.
+func (e *Engine) note(r *tracked, ro *v1alpha1.Rollout, outcome error) {
+	r.update(func(s *state) {
+		if s.outcome == nil {
+			s.failingSince = time.Now()
+		}
+		s.outcome, s.answered = outcome, true
+	})
+	if outcome != nil || rollout.Condition(ro, rollout.TrafficRouted).Status == corev1.ConditionFalse {
+		e.schedule(r.Owner, reportChore, 0)
+	}
+}
+
+func (e *Engine) report(ctx context.Context, r *tracked) time.Duration {
+	s := r.now()
+	if s.ro == nil {
+		return finished
+	}
+	last := rollout.Condition(s.ro, rollout.TrafficRouted)
+	status, reason, message := corev1.ConditionTrue, "Routed", "Traffic is routed as the Rollout asks"
+	if s.outcome != nil {
+		status, reason, message = corev1.ConditionFalse, "RoutingFailed", s.outcome.Error()
+	}
+	if hold, ok := errors.AsType[*holdError](s.outcome); ok {
+		reason = hold.reason
+	}
+	// The hold for metadata has no other place to keep its start.
+	if wait := reportDelay - time.Since(s.failingSince); s.outcome != nil && reason != awaitingMetadata && wait > 0 {
+		return wait
+	}
+	// A message may differ each time, and each write brings another pass.
+	if s.outcome == nil && last.Status != corev1.ConditionFalse ||
+		last.Reason == reason && (last.Message == message || time.Since(last.LastUpdateTime.Time) < time.Minute) {
+		return finished
+	}
+	e.warn(r, e.wake(ctx, r, status, reason, message))
+	return finished
+}
+
 // wake has the controller reconcile a Rollout, by updating our condition. The
 // controller may overwrite it, so nothing depends on what it says.
 func (e *Engine) wake(ctx context.Context, r *tracked, status corev1.ConditionStatus, reason, message string) error {

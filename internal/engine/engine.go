@@ -22,7 +22,9 @@ type Options struct {
 	Loader config.Loader
 	// RefreshInterval is the longest time between two refreshes of status.alb.
 	RefreshInterval time.Duration
-	Log             hclog.Logger
+	// HoldLimit is the longest that a hold waits for weights or targets.
+	HoldLimit time.Duration
+	Log       hclog.Logger
 }
 
 // Engine is safe for concurrent use. Calls for one Rollout run one at a time.

@@ -32,8 +32,9 @@ type gate struct {
 	waiting error
 }
 
-// await returns nil if a gate of this id has opened, and otherwise why it has not.
-func (e *Engine) await(r *tracked, g *gate) (waiting error) {
+// await returns when a gate of this id was first awaited, and why it is shut:
+// nil once it has opened.
+func (e *Engine) await(r *tracked, g *gate) (made time.Time, waiting error) {
 	r.update(func(s *state) {
 		if s.gate == nil || s.gate.id != g.id {
 			if g.made = time.Now(); g.since.After(g.made) {
@@ -42,9 +43,9 @@ func (e *Engine) await(r *tracked, g *gate) (waiting error) {
 			s.gate = g
 			e.schedule(r.Owner, gateChore, 0)
 		}
-		s.gate.check, waiting = g.check, s.gate.waiting
+		s.gate.check, made, waiting = g.check, s.gate.made, s.gate.waiting
 	})
-	return waiting
+	return made, waiting
 }
 
 func (r *tracked) dropGate() { r.update(func(s *state) { s.gate = nil }) }

@@ -14,6 +14,9 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
+// analysisInterval is the refresh interval while a running analysis uses status.alb.
+const analysisInterval = 2 * time.Second
+
 // describeSoon has status.alb refreshed from look-ups that begin after now.
 // It runs beside the call, so that a slow AWS delays no abort.
 func (e *Engine) describeSoon(r *tracked) {
@@ -26,19 +29,26 @@ func (e *Engine) describe(ctx context.Context, r *tracked) time.Duration {
 	if s.ro == nil || e.observer(s.ro) == nil {
 		return finished
 	}
+	running := slices.DeleteFunc(rollout.Checks(s.ro), func(c rollout.Check) bool { return c.Name == "" || len(c.Fields()) == 0 })
+	interval := e.RefreshInterval
+	if len(running) > 0 {
+		interval = min(interval, analysisInterval)
+	}
 	// Rollouts that share look-ups share their ticks: all of them with AWS, else those of a namespace.
 	var offset time.Duration
 	if e.Loader.AWS == nil {
-		offset = time.Duration(crc32.ChecksumIEEE([]byte(r.Namespace))) * time.Millisecond % e.RefreshInterval
+		offset = time.Duration(crc32.ChecksumIEEE([]byte(r.Namespace))) * time.Millisecond % interval
 	}
-	tick := time.Now().Add(-offset).Truncate(e.RefreshInterval).Add(offset)
+	tick := time.Now().Add(-offset).Truncate(interval).Add(offset)
 
-	look := traffic.Look{Reader: e.background(r), Lister: e.cluster, Since: later(s.describeSince, tick), Routine: true}
-	_, err := e.refresh(ctx, e.cluster.Background(), r, s.ro, look)
-	if s.pass != nil && s.pass.done { // Otherwise SetWeight has said what is wrong.
+	background := e.background(r)
+	look := traffic.Look{Reader: background, Lister: e.cluster, Since: later(s.describeSince, tick), Routine: len(running) == 0}
+	albs, err := e.refresh(ctx, background.cluster, r, s.ro, look)
+	if s.outcome == nil { // Otherwise SetWeight has said what is wrong.
 		e.warn(r, err)
 	}
-	return max(time.Until(tick.Add(e.RefreshInterval)), minPoll)
+	e.warn(r, updateRuns(ctx, background.cluster, running, albs))
+	return max(time.Until(tick.Add(interval)), minPoll)
 }
 
 // observer returns the router that describes a Rollout's load balancers, or nil

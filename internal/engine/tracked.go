@@ -41,7 +41,14 @@ type state struct {
 	gate     *gate
 	// describeSince is how fresh the next status.alb must be.
 	describeSince time.Time
-	warned        map[string]time.Time
+	// failed is the run that was last seen to have failed, first at failedSince.
+	failed      traffic.Ref
+	failedSince time.Time
+	// outcome is the error of the last SetWeight, if answered. They have all failed since failingSince.
+	outcome      error
+	answered     bool
+	failingSince time.Time
+	warned       map[string]time.Time
 }
 
 // pass is one SetWeight. It is not changed once it is stored.

@@ -35,7 +35,16 @@ func (e *Engine) VerifyWeight(ctx context.Context, ro *v1alpha1.Rollout, weight 
 		return NotVerified
 	}
 	defer r.leave()
-	p, full := r.now().pass, int64(weight) >= rollout.MaxWeight(ro)
+	full := int64(weight) >= rollout.MaxWeight(ro)
+	verdict := e.verdict(r, ro, weight, full)
+	if verdict == NotVerified && full && e.aborting(ctx, r, ro, full) {
+		return NoOpinion // At full weight, "not verified" ends the pass.
+	}
+	return verdict
+}
+
+func (e *Engine) verdict(r *tracked, ro *v1alpha1.Rollout, weight int32, full bool) Verdict {
+	p := r.now().pass
 	switch stepWeight, isWeightStep := rollout.StepWeight(rollout.CurrentStep(ro)); {
 	case p == nil || !p.done || p.Intent.Weight != min(int64(weight), p.Intent.Max):
 		return NotVerified
@@ -73,7 +82,7 @@ func (e *Engine) awaitWeights(r *tracked, p *pass) error {
 		return nil
 	}
 	id := fmt.Sprint("weights ", p.Intent.Weight, p.written.UnixMilli(), p.config.Settle, p.Tasks())
-	return e.await(r, &gate{
+	_, waiting := e.await(r, &gate{
 		id: id, since: p.written, delay: p.config.Settle,
 		success: fmt.Sprintf("Weight %d is in effect", p.Intent.Weight),
 		waiting: p.Intent.Rollout().Faultf("weight %d is not verified yet", p.Intent.Weight).Fix("this ends by itself"),
@@ -90,4 +99,5 @@ func (e *Engine) awaitWeights(r *tracked, p *pass) error {
 			return p.verifier().Verify(ctx, p.Intent, traffic.Look{Reader: read, Lister: read.cluster, Since: since})
 		},
 	})
+	return waiting
 }

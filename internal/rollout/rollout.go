@@ -77,6 +77,21 @@ func Retreating(ro *v1alpha1.Rollout) bool {
 	return ro.Status.Abort || returning
 }
 
+// StableMoved reports a promotion that no successful pass has followed yet.
+func StableMoved(ro *v1alpha1.Rollout) bool {
+	routed := Weights(ro).Stable.PodTemplateHash
+	return routed != "" && routed != ro.Status.StableRS
+}
+
+// StableShrinks reports whether the controller will scale stable down once this intent is routed.
+func StableShrinks(ro *v1alpha1.Rollout, in *traffic.Intent) bool {
+	share := in.Max - in.Weight
+	for _, arm := range in.Arms {
+		share -= arm.Weight
+	}
+	return Canary(ro).DynamicStableScale && !in.Promoted && !in.Retreat && share < int64(Weights(ro).Stable.Weight)
+}
+
 // Condition returns the condition of this type, or an empty one.
 func Condition(ro *v1alpha1.Rollout, kind v1alpha1.RolloutConditionType) v1alpha1.RolloutCondition {
 	for _, condition := range ro.Status.Conditions {

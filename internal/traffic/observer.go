@@ -19,6 +19,9 @@ type Observer interface {
 	// Verify returns nil when the load balancer shows the weights that the
 	// objects hold, and otherwise says why not.
 	Verify(ctx context.Context, in *Intent, look Look) error
+	// StableHasNewPods returns nil when the stable Service's target groups hold
+	// the canary Service's pods, healthy, and no others. It needs Verifies too.
+	StableHasNewPods(ctx context.Context, in *Intent, look Look) error
 	// Describe returns status.albs. What cannot be looked up keeps its value in
 	// last, and the error says why.
 	Describe(ctx context.Context, in *Intent, look Look, last []v1alpha1.ALBStatus) ([]v1alpha1.ALBStatus, error)

@@ -1,0 +1,80 @@
+package alb
+
+import (
+	"context"
+	"net/netip"
+	"time"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/doc"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/elb"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+// Stock RBAC may get Endpoints, but neither watch them nor read EndpointSlices.
+var endpointsKind = &traffic.Kind{Name: "Endpoints", APIVersion: "v1", Resource: "endpoints", Unwatched: true}
+
+// groupAge is how old a snapshot may be when it only has to name a target group.
+const groupAge = 10 * time.Second
+
+// StableHasNewPods compares with the canary Service's Endpoints, because the
+// stable Service's may still be the old pods.
+func (r *router) StableHasNewPods(ctx context.Context, in *traffic.Intent, look traffic.Look) error {
+	naming := look
+	naming.Since = look.Since.Add(-groupAge)
+	return r.eachAction(ctx, in, naming, func(seen sighting, a action) error {
+		stable, _ := r.written(a, in.Services.Stable)
+		group := seen.snapshot.Groups[seen.id(stable)]
+		if group == "" {
+			return seen.ref.Faultf("AWS shows no target group for Service %s", in.Services.Stable).Fix(controllerRemedy)
+		}
+		targets, err := r.aws.Targets(ctx, group, look.Since)
+		if err != nil {
+			return awsFault(seen.ref, "the targets of Service "+in.Services.Stable, err)
+		}
+		endpoints, err := look.Get(ctx, in.Ref(endpointsKind, in.Services.Canary))
+		if err != nil {
+			return err
+		}
+		if lacking, old, ready := compareTargets(targets, endpoints); lacking+old > 0 || !ready {
+			return seen.ref.Faultf("the target group of Service %s lacks %d healthy new pods and still has %d old ones", in.Services.Stable, lacking, old).
+				Fix("if this lasts, check the pods and the target group's health checks")
+		}
+		return nil
+	})
+}
+
+// compareTargets counts the ready pods that are not healthy targets, and the
+// healthy targets that are not the pods. A group of instances needs no check.
+func compareTargets(targets elb.Targets, endpoints doc.Object) (lacking, old int, ready bool) {
+	healthy := map[netip.Addr]bool{}
+	for id, isHealthy := range targets {
+		address, err := netip.ParseAddr(id)
+		if err != nil {
+			return 0, 0, true
+		}
+		if isHealthy {
+			healthy[address] = true
+		}
+	}
+	pods := map[netip.Addr]bool{}
+	for _, subset := range doc.List(endpoints, "subsets") {
+		for _, list := range []string{"notReadyAddresses", "addresses"} {
+			for _, item := range doc.List(subset, list) {
+				address, _ := netip.ParseAddr(doc.String(item, "ip"))
+				pods[address] = pods[address] || list == "addresses"
+			}
+		}
+	}
+	for address, isReady := range pods {
+		if ready = ready || isReady; isReady && !healthy[address] {
+			lacking++
+		}
+	}
+	// Past 1000 pods the list is cut short, and the rest would all look old.
+	for address := range healthy {
+		if _, known := pods[address]; !known && doc.Annotation(endpoints, "endpoints.kubernetes.io/over-capacity") == "" {
+			old++
+		}
+	}
+	return lacking, old, ready
+}

@@ -1,0 +1,110 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"reflect"
+	"time"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cluster"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/doc"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+var (
+	byName    = func(item any) string { return doc.String(item, "name") }
+	argsList  = &merge.Shape{Identity: byName}
+	argsShape = merge.Fields(map[string]*merge.Shape{
+		"args": argsList, "analyses": {Identity: byName, Item: argsList.At("args")},
+	}).At("spec")
+)
+
+// cacheLag is how long the controller's own cache may take to show a failed run.
+const cacheLag = time.Second
+
+// aborting reports whether the controller will abort the Rollout if this pass
+// goes on. It does that only after routing has succeeded, so a fault or a hold
+// would otherwise keep a failed canary serving.
+func (e *Engine) aborting(ctx context.Context, r *tracked, ro *v1alpha1.Rollout, full bool) bool {
+	// The call's time may be what ran out.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
+	for _, check := range rollout.Checks(ro) {
+		if check.Starting() {
+			continue
+		}
+		run, _ := e.cluster.Get(ctx, check.Ref) // What cannot be read has not been seen to fail.
+		if phase := phaseOf(run); phase != v1alpha1.AnalysisPhaseFailed && phase != v1alpha1.AnalysisPhaseError {
+			continue
+		}
+		r.update(func(s *state) {
+			if s.failed != check.Ref {
+				s.failed, s.failedSince = check.Ref, time.Now()
+			}
+		})
+		// At full weight, a controller that has not seen the failure would promote.
+		ended, err := time.Parse(time.RFC3339, doc.String(run, "status", "completedAt"))
+		return !full || time.Since(r.now().failedSince) > cacheLag || err == nil && time.Since(ended) > time.Second+cacheLag
+	}
+	return false
+}
+
+func phaseOf(run doc.Object) v1alpha1.AnalysisPhase {
+	return v1alpha1.AnalysisPhase(doc.String(run, "status", "phase"))
+}
+
+// updateRuns gives running analyses the present values of the arguments that
+// came from status.alb. Their next measurement uses them.
+func updateRuns(ctx context.Context, c *cluster.Cluster, checks []rollout.Check, albs []v1alpha1.ALBStatus) error {
+	var errs []error
+	for _, check := range checks {
+		run, err := updateRun(ctx, c, check.Ref, func(run doc.Object, spec *merge.Want) {
+			setArgs(spec, run["spec"], check.Paths[""], albs)
+			for _, analysis := range doc.List(run, "spec", "analyses") {
+				setArgs(spec.In("analyses", byName(analysis)), analysis, check.Paths[byName(analysis)], albs)
+			}
+		})
+		errs = append(errs, err)
+		for _, child := range doc.List(run, "status", "analysisRuns") {
+			ref := traffic.Ref{Kind: traffic.AnalysisRun, Namespace: check.Namespace, Name: doc.String(child, "analysisRun")}
+			if ref.Name != "" {
+				_, err := updateRun(ctx, c, ref, func(run doc.Object, spec *merge.Want) { setArgs(spec, run["spec"], check.Paths[byName(child)], albs) })
+				errs = append(errs, err)
+			}
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func setArgs(want *merge.Want, holder any, paths map[string]string, albs []v1alpha1.ALBStatus) {
+	for _, arg := range doc.List(holder, "args") {
+		if path, ok := paths[byName(arg)]; ok {
+			if value := rollout.ALBField(albs, path); value != "" {
+				want.In("args", byName(arg), "value").Set(value)
+			}
+		}
+	}
+}
+
+func updateRun(ctx context.Context, c *cluster.Cluster, ref traffic.Ref, edit func(run doc.Object, spec *merge.Want)) (run doc.Object, err error) {
+	err = cluster.Retry(func() error {
+		if run, err = c.Get(ctx, ref); err != nil || phaseOf(run).Completed() {
+			return err
+		}
+		var want merge.Want
+		edit(run, want.In("spec"))
+		next, err := merge.Merge(run, nil, &want, argsShape)
+		if err == nil && !reflect.DeepEqual(run, next) {
+			_, err = c.Write(ctx, ref, run, next, cluster.Real)
+		}
+		return err
+	})
+	if errors.Is(err, traffic.ErrMissing) {
+		return nil, nil
+	}
+	return run, err
+}

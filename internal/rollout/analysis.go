@@ -1,0 +1,105 @@
+package rollout
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	"k8s.io/utils/ptr"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/doc"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+// Check is an analysis or experiment that the Rollout is at. Its failure aborts the release.
+type Check struct {
+	// Ref has no name until the controller has started it.
+	traffic.Ref
+	// Paths maps each argument that comes from status.alb or status.albs to its
+	// field path, by analysis. An AnalysisRun's are under the empty name.
+	Paths map[string]map[string]string
+	// Restarts is true when the controller may replace it with a new run.
+	Restarts bool
+}
+
+// Checks lists what the controller evaluates in a pass at the Rollout's step.
+func Checks(ro *v1alpha1.Rollout) []Check {
+	if Promoted(ro) || ro.Status.Abort || ro.Status.PromoteFull {
+		return nil
+	}
+	var checks []Check
+	addRun := func(status *v1alpha1.RolloutAnalysisRunStatus, analysis v1alpha1.RolloutAnalysis) {
+		run := ptr.Deref(status, v1alpha1.RolloutAnalysisRunStatus{})
+		checks = append(checks, Check{
+			Ref:      traffic.Ref{Kind: traffic.AnalysisRun, Namespace: ro.Namespace, Name: run.Name},
+			Paths:    map[string]map[string]string{"": albPaths(analysis.Args)},
+			Restarts: run.Status == v1alpha1.AnalysisPhaseInconclusive || ro.Status.AbortedAt != nil,
+		})
+	}
+	if slices.ContainsFunc(ro.Status.PauseConditions, func(p v1alpha1.PauseCondition) bool {
+		return p.Reason == v1alpha1.PauseReasonInconclusiveAnalysis
+	}) {
+		return nil
+	}
+	status, step := ro.Status.Canary, ptr.Deref(CurrentStep(ro), v1alpha1.CanaryStep{})
+	if background := Canary(ro).Analysis; background != nil && len(background.Templates) > 0 && StepIndex(ro) >= int(ptr.Deref(background.StartingStep, 0)) {
+		addRun(status.CurrentBackgroundAnalysisRunStatus, background.RolloutAnalysis)
+	}
+	if step.Analysis != nil && len(ro.Status.PauseConditions) == 0 {
+		addRun(status.CurrentStepAnalysisRunStatus, *step.Analysis)
+	}
+	if step.Experiment != nil {
+		check := Check{
+			Ref:   traffic.Ref{Kind: traffic.Experiment, Namespace: ro.Namespace, Name: status.CurrentExperiment},
+			Paths: map[string]map[string]string{},
+		}
+		for _, analysis := range step.Experiment.Analyses {
+			check.Paths[analysis.Name] = albPaths(analysis.Args)
+		}
+		checks = append(checks, check)
+	}
+	return checks
+}
+
+func albPaths(args []v1alpha1.AnalysisRunArgument) map[string]string {
+	paths := map[string]string{}
+	for _, arg := range args {
+		if arg.ValueFrom != nil && arg.ValueFrom.FieldRef != nil && strings.HasPrefix(arg.ValueFrom.FieldRef.FieldPath, "status.alb") {
+			paths[arg.Name] = arg.ValueFrom.FieldRef.FieldPath
+		}
+	}
+	return paths
+}
+
+// Starting reports whether the next pass may create the run.
+func (c Check) Starting() bool { return c.Name == "" || c.Restarts }
+
+// Fields lists the field paths that its arguments take from status.alb and status.albs.
+func (c Check) Fields() []string {
+	var fields []string
+	for _, paths := range c.Paths {
+		fields = slices.AppendSeq(fields, maps.Values(paths))
+	}
+	slices.Sort(fields)
+	return fields
+}
+
+// ALBField reads a path such as status.albs[0].canaryTargetGroup.fullName as
+// the controller would, from a status that holds albs. It is empty if unknown.
+func ALBField(albs []v1alpha1.ALBStatus, path string) string {
+	if len(albs) == 0 {
+		return ""
+	}
+	var value any
+	value, _ = doc.Parse([]byte(doc.Text(v1alpha1.Rollout{Status: v1alpha1.RolloutStatus{ALB: &albs[len(albs)-1], ALBs: albs}})))
+	for _, key := range strings.FieldsFunc(path, func(r rune) bool { return strings.ContainsRune(".[]", r) }) {
+		if i, err := strconv.Atoi(key); err == nil && i >= 0 && i < len(doc.List(value)) {
+			value = doc.List(value)[i]
+		} else {
+			value = doc.Get(value, key)
+		}
+	}
+	return doc.String(value)
+}
