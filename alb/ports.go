@@ -31,6 +31,7 @@ func (r *router) destinations(ctx context.Context, change *traffic.Change, in *t
 	}
 	var found []destination
 	var stable service.Port
+	var stableSpelling string
 	for _, d := range all {
 		ref := in.Ref(service.Kind, d.service)
 		ports, err := service.Read(ctx, read, ref)
@@ -40,7 +41,7 @@ func (r *router) destinations(ctx context.Context, change *traffic.Change, in *t
 		} else if err != nil {
 			return nil, err
 		}
-		port, ok := r.choosePort(&d, a, ports, stable)
+		port, ok := r.choosePort(&d, a, ports, stable, stableSpelling)
 		if !ok && d.port == "" {
 			return nil, ref.Faultf("it is unclear which of its ports (%s) action %s should use", ports, a.name).Fix("set alb.servicePort")
 		} else if !ok {
@@ -48,7 +49,7 @@ func (r *router) destinations(ctx context.Context, change *traffic.Change, in *t
 				Fix("correct alb.servicePort or the action, or add the port")
 		}
 		if d.role == traffic.Stable {
-			stable = port
+			stable, stableSpelling = port, d.port
 		}
 		found = append(found, d)
 	}
@@ -57,7 +58,7 @@ func (r *router) destinations(ctx context.Context, change *traffic.Change, in *t
 
 // choosePort keeps the spelling of a port that the action has, because another
 // spelling makes another target group.
-func (r *router) choosePort(d *destination, a action, ports service.Ports, stable service.Port) (service.Port, bool) {
+func (r *router) choosePort(d *destination, a action, ports service.Ports, stable service.Port, stableSpelling string) (service.Port, bool) {
 	wanted, known := ports.Find(r.config.ServicePort)
 	isWanted := func(spelling string) bool {
 		port, ok := ports.Find(spelling)
@@ -76,11 +77,9 @@ func (r *router) choosePort(d *destination, a action, ports service.Ports, stabl
 			d.port = ports[0].String()
 		}
 	default:
-		port, ok := ports.Find(stable.String())
-		if !ok {
-			port, ok = ports.Counterpart(stable)
-		}
-		if ok {
+		if _, ok := ports.Find(stableSpelling); ok {
+			d.port = stableSpelling
+		} else if port, ok := ports.Counterpart(stable); ok {
 			d.port = port.String()
 		}
 	}

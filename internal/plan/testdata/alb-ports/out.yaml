@@ -2,8 +2,8 @@ apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata:
   annotations:
-    alb.ingress.kubernetes.io/actions.web: '{"type":"forward","forwardConfig":{"targetGroups":[{"serviceName":"web-stable","servicePort":"http","weight":999},{"serviceName":"web-canary","servicePort":"80","weight":1}]}}'
-    rollouts.argoproj.io/lanekeeper: '{"version":1,"object":"shop/a","rollouts":[{"namespace":"shop","name":"web","uid":"uid","written":"2026-01-02T03:04:05Z","fields":{"metadata":{"annotations":{"alb.ingress.kubernetes.io/actions.web":{"forwardConfig":{"targetGroups":{"web-canary:80":true,"web-stable:http":{"weight":[100]}}}}}}}}]}'
+    alb.ingress.kubernetes.io/actions.web: '{"type":"forward","forwardConfig":{"targetGroups":[{"serviceName":"web-stable","servicePort":"http","weight":999},{"serviceName":"web-canary","servicePort":"http","weight":1}]}}'
+    rollouts.argoproj.io/lanekeeper: '{"version":1,"object":"shop/a","rollouts":[{"namespace":"shop","name":"web","uid":"uid","written":"2026-01-02T03:04:05Z","fields":{"metadata":{"annotations":{"alb.ingress.kubernetes.io/actions.web":{"forwardConfig":{"targetGroups":{"web-canary:http":true,"web-stable:http":{"weight":[100]}}}}}}}}]}'
   name: a
   namespace: shop
 spec:
