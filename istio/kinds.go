@@ -29,6 +29,9 @@ var (
 	destinationList = &merge.Shape{Identity: destinationIdentity}
 )
 
+// Kinds lists the kinds that the router writes.
+func Kinds() []*traffic.Kind { return []*traffic.Kind{virtualServiceKind, destinationRuleKind} }
+
 func routeIdentity(route any) string {
 	if name := doc.String(route, "name"); name != "" {
 		return name

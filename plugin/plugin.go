@@ -17,6 +17,7 @@ import (
 	goplugin "github.com/hashicorp/go-plugin"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/metrics"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/safely"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
@@ -54,7 +55,7 @@ func (*router) InitPlugin() types.RpcError { return types.RpcError{} }
 func (*router) Type() string { return "Lanekeeper" }
 
 func (r *router) SetWeight(ro *v1alpha1.Rollout, weight int32, arms []v1alpha1.WeightDestination) types.RpcError {
-	err := r.call(func(ctx context.Context, e *engine.Engine) error { return e.SetWeight(ctx, ro, weight, arms) })
+	err := r.call("SetWeight", func(ctx context.Context, e *engine.Engine) error { return e.SetWeight(ctx, ro, weight, arms) })
 	if err == nil {
 		return types.RpcError{}
 	}
@@ -65,7 +66,7 @@ func (r *router) SetWeight(ro *v1alpha1.Rollout, weight int32, arms []v1alpha1.W
 // VerifyWeight never returns an error, on which the controller would promote unverified.
 func (r *router) VerifyWeight(ro *v1alpha1.Rollout, weight int32, _ []v1alpha1.WeightDestination) (types.RpcVerified, types.RpcError) {
 	verdict := engine.NoOpinion
-	_ = r.quietly(ro, func(ctx context.Context, e *engine.Engine) error {
+	_ = r.quietly("VerifyWeight", ro, func(ctx context.Context, e *engine.Engine) error {
 		if engine.Verifiable(ro) {
 			verdict = engine.NotVerified // What a panic leaves.
 		}
@@ -78,13 +79,13 @@ func (r *router) VerifyWeight(ro *v1alpha1.Rollout, weight int32, _ []v1alpha1.W
 }
 
 func (r *router) UpdateHash(ro *v1alpha1.Rollout, canary, stable string, _ []v1alpha1.WeightDestination) types.RpcError {
-	return r.quietly(ro, func(ctx context.Context, e *engine.Engine) error {
+	return r.quietly("UpdateHash", ro, func(ctx context.Context, e *engine.Engine) error {
 		return e.UpdateHash(ctx, ro, traffic.Pair{Stable: stable, Canary: canary})
 	})
 }
 
 func (r *router) RemoveManagedRoutes(ro *v1alpha1.Rollout) types.RpcError {
-	return r.quietly(ro, func(ctx context.Context, e *engine.Engine) error { return e.RemoveManagedRoutes(ctx, ro) })
+	return r.quietly("RemoveManagedRoutes", ro, func(ctx context.Context, e *engine.Engine) error { return e.RemoveManagedRoutes(ctx, ro) })
 }
 
 // SetHeaderRoute does nothing: SetWeight follows, and reads the routes from the steps.
@@ -98,9 +99,10 @@ func (*router) SetMirrorRoute(*v1alpha1.Rollout, *v1alpha1.SetMirrorRoute) types
 }
 
 // quietly is for calls whose error would keep an abort's SetWeight from coming.
-func (r *router) quietly(ro *v1alpha1.Rollout, f func(context.Context, *engine.Engine) error) types.RpcError {
-	_ = r.call(func(ctx context.Context, e *engine.Engine) error { // SetWeight reports a failure to connect.
+func (r *router) quietly(method string, ro *v1alpha1.Rollout, f func(context.Context, *engine.Engine) error) types.RpcError {
+	_ = r.call(method, func(ctx context.Context, e *engine.Engine) error { // SetWeight reports a failure to connect.
 		if err := safely.Do(func() error { return f(ctx, e) }); err != nil {
+			metrics.Errors.WithLabelValues(method).Inc()
 			e.Warn(ro, err)
 		}
 		return nil
@@ -108,7 +110,8 @@ func (r *router) quietly(ro *v1alpha1.Rollout, f func(context.Context, *engine.E
 	return types.RpcError{}
 }
 
-func (r *router) call(f func(context.Context, *engine.Engine) error) error {
+func (r *router) call(method string, f func(context.Context, *engine.Engine) error) error {
+	metrics.Calls.WithLabelValues(method).Inc()
 	return safely.Do(func() error {
 		e, err := r.connected()
 		if err != nil {

@@ -20,6 +20,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/elb"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/metrics"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/version"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/plugin"
 )
@@ -32,6 +33,7 @@ type serveSettings struct {
 	refreshInterval time.Duration
 	callTimeout     time.Duration
 	holdLimit       time.Duration
+	metricsAddress  string
 	logLevel        string
 }
 
@@ -44,6 +46,7 @@ func (s *serveSettings) bind(flags *pflag.FlagSet) {
 	flags.IntVar(&s.cluster.Burst, "burst", 200, "the most requests to the Kubernetes API in a burst")
 	flags.StringVar(&s.cluster.FieldManager, "field-manager", "lanekeeper", "the field manager of every write")
 	flags.DurationVar(&s.callTimeout, "call-timeout", 30*time.Second, "the deadline of each call from the controller")
+	flags.StringVar(&s.metricsAddress, "metrics-addr", "", "serve Prometheus metrics on this address, such as :8091")
 	flags.StringVar(&s.logLevel, "log-level", "info", "debug, info, warn or error")
 }
 
@@ -79,6 +82,10 @@ func (s *serveSettings) serve(ctx context.Context) error {
 		options.Loader.AWS = elb.New(s.awsQPS)
 	}
 	log.Info("Lanekeeper is starting", "version", version.Version, "name", options.Loader.Name, "verifyWithAWS", s.verify)
+	if s.metricsAddress != "" {
+		// Routing matters more than its metrics, so a failure here ends nothing.
+		go func() { log.Error(metrics.Serve(ctx, s.metricsAddress).Error()) }()
+	}
 	plugin.Serve(func() (*engine.Engine, error) {
 		rest, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(clientcmd.NewDefaultClientConfigLoadingRules(), nil).ClientConfig()
 		if err != nil {

@@ -1,13 +1,14 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"net/http"
 	"time"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/doc"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
@@ -41,32 +42,37 @@ func (c *Cluster) Read(ctx context.Context, holder merge.Owner, ref traffic.Ref,
 	return c.Get(ctx, ref)
 }
 
-// Select lists live, in one namespace or all. A kind that the cluster lacks has no objects.
-func (c *Cluster) Select(ctx context.Context, kind *traffic.Kind, namespace, labels string) ([]doc.Object, error) {
+// Each lists live and page by page, in one namespace or all. A kind that the
+// cluster lacks has no objects.
+func (c *Cluster) Each(ctx context.Context, kind *traffic.Kind, namespace, labels string, visit func(doc.Object)) error {
 	s, err := c.serverFor(ctx, kind)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	ref := traffic.Ref{Kind: kind, Namespace: namespace}
-	var all []doc.Object
 	for next := ""; ; {
-		request := c.request(s, http.MethodGet, ref).Param("limit", "250").Param("continue", next).Param("labelSelector", labels)
-		raw, err := send(ctx, request)
-		if err != nil {
-			if err = fault(traffic.Ref{Kind: kind, Namespace: namespace, Name: "*"}, "read", err); errors.Is(err, traffic.ErrMissing) {
-				err = nil
-			}
-			return nil, err
+		request := c.request(s, http.MethodGet, traffic.Ref{Kind: kind, Namespace: namespace})
+		raw, err := send(ctx, request.Param("limit", "100").Param("continue", next).Param("labelSelector", labels))
+		if apierrors.IsNotFound(err) {
+			return nil
+		} else if err != nil {
+			return fault(traffic.Ref{Kind: kind, Namespace: cmp.Or(namespace, "*"), Name: "*"}, "read", err)
 		}
 		page, err := doc.Parse(raw)
 		for _, item := range doc.List(page, "items") {
 			delete(doc.Map(item, "metadata"), "managedFields")
-			all = append(all, doc.Map(item))
+			visit(doc.Map(item))
 		}
 		if next = doc.String(page, "metadata", "continue"); next == "" {
-			return all, err
+			return err
 		}
 	}
+}
+
+// Select is Each into a list.
+func (c *Cluster) Select(ctx context.Context, kind *traffic.Kind, namespace, labels string) ([]doc.Object, error) {
+	var all []doc.Object
+	err := c.Each(ctx, kind, namespace, labels, func(o doc.Object) { all = append(all, o) })
+	return all, err
 }
 
 type listKey struct {
@@ -104,15 +110,27 @@ func AsRollout(stored doc.Object, err error) (*v1alpha1.Rollout, error) {
 	return ro, nil
 }
 
-// HasPod reads live whether the Rollout's latest revision has an available pod.
+// HasPod reads live whether the Rollout's latest revision has an available pod that is to stay.
 func (c *Cluster) HasPod(ctx context.Context, ro *v1alpha1.Rollout) (bool, error) {
 	sets, err := c.Select(ctx, traffic.ReplicaSet, ro.Namespace, v1alpha1.DefaultRolloutUniqueLabelKey+"="+ro.Status.CurrentPodHash)
 	for _, set := range sets {
 		for _, owner := range doc.List(set, "metadata", "ownerReferences") {
-			if doc.String(owner, "uid") == string(ro.UID) && doc.Int(set, "status", "availableReplicas") > 0 {
+			if doc.String(owner, "uid") == string(ro.UID) && doc.Int(set, "status", "availableReplicas") > 0 && doc.Int(set, "spec", "replicas") > 0 {
 				return true, nil
 			}
 		}
 	}
 	return false, err
+}
+
+// LastWriter names the field manager, other than ours, that last changed an object. It may be empty.
+func (c *Cluster) LastWriter(o doc.Object) string {
+	var name, latest string
+	for _, entry := range doc.List(o, "metadata", "managedFields") {
+		manager, at := doc.String(entry, "manager"), doc.String(entry, "time")
+		if manager != c.options.FieldManager && doc.String(entry, "subresource") == "" && at >= latest {
+			name, latest = manager, at
+		}
+	}
+	return name
 }

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -59,11 +60,46 @@ func resourceOf(kind *traffic.Kind) schema.GroupVersionResource {
 	return schema.FromAPIVersionAndKind(kind.APIVersion, kind.Name).GroupVersion().WithResource(kind.Resource)
 }
 
-// list always pages and trims, so that a crowded namespace costs little memory.
+// Survey delivers a Notice for each object of a kind that has a record, without
+// watching. A kind that is not there, or not ours to read, has none.
+func (c *Cluster) Survey(ctx context.Context, kind *traffic.Kind, namespace string) error {
+	s, err := c.serverFor(ctx, kind)
+	w := &watch{watchKey: watchKey{s, kind, namespace}, cache: &c.cache}
+	for next := ""; err == nil; {
+		var page *metav1.PartialObjectMetadataList
+		if err = c.background.Wait(ctx); err != nil {
+			break
+		}
+		if page, err = w.page(ctx, next); err != nil {
+			break
+		}
+		err = w.tell(func() (notices []Notice) {
+			for _, item := range page.Items {
+				if record := item.Annotations[merge.Annotation]; record != "" {
+					notices = append(notices, Notice{Ref: w.ref(item.Name), Record: record})
+				}
+			}
+			return notices
+		})
+		if next = page.Continue; next == "" {
+			break
+		}
+	}
+	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
+		return nil
+	}
+	return err
+}
+
 func (w *watch) list(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 	w.setHealthy(false)
+	return w.page(ctx, options.Continue)
+}
+
+// page is small and trimmed, so that a crowded namespace costs little memory.
+func (w *watch) page(ctx context.Context, next string) (*metav1.PartialObjectMetadataList, error) {
 	page, err := w.server.metadata.Resource(resourceOf(w.kind)).Namespace(w.namespace).
-		List(ctx, metav1.ListOptions{Limit: 250, Continue: options.Continue})
+		List(ctx, metav1.ListOptions{Limit: 250, Continue: next})
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/doc"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/metrics"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
@@ -61,10 +62,12 @@ func (c *Cluster) Write(ctx context.Context, ref traffic.Ref, live, next doc.Obj
 	case err == nil && mode == DryRun:
 		return doc.Parse(raw)
 	case err == nil:
+		metrics.Writes.WithLabelValues(ref.Kind.Name).Inc()
 		return c.cache.store(s, ref, raw)
 	}
 	c.cache.drop(ref) // A request that timed out may still have been stored.
 	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err) && live != nil {
+		metrics.Conflicts.WithLabelValues(ref.Kind.Name).Inc()
 		return nil, ref.Faultf("%w", ErrConflict).Fix("it is tried again; if this lasts, find what keeps writing it")
 	}
 	return nil, fault(ref, "write", err)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/alb"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/elb"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/ingress"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/istio"
@@ -174,3 +175,6 @@ func (l Loader) checkOverlap(ro *v1alpha1.Rollout, config Config) []error {
 	}
 	return errs
 }
+
+// Kinds lists every kind that a router writes.
+func Kinds() []*traffic.Kind { return append(istio.Kinds(), ingress.Kind) }

@@ -9,12 +9,14 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/aws-sdk-go-v2/config"
 	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/aws/smithy-go/middleware"
 	"golang.org/x/time/rate"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/fresh"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/metrics"
 )
 
 const (
@@ -98,5 +100,11 @@ func (c *Client) pace(ctx context.Context, in middleware.InitializeInput, next m
 	if err := c.limiter.Wait(ctx); err != nil {
 		return middleware.InitializeOutput{}, middleware.Metadata{}, fmt.Errorf("waiting for --aws-qps: %w", err)
 	}
-	return next.HandleInitialize(ctx, in)
+	action := middleware.GetOperationName(ctx)
+	metrics.AWSCalls.WithLabelValues(action).Inc()
+	out, metadata, err := next.HandleInitialize(ctx, in)
+	if _, throttled := retry.DefaultThrottleErrorCodes[code(err)]; throttled {
+		metrics.AWSThrottles.WithLabelValues(action).Inc()
+	}
+	return out, metadata, err
 }

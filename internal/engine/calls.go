@@ -9,6 +9,7 @@ import (
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/metrics"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
@@ -36,7 +37,7 @@ func (e *Engine) RemoveManagedRoutes(ctx context.Context, ro *v1alpha1.Rollout) 
 	defer e.describeSoon(r)
 
 	r.update(func(s *state) {
-		if s.pass != nil {
+		if s.pass != nil && len(s.pass.Intent.Routes) > 0 {
 			s.pass = s.pass.withoutRoutes() // SetWeight may not follow, and their absence is no drift.
 		}
 	})
@@ -59,7 +60,9 @@ func (e *Engine) SetWeight(ctx context.Context, ro *v1alpha1.Rollout, weight int
 
 	err = e.setWeight(ctx, r, ro, weight, arms)
 	e.note(r, ro, err)
-	if err != nil && e.aborting(ctx, r, ro, int64(weight) >= rollout.MaxWeight(ro)) {
+	e.schedule(r.Owner, releaseChore, 0)
+	full, p := int64(weight) >= rollout.MaxWeight(ro), r.now().pass
+	if err != nil && (e.aborting(ctx, r, ro, full) || !full && rollout.Overdue(ro, weight, p != nil && p.drained, time.Now())) {
 		e.warn(r, err)
 		return nil
 	}
@@ -75,7 +78,7 @@ func (e *Engine) setWeight(ctx context.Context, r *tracked, ro *v1alpha1.Rollout
 	}
 	e.warn(r, err)
 
-	p := &pass{Job: plan.Job{Intent: in, Routers: cfg.Routers}, config: cfg}
+	p := &pass{Job: plan.Job{Intent: in, Routers: cfg.Routers}, config: cfg, broken: err != nil}
 	defer r.update(func(s *state) { s.pass = p })
 	warnings, refusal := p.Refusals()
 	e.warn(r, warnings...)
@@ -97,6 +100,9 @@ func (e *Engine) load(r *tracked, ro *v1alpha1.Rollout) (config.Config, error) {
 	cfg, err := e.Loader.Load(ro)
 	r.update(func(s *state) {
 		if err == nil {
+			if s.good != nil && !slices.EqualFunc(s.good.Routers, cfg.Routers, func(a, b traffic.Router) bool { return a.Name() == b.Name() }) {
+				metrics.Forget(r.Namespace, r.Name)
+			}
 			s.good = &cfg
 		} else if s.good != nil {
 			cfg = *s.good
@@ -108,13 +114,23 @@ func (e *Engine) load(r *tracked, ro *v1alpha1.Rollout) (config.Config, error) {
 // route plans a pass and writes it. With a fault, nothing rises.
 func (e *Engine) route(ctx context.Context, r *tracked, p *pass, fault error) error {
 	read := &view{cluster: e.cluster, owner: r.Owner, live: p.Intent.Retreat}
-	moves := planAll(ctx, read, movesOf(p.Tasks(), p.Plan))
-	err := e.apply(ctx, r, moves, p.Intent.Retreat, fault)
+	moves := movesOf(p.Tasks(), p.Plan)
+	if p.broken && p.Intent.AtRest() {
+		// The fault may hide an object from the config, but not from its record.
+		e.survey(ctx, r.Namespace)
+		hidden := r.strays(slices.Concat(p.config.Refs(r.now().ro), config.BuiltIn(r.now().ro)))
+		moves = append(moves, releases(r.Owner, slices.DeleteFunc(hidden, func(ref traffic.Ref) bool { return ref.Kind.Directory }), nil)...)
+	}
+	err := e.apply(ctx, r, planAll(ctx, read, moves), p.Intent.Retreat, fault)
 
 	p.done, p.written = err == nil, r.now().written
 	for _, m := range moves {
-		p.written = later(p.written, m.Written)
+		if p.written = later(p.written, m.Written); !m.Written.IsZero() && m.err == nil {
+			r.carries(m.Ref)
+		}
 	}
+	p.drained = p.Intent.AtRest() && failures(moves, nil) == nil && len(going(moves, traffic.Fall)) == 0
+	gauge(p, moves)
 	if p.done && p.Intent.Hashes != nil && len(p.Routers) == len(p.config.Routers) {
 		e.cluster.Keep(r.Owner, func(ref traffic.Ref) bool { return ref.Kind == traffic.Rollout || read.has(ref) })
 	}

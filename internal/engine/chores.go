@@ -23,6 +23,8 @@ const (
 	describeChore choreKind = iota // refresh status.alb
 	gateChore                      // wait for a gate, then wake the Rollout
 	reportChore                    // update the TrafficRouted condition
+	repairChore                    // look for drift
+	releaseChore                   // let go of what is no longer named
 )
 
 const (
@@ -31,6 +33,8 @@ const (
 	finished time.Duration = 0
 	// retryDelay follows a chore that failed.
 	retryDelay = 5 * time.Second
+	// callGrace lets the controller call for a Rollout before it is looked up.
+	callGrace = time.Second
 )
 
 func (e *Engine) schedule(owner merge.Owner, kind choreKind, delay time.Duration) {
@@ -60,9 +64,13 @@ func (e *Engine) work(ctx context.Context) {
 }
 
 func (e *Engine) do(ctx context.Context, c chore) time.Duration {
+	defer func() {
+		if e.find(c.owner) == nil { // A chore's reads must not keep a forgotten Rollout's watches.
+			e.cluster.Keep(c.owner, func(traffic.Ref) bool { return e.find(c.owner) != nil })
+		}
+	}()
 	r := e.find(c.owner)
 	if r == nil {
-		e.cluster.Keep(c.owner, func(traffic.Ref) bool { return false })
 		return finished
 	}
 	switch c.kind {
@@ -72,6 +80,10 @@ func (e *Engine) do(ctx context.Context, c chore) time.Duration {
 		return e.watchGate(ctx, r)
 	case reportChore:
 		return e.report(ctx, r)
+	case repairChore:
+		return e.repair(ctx, r)
+	case releaseChore:
+		return e.release(ctx, r)
 	}
 	return finished
 }
@@ -79,8 +91,20 @@ func (e *Engine) do(ctx context.Context, c chore) time.Duration {
 // noticed turns a change in the cluster into chores.
 func (e *Engine) noticed(notice cluster.Notice) {
 	for _, owner := range notice.Holders {
-		if r := e.find(owner); r != nil && notice.Ref.Kind != traffic.Rollout {
+		switch r := e.find(owner); {
+		case r == nil:
+		case notice.Ref.Kind != traffic.Rollout:
+			e.schedule(owner, repairChore, 0)
 			e.describeSoon(r) // The load balancer may have come.
+		case notice.Deleted || r.now().ro == nil || r.now().ro.Generation != notice.Generation:
+			r.update(func(s *state) { s.doubted = true })
+			e.schedule(owner, releaseChore, 0)
+		}
+	}
+	record, _ := merge.ParseRecord(notice.Record, notice.Ref.Path())
+	for _, entry := range record.Entries {
+		if r := e.track(entry.Owner); r.carries(notice.Ref) {
+			e.schedule(entry.Owner, releaseChore, callGrace)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cluster"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/doc"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/metrics"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
@@ -26,6 +28,11 @@ func (e *Engine) note(r *tracked, ro *v1alpha1.Rollout, outcome error) {
 	r.update(func(s *state) {
 		if s.outcome == nil {
 			s.failingSince = time.Now()
+		}
+		if reason := holdReason(outcome); reason != "" && reason != holdReason(s.outcome) {
+			metrics.Holds.WithLabelValues(reason).Inc()
+		} else if reason == "" && outcome != nil {
+			metrics.Errors.WithLabelValues("SetWeight").Inc()
 		}
 		s.outcome, s.answered = outcome, true
 	})
@@ -42,10 +49,7 @@ func (e *Engine) report(ctx context.Context, r *tracked) time.Duration {
 	last := rollout.Condition(s.ro, rollout.TrafficRouted)
 	status, reason, message := corev1.ConditionTrue, "Routed", "Traffic is routed as the Rollout asks"
 	if s.outcome != nil {
-		status, reason, message = corev1.ConditionFalse, "RoutingFailed", s.outcome.Error()
-	}
-	if hold, ok := errors.AsType[*holdError](s.outcome); ok {
-		reason = hold.reason
+		status, reason, message = corev1.ConditionFalse, cmp.Or(holdReason(s.outcome), "RoutingFailed"), s.outcome.Error()
 	}
 	// The hold for metadata has no other place to keep its start.
 	if wait := reportDelay - time.Since(s.failingSince); s.outcome != nil && reason != awaitingMetadata && wait > 0 {
@@ -90,6 +94,11 @@ func (e *Engine) patchStatus(ctx context.Context, c *cluster.Cluster, r *tracked
 		ro, err := cluster.AsRollout(stored, err)
 		if err != nil {
 			return err
+		}
+		if !e.covers(ro) { // Its label has changed, which no notice shows.
+			r.update(func(s *state) { s.doubted = true })
+			e.schedule(r.Owner, releaseChore, 0)
+			return nil
 		}
 		var want merge.Want
 		if err := edit(ro, want.In("status")); err != nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cluster"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/fresh"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
 )
@@ -31,6 +32,10 @@ type Options struct {
 type Engine struct {
 	Options
 	cluster *cluster.Cluster
+	// life ends all background work.
+	life    context.Context
+	scope   scope
+	surveys fresh.Cache[string, struct{}]
 	chores  workqueue.TypedDelayingInterface[chore]
 
 	mu       sync.Mutex
@@ -40,9 +45,10 @@ type Engine struct {
 // New starts an engine, whose background work ends with ctx.
 func New(ctx context.Context, c *cluster.Cluster, options Options) *Engine {
 	e := &Engine{
-		Options: options, cluster: c,
+		Options: options, cluster: c, life: ctx,
 		chores: workqueue.NewTypedDelayingQueue[chore](), rollouts: map[merge.Owner]*tracked{},
 	}
+	e.surveys = fresh.Cache[string, struct{}]{Fetch: e.takeSurvey, Spacing: time.Second, Timeout: 30 * time.Second}
 	c.OnChange(e.noticed)
 	context.AfterFunc(ctx, e.chores.ShutDown)
 	go e.work(ctx)
@@ -73,7 +79,10 @@ func (e *Engine) enter(ctx context.Context, ro *v1alpha1.Rollout) (*tracked, err
 			return nil, rollout.Ref(ro).Faultf("earlier work on it has not ended (%w)", err).Fix("the controller tries again")
 		}
 		if e.find(r.Owner) == r {
-			r.see(ro)
+			if r.see(ro); !r.now().called {
+				r.update(func(s *state) { s.called = true })
+				e.greet(ro)
+			}
 			e.cluster.Watch(r.Owner, rollout.Ref(ro))
 			return r, nil
 		}

@@ -38,6 +38,14 @@ type holdError struct {
 
 func (h *holdError) Error() string { return h.message }
 
+// holdReason is empty for any other error.
+func holdReason(err error) string {
+	if hold, ok := errors.AsType[*holdError](err); ok {
+		return hold.reason
+	}
+	return ""
+}
+
 // hold returns the error that holds a Rollout for a cause. Past the limit, it
 // warns and returns nil.
 func (e *Engine) hold(r *tracked, reason, what string, cause error, since time.Time, limit time.Duration) error {

@@ -2,11 +2,13 @@ package engine
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/metrics"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
@@ -57,4 +59,13 @@ func (r *tracked) isNews(message string) (news bool) {
 		s.warned[message], news = time.Now(), true
 	})
 	return news
+}
+
+// gauge shows the weight of each router whose objects all have it.
+func gauge(p *pass, moves []*move) {
+	for _, router := range p.Routers {
+		if !slices.ContainsFunc(moves, func(m *move) bool { return m.router == router.Name() && (m.err != nil || m.pending()) }) {
+			metrics.Weight.WithLabelValues(p.Intent.Namespace, p.Intent.Name, router.Name()).Set(float64(p.Intent.Weight))
+		}
+	}
 }

@@ -29,6 +29,7 @@ func (e *Engine) describe(ctx context.Context, r *tracked) time.Duration {
 	if s.ro == nil || e.observer(s.ro) == nil {
 		return finished
 	}
+	r.update(func(s *state) { s.described = true })
 	running := slices.DeleteFunc(rollout.Checks(s.ro), func(c rollout.Check) bool { return c.Name == "" || len(c.Fields()) == 0 })
 	interval := e.RefreshInterval
 	if len(running) > 0 {
@@ -42,7 +43,8 @@ func (e *Engine) describe(ctx context.Context, r *tracked) time.Duration {
 	tick := time.Now().Add(-offset).Truncate(interval).Add(offset)
 
 	background := e.background(r)
-	look := traffic.Look{Reader: background, Lister: e.cluster, Since: later(s.describeSince, tick), Routine: len(running) == 0}
+	idle := (rollout.Promoted(s.ro) || s.ro.Status.Abort) && len(rollout.ALBs(s.ro)) > 0
+	look := traffic.Look{Reader: background, Lister: e.cluster, Since: later(s.describeSince, tick), Routine: idle}
 	albs, err := e.refresh(ctx, background.cluster, r, s.ro, look)
 	if s.outcome == nil { // Otherwise SetWeight has said what is wrong.
 		e.warn(r, err)

@@ -26,8 +26,19 @@ type tracked struct {
 }
 
 type state struct {
-	// ro is the latest copy, without its pod template. It is nil until the controller calls.
+	// ro is the latest copy, without its pod template. It is nil for a Rollout known only from a record.
 	ro *v1alpha1.Rollout
+	// called is true once the controller has called for it.
+	called bool
+	// doubted is true when the stored Rollout may be gone, or have another spec than ro.
+	doubted bool
+	// carriers are the objects that have its entry.
+	carriers map[traffic.Ref]bool
+	// repairing is the pass whose drift has brought a wake.
+	repairing *pass
+	fights    map[traffic.Ref]fight
+	// described is true once status.alb has been ours to write.
+	described bool
 	// hashes are those of an UpdateHash, until the next SetWeight takes them.
 	hashes *traffic.Pair
 	// good is the last config that had no fault.
@@ -55,10 +66,12 @@ type state struct {
 type pass struct {
 	plan.Job
 	config config.Config
+	// broken is true when the Rollout's config has a fault, and config stands in for it.
+	broken bool
 	// written is when any of its objects was last changed for the Rollout.
 	written time.Time
-	// done is true when every object is as planned.
-	done bool
+	// done is true when every object is as planned, and drained when stable has all traffic.
+	done, drained bool
 }
 
 func (p pass) withoutRoutes() *pass {
@@ -77,6 +90,8 @@ func (r *tracked) enter(ctx context.Context) error {
 }
 
 func (r *tracked) leave() { <-r.turn }
+
+func (r *tracked) busy() bool { return len(r.turn) > 0 }
 
 // now returns a copy of the state. Its maps may only be used inside update.
 func (r *tracked) now() state {

@@ -6,6 +6,7 @@ package rollout
 
 import (
 	"slices"
+	"time"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	"k8s.io/utils/ptr"
@@ -120,4 +121,21 @@ func HasALBs(ro *v1alpha1.Rollout, albs []v1alpha1.ALBStatus) bool {
 		return len(ALBs(ro)) == 0
 	}
 	return slices.Equal(ro.Status.ALBs, albs) && ptr.Equal(ro.Status.ALB, &albs[len(albs)-1])
+}
+
+// Overdue reports whether the controller will abort the Rollout for its progress
+// deadline if this pass goes on, and it is safe to let it though routing failed:
+// no pods that may still get traffic are scaled down. drained says that stable
+// is known to have all of it.
+func Overdue(ro *v1alpha1.Rollout, weight int32, drained bool, now time.Time) bool {
+	step, progress := ptr.Deref(CurrentStep(ro), v1alpha1.CanaryStep{}), Condition(ro, v1alpha1.RolloutProgressing)
+	if !ro.Spec.ProgressDeadlineAbort || Promoted(ro) || ro.Status.Abort || step.Pause != nil || step.Analysis != nil || step.Experiment != nil ||
+		progress.Type == "" || progress.Reason == "RolloutAborted" || progress.Reason == "RolloutPaused" {
+		return false
+	}
+	deadline := time.Duration(ptr.Deref(ro.Spec.ProgressDeadlineSeconds, 600)) * time.Second
+	last := Weights(ro).Canary
+	safe := !StableMoved(ro) && (drained || last.Weight == 0 || last.PodTemplateHash == ro.Status.CurrentPodHash && weight >= last.Weight) &&
+		(!Canary(ro).DynamicStableScale || weight <= last.Weight)
+	return safe && now.After(progress.LastUpdateTime.Add(deadline))
 }
