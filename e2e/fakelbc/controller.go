@@ -45,6 +45,7 @@ type LoadBalancer struct {
 	bindings   map[types.NamespacedName]binding // only sync uses it, one at a time for a stack
 	generation int                              // under controller.mu
 	err        error                            // under controller.mu
+	deployed   []*networkingv1.Ingress          // under controller.mu
 }
 
 // New registers a Controller with a factory that has not started yet.
@@ -101,6 +102,15 @@ func (lb *LoadBalancer) Err() error {
 	return lb.err
 }
 
+// Deployed reports whether the latest deployment was made from this version of an Ingress.
+func (lb *LoadBalancer) Deployed(ing client.Object) bool {
+	lb.controller.mu.Lock()
+	defer lb.controller.mu.Unlock()
+	return slices.ContainsFunc(lb.deployed, func(member *networkingv1.Ingress) bool {
+		return member.UID == ing.GetUID() && member.ResourceVersion == ing.GetResourceVersion()
+	})
+}
+
 func (c *Controller) balancer(s stack) *LoadBalancer {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -143,6 +153,9 @@ func (c *Controller) deploy(ctx context.Context, lb *LoadBalancer) error {
 	if err := lb.Deploy(&m.config); err != nil {
 		return err
 	}
+	c.mu.Lock()
+	lb.deployed = members
+	c.mu.Unlock()
 	if err := syncBindings(ctx, c.client, lb.stack, lb.bindings, m.bindings); err != nil {
 		return err
 	}

@@ -10,9 +10,9 @@ import (
 // App is a canary Rollout of the image <name>:v1, with the Services <name>-stable and <name>-canary on port 80, named http.
 // Its text fields hold YAML, in block or flow style.
 type App struct {
-	// Name is web, and Replicas 5, unless set.
-	Name     string
-	Replicas int
+	// Name is web, Replicas 5 and ContainerPort 8080, unless set.
+	Name                    string
+	Replicas, ContainerPort int
 	// Plugin is the plugin's block, such as "nginx: {stableIngress: web}".
 	Plugin string
 	// Steps is the list of steps.
@@ -55,10 +55,10 @@ spec:
   template:
     metadata: {labels: {app: %[1]s}}
     spec:
-      containers: [{name: app, image: "%[1]s:v1", ports: [{containerPort: 8080}]}]
+      containers: [{name: app, image: "%[1]s:v1", ports: [{containerPort: %[4]d}]}]
   strategy:
     canary: %[3]s
-`, name, cmp.Or(a.Replicas, 5), flow(string(strategy)))
+`, name, cmp.Or(a.Replicas, 5), flow(string(strategy)), cmp.Or(a.ContainerPort, 8080))
 }
 
 // ServiceYAML is a Service for an App's pods on port 80, named http.

@@ -203,7 +203,7 @@ func NGINX(rollout, stableIngress string) Route {
 	}}
 }
 
-type backend struct{ match, service string }
+type backend struct{ match, path, service string }
 
 func backends(ing *networkingv1.Ingress) []backend {
 	var all []backend
@@ -213,7 +213,7 @@ func backends(ing *networkingv1.Ingress) []backend {
 		}
 		for _, path := range rule.HTTP.Paths {
 			if path.Backend.Service != nil {
-				all = append(all, backend{fmt.Sprintln(rule.Host, *path.PathType, path.Path), path.Backend.Service.Name})
+				all = append(all, backend{fmt.Sprintln(rule.Host, *path.PathType, path.Path), path.Path, path.Backend.Service.Name})
 			}
 		}
 	}
