@@ -1,7 +1,6 @@
 package alb
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,26 +21,26 @@ var bindingKinds = []*traffic.Kind{
 // bindings are the TargetGroupBindings that may have been made for one Ingress.
 type bindings []doc.Object
 
-// listBindings fails only when it finds nothing and cannot see the usual API
-// group: Argo's Helm chart grants nothing on Auto Mode's.
+// listBindings allows for one API group being forbidden: Argo's Helm chart
+// grants nothing on Auto Mode's.
 func listBindings(ctx context.Context, look traffic.Look, ref traffic.Ref, live doc.Object, prefix string) (bindings, error) {
-	var found bindings
-	var failure error
-	for i, kind := range bindingKinds {
+	var errs []error
+	for _, kind := range bindingKinds {
 		all, err := look.List(ctx, kind, ref.Namespace, look.Since)
-		if i == 0 || !errors.Is(err, traffic.ErrForbidden) {
-			failure = cmp.Or(failure, err)
-		}
-		for _, binding := range all {
-			if doc.Get(binding, "metadata", "deletionTimestamp") == nil && madeFor(binding, ref.Name, doc.Annotation(live, prefix+"group.name")) {
-				found = append(found, binding)
-			}
-		}
+		found := slices.DeleteFunc(slices.Clone(all), func(binding doc.Object) bool {
+			return doc.Get(binding, "metadata", "deletionTimestamp") != nil || !madeFor(binding, ref.Name, doc.Annotation(live, prefix+"group.name"))
+		})
 		if len(found) > 0 {
 			return found, err
 		}
+		if err != nil {
+			errs = append(errs, err)
+		}
 	}
-	return nil, failure
+	if len(errs) == 1 && errors.Is(errs[0], traffic.ErrForbidden) {
+		return nil, nil
+	}
+	return nil, errors.Join(errs...)
 }
 
 // madeFor accepts any group's binding when the Ingress names none, because its class may.

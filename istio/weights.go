@@ -50,6 +50,9 @@ func (r *roles) weigh(change *traffic.Change, obj traffic.Object, route route, a
 			Key: key, Label: cmp.Or(doc.String(destination, "subset"), name),
 			Role: r.of(destination), Live: max(0, doc.Int(items[i], "weight")),
 		}
+		if _, whole := doc.Get(items[i], "weight").(int64); !whole && doc.Get(items[i], "weight") != nil {
+			return obj.Faultf("%s gives %s the weight %s", route, slot.Label, doc.Text(doc.Get(items[i], "weight"))).Fix("give a whole number, without quotes")
+		}
 		isArm := slices.ContainsFunc(r.in.Arms, func(a traffic.Arm) bool { return a.Service == name })
 		if slot.Role == traffic.Stranger && (base.Owns(key) || isArm || slices.Contains(r.in.FormerArms, name)) {
 			slot.Role = traffic.Retired

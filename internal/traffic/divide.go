@@ -169,7 +169,7 @@ func checkNear(weights, shares []int64, stable int) error {
 	for i, share := range shares {
 		wanted, got := float64(share)/float64(total(shares)), float64(weights[i])/float64(sum)
 		if i != stable && share > 0 && (got == 0 || math.Abs(got-wanted) > max(0.02, wanted/4)) {
-			return fmt.Errorf("stable and canary hold a weight of only %d, which would give %.3g%% where %.3g%% is wanted",
+			return fmt.Errorf("stable and canary hold a weight of only %d, which would give %.3g percent where %.3g is wanted",
 				sum, 100*got, 100*wanted)
 		}
 	}

@@ -47,7 +47,7 @@ func TestDivide(t *testing.T) {
 			in: Intent{Max: 100, Promoted: true}, live: [3]int64{60, 0, 20}, kept: merge.Sum{Ours: 80, Others: 20}, want: [3]int64{60, 0, 20},
 		},
 		"no share rounds to zero":      {in: at(1, 1000), live: [3]int64{80, 0, 20}, want: [3]int64{79, 1, 20}, direction: Rise},
-		"a sum too coarse for a rise":  {in: at(1, 100), live: [3]int64{4, 0, 1}, refusal: "25% where 1% is wanted"},
+		"a sum too coarse for a rise":  {in: at(1, 100), live: [3]int64{4, 0, 1}, refusal: "25 percent where 1 is wanted"},
 		"a sum of zero on a rise":      {in: at(20, 100), live: [3]int64{0, 0, 100}, refusal: "hold all of its weight"},
 		"a coarse sum may still fall":  {in: at(1, 100), live: [3]int64{2, 2, 1}, want: [3]int64{3, 1, 1}, direction: Fall},
 		"an experiment":                {in: at(20, 100), third: Trial, live: [3]int64{80, 20}, want: [3]int64{70, 20, 10}, direction: Rise},
