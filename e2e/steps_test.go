@@ -238,7 +238,7 @@ func TestALBActionsOfAGroupEachKeepTheirPort(t *testing.T) {
 		}
 	}
 	slices.Sort(groups)
-	expect(t, "target groups", groups, []string{"partners-web-canary:9000", "partners-web-stable:api", "site-web-canary:80", "site-web-stable:80"})
+	expect(t, "target groups", groups, []string{"partners-web-canary:api", "partners-web-stable:api", "site-web-canary:80", "site-web-stable:80"})
 
 	web.Abort()
 	web.AwaitAborted()
