@@ -38,6 +38,10 @@ func (r *router) destinations(ctx context.Context, change *traffic.Change, in *t
 		if d.role == traffic.Trial && errors.Is(err, traffic.ErrMissing) {
 			change.Warnings = append(change.Warnings, traffic.ArmGone(ref))
 			continue
+		} else if had, ok := r.written(a, d.service); err != nil && ok && in.Retreat && !errors.Is(err, traffic.ErrMissing) {
+			d.had, d.port = had, had.port // An abort does not wait to check a port again.
+			found = append(found, d)
+			continue
 		} else if err != nil {
 			return nil, err
 		}

@@ -29,6 +29,7 @@ func (r *router) Weights(ctx context.Context, in *traffic.Intent, obj traffic.Ob
 	if err := r.checkAllUsed(ctx, in, obj, read); err != nil {
 		return change, err
 	}
+	change.Services = slices.Sorted(slices.Values([]string{services(in).Stable, services(in).Canary}))
 	inherited := leaveMarker(&change.Want, in, obj)
 	for _, a := range actions {
 		destinations, err := r.destinations(ctx, &change, in, a, read)
@@ -100,7 +101,11 @@ func (r *router) weigh(change *traffic.Change, in *traffic.Intent, obj traffic.O
 
 // otherSlots sorts the action's remaining entries into strangers' and those that we no longer want.
 func otherSlots(in *traffic.Intent, obj traffic.Object, a action, destinations []destination, owned merge.Base) ([]traffic.Slot, error) {
-	former := in.FormerArms
+	// An entry for a present Service on another port is the user's own.
+	renamed := slices.DeleteFunc(slices.Clone(obj.Entry.Services), func(name string) bool {
+		return name == services(in).Stable || name == services(in).Canary
+	})
+	former := slices.Concat(in.FormerArms, renamed)
 	if in.PingPong.Complete() {
 		former = append([]string{in.Services.Stable, in.Services.Canary}, former...)
 	}

@@ -31,7 +31,7 @@ type held struct {
 	version uint64
 }
 
-// Notice reports a version of a watched object that the cache does not have.
+// Notice reports a new version of a watched object.
 type Notice struct {
 	Ref traffic.Ref
 	// Holders are the Rollouts that read the object.
@@ -126,9 +126,10 @@ func (c *cache) drop(ref traffic.Ref) {
 	}
 }
 
-// holdersOf returns who has yet to see this version. The caller has the lock.
-func (c *cache) holdersOf(ref traffic.Ref, version uint64) []merge.Owner {
-	if h := c.held[ref]; h != nil && (version == 0 || version > h.version) {
+// holdersOf includes one that has already read the latest version, since it may
+// not have planned with it. The caller has the lock.
+func (c *cache) holdersOf(ref traffic.Ref) []merge.Owner {
+	if h := c.held[ref]; h != nil {
 		return slices.Collect(maps.Keys(h.holders))
 	}
 	return nil

@@ -3,9 +3,11 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"time"
 
@@ -42,6 +44,7 @@ type Cluster struct {
 type shared struct {
 	options Options
 	local   *server
+	id      string
 	// background is the limiter of work that no call waits for.
 	background flowcontrol.RateLimiter
 	lists      fresh.Cache[listKey, []doc.Object]
@@ -68,10 +71,20 @@ func New(config *rest.Config, options Options) (*Cluster, error) {
 		}
 		return flowcontrol.NewTokenBucketRateLimiter(options.QPS, max(1, options.Burst))
 	}
-	c := &Cluster{shared: &shared{options: options, local: local, background: limiter()}, limiter: limiter()}
+	c := &Cluster{shared: &shared{options: options, local: local, id: identify(config), background: limiter()}, limiter: limiter()}
 	c.lists = fresh.Cache[listKey, []doc.Object]{Fetch: c.Background().fetchList, Spacing: 500 * time.Millisecond, Timeout: requestTimeout}
 	c.primary = fresh.Cache[string, primary]{Fetch: c.findPrimary, Timeout: requestTimeout}
 	return c, nil
+}
+
+// ID names the cluster among those that share Istio's primary.
+func (c *Cluster) ID() string { return c.id }
+
+// identify uses the certificate authority, since stock RBAC can read nothing
+// else that is unique and lasting. After a rotation, each pass records the new name.
+func identify(config *rest.Config) string {
+	authority, _ := os.ReadFile(config.CAFile)
+	return doc.Digest(cmp.Or(string(config.CAData), string(authority), config.Host))
 }
 
 func newServer(config *rest.Config) (*server, error) {
@@ -135,5 +148,5 @@ func fault(ref traffic.Ref, doing string, err error) error {
 	case answered && (apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)):
 		return ref.Faultf("the API server refused the %s (%w)", doing, err).Fix("correct what it names, in the object or the Rollout")
 	}
-	return ref.Faultf("the %s failed (%w)", doing, err).Fix("it is tried again; if this lasts, check the API server and its webhooks")
+	return ref.Faultf("the %s %w (%v)", doing, traffic.ErrUnanswered, err).Fix("it is tried again; if this lasts, check the API server and its webhooks")
 }

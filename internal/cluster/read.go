@@ -110,17 +110,17 @@ func AsRollout(stored doc.Object, err error) (*v1alpha1.Rollout, error) {
 	return ro, nil
 }
 
-// HasPod reads live whether the Rollout's latest revision has an available pod that is to stay.
-func (c *Cluster) HasPod(ctx context.Context, ro *v1alpha1.Rollout) (bool, error) {
-	sets, err := c.Select(ctx, traffic.ReplicaSet, ro.Namespace, v1alpha1.DefaultRolloutUniqueLabelKey+"="+ro.Status.CurrentPodHash)
+// AvailablePods reads live how many available pods a revision has that are to stay.
+func (c *Cluster) AvailablePods(ctx context.Context, ro *v1alpha1.Rollout, hash string) (int64, error) {
+	sets, err := c.Select(ctx, traffic.ReplicaSet, ro.Namespace, v1alpha1.DefaultRolloutUniqueLabelKey+"="+hash)
 	for _, set := range sets {
 		for _, owner := range doc.List(set, "metadata", "ownerReferences") {
-			if doc.String(owner, "uid") == string(ro.UID) && doc.Int(set, "status", "availableReplicas") > 0 && doc.Int(set, "spec", "replicas") > 0 {
-				return true, nil
+			if doc.String(owner, "uid") == string(ro.UID) {
+				return min(doc.Int(set, "status", "availableReplicas"), doc.Int(set, "spec", "replicas")), nil
 			}
 		}
 	}
-	return false, err
+	return 0, err
 }
 
 // LastWriter names the field manager, other than ours, that last changed an object. It may be empty.

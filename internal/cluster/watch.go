@@ -186,7 +186,7 @@ func (w *watch) saw(item any) []Notice {
 	}
 	w.versions[meta.Name] = parseVersion(meta.ResourceVersion)
 	notice := Notice{Ref: w.ref(meta.Name), Record: meta.Annotations[merge.Annotation], Generation: meta.Generation}
-	if notice.Holders = w.cache.holdersOf(notice.Ref, w.versions[meta.Name]); notice.Holders == nil && notice.Record == "" {
+	if notice.Holders = w.cache.holdersOf(notice.Ref); notice.Holders == nil && notice.Record == "" {
 		return nil
 	}
 	return []Notice{notice}
@@ -197,5 +197,5 @@ func (w *watch) lost(name string) Notice {
 	if h := w.cache.held[w.ref(name)]; h != nil {
 		h.raw = nil
 	}
-	return Notice{Ref: w.ref(name), Holders: w.cache.holdersOf(w.ref(name), 0), Deleted: true}
+	return Notice{Ref: w.ref(name), Holders: w.cache.holdersOf(w.ref(name)), Deleted: true}
 }

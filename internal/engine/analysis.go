@@ -53,6 +53,20 @@ func (e *Engine) aborting(ctx context.Context, r *tracked, ro *v1alpha1.Rollout,
 	return false
 }
 
+// overdue reports whether a failed pass should go on so that the controller can
+// abort for the progress deadline. It must not be able to promote instead.
+func (e *Engine) overdue(ctx context.Context, r *tracked, ro *v1alpha1.Rollout, weight int32) bool {
+	p := r.now().pass
+	if !rollout.Overdue(ro, weight, p != nil && p.drained, time.Now()) {
+		return false
+	}
+	if rollout.CurrentStep(ro) != nil && !ro.Status.PromoteFull {
+		return true
+	}
+	pods, err := e.cluster.AvailablePods(ctx, ro, ro.Status.CurrentPodHash)
+	return err == nil && pods == 0
+}
+
 func phaseOf(run doc.Object) v1alpha1.AnalysisPhase {
 	return v1alpha1.AnalysisPhase(doc.String(run, "status", "phase"))
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -18,7 +19,8 @@ import (
 //
 // With a fault known beforehand, only falls are written. In a retreat, a
 // failure in 3 or 4 is a warning.
-func (e *Engine) apply(ctx context.Context, r *tracked, moves []*move, retreat bool, fault error) error {
+func (e *Engine) apply(ctx context.Context, r *tracked, moves []*move, in *traffic.Intent, fault error) error {
+	retreat := in.Retreat
 	for _, m := range moves {
 		e.warn(r, m.Warnings...)
 	}
@@ -33,6 +35,9 @@ func (e *Engine) apply(ctx context.Context, r *tracked, moves []*move, retreat b
 		}
 	}
 	e.writeAll(ctx, r, falls)
+	if retreat && in.AtRest() {
+		each(falls, func(m *move) error { return e.fallBack(ctx, r, m) })
+	}
 	if err := failures(moves, fault); err != nil {
 		return err
 	}
@@ -53,6 +58,24 @@ func (e *Engine) apply(ctx context.Context, r *tracked, moves []*move, retreat b
 	return err
 }
 
+// fallBack retries a refused fall as a release, which carries nothing new that
+// a webhook could object to, such as an annotation just added to the config.
+func (e *Engine) fallBack(ctx context.Context, r *tracked, m *move) error {
+	if m.err == nil || errors.Is(m.err, traffic.ErrUnanswered) || errors.Is(m.err, cluster.ErrConflict) {
+		return m.err
+	}
+	release := planAll(ctx, m.read.again(), releases(r.Owner, []traffic.Ref{m.Ref}, nil))
+	e.writeAll(ctx, r, going(release, traffic.Fall))
+	if m.stored = release[0].stored; m.stored == nil {
+		return m.err
+	}
+	if again, err := m.plan(ctx, overlay{m.read, m.Ref, m.stored}); err != nil || !again.Settled() {
+		return m.err
+	}
+	e.warn(r, m.err)
+	return nil
+}
+
 func going(moves []*move, direction traffic.Direction) []*move {
 	return slices.DeleteFunc(slices.Clone(moves), func(m *move) bool { return !m.pending() || m.Direction != direction })
 }
@@ -69,7 +92,7 @@ func (e *Engine) writeAll(ctx context.Context, r *tracked, moves []*move) {
 	each(moves, func(m *move) error {
 		err := m.send(ctx, cluster.Real)
 		if m.stored != nil && err == nil {
-			r.update(func(s *state) { s.written = later(s.written, m.Written) })
+			r.update(func(s *state) { s.written = time.Now() })
 			e.announce(r, m.Step)
 		}
 		return err

@@ -61,8 +61,8 @@ func (e *Engine) SetWeight(ctx context.Context, ro *v1alpha1.Rollout, weight int
 	err = e.setWeight(ctx, r, ro, weight, arms)
 	e.note(r, ro, err)
 	e.schedule(r.Owner, releaseChore, 0)
-	full, p := int64(weight) >= rollout.MaxWeight(ro), r.now().pass
-	if err != nil && (e.aborting(ctx, r, ro, full) || !full && rollout.Overdue(ro, weight, p != nil && p.drained, time.Now())) {
+	full := int64(weight) >= rollout.MaxWeight(ro)
+	if err != nil && (e.aborting(ctx, r, ro, full) || !full && holdReason(err) == "" && e.overdue(ctx, r, ro, weight)) {
 		e.warn(r, err)
 		return nil
 	}
@@ -72,6 +72,10 @@ func (e *Engine) SetWeight(ctx context.Context, ro *v1alpha1.Rollout, weight int
 func (e *Engine) setWeight(ctx context.Context, r *tracked, ro *v1alpha1.Rollout, weight int32, arms []v1alpha1.WeightDestination) error {
 	in, fault := e.intent(ctx, r, ro, weight, arms)
 	r.update(func(s *state) { in.Hashes, s.hashes, s.pass = s.hashes, nil, nil })
+	if in.Cluster = e.cluster.ID(); in.Hashes == nil && rollout.StableMoved(ro) {
+		// This call comes before UpdateHash, but a fall must not reach the pods that stable used to mean.
+		in.Hashes = &traffic.Pair{Stable: ro.Status.StableRS, Canary: rollout.Weights(ro).Canary.PodTemplateHash}
+	}
 	cfg, err := e.load(r, ro)
 	if err != nil && !in.Retreat {
 		return err
@@ -117,11 +121,13 @@ func (e *Engine) route(ctx context.Context, r *tracked, p *pass, fault error) er
 	moves := movesOf(p.Tasks(), p.Plan)
 	if p.broken && p.Intent.AtRest() {
 		// The fault may hide an object from the config, but not from its record.
-		e.survey(ctx, r.Namespace)
+		brief, cancel := context.WithTimeout(ctx, 2*time.Second)
+		e.survey(brief, r.Namespace)
+		cancel()
 		hidden := r.strays(slices.Concat(p.config.Refs(r.now().ro), config.BuiltIn(r.now().ro)))
 		moves = append(moves, releases(r.Owner, slices.DeleteFunc(hidden, func(ref traffic.Ref) bool { return ref.Kind.Directory }), nil)...)
 	}
-	err := e.apply(ctx, r, planAll(ctx, read, moves), p.Intent.Retreat, fault)
+	err := e.apply(ctx, r, planAll(ctx, read, moves), p.Intent, fault)
 
 	p.done, p.written = err == nil, r.now().written
 	for _, m := range moves {

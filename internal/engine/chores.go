@@ -103,6 +103,9 @@ func (e *Engine) noticed(notice cluster.Notice) {
 	}
 	record, _ := merge.ParseRecord(notice.Record, notice.Ref.Path())
 	for _, entry := range record.Entries {
+		if entry.Cluster != "" && entry.Cluster != e.cluster.ID() {
+			continue // Its Rollout is not here to be found.
+		}
 		if r := e.track(entry.Owner); r.carries(notice.Ref) {
 			e.schedule(entry.Owner, releaseChore, callGrace)
 		}

@@ -33,10 +33,10 @@ func (e *Engine) intent(ctx context.Context, r *tracked, ro *v1alpha1.Rollout, w
 	if in.Weight > 0 { // The controller weights only a canary that has a pod.
 		return in, nil
 	}
-	available, err := e.cluster.HasPod(ctx, ro)
+	pods, err := e.cluster.AvailablePods(ctx, ro, ro.Status.CurrentPodHash)
 	if err != nil {
 		in.Routing = traffic.KeepRoutes
-	} else if !available {
+	} else if pods == 0 {
 		in.Routing = traffic.NoRoutes
 	}
 	return in, err

@@ -44,6 +44,8 @@ func (o Owner) String() string { return o.Namespace + "/" + o.Name }
 type Entry struct {
 	Owner
 	UID string `json:"uid"`
+	// Cluster tells apart the clusters that share Istio's primary, as none can see the others' Rollouts.
+	Cluster string `json:"cluster,omitempty"`
 	// Written is when this Rollout last changed more than the record.
 	Written time.Time `json:"written,omitzero"`
 	// Fields is the base of everything but header and mirror routes.
@@ -51,6 +53,8 @@ type Entry struct {
 	// Routes is the base of the header and mirror routes, and Steps their names.
 	Routes Base     `json:"routes,omitempty"`
 	Steps  []string `json:"steps,omitempty"`
+	// Services are those that the Rollout put in ALB actions, so that one it renames is no stranger.
+	Services []string `json:"services,omitempty"`
 	// Sums has a member for each route that is shared with a weighted stranger.
 	Sums map[string]Sum `json:"sums,omitempty"`
 }

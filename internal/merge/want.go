@@ -105,3 +105,16 @@ func (b Base) Owns(key string) bool { return b[key] == true }
 
 // Has reports whether withdrawing would touch key.
 func (b Base) Has(key string) bool { return b[key] != nil }
+
+// Without returns the base less all that other would withdraw too.
+func (b Base) Without(other Base) Base {
+	rest := Base{}
+	for key, undo := range b {
+		if !other.Has(key) {
+			rest[key] = undo
+		} else if b.In(key) != nil && other.In(key) != nil {
+			rest[key] = map[string]any(b.In(key).Without(other.In(key)))
+		}
+	}
+	return rest
+}

@@ -3,6 +3,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -56,12 +57,18 @@ func (j Job) Plan(ctx context.Context, task Task, read traffic.Reader, now time.
 	if err == nil || !j.Intent.Retreat {
 		return step, err
 	}
-	if !j.Intent.AtRest() || task.Kind.Directory || live == nil {
-		return Step{Ref: task.Ref, Warnings: []error{err}}, nil
+	step = Step{Ref: task.Ref}
+	if j.Intent.AtRest() && !task.Kind.Directory {
+		var undoErr error
+		if step, undoErr = Release(task.Ref, live, j.Intent.Owner, Everything); undoErr != nil {
+			return step, undoErr
+		}
 	}
-	step, undoErr := Release(task.Ref, live, j.Intent.Owner, Everything)
+	if !step.Changed && errors.Is(err, traffic.ErrUnanswered) {
+		return step, err // Only an error brings another try.
+	}
 	step.Warnings = append(step.Warnings, err)
-	return step, undoErr
+	return step, nil
 }
 
 func (j Job) route(ctx context.Context, task Task, live doc.Object, read traffic.Reader, now time.Time) (Step, error) {
@@ -79,7 +86,10 @@ func (j Job) route(ctx context.Context, task Task, live doc.Object, read traffic
 	if err != nil {
 		return d.Step, err
 	}
-	d.entry.UID, d.entry.Sums = j.Intent.UID, weights.Sums
+	d.entry.UID, d.entry.Services, d.entry.Sums = j.Intent.UID, weights.Services, weights.Sums
+	if task.Kind.Mesh {
+		d.entry.Cluster = cmp.Or(j.Intent.Cluster, d.entry.Cluster)
+	}
 	d.Direction, d.Splits = weights.Direction, weights.Splits
 
 	if len(routes) > 0 {
@@ -148,12 +158,12 @@ func (j Job) Refusals() (warnings []error, err error) {
 	var errs []error
 	for _, step := range slices.Sorted(maps.Keys(reasons)) {
 		why := strings.Join(reasons[step], ", and ")
-		if len(reasons[step]) == len(j.Routers) {
+		if len(reasons[step]) == len(j.Routers) && !j.Intent.Beside {
 			errs = append(errs, j.Intent.Rollout().Faultf("%s is not supported by any configured router (%s)", step, why).
 				Fix("change or remove the step, or abort the release"))
 		} else {
 			warnings = append(warnings, j.Intent.Rollout().Faultf("%s does not apply to all traffic (%s)", step, why).
-				Fix("the other routers carry it out, so do nothing if that is enough"))
+				Fix("do nothing if it is enough that another router carries it out"))
 		}
 	}
 	return warnings, errors.Join(errs...)
@@ -181,6 +191,9 @@ func Release(ref traffic.Ref, live doc.Object, owner merge.Owner, scope Scope) (
 		return d.Step, err
 	}
 	if scope == Everything {
+		for _, other := range d.object().Others { // As when a Rollout is renamed, and its successor has begun.
+			d.entry.Fields = d.entry.Fields.Without(other.Fields)
+		}
 		if err := d.merge(&d.entry.Fields, nil, ref.Kind.Fields); err != nil {
 			return d.Step, err
 		}

@@ -19,6 +19,8 @@ func Intent(ro *v1alpha1.Rollout, weight int32, destinations []v1alpha1.WeightDe
 		Max:      MaxWeight(ro),
 		Promoted: Promoted(ro), Retreat: Retreating(ro),
 	}
+	routing := Routing(ro)
+	in.Beside = routing.Istio != nil || routing.ALB != nil || routing.SMI != nil || routing.Apisix != nil || len(routing.Plugins) > 1
 	in.Weight = min(max(int64(weight), 0), in.Max)
 	if services := canary.PingPong; services != nil {
 		in.PingPong = traffic.Pair{Stable: services.PongService, Canary: services.PingService}
@@ -37,7 +39,7 @@ func Intent(ro *v1alpha1.Rollout, weight int32, destinations []v1alpha1.WeightDe
 			in.FormerArms = append(in.FormerArms, destination.ServiceName)
 		}
 	}
-	for _, route := range Routing(ro).ManagedRoutes {
+	for _, route := range routing.ManagedRoutes {
 		in.ManagedRoutes = append(in.ManagedRoutes, route.Name)
 	}
 	if in.Promoted || in.Retreat || ro.Status.PromoteFull {

@@ -71,10 +71,7 @@ func (c *Change) Divide(in *Intent, obj Object, route string, slots []Slot, limi
 		if kept := obj.Entry.Sums[route]; kept.Others == sum.Others && kept.Ours > 0 && !in.Promoted {
 			sum.Ours = min(kept.Ours, limit)
 		}
-		if c.Sums == nil {
-			c.Sums = map[string]merge.Sum{}
-		}
-		c.Sums[route] = sum
+		c.keep(route, sum)
 		d = Division{Weights: apportion(shares, sum.Ours, stable), Rest: sum.Ours}
 		if away(shares, stable, 0) > away(live, stable, 0) && !in.Retreat {
 			if err := checkNear(d.Weights, shares, stable); err != nil {
@@ -82,7 +79,13 @@ func (c *Change) Divide(in *Intent, obj Object, route string, slots []Slot, limi
 			}
 		}
 	case reserved > 0:
-		d = Division{Weights: apportion(shares, restWeight, stable), Rest: max(0, restWeight-reserved)}
+		// The subsets' weights are parts of Max, unless the route is written in percent.
+		whole := in.Max
+		if kept := obj.Entry.Sums[route]; whole != restWeight && (kept.Ours+kept.Others == restWeight || total(live)+reserved == restWeight) {
+			whole = restWeight
+			c.keep(route, merge.Sum{Ours: whole - reserved, Others: reserved})
+		}
+		d = Division{Weights: apportion(shares, whole, stable), Rest: max(0, whole-reserved)}
 		d.Weights[stable] = max(0, d.Weights[stable]-reserved)
 	case proportional(live, shares) && slices.Max(live) <= limit:
 		d = Division{Weights: slices.Clone(live), Rest: restWeight}
@@ -97,6 +100,13 @@ func (c *Change) Divide(in *Intent, obj Object, route string, slots []Slot, limi
 	c.Direction = max(c.Direction, direction(live, d.Weights, stable, strangers+reserved))
 	c.Splits = append(c.Splits, describe(route, slots, d.Weights))
 	return d, nil
+}
+
+func (c *Change) keep(route string, sum merge.Sum) {
+	if c.Sums == nil {
+		c.Sums = map[string]merge.Sum{}
+	}
+	c.Sums[route] = sum
 }
 
 func (in *Intent) shares(slots []Slot) []int64 {

@@ -46,14 +46,16 @@ func TestDivide(t *testing.T) {
 		"an edit while promoted renews the sum": {
 			in: Intent{Max: 100, Promoted: true}, live: [3]int64{60, 0, 20}, kept: merge.Sum{Ours: 80, Others: 20}, want: [3]int64{60, 0, 20},
 		},
-		"no share rounds to zero":      {in: at(1, 1000), live: [3]int64{80, 0, 20}, want: [3]int64{79, 1, 20}, direction: Rise},
-		"a sum too coarse for a rise":  {in: at(1, 100), live: [3]int64{4, 0, 1}, refusal: "25 percent where 1 is wanted"},
-		"a sum of zero on a rise":      {in: at(20, 100), live: [3]int64{0, 0, 100}, refusal: "hold all of its weight"},
-		"a coarse sum may still fall":  {in: at(1, 100), live: [3]int64{2, 2, 1}, want: [3]int64{3, 1, 1}, direction: Fall},
-		"an experiment":                {in: at(20, 100), third: Trial, live: [3]int64{80, 20}, want: [3]int64{70, 20, 10}, direction: Rise},
-		"an ended experiment":          {in: at(20, 100), third: Retired, live: [3]int64{70, 20, 10}, want: [3]int64{80, 20}, direction: Fall},
-		"an additional subset":         {in: at(50, 100), third: Reserved, live: [3]int64{80, 0, 20}, want: [3]int64{30, 50, 20}, direction: Rise},
-		"stable never goes below zero": {in: at(100, 100), third: Reserved, live: [3]int64{0, 90, 20}, want: [3]int64{0, 100, 20}, direction: Rise},
+		"no share rounds to zero":         {in: at(1, 1000), live: [3]int64{80, 0, 20}, want: [3]int64{79, 1, 20}, direction: Rise},
+		"a sum too coarse for a rise":     {in: at(1, 100), live: [3]int64{4, 0, 1}, refusal: "25 percent where 1 is wanted"},
+		"a sum of zero on a rise":         {in: at(20, 100), live: [3]int64{0, 0, 100}, refusal: "hold all of its weight"},
+		"a coarse sum may still fall":     {in: at(1, 100), live: [3]int64{2, 2, 1}, want: [3]int64{3, 1, 1}, direction: Fall},
+		"an experiment":                   {in: at(20, 100), third: Trial, live: [3]int64{80, 20}, want: [3]int64{70, 20, 10}, direction: Rise},
+		"an ended experiment":             {in: at(20, 100), third: Retired, live: [3]int64{70, 20, 10}, want: [3]int64{80, 20}, direction: Fall},
+		"an additional subset":            {in: at(50, 100), third: Reserved, live: [3]int64{80, 0, 20}, want: [3]int64{30, 50, 20}, direction: Rise},
+		"an additional subset of 1000":    {in: at(1, 1000), third: Reserved, live: [3]int64{900, 0, 100}, want: [3]int64{899, 1, 100}, direction: Rise},
+		"an additional subset in percent": {in: at(500, 1000), third: Reserved, live: [3]int64{80, 0, 20}, want: [3]int64{30, 50, 20}, direction: Rise},
+		"stable never goes below zero":    {in: at(100, 100), third: Reserved, live: [3]int64{0, 90, 20}, want: [3]int64{0, 100, 20}, direction: Rise},
 	} {
 		got, change, err := divide(c.in, c.third, c.live, c.kept, 999)
 		if c.refusal != "" {

@@ -8,6 +8,8 @@ import (
 var (
 	// ErrMissing marks a fault whose object does not exist.
 	ErrMissing = errors.New("not found")
+	// ErrUnanswered marks a request that failed for a cause that may pass.
+	ErrUnanswered = errors.New("failed")
 	// ErrForbidden marks a request that the API server does not allow.
 	ErrForbidden = errors.New("forbidden")
 )

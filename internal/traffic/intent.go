@@ -12,6 +12,8 @@ import (
 type Intent struct {
 	merge.Owner
 	UID string
+	// Cluster names the Rollout's cluster, where that is known.
+	Cluster string
 
 	// Services are stableService and canaryService. PingPong holds the ping and
 	// pong Services in their present roles. Either may be empty.
@@ -35,6 +37,9 @@ type Intent struct {
 	Routing Routing
 	// ManagedRoutes are all the route names that the Rollout claims.
 	ManagedRoutes []string
+
+	// Beside is true when a router that is not ours may carry out steps too.
+	Beside bool
 
 	// Promoted is true when no release is under way.
 	Promoted bool

@@ -71,7 +71,9 @@ func (o Object) Anchor(path, keys []string, i int) string {
 
 // Change is what a router wants of one object.
 type Change struct {
-	Want      merge.Want
+	Want merge.Want
+	// Services and Sums go into the entry.
+	Services  []string
 	Sums      map[string]merge.Sum
 	Direction Direction
 	// Splits describe each weighted route, for people.

@@ -1,0 +1,73 @@
+package plan
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/doc"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+// onlyTargets fails every read but those of the object being planned.
+type onlyTargets struct {
+	*world
+	target traffic.Ref
+}
+
+func (o onlyTargets) Get(ctx context.Context, ref traffic.Ref) (doc.Object, error) {
+	if ref != o.target {
+		return nil, ref.Faultf("the read %w", traffic.ErrUnanswered).Fix("wait")
+	}
+	return o.world.Get(ctx, ref)
+}
+
+func TestAnAbortThatCannotReadEitherFallsOrFails(t *testing.T) {
+	for _, weight := range []int64{0, 20} {
+		w := load(t, "testdata/shared.yaml")
+		job, _ := job(w.rollouts[0])
+		job.Intent.Weight = 60
+		for _, task := range job.Tasks() {
+			step, err := job.Plan(t.Context(), task, w, now)
+			if err != nil {
+				t.Fatal(err)
+			}
+			w.objects[task.String()] = step.Next
+		}
+		job.Intent.Weight, job.Intent.Retreat = weight, true
+		for _, task := range job.Tasks() {
+			step, err := job.Plan(t.Context(), task, onlyTargets{w, task.Ref}, now)
+			fell := err == nil && step.Changed && step.Direction == traffic.Fall
+			if !task.Kind.Directory && !fell && (weight == 0 || !errors.Is(err, traffic.ErrUnanswered)) {
+				t.Errorf("at weight %d, %s did not fall, and the error is %v", weight, task, err)
+			}
+		}
+	}
+}
+
+func TestAReleaseLeavesWhatASuccessorAlsoOwns(t *testing.T) {
+	w := load(t, "testdata/istio-subsets/in.yaml")
+	old, renamed := w.rollouts[0], w.rollouts[0].DeepCopy()
+	renamed.Name = "web2"
+	w.pass(t, old)
+	steps, _, _ := w.pass(t, renamed)
+	w.release(t, old)
+	for _, step := range steps {
+		after := w.objects[step.String()]
+		if doc.Text(after["spec"]) != doc.Text(step.Next["spec"]) || strings.Contains(doc.Annotation(after, merge.Annotation), `"name":"web"`) {
+			t.Errorf("%s became %s", step, doc.Text(after))
+		}
+	}
+}
+
+func TestAStepIsLeftToABuiltInRouterBesideOurs(t *testing.T) {
+	w := load(t, "testdata/nginx-header/in.yaml")
+	w.rollouts[0].Spec.Strategy.Canary.TrafficRouting.Istio = &v1alpha1.IstioTrafficRouting{}
+	if _, warnings, errs := w.pass(t, w.rollouts[0]); len(errs) > 0 || !strings.Contains(errors.Join(warnings...).Error(), "cannot mirror") {
+		t.Errorf("got errors %v and warnings %v", errs, warnings)
+	}
+}
