@@ -222,5 +222,10 @@ func TestARolloutMovesOverFromTheBuiltInRoutersAndBack(t *testing.T) {
 		web.Release("web:v1")
 		awaitPromoted(web)
 	}
+	ns.Await("Lanekeeper's records to go", func() error {
+		const record = `{.metadata.annotations.rollouts\.argoproj\.io/lanekeeper}`
+		return rig.Equal(ns.Field(rig.Ingress, "public", record)+ns.Field(rig.Ingress, rig.CanaryIngress("web", "office"), record)+
+			ns.Field(rig.VirtualService, "mesh", record)+ns.Field(rig.DestinationRule, "mesh", record), "")
+	})
 	expect(t, "UID of the canary Ingress", ns.Get(rig.Ingress, rig.CanaryIngress("web", "office")).GetUID(), canaryUID)
 }
