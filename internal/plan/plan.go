@@ -155,6 +155,10 @@ func (j Job) Refusals() (warnings []error, err error) {
 			reasons[step] = append(reasons[step], fmt.Sprintf("on %s, %s", router.Name(), reason))
 		}
 	}
+	if j.Intent.Nameless > 0 {
+		warnings = append(warnings, j.Intent.Rollout().Faultf("its Experiment names no Service for weight %d, so stable keeps that share", j.Intent.Nameless).
+			Fix("if this lasts, the experiment is running without that traffic: abort and retry the release"))
+	}
 	var errs []error
 	for _, step := range slices.Sorted(maps.Keys(reasons)) {
 		why := strings.Join(reasons[step], ", and ")

@@ -29,8 +29,9 @@ func Intent(ro *v1alpha1.Rollout, weight int32, destinations []v1alpha1.WeightDe
 		}
 	}
 	for _, destination := range destinations {
-		// An experiment's status may not name its Service yet.
-		if destination.ServiceName != "" && destination.Weight > 0 {
+		if destination.ServiceName == "" {
+			in.Nameless += int64(destination.Weight)
+		} else if destination.Weight > 0 {
 			in.Arms = append(in.Arms, traffic.Arm{Service: destination.ServiceName, Weight: min(int64(destination.Weight), in.Max)})
 		}
 	}

@@ -25,6 +25,8 @@ type Intent struct {
 	Weight, Max int64
 	// Arms are the running experiment's weighted Services.
 	Arms []Arm
+	// Nameless is the weight of arms whose Service the Experiment does not name.
+	Nameless int64
 	// Experiment is true at an experiment step with weights, even before it runs.
 	Experiment bool
 	// FormerArms are the experiment Services in the Rollout's status. They are

@@ -71,3 +71,12 @@ func TestAStepIsLeftToABuiltInRouterBesideOurs(t *testing.T) {
 		t.Errorf("got errors %v and warnings %v", errs, warnings)
 	}
 }
+
+func TestAnArmWithNoNameGetsAWarningAndNoDestination(t *testing.T) {
+	w := load(t, "testdata/istio-experiment/in.yaml")
+	w.rollouts[0].Spec.Strategy.Canary.Steps[1].Experiment.Templates[1].Name = ""
+	steps, warnings, _ := w.pass(t, w.rollouts[0])
+	if got := steps[0].Splits[0].Wanted; got != "web-stable 70, web-canary 20, web-arm 10" || len(warnings) != 1 || !strings.Contains(warnings[0].Error(), "names no Service") {
+		t.Errorf("got %s and %v", got, warnings)
+	}
+}
