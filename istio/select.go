@@ -29,7 +29,7 @@ type selector struct {
 
 // selected returns the routes to weight, in order. Each holds stable and canary.
 func (r *router) selected(obj traffic.Object, roles *roles) ([]route, error) {
-	var routes []route
+	routes := make([]route, 0, len(doc.List(obj.Doc, httpPath...)))
 	for _, section := range sections {
 		items := doc.List(obj.Doc, "spec", section)
 		chosen := make([]bool, len(items))

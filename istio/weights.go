@@ -24,6 +24,7 @@ func (r *router) Weights(ctx context.Context, in *traffic.Intent, obj traffic.Ob
 	if err != nil {
 		return change, err
 	}
+	change.Splits = make([]traffic.Split, 0, len(routes))
 	for _, route := range routes {
 		arms, err := roles.arms(ctx, &change, obj, route, read)
 		if err != nil {

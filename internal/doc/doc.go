@@ -9,6 +9,9 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"maps"
+	"reflect"
+	"slices"
 	"strings"
 
 	kjson "k8s.io/apimachinery/pkg/util/json"
@@ -95,4 +98,19 @@ func Text(v any) string {
 func Digest(v any) string {
 	sum := sha256.Sum256([]byte(Text(v)))
 	return hex.EncodeToString(sum[:5])
+}
+
+// Equal compares two values. A merge shares what it leaves alone, so most parts are one and the same.
+func Equal(a, b any) bool {
+	switch a := a.(type) {
+	case Object:
+		b, ok := b.(Object)
+		return ok && (reflect.ValueOf(a).UnsafePointer() == reflect.ValueOf(b).UnsafePointer() || maps.EqualFunc(a, b, Equal))
+	case []any:
+		b, ok := b.([]any)
+		return ok && slices.EqualFunc(a, b, Equal)
+	case string, int64, bool, nil:
+		return a == b
+	}
+	return reflect.DeepEqual(a, b)
 }

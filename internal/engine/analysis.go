@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"reflect"
 	"time"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
@@ -112,7 +111,7 @@ func updateRun(ctx context.Context, c *cluster.Cluster, ref traffic.Ref, edit fu
 		var want merge.Want
 		edit(run, want.In("spec"))
 		next, err := merge.Merge(run, nil, &want, argsShape)
-		if err == nil && !reflect.DeepEqual(run, next) {
+		if err == nil && !doc.Equal(run, next) {
 			_, err = c.Write(ctx, ref, run, next, cluster.Real)
 		}
 		return err

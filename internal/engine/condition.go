@@ -105,7 +105,7 @@ func (e *Engine) patchStatus(ctx context.Context, c *cluster.Cluster, r *tracked
 			return err
 		}
 		next, err := merge.Merge(stored, nil, &want, statusShape)
-		if err == nil && doc.Text(next["status"]) != doc.Text(stored["status"]) {
+		if err == nil && !doc.Equal(next, stored) {
 			_, err = c.Write(ctx, ref, stored, next, cluster.Status)
 		}
 		return err

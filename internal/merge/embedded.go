@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/tailscale/hujson"
 
@@ -65,7 +65,7 @@ func embedded(live any, base Base, want *Want, shape *Shape) (any, error) {
 	if err != nil || merged == nil {
 		return nil, err
 	}
-	if reflect.DeepEqual(was, merged) {
+	if doc.Equal(was, merged) {
 		return live, nil
 	}
 	rewrite(&tree, merged)
@@ -117,7 +117,7 @@ func decode(v hujson.Value) any {
 	case hujson.Literal:
 		switch node.Kind() {
 		case '"':
-			return node.String()
+			return unquote(node)
 		case 't', 'f':
 			return node.Bool()
 		case '0':
@@ -143,12 +143,19 @@ func foldKey(key string) string { return strings.ToLower(strings.ToUpper(key)) }
 
 func memberName(m hujson.ObjectMember) string {
 	name, _ := m.Name.Value.(hujson.Literal)
-	return name.String()
+	return unquote(name)
+}
+
+func unquote(text hujson.Literal) string {
+	if len(text) < 2 || slices.Contains(text, '\\') || !utf8.Valid(text) {
+		return text.String()
+	}
+	return string(text[1 : len(text)-1])
 }
 
 // rewrite makes v hold value, keeping the order and white space of what stays.
 func rewrite(v *hujson.Value, value any) {
-	if reflect.DeepEqual(decode(*v), value) {
+	if doc.Equal(decode(*v), value) {
 		return
 	}
 	switch node := v.Value.(type) {
@@ -180,7 +187,7 @@ func rewriteObject(node *hujson.Object, object doc.Object) {
 		case i == winner:
 			rewrite(&member.Value, value)
 			members = append(members, member)
-		case reflect.DeepEqual(decode(node.Members[winner].Value), value):
+		case doc.Equal(decode(node.Members[winner].Value), value):
 			members = append(members, member) // An overridden spelling goes only with a change.
 		}
 	}

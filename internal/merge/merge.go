@@ -118,11 +118,11 @@ func (m merger) additions(names []string, want *Want, shape *Shape) (map[int][]a
 		index[name] = i
 	}
 	added := map[int][]any{}
-	for _, name := range want.order {
+	for _, part := range want.parts {
+		name := part.key
 		if _, present := index[name]; present {
 			continue
 		}
-		part := want.parts[name]
 		item, err := m.value(nil, nil, part, shape.Item)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
@@ -158,9 +158,9 @@ func mismatch(live any, want *Want, expected string) (any, error) {
 
 // branches lists the wanted keys, then those that only the base has.
 func branches(base Base, want *Want) []string {
-	var keys []string
-	if want != nil {
-		keys = append(keys, want.order...)
+	keys := make([]string, 0, fewParts)
+	for i := 0; want != nil && i < len(want.parts); i++ {
+		keys = append(keys, want.parts[i].key)
 	}
 	for key := range base {
 		if want.part(key) == nil {
@@ -168,13 +168,6 @@ func branches(base Base, want *Want) []string {
 		}
 	}
 	return keys
-}
-
-func (w *Want) part(key string) *Want {
-	if w == nil {
-		return nil
-	}
-	return w.parts[key]
 }
 
 func (m merger) spell(o doc.Object, key string) string {

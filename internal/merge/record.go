@@ -72,17 +72,19 @@ func ParseRecord(text, object string) (Record, error) {
 	if text == "" {
 		return empty, nil
 	}
-	var head struct {
-		Version int `json:"version"`
-	}
-	if err := kjson.Unmarshal([]byte(text), &head); err != nil {
-		return empty, fmt.Errorf("is corrupt (%w)", err)
-	}
-	if head.Version > version {
-		return empty, fmt.Errorf("%w (version %d)", ErrNewer, head.Version)
-	}
+	// A later format may not decode, but its version still does.
 	var record Record
-	if err := kjson.Unmarshal([]byte(text), &record); err != nil {
+	err := kjson.Unmarshal([]byte(text), &record)
+	if err != nil {
+		var head struct {
+			Version int `json:"version"`
+		}
+		_ = kjson.Unmarshal([]byte(text), &head)
+		record.Version = head.Version
+	}
+	if record.Version > version {
+		return empty, fmt.Errorf("%w (version %d)", ErrNewer, record.Version)
+	} else if err != nil {
 		return empty, fmt.Errorf("is corrupt (%w)", err)
 	}
 	if record.Version != version || slices.ContainsFunc(record.Entries, Entry.corrupt) {

@@ -1,6 +1,6 @@
 package merge
 
-import "reflect"
+import "github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/doc"
 
 // Want is what one owner wants in a document: a tree whose branches are the
 // keys of objects and the identities of list items. The zero value wants nothing.
@@ -9,25 +9,54 @@ type Want struct {
 	value  any
 	undo   any // as in Base
 	before string
-	order  []string
-	parts  map[string]*Want
+
+	key   string
+	parts []*Want
+	// index finds a part among many. Most branches have one or two, and do without.
+	index map[string]*Want
 }
+
+const fewParts = 8
 
 // In returns the branch at path, adding it if need be.
 func (w *Want) In(path ...string) *Want {
 	for _, key := range path {
-		next, ok := w.parts[key]
-		if !ok {
-			if w.parts == nil {
-				w.parts = map[string]*Want{}
-			}
-			next = &Want{}
-			w.parts[key] = next
-			w.order = append(w.order, key)
+		next := w.part(key)
+		if next == nil {
+			next = &Want{key: key}
+			w.add(next)
 		}
 		w = next
 	}
 	return w
+}
+
+func (w *Want) add(part *Want) {
+	if w.parts = append(w.parts, part); len(w.parts) <= fewParts {
+		return
+	}
+	if w.index == nil {
+		w.index = map[string]*Want{}
+	}
+	for _, part := range w.parts[len(w.index):] {
+		w.index[part.key] = part
+	}
+}
+
+// part returns nil for a key that is not wanted.
+func (w *Want) part(key string) *Want {
+	switch {
+	case w == nil:
+		return nil
+	case w.index != nil:
+		return w.index[key]
+	}
+	for _, part := range w.parts {
+		if part.key == key {
+			return part
+		}
+	}
+	return nil
 }
 
 // Set wants exactly this value; nil wants none. The value stays when it is no
@@ -49,7 +78,7 @@ func (w *Want) Own() *Want {
 // Restore has rest put in place once the value is no longer wanted. Call it after Set.
 func (w *Want) Restore(rest any) *Want {
 	switch {
-	case reflect.DeepEqual(w.value, rest):
+	case doc.Equal(w.value, rest):
 		w.undo = nil
 	case rest == nil:
 		w.undo = true
@@ -71,7 +100,7 @@ func (w *Want) Base() Base {
 		return nil
 	}
 	var base Base
-	for key, part := range w.parts {
+	for _, part := range w.parts {
 		undo := part.undo
 		if undo == nil {
 			below := part.Base()
@@ -81,9 +110,9 @@ func (w *Want) Base() Base {
 			undo = map[string]any(below)
 		}
 		if base == nil {
-			base = Base{}
+			base = make(Base, len(w.parts))
 		}
-		base[key] = undo
+		base[part.key] = undo
 	}
 	return base
 }

@@ -3,7 +3,6 @@ package plan
 import (
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -109,7 +108,7 @@ func (d *draft) merge(base *merge.Base, change *traffic.Change, shape *merge.Sha
 	return nil
 }
 
-func (d *draft) changed() bool { return d.Live != nil && !reflect.DeepEqual(d.Live, d.Next) }
+func (d *draft) changed() bool { return d.Live != nil && !doc.Equal(d.Live, d.Next) }
 
 // close records the entry. An object that needs no change and has nothing to
 // withdraw gets none.
@@ -141,7 +140,7 @@ func (d *draft) stamp(record merge.Record) (Step, error) {
 		d.Warnings = append(d.Warnings, err)
 		next, _ = record.Without(d.entry.Owner).Stamp(d.Next)
 	}
-	d.Next, d.Changed = next, !reflect.DeepEqual(d.Live, next)
+	d.Next, d.Changed = next, !doc.Equal(d.Live, next)
 	return d.Step, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
@@ -223,12 +224,12 @@ func total(weights []int64) int64 {
 func describe(route string, slots []Slot, weights []int64) Split {
 	var live, wanted []string
 	for i, slot := range slots {
-		was := fmt.Sprintf("%s %d", slot.Label, slot.Live)
+		was := slot.Label + " " + strconv.FormatInt(slot.Live, 10)
 		live = append(live, was)
 		if !slot.Role.Ours() {
 			wanted = append(wanted, was)
 		} else if slot.Role != Retired {
-			wanted = append(wanted, fmt.Sprintf("%s %d", slot.Label, weights[i]))
+			wanted = append(wanted, slot.Label+" "+strconv.FormatInt(weights[i], 10))
 		}
 	}
 	return Split{Route: route, Live: strings.Join(live, ", "), Wanted: strings.Join(wanted, ", ")}
