@@ -25,12 +25,12 @@ const (
 // ParseEmbedded decodes JSON whose keys ignore case. Of two spellings of one
 // key the later wins, as it does for the AWS Load Balancer Controller.
 func ParseEmbedded(text string) (any, error) {
-	_, value, err := parseEmbedded(text)
+	_, value, err := parseEmbedded(text, true)
 	return value, err
 }
 
-func parseEmbedded(text string) (hujson.Value, any, error) {
-	if len(text) > MaxEmbedded {
+func parseEmbedded(text string, limited bool) (hujson.Value, any, error) {
+	if limited && len(text) > MaxEmbedded {
 		return hujson.Value{}, nil, fmt.Errorf("is %d bytes long, over the limit of %d", len(text), MaxEmbedded)
 	}
 	// hujson would also accept comments and trailing commas.
@@ -41,24 +41,28 @@ func parseEmbedded(text string) (hujson.Value, any, error) {
 	if err != nil {
 		return tree, nil, fmt.Errorf("is not JSON (%w)", err)
 	}
-	if depth(tree) > maxDepth {
+	if limited && depth(tree) > maxDepth {
 		return tree, nil, fmt.Errorf("is nested deeper than the limit of %d", maxDepth)
 	}
 	return tree, decode(tree), nil
 }
 
 // embedded merges inside a string, and edits that text only where values changed.
+// Withdrawing never fails, since an abort relies on it: it knows no limit, and
+// leaves alone a text that is no JSON object.
 func embedded(live any, base Base, want *Want, shape *Shape) (any, error) {
 	text, _ := live.(string)
 	if strings.TrimSpace(text) == "" {
 		text = "{}"
 	}
-	tree, was, err := parseEmbedded(text)
-	if err != nil {
-		return nil, err
-	}
+	tree, was, err := parseEmbedded(text, want != nil)
 	object, ok := was.(doc.Object)
-	if !ok {
+	switch {
+	case !ok && want == nil:
+		return live, nil
+	case err != nil:
+		return nil, err
+	case !ok:
 		return nil, errors.New("is not a JSON object")
 	}
 	merged, err := merger{fold: true, capital: capitalised(object)}.object(object, base, want, shape)
