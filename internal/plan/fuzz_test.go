@@ -1,0 +1,200 @@
+package plan
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/doc"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
+)
+
+// FuzzRecord puts a record on an object in mid-release, and aborts.
+func FuzzRecord(f *testing.F) {
+	fixture, err := os.ReadFile("../merge/testdata/record-v1/routed.json")
+	objects, _ := doc.Parse(fixture)
+	if err != nil {
+		f.Fatal(err)
+	}
+	for i, key := range carriers {
+		record := doc.Annotation(doc.Map(objects, key), merge.Annotation)
+		f.Add(uint8(i), record)
+		head := fmt.Sprintf(`{"version":1,"object":%q,"rollouts":[{"namespace":"shop","name":"web",`, strings.Fields(key)[1])
+		for _, entry := range []string{
+			`"fields":{"spec":{"tcp":{"x":[1]},"rules":{"a":true}}}`,
+			`"routes":{"metadata":{"annotations":{"team":{"a":true}}}}`,
+			`"fields":{"metadata":{"annotations":{"x/actions.y":{"a":true}}}}`,
+			`"sums":{"http route both":{"ours":9223372036854775807,"others":700},"action both":{"ours":-1,"others":500}}`,
+		} {
+			f.Add(uint8(i), head+entry+"}]}")
+		}
+	}
+	var start *world
+	var web *v1alpha1.Rollout
+	f.Fuzz(func(t *testing.T, which uint8, record string) {
+		if start == nil {
+			start, web = midRelease(t)
+		}
+		w, key := start.fork(), carriers[int(which)%len(carriers)]
+		w.annotate(key, "team", "shop")
+		w.annotate(key, "x/actions.y", "not JSON")
+		w.annotate(key, merge.Annotation, record)
+		w.abort(t, web)
+
+		after := users(w.objects[key])
+		if weight := canaryWeight(w.objects[key]); weight != 0 {
+			t.Fatalf("the canary still has a weight of %d in %s", weight, after)
+		}
+		// Each foreign value, then the keys by which a record could name it.
+		foreign := map[string][][]string{
+			carriers[0]: {
+				{`"hosts":["web.example.com"]`, "hosts"},
+				{`{"destination":{"host":"legacy"},"weight":20}`, "http", "route", "legacy"},
+				{`"rewrite":{"uri":"/"}`, "http", "web", "rewrite", "uri"},
+				{`{"destination":{"host":"cart-canary"},"weight":210}`, "http", "both", "route", "cart-canary"},
+			},
+			carriers[1]: {
+				{`"defaultBackend":{"service":{"name":"web"`, "defaultBackend", "service", "name"},
+				{`\"Note\": 1.0`, "alb.ingress.kubernetes.io/actions.web", "note"},
+				{`{\"serviceName\":\"legacy\",\"servicePort\":80,\"weight\":20}`, "alb.ingress.kubernetes.io/actions.cart"},
+				{`"name":"cart","port":{"name":"use-annotation"}}},"path":"/cart"`, "rules", "any host to both", "http", "paths", "Prefix /cart to cart"},
+			},
+		}[key]
+		for _, field := range append(foreign, []string{`"team":"shop"`, "team"}, []string{`"x/actions.y":"not JSON"`, "x/actions.y"}) {
+			if !strings.Contains(after, field[0]) && !withdraws(record, field[1:]) {
+				t.Fatalf("%s is gone from %s", field[0], after)
+			}
+		}
+	})
+}
+
+// withdraws reports whether a record's bases may end at one of these keys, or go below the last.
+func withdraws(record string, keys []string) bool {
+	var parsed merge.Record
+	_ = json.Unmarshal([]byte(record), &parsed)
+	var walk func(base map[string]any) bool
+	walk = func(base map[string]any) bool {
+		for key, undo := range base {
+			i := slices.IndexFunc(keys, func(known string) bool { return strings.EqualFold(known, strings.Split(key, "@")[0]) })
+			below, deeper := undo.(map[string]any)
+			if i == len(keys)-1 || !deeper && (i >= 0 || key != "" && key[0] == '@') || walk(below) {
+				return true
+			}
+		}
+		return false
+	}
+	return slices.ContainsFunc(parsed.Entries, func(e merge.Entry) bool { return walk(e.Fields) || walk(e.Routes) })
+}
+
+// canaryWeight adds up web's canary in the routes that the user wrote.
+func canaryWeight(object doc.Object) (sum int64) {
+	if weight := doc.Annotation(object, "nginx.ingress.kubernetes.io/canary-weight"); weight != "" && weight != "0" {
+		sum++
+	}
+	for _, route := range slices.Concat(doc.List(object, "spec", "http"), doc.List(object, "spec", "tcp")) {
+		for _, d := range doc.List(route, "route") {
+			host, subset := doc.String(d, "destination", "host"), doc.String(d, "destination", "subset")
+			if name := doc.String(route, "name"); name != "beta" && name != "staff" && (host == "web-canary" || host == "web" && subset == "canary") {
+				sum += doc.Int(d, "weight")
+			}
+		}
+	}
+	for _, name := range []string{"web", "both"} {
+		action, _ := readAction(doc.Annotation(object, "alb.ingress.kubernetes.io/actions."+name))
+		sum += action.weights["web-canary"]
+	}
+	return sum
+}
+
+// action is an ALB action in two parts: web's weights, and all that is not web's.
+type action struct {
+	weights map[string]int64
+	foreign []any
+}
+
+// readAction uses encoding/json, as the load balancer controller does.
+func readAction(text string) (action, error) {
+	var typed struct {
+		ForwardConfig struct{ TargetGroups []json.RawMessage }
+	}
+	var top map[string]json.RawMessage
+	if err := json.Unmarshal([]byte(text), &top); err != nil {
+		return action{}, err
+	}
+	err := json.Unmarshal([]byte(text), &typed)
+	a := action{weights: map[string]int64{}}
+	for _, key := range slices.Sorted(maps.Keys(top)) {
+		if !strings.EqualFold(key, "type") && !strings.EqualFold(key, "forwardConfig") {
+			a.foreign = append(a.foreign, key, string(top[key]))
+		}
+	}
+	for _, raw := range typed.ForwardConfig.TargetGroups {
+		var group struct {
+			ServiceName string
+			Weight      int64
+		}
+		_ = json.Unmarshal(raw, &group)
+		if _, repeated := a.weights[group.ServiceName]; !repeated && (group.ServiceName == "web-stable" || group.ServiceName == "web-canary") {
+			a.weights[group.ServiceName] = group.Weight
+		} else {
+			a.foreign = append(a.foreign, string(raw))
+		}
+	}
+	return a, err
+}
+
+// FuzzAction weights an ALB action. It is refused, or all that is not ours stays to the letter.
+func FuzzAction(f *testing.F) {
+	for _, seed := range []string{
+		`{}`,
+		`{ "Type": "forward", "Note": 1.0, "ForwardConfig": {"TargetGroups": [ {"Weight": 100, "ServiceName": "web-stable", "ServicePort": 80} ]}}`,
+		`{"type":"forward","x":[1e3,"\u00e9",{"a":null}],"forwardConfig":{"targetGroups":[{"serviceName":"web-canary","servicePort":"http","weight":0},` +
+			`{"targetGroupARN":"arn", "weight":20},{"serviceName":"web-stable","servicePort":"80","weight":80}],"targetGroupStickinessConfig":{"enabled":true}}}`,
+		`{"type":"redirect","redirectConfig":{}}`,
+		`{"type":"redirect","TYPE":"forward","a":1,"A":2}`,
+	} {
+		f.Add(seed, uint8(30))
+	}
+	const key, annotation = "Ingress shop/alb", "alb.ingress.kubernetes.io/actions.web"
+	var start *world
+	f.Fuzz(func(t *testing.T, text string, weight uint8) {
+		if start == nil {
+			start = load(t, "testdata/shared.yaml")
+			start.rollouts = start.rollouts[:1]
+			start.rollouts[0].Spec.Strategy.Canary.TrafficRouting.Plugins["lanekeeper/router"] = []byte(`{"alb":{"ingress":"alb","actions":["web"]}}`)
+		}
+		w, web, percent := start.fork(), start.rollouts[0], int64(weight%101)
+		web.Spec.Strategy.Canary.Steps = []v1alpha1.CanaryStep{{SetWeight: new(int32(percent))}}
+		w.annotate(key, annotation, text)
+		if _, _, errs := w.pass(t, web); len(errs) > 0 {
+			if !mentions(errs, key) {
+				t.Fatalf("no error names the Ingress: %v", errs)
+			}
+			return
+		}
+		merged := doc.Annotation(w.objects[key], annotation)
+		if !json.Valid([]byte(merged)) {
+			t.Fatalf("the result is not JSON: %s", merged)
+		}
+		w.settle(t)
+		before, err := readAction(text)
+		if err != nil || strings.Count(strings.ToLower(text), `"forwardconfig"`) > 1 || strings.Count(text, "web-stable") > 1 || strings.Count(text, "web-canary") > 1 {
+			return // readAction cannot say which part is ours.
+		}
+		after, err := readAction(merged)
+		if err != nil || !reflect.DeepEqual(before.foreign, after.foreign) {
+			t.Fatalf("the foreign parts %q became %q (%v)", before.foreign, after.foreign, err)
+		}
+		stable, canary := after.weights["web-stable"], after.weights["web-canary"]
+		if off := max(100*canary-percent*(stable+canary), percent*(stable+canary)-100*canary); min(stable, canary) < 0 || off > 100 {
+			t.Fatalf("weight %d became %s", percent, merged)
+		}
+	})
+}
