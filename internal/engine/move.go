@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cluster"
@@ -67,6 +68,9 @@ func (m *move) send(ctx context.Context, mode cluster.Mode) error {
 		}
 		first = false
 		stored, err := m.read.cluster.Write(ctx, m.Ref, m.Live, m.Next, mode)
+		if err != nil && mode == cluster.Real && m.Direction == traffic.Rise && !errors.Is(err, cluster.ErrConflict) {
+			stored, err = m.landed(ctx, err)
+		}
 		if err != nil {
 			return err
 		}
@@ -75,6 +79,19 @@ func (m *move) send(ctx context.Context, mode cluster.Mode) error {
 		}
 		return m.checkKept(ctx, stored)
 	})
+}
+
+// landed finds a write that was stored though its answer was an error. Taken
+// for a failure, that rise would stand alone while the others go back.
+func (m *move) landed(ctx context.Context, failure error) (doc.Object, error) {
+	// The call's time may be what ran out.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
+	written := func(o doc.Object) string { return doc.Text([]any{o["spec"], doc.Get(o, "metadata", "annotations")}) }
+	if live, err := m.read.cluster.Get(ctx, m.Ref); err == nil && written(live) == written(m.Next) {
+		return live, nil
+	}
+	return nil, failure
 }
 
 // checkKept catches a mutating webhook that accepts a write and undoes it.
