@@ -15,7 +15,11 @@ JUDGES := traefik-3.7.1 moto-5.1.22 lbc-3.7.1
 # More arguments for go test, such as TESTFLAGS='-run NGINX -v'.
 TESTFLAGS ?=
 
-.PHONY: help build demo test test-unit test-e2e test-istio bench lint rig judges clean
+# How long make fuzz runs each fuzzer, and how long make soak runs.
+FUZZTIME ?= 30s
+SOAKTIME ?= 10m
+
+.PHONY: help build demo test test-unit test-e2e test-istio fuzz soak bench lint rig judges clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -42,6 +46,18 @@ test-e2e: rig ## Run the end-to-end tests
 # Go's test cache would not see a change to the planning results, which lie outside this module.
 test-istio: ## Let Istio's own code judge the planning results (compiles for minutes, once)
 	cd e2e/istio && go test -count=1 -vet=off $(TESTFLAGS) ./...
+
+# Go spends up to a minute on shrinking each new input, unless told otherwise.
+fuzz: ## Run each fuzzer for FUZZTIME
+	@set -e; for file in $$(grep -rl --include='*_test.go' '^func Fuzz' .); do \
+		for fuzzer in $$(sed -n 's/^func \(Fuzz[A-Za-z]*\).*/\1/p' $$file); do \
+			echo "$$fuzzer in $${file%/*}"; \
+			go test -run='^$$' -fuzz="^$$fuzzer$$" -fuzztime=$(FUZZTIME) -fuzzminimizetime=20x $${file%/*}; \
+		done; \
+	done
+
+soak: rig ## Run the model test for SOAKTIME with the race detector (needs a C compiler)
+	cd e2e && CGO_ENABLED=1 go test -race -count=1 -timeout=0 -v -run=TestSoak ./model -soak=$(SOAKTIME) $(TESTFLAGS)
 
 bench: build ## Run the benchmarks and show the binary's size
 	go test -run='^$$' -bench=. -benchmem ./...

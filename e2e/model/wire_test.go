@@ -1,0 +1,126 @@
+package model
+
+import (
+	"encoding/json"
+	"io"
+	"net/http"
+	"path"
+	"strings"
+	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// fault is what happens to the engine's writes of one object.
+type fault string
+
+const (
+	conflict fault = "conflict"    // someone else really writes it just before each of our first two
+	refuse   fault = "refusal"     // all are refused, dry runs too
+	fail     fault = "failure"     // a dry run passes, and all others fail
+	lose     fault = "lost answer" // the first is stored, and answered with an error
+	crash    fault = "crash"       // the engine dies as it sends one
+)
+
+func (f fault) blocks() bool { return f == refuse || f == fail || f == crash }
+
+// wire lies between one engine and the API server.
+type wire struct {
+	next http.RoundTripper
+	// meddle makes a foreign write to an object.
+	meddle func(name string)
+	// flying is held by each write, so that none lands after a kill.
+	flying sync.RWMutex
+
+	mu     sync.Mutex
+	faults map[string]fault
+	met    map[string]int
+	writes []string
+	dead   bool
+}
+
+// arm sets the faults by object, and returns the objects written and the faults met since the last call.
+func (w *wire) arm(faults map[string]fault) (writes []string, met []fault) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for name := range w.met {
+		met = append(met, w.faults[name])
+	}
+	writes, w.writes, w.faults, w.met = w.writes, nil, faults, map[string]int{}
+	return writes, met
+}
+
+func (w *wire) kill() {
+	w.flying.Lock()
+	defer w.flying.Unlock()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.dead = true
+}
+
+func (w *wire) RoundTrip(request *http.Request) (*http.Response, error) {
+	name := written(request)
+	if name != "" {
+		w.flying.RLock()
+		defer w.flying.RUnlock()
+	}
+	switch w.decide(name, request.URL.Query().Has("dryRun")) {
+	case conflict:
+		w.meddle(name)
+	case refuse:
+		return answer(http.StatusForbidden, metav1.StatusReasonForbidden), nil
+	case fail, crash:
+		return answer(http.StatusInternalServerError, metav1.StatusReasonInternalError), nil
+	case lose:
+		response, err := w.next.RoundTrip(request)
+		if err != nil {
+			return nil, err
+		}
+		return answer(http.StatusGatewayTimeout, metav1.StatusReasonTimeout), response.Body.Close()
+	}
+	return w.next.RoundTrip(request)
+}
+
+func (w *wire) decide(name string, dryRun bool) fault {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.dead {
+		return crash
+	} else if name == "" {
+		return ""
+	}
+	w.writes = append(w.writes, name)
+	f := w.faults[name]
+	if f == "" || dryRun && f != conflict && f != refuse || f == conflict && w.met[name] >= 2 || f == lose && w.met[name] >= 1 {
+		return ""
+	}
+	w.met[name]++
+	w.dead = f == crash
+	return f
+}
+
+// written names the routed object that a request writes, if it does.
+func written(request *http.Request) string {
+	switch {
+	case request.Method == http.MethodGet || !strings.Contains(request.URL.Path, "/networking."):
+		return ""
+	case request.Method != http.MethodPost:
+		return path.Base(request.URL.Path)
+	}
+	var created metav1.PartialObjectMetadata
+	body, err := request.GetBody()
+	if err != nil || json.NewDecoder(body).Decode(&created) != nil {
+		panic("a POST with no object")
+	}
+	return created.Name
+}
+
+func answer(code int32, reason metav1.StatusReason) *http.Response {
+	return &http.Response{
+		StatusCode: int(code), Header: http.Header{"Content-Type": {"application/json"}},
+		Body: io.NopCloser(strings.NewReader(text(metav1.Status{
+			TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Status"},
+			Status:   metav1.StatusFailure, Code: code, Reason: reason, Message: "injected",
+		}))),
+	}
+}
