@@ -11,7 +11,8 @@ var balancerName = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9-]{0,30}[A-Za-z0-9
 
 func FuzzHost(f *testing.F) {
 	for _, seed := range []string{"k8s-shop-web-0a1b2c", "A", "us-east-1", "dualstack.web-1.eu-west-1.elb.amazonaws.com.", "-.", ""} {
-		f.Add(seed, uint32(1234))
+		f.Add(seed, uint32(0))
+		f.Add(seed, uint32(41)) // dualstack, internal, and a final dot
 	}
 	f.Fuzz(func(t *testing.T, text string, choice uint32) {
 		// The region goes into the address of a signed request.

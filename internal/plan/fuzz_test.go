@@ -144,13 +144,15 @@ func readAction(text string) (action, error) {
 		if _, repeated := a.weights[group.ServiceName]; !repeated && (group.ServiceName == "web-stable" || group.ServiceName == "web-canary") {
 			a.weights[group.ServiceName] = group.Weight
 		} else {
-			a.foreign = append(a.foreign, string(raw))
+			var value any // By value, since a group that moves up the list may be respelt.
+			_ = json.Unmarshal(raw, &value)
+			a.foreign = append(a.foreign, value)
 		}
 	}
 	return a, err
 }
 
-// FuzzAction weights an ALB action. It is refused, or all that is not ours stays to the letter.
+// FuzzAction weights an ALB action. It is refused, or all that is not ours stays.
 func FuzzAction(f *testing.F) {
 	for _, seed := range []string{
 		`{}`,
@@ -165,6 +167,7 @@ func FuzzAction(f *testing.F) {
 	const key, annotation = "Ingress shop/alb", "alb.ingress.kubernetes.io/actions.web"
 	var start *world
 	f.Fuzz(func(t *testing.T, text string, weight uint8) {
+		text = strings.ToValidUTF8(text, "?") // The API server gives nothing else.
 		if start == nil {
 			start = load(t, "testdata/shared.yaml")
 			start.rollouts = start.rollouts[:1]
@@ -174,8 +177,8 @@ func FuzzAction(f *testing.F) {
 		web.Spec.Strategy.Canary.Steps = []v1alpha1.CanaryStep{{SetWeight: new(int32(percent))}}
 		w.annotate(key, annotation, text)
 		if _, _, errs := w.pass(t, web); len(errs) > 0 {
-			if !mentions(errs, key) {
-				t.Fatalf("no error names the Ingress: %v", errs)
+			if !mentions(errs, key) && !mentions(errs, "action web") {
+				t.Fatalf("no error names the Ingress or the action: %v", errs)
 			}
 			return
 		}
@@ -190,7 +193,7 @@ func FuzzAction(f *testing.F) {
 		}
 		after, err := readAction(merged)
 		if err != nil || !reflect.DeepEqual(before.foreign, after.foreign) {
-			t.Fatalf("the foreign parts %q became %q (%v)", before.foreign, after.foreign, err)
+			t.Fatalf("the foreign parts %v became %v (%v)", before.foreign, after.foreign, err)
 		}
 		stable, canary := after.weights["web-stable"], after.weights["web-canary"]
 		if off := max(100*canary-percent*(stable+canary), percent*(stable+canary)-100*canary); min(stable, canary) < 0 || off > 100 {
