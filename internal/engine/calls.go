@@ -135,7 +135,7 @@ func (e *Engine) route(ctx context.Context, r *tracked, p *pass, fault error) er
 			r.carries(m.Ref)
 		}
 	}
-	p.drained = p.Intent.AtRest() && failures(moves, nil) == nil && len(going(moves, traffic.Fall)) == 0
+	p.drained = p.Intent.AtRest() && !slices.ContainsFunc(moves, (*move).mayCarry)
 	gauge(p, moves)
 	if p.done && p.Intent.Hashes != nil && len(p.Routers) == len(p.config.Routers) {
 		e.cluster.Keep(r.Owner, func(ref traffic.Ref) bool { return ref.Kind == traffic.Rollout || read.has(ref) })

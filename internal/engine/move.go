@@ -57,6 +57,15 @@ func each(moves []*move, f func(*move) error) {
 // pending reports whether the move needs a write and can have one.
 func (m *move) pending() bool { return m.err == nil && m.Changed && m.stored == nil }
 
+// mayCarry reports whether an object that should be at rest may still send the
+// canary traffic. One that does not exist sends none.
+func (m *move) mayCarry() bool {
+	if m.err != nil {
+		return m.Live != nil || !errors.Is(m.err, traffic.ErrMissing)
+	}
+	return m.pending() && m.Direction == traffic.Fall
+}
+
 // send writes a move, planning it again after each conflict.
 func (m *move) send(ctx context.Context, mode cluster.Mode) error {
 	first := true
