@@ -61,7 +61,8 @@ func resourceOf(kind *traffic.Kind) schema.GroupVersionResource {
 }
 
 // Survey delivers a Notice for each object of a kind that has a record, without
-// watching. A kind that is not there, or not ours to read, has none.
+// watching. An empty namespace means all. A kind that is not there, or not ours
+// to read, has none.
 func (c *Cluster) Survey(ctx context.Context, kind *traffic.Kind, namespace string) error {
 	s, err := c.serverFor(ctx, kind)
 	w := &watch{watchKey: watchKey{s, kind, namespace}, cache: &c.cache}
@@ -76,7 +77,7 @@ func (c *Cluster) Survey(ctx context.Context, kind *traffic.Kind, namespace stri
 		err = w.tell(func() (notices []Notice) {
 			for _, item := range page.Items {
 				if record := item.Annotations[merge.Annotation]; record != "" {
-					notices = append(notices, Notice{Ref: w.ref(item.Name), Record: record})
+					notices = append(notices, Notice{Ref: traffic.Ref{Kind: kind, Namespace: item.Namespace, Name: item.Name}, Record: record})
 				}
 			}
 			return notices
@@ -104,7 +105,9 @@ func (w *watch) page(ctx context.Context, next string) (*metav1.PartialObjectMet
 		return nil, err
 	}
 	for i, item := range page.Items {
-		page.Items[i].ObjectMeta = metav1.ObjectMeta{Name: item.Name, ResourceVersion: item.ResourceVersion, Generation: item.Generation}
+		page.Items[i].ObjectMeta = metav1.ObjectMeta{
+			Namespace: item.Namespace, Name: item.Name, ResourceVersion: item.ResourceVersion, Generation: item.Generation,
+		}
 		if record, ok := item.Annotations[merge.Annotation]; ok {
 			page.Items[i].Annotations = map[string]string{merge.Annotation: record}
 		}

@@ -64,6 +64,7 @@ func (e *Engine) wakeAll(ctx context.Context, namespace string) {
 			err = safely.Do(func() error { return e.wakeIn(ctx, namespace) })
 		}
 		if err == nil || errors.Is(err, traffic.ErrForbidden) {
+			e.survey(ctx, "") // No call comes from a namespace whose last Rollout went while the plugin was down.
 			return
 		}
 		e.Log.Warn("cannot list Rollouts to resume watching them", "error", err.Error())
