@@ -1,12 +1,12 @@
-// Package fakeaws stands in for the read side of AWS's Elastic Load Balancing v2 API, at its wire protocol.
+// Package fakeaws stands in for the read side of AWS's Elastic Load Balancing v2 API,
+// and for CloudWatch's GetMetricData, at their wire protocols.
 //
 // An Account is an http.Handler for AWS_ENDPOINT_URL. It pages, keeps the 20-ARN
-// limits and answers with AWS's error codes. It checks no signature and carries no traffic.
+// limits and answers with AWS's error codes. It reads the region from a signature,
+// but checks none, and carries no traffic.
 package fakeaws
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"maps"
 	"strings"
@@ -16,12 +16,10 @@ import (
 	"golang.org/x/time/rate"
 )
 
-// Region is the region of every resource.
+// Region is the region of resources and requests that name no other.
 const Region = "us-east-1"
 
-const arnPrefix = "arn:aws:elasticloadbalancing:" + Region + ":123456789012:"
-
-// Behaviour says how badly the API behaves. The zero value is a healthy, instant API.
+// Behaviour says how badly the load balancing API behaves. The zero value is a healthy, instant API.
 // An Account's Behaviour adds to that of each LoadBalancer.
 type Behaviour struct {
 	// Lag is the time from a deployment until the API shows it.
@@ -66,6 +64,7 @@ type Account struct {
 	behaviour Behaviour
 	limiter   *rate.Limiter
 	calls     Calls
+	roles     map[string]*Role // by application ID
 	ordered   []*LoadBalancer
 	byName    map[string]*LoadBalancer
 	owners    map[string]*LoadBalancer // by the ARN of anything ever deployed
@@ -76,6 +75,7 @@ func NewAccount() *Account {
 	return &Account{
 		limiter: rate.NewLimiter(rate.Inf, 0),
 		calls:   Calls{},
+		roles:   map[string]*Role{},
 		byName:  map[string]*LoadBalancer{},
 		owners:  map[string]*LoadBalancer{},
 	}
@@ -106,7 +106,11 @@ func (a *Account) Calls() Calls {
 }
 
 // LoadBalancer returns the load balancer of that name. The API shows it only once it is deployed.
-func (a *Account) LoadBalancer(name string) *LoadBalancer {
+func (a *Account) LoadBalancer(name string) *LoadBalancer { return a.LoadBalancerOf(Spec{Name: name}) }
+
+// LoadBalancerOf is LoadBalancer for any region or type. Names are unique across regions here.
+func (a *Account) LoadBalancerOf(spec Spec) *LoadBalancer {
+	name := spec.Name
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if lb, ok := a.byName[name]; ok {
@@ -114,8 +118,11 @@ func (a *Account) LoadBalancer(name string) *LoadBalancer {
 	}
 	lb := &LoadBalancer{
 		Name:    name,
-		ARN:     arnPrefix + "loadbalancer/app/" + name + "/" + resourceID(name),
-		DNSName: fmt.Sprintf("%s-%d.%s.elb.amazonaws.com", name, 1000000000+len(a.ordered), Region),
+		ARN:     spec.arn(),
+		DNSName: spec.dnsName(len(a.ordered)),
+		spec:    spec,
+		pinned:  map[string][]Target{},
+		metrics: map[string]float64{"RequestCount": 100},
 		account: a,
 		calls:   Calls{},
 	}
@@ -124,25 +131,19 @@ func (a *Account) LoadBalancer(name string) *LoadBalancer {
 	return lb
 }
 
-// TargetGroupARN is the ARN of the target group of that name.
-func TargetGroupARN(name string) string {
-	return arnPrefix + "targetgroup/" + name + "/" + resourceID(name)
-}
-
-func resourceID(name string) string {
-	sum := sha256.Sum256([]byte(name))
-	return hex.EncodeToString(sum[:8])
-}
-
-// LoadBalancer is one Application Load Balancer.
+// LoadBalancer is one Application or Network Load Balancer.
 type LoadBalancer struct {
 	Name, ARN, DNSName string
 
+	spec      Spec
 	account   *Account
 	behaviour Behaviour
 	calls     Calls
 	shown     *Config
 	pending   []deployment
+	pinned    map[string][]Target // by the target group's ARN
+	metrics   map[string]float64
+	measured  []string
 }
 
 type deployment struct {
@@ -179,6 +180,18 @@ func (lb *LoadBalancer) Set(b Behaviour) {
 	defer lb.account.mu.Unlock()
 	lb.advance()
 	lb.behaviour = b
+}
+
+// PinTargets makes the API show these targets in a target group, whatever is deployed, until unpin is called.
+func (lb *LoadBalancer) PinTargets(arn string, targets []Target) (unpin func()) {
+	lb.account.mu.Lock()
+	defer lb.account.mu.Unlock()
+	lb.pinned[arn] = targets
+	return func() {
+		lb.account.mu.Lock()
+		defer lb.account.mu.Unlock()
+		delete(lb.pinned, arn)
+	}
 }
 
 // Calls counts the requests that named this load balancer or a part of it.

@@ -1,6 +1,7 @@
 package fakeaws_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -154,4 +155,31 @@ func TestADeploymentShowsAfterItsLagAndNotWhileFrozen(t *testing.T) {
 		lb.Set(fakeaws.Behaviour{})
 		expect(t, "thawed", lb.Shown(), first)
 	})
+}
+
+func TestAPolicyBindsOnlyItsProgram(t *testing.T) {
+	account, anyone := serve(t)
+	lb := deploy(t, account.LoadBalancer("web"), config("web", 1, 1))
+	role := must(account.Restrict("bound", []byte(`{"Statement": [{"Effect": "Allow", "Resource": "*",
+		"Action": ["elasticloadbalancing:DescribeListeners", "elasticloadbalancing:DescribeTags"]}]}`)))
+	bound := elb.New(anyone.Options(), func(o *elb.Options) { o.AppID = "bound" })
+
+	expect(t, "allowed", code(bound.DescribeListeners(t.Context(), &elb.DescribeListenersInput{LoadBalancerArn: &lb.ARN})), "<nil>")
+	expect(t, "not allowed", code(bound.DescribeLoadBalancers(t.Context(), nil)), "AccessDenied")
+	expect(t, "another program", code(anyone.DescribeLoadBalancers(t.Context(), nil)), "<nil>")
+	expect(t, "unused", role.Unused(), []string{"elasticloadbalancing:DescribeTags"})
+}
+
+func TestALoadBalancerShowsOnlyInItsRegion(t *testing.T) {
+	account, client := serve(t)
+	deploy(t, account.LoadBalancerOf(fakeaws.Spec{Name: "web", Region: "cn-north-1"}), config("web", 1, 1))
+	from := func(region string) string {
+		return code(client.DescribeLoadBalancers(t.Context(), &elb.DescribeLoadBalancersInput{Names: []string{"web"}}, func(o *elb.Options) {
+			o.Region = region
+			o.Credentials = aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) {
+				return aws.Credentials{AccessKeyID: "dummy", SecretAccessKey: "dummy"}, nil
+			})
+		}))
+	}
+	expect(t, "its own and another", []string{from("cn-north-1"), from(fakeaws.Region)}, []string{"<nil>", "LoadBalancerNotFound"})
 }

@@ -92,7 +92,7 @@ func (c *call) describeLoadBalancers() (*result, *apiError) {
 		if err != nil {
 			return nil, err
 		}
-		res.LoadBalancers = append(res.LoadBalancers, loadBalancerXML{lb.ARN, lb.Name, lb.DNSName, "application", "active"})
+		res.LoadBalancers = append(res.LoadBalancers, loadBalancerXML{lb.ARN, lb.Name, lb.DNSName, lb.spec.kind(), "active"})
 	}
 	return res, nil
 }
@@ -100,7 +100,7 @@ func (c *call) describeLoadBalancers() (*result, *apiError) {
 func (c *call) describeTargetGroups() (*result, *apiError) {
 	arns := c.list("TargetGroupArns")
 	for _, name := range c.list("Names") {
-		arns = append(arns, TargetGroupARN(name))
+		arns = append(arns, targetGroupARN(c.region, name))
 	}
 	if len(arns) > maxARNs {
 		return nil, refusal("ValidationError", "At most %d target groups can be specified", maxARNs)
@@ -212,16 +212,16 @@ func (c *call) describeTargetHealth() (*result, *apiError) {
 func (c *call) everyLoadBalancer() []string {
 	var arns []string
 	for _, lb := range c.account.ordered {
-		if lb.advance() != nil {
+		if c.owner(lb.ARN) != nil {
 			arns = append(arns, lb.ARN)
 		}
 	}
 	return arns
 }
 
-// owner returns the load balancer that a resource belongs to, if the API shows it.
+// owner returns the load balancer that a resource belongs to, if the API shows it in the call's region.
 func (c *call) owner(arn string) *LoadBalancer {
-	if lb, ok := c.account.owners[arn]; ok && lb.advance() != nil {
+	if lb, ok := c.account.owners[arn]; ok && lb.spec.region() == c.region && lb.advance() != nil {
 		return lb
 	}
 	return nil
@@ -237,6 +237,9 @@ func (c *call) loadBalancer(arn string) (*LoadBalancer, *apiError) {
 func (c *call) targetGroup(arn string) (TargetGroup, *apiError) {
 	if lb := c.owner(arn); lb != nil {
 		if group, ok := lb.shown.TargetGroups[arn]; ok {
+			if targets, pinned := lb.pinned[arn]; pinned {
+				group.Targets = targets
+			}
 			return group, nil
 		}
 	}

@@ -26,18 +26,23 @@ func refusal(code, format string, args ...any) *apiError {
 
 // call is one request of AWS's query protocol.
 type call struct {
-	account   *Account
+	account *Account
+	caller
 	form      url.Values
 	behaviour Behaviour
 }
 
 // ServeHTTP answers with the state at the request's arrival, however long the answer takes.
 func (a *Account) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.URL.Path == getMetricDataPath {
+		a.getMetricData(w, r)
+		return
+	}
 	if err := r.ParseForm(); err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	c := &call{account: a, form: r.Form}
+	c := &call{account: a, caller: callerOf(r), form: r.Form}
 	action := r.Form.Get("Action")
 	res, failure := c.answer(action)
 	select {
@@ -79,6 +84,8 @@ func (c *call) answer(action string) (*result, *apiError) {
 		return nil, &apiError{http.StatusServiceUnavailable, "ServiceUnavailable", "Service is unavailable"}
 	case c.behaviour.Throttled || !a.limiter.Allow():
 		return nil, refusal("Throttling", "Rate exceeded")
+	case !a.roles[c.app].use(elbPrefix + action):
+		return nil, &apiError{http.StatusForbidden, "AccessDenied", "No identity-based policy allows the " + elbPrefix + action + " action"}
 	case !known:
 		return nil, refusal("InvalidAction", "The stand-in has no action %q", action)
 	}

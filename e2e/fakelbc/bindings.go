@@ -15,9 +15,9 @@ type binding struct {
 	port         intstr.IntOrString
 }
 
-func (b binding) object(s stack, key types.NamespacedName) *unstructured.Unstructured {
+func (b binding) object(lb *LoadBalancer, key types.NamespacedName) *unstructured.Unstructured {
 	obj := &unstructured.Unstructured{Object: map[string]any{
-		"apiVersion": "elbv2.k8s.aws/v1beta1",
+		"apiVersion": lb.flavour.bindingVersion,
 		"kind":       "TargetGroupBinding",
 		"spec": map[string]any{
 			"targetGroupARN": b.arn,
@@ -27,19 +27,20 @@ func (b binding) object(s stack, key types.NamespacedName) *unstructured.Unstruc
 	}}
 	obj.SetNamespace(key.Namespace)
 	obj.SetName(key.Name)
-	if s.namespace == "" {
-		obj.SetLabels(map[string]string{"ingress.k8s.aws/stack": s.name})
+	if s, prefix := lb.stack, lb.flavour.prefix; s.namespace == "" {
+		obj.SetLabels(map[string]string{prefix + "stack": s.name})
 	} else {
-		obj.SetLabels(map[string]string{"ingress.k8s.aws/stack-namespace": s.namespace, "ingress.k8s.aws/stack-name": s.name})
+		obj.SetLabels(map[string]string{prefix + "stack-namespace": s.namespace, prefix + "stack-name": s.name})
 	}
 	return obj
 }
 
-// syncBindings makes new bindings before it deletes old ones, as the real controller does. It keeps have up to date.
-func syncBindings(ctx context.Context, c client.Client, s stack, have, want map[types.NamespacedName]binding) error {
+// syncBindings makes new bindings before it deletes old ones, as the real controller does.
+func (lb *LoadBalancer) syncBindings(ctx context.Context, want map[types.NamespacedName]binding) error {
+	c, have := lb.controller.client, lb.bindings
 	for key, b := range want {
 		if _, ok := have[key]; !ok {
-			if err := c.Create(ctx, b.object(s, key)); client.IgnoreAlreadyExists(err) != nil {
+			if err := c.Create(ctx, b.object(lb, key)); client.IgnoreAlreadyExists(err) != nil {
 				return err
 			}
 			have[key] = b
@@ -47,7 +48,7 @@ func syncBindings(ctx context.Context, c client.Client, s stack, have, want map[
 	}
 	for key, b := range have {
 		if _, ok := want[key]; !ok {
-			if err := c.Delete(ctx, b.object(s, key)); client.IgnoreNotFound(err) != nil {
+			if err := c.Delete(ctx, b.object(lb, key)); client.IgnoreNotFound(err) != nil {
 				return err
 			}
 			delete(have, key)

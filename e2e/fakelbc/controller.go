@@ -6,10 +6,13 @@
 package fakelbc
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	networkingv1 "k8s.io/api/networking/v1"
@@ -42,6 +45,8 @@ type LoadBalancer struct {
 
 	controller *Controller
 	stack      stack
+	flavour    flavour
+	front      *fakeaws.LoadBalancer            // the NLB before it, if any
 	bindings   map[types.NamespacedName]binding // only sync uses it, one at a time for a stack
 	generation int                              // under controller.mu
 	err        error                            // under controller.mu
@@ -83,8 +88,28 @@ func New(c client.Client, factory informers.SharedInformerFactory, account *fake
 func (c *Controller) Run(ctx context.Context) { c.loop.Run(ctx) }
 
 // LoadBalancer returns the load balancer that an Ingress has, or will get.
+// The first Ingress of a group settles its name, region and flavour.
 func (c *Controller) LoadBalancer(ing *networkingv1.Ingress) *LoadBalancer {
-	return c.balancer(stackOf(ing))
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	s := stackOf(ing)
+	if c.balancers[s] != nil {
+		return c.balancers[s]
+	}
+	name := cmp.Or(ing.Annotations[annotationPrefix+"load-balancer-name"], resourceName(s.String(), s.namespace, s.name))
+	region := ing.Annotations[RegionAnnotation]
+	lb := &LoadBalancer{
+		LoadBalancer: c.account.LoadBalancerOf(fakeaws.Spec{Name: name, Region: region}),
+		controller:   c,
+		stack:        s,
+		flavour:      flavourOf(ing),
+		bindings:     map[types.NamespacedName]binding{},
+	}
+	if ing.Annotations[annotationPrefix+"enable-frontend-nlb"] == "true" {
+		lb.front = c.account.LoadBalancerOf(fakeaws.Spec{Name: fmt.Sprintf("%.28s-nlb", name), Region: region, Network: true})
+	}
+	c.balancers[s] = lb
+	return lb
 }
 
 // RecreateTargetGroups replaces every target group and binding with one of a new name and ARN.
@@ -111,55 +136,64 @@ func (lb *LoadBalancer) Deployed(ing client.Object) bool {
 	})
 }
 
-func (c *Controller) balancer(s stack) *LoadBalancer {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.balancers[s] == nil {
-		c.balancers[s] = &LoadBalancer{
-			LoadBalancer: c.account.LoadBalancer(resourceName(s.String(), s.namespace, s.name)),
-			controller:   c,
-			stack:        s,
-			bindings:     map[types.NamespacedName]binding{},
-		}
-	}
-	return c.balancers[s]
-}
-
 func (c *Controller) sync(ctx context.Context, s stack) error {
-	lb := c.balancer(s)
-	err := c.deploy(ctx, lb)
+	members, err := c.members(s)
+	if err != nil {
+		return err
+	}
+	c.mu.Lock()
+	lb := c.balancers[s]
+	c.mu.Unlock()
+	if len(members) > 0 {
+		lb = c.LoadBalancer(members[0])
+	} else if lb == nil {
+		return nil
+	}
+	err = c.deploy(ctx, lb, members)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	lb.err = err
 	return err
 }
 
-func (c *Controller) deploy(ctx context.Context, lb *LoadBalancer) error {
-	members, err := c.members(lb.stack)
-	if err != nil {
-		return err
-	}
+func (c *Controller) deploy(ctx context.Context, lb *LoadBalancer, members []*networkingv1.Ingress) error {
 	if len(members) == 0 {
-		return errors.Join(lb.Deploy(nil), syncBindings(ctx, c.client, lb.stack, lb.bindings, nil))
+		return errors.Join(lb.Deploy(nil), lb.deployFront(nil), lb.syncBindings(ctx, nil))
 	}
 	core := c.informers.Core().V1()
-	m := &model{services: core.Services().Lister(), endpoints: core.Endpoints().Lister(), stack: lb.stack}
+	m := &model{services: core.Services().Lister(), endpoints: core.Endpoints().Lister(), lb: lb}
 	c.mu.Lock()
 	m.generation = lb.generation
 	c.mu.Unlock()
 	if err := m.build(members); err != nil {
 		return err
 	}
-	if err := lb.Deploy(&m.config); err != nil {
+	if err := errors.Join(lb.Deploy(&m.config), lb.deployFront(&fakeaws.Config{})); err != nil {
 		return err
 	}
 	c.mu.Lock()
 	lb.deployed = members
 	c.mu.Unlock()
-	if err := syncBindings(ctx, c.client, lb.stack, lb.bindings, m.bindings); err != nil {
+	if err := lb.syncBindings(ctx, m.bindings); err != nil {
 		return err
 	}
-	return c.publishHostName(ctx, members, lb.DNSName)
+	return c.publishAddresses(ctx, members, lb.addresses())
+}
+
+func (lb *LoadBalancer) deployFront(c *fakeaws.Config) error {
+	if lb.front == nil {
+		return nil
+	}
+	return lb.front.Deploy(c)
+}
+
+// addresses are in lower case, although AWS keeps the case of a name.
+func (lb *LoadBalancer) addresses() []networkingv1.IngressLoadBalancerIngress {
+	all := []networkingv1.IngressLoadBalancerIngress{{Hostname: strings.ToLower(lb.DNSName)}}
+	if lb.front != nil {
+		all = append(all, networkingv1.IngressLoadBalancerIngress{Hostname: strings.ToLower(lb.front.DNSName)})
+	}
+	return all
 }
 
 func (c *Controller) members(s stack) ([]*networkingv1.Ingress, error) {
@@ -174,10 +208,16 @@ func (c *Controller) members(s stack) ([]*networkingv1.Ingress, error) {
 	return members, err
 }
 
-func (c *Controller) publishHostName(ctx context.Context, members []*networkingv1.Ingress, host string) error {
-	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"status":{"loadBalancer":{"ingress":[{"hostname":%q}]}}}`, host))
+// publishAddresses leaves an Ingress alone that has the ALB's, in whatever place.
+func (c *Controller) publishAddresses(ctx context.Context, members []*networkingv1.Ingress, addresses []networkingv1.IngressLoadBalancerIngress) error {
+	list, err := json.Marshal(addresses)
+	if err != nil {
+		return err
+	}
+	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"status":{"loadBalancer":{"ingress":%s}}}`, list))
+	isOurs := func(a networkingv1.IngressLoadBalancerIngress) bool { return a.Hostname == addresses[0].Hostname }
 	for _, ing := range members {
-		if have := ing.Status.LoadBalancer.Ingress; len(have) > 0 && have[0].Hostname == host {
+		if slices.ContainsFunc(ing.Status.LoadBalancer.Ingress, isOurs) {
 			continue
 		}
 		if err := c.client.Status().Patch(ctx, ing.DeepCopy(), patch); client.IgnoreNotFound(err) != nil {

@@ -18,16 +18,13 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/e2e/fakeaws"
 )
 
-// ResourceTag is the tag that names a target group as <namespace>/<ingress>-<service>:<port>.
-const ResourceTag = "ingress.k8s.aws/resource"
-
 var errNoService = errors.New("no such Service")
 
 // model turns one stack's Ingresses into a load balancer's configuration and its TargetGroupBindings.
 type model struct {
 	services   corelisters.ServiceLister
 	endpoints  corelisters.EndpointsLister
-	stack      stack
+	lb         *LoadBalancer
 	generation int // of the target groups
 
 	config   fakeaws.Config
@@ -178,8 +175,8 @@ func (m *model) targetGroup(ing *networkingv1.Ingress, d destination) (string, e
 	}
 
 	id := fmt.Sprintf("%s/%s-%s:%s", ing.Namespace, ing.Name, service.Name, &port)
-	name := resourceName(fmt.Sprint(m.stack, ing.Name, id, service.UID, m.generation), ing.Namespace, service.Name)
-	arn := fakeaws.TargetGroupARN(name)
+	name := resourceName(fmt.Sprint(m.lb.stack, ing.Name, id, service.UID, m.generation), ing.Namespace, service.Name)
+	arn := m.lb.TargetGroupARN(name)
 	m.config.TargetGroups[arn] = fakeaws.TargetGroup{
 		Name:    name,
 		Port:    max(1, int(service.Spec.Ports[i].TargetPort.IntVal)),
@@ -206,9 +203,9 @@ func (m *model) targets(service *corev1.Service) []fakeaws.Target {
 
 func (m *model) tags(id string) []fakeaws.Tag {
 	return []fakeaws.Tag{
-		{Key: "elbv2.k8s.aws/cluster", Value: "e2e"},
-		{Key: "ingress.k8s.aws/stack", Value: m.stack.String()},
-		{Key: ResourceTag, Value: id},
+		{Key: m.lb.flavour.clusterTag, Value: "e2e"},
+		{Key: m.lb.flavour.prefix + "stack", Value: m.lb.stack.String()},
+		{Key: m.lb.flavour.resourceTag(), Value: id},
 	}
 }
 

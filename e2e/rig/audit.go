@@ -15,10 +15,17 @@ import (
 )
 
 // The plugin has its controller's identity, so only the user agent tells the two apart.
+// Everyone's writes to routed objects are logged with their answers, to learn which versions are new.
 const auditPolicy = `
 apiVersion: audit.k8s.io/v1
 kind: Policy
+omitManagedFields: true
 rules:
+- level: RequestResponse
+  verbs: [create, update, patch]
+  resources:
+  - {group: networking.k8s.io, resources: [ingresses, ingresses/status]}
+  - {group: networking.istio.io}
 - level: Metadata
   users: ["` + controllerUser + `"]
   verbs: [create, update, patch, delete, deletecollection]
@@ -32,6 +39,8 @@ type Write struct {
 	Resource, Name string
 	Code           int
 	DryRun         bool
+	// Unchanged marks a stored write that left a routed object's resourceVersion as it was.
+	Unchanged bool
 }
 
 func (w Write) String() string {
@@ -63,6 +72,12 @@ func (ws Writes) Stored() Writes {
 	return ws.where(func(w Write) bool { return !w.DryRun && w.Code < http.StatusMultipleChoices })
 }
 
+// DryRuns keeps the dry runs.
+func (ws Writes) DryRuns() Writes { return ws.where(func(w Write) bool { return w.DryRun }) }
+
+// Unchanged keeps the stored writes to routed objects that changed nothing.
+func (ws Writes) Unchanged() Writes { return ws.where(func(w Write) bool { return w.Unchanged }) }
+
 func (ws Writes) where(keep func(Write) bool) Writes {
 	return slices.DeleteFunc(slices.Clone(ws), func(w Write) bool { return !keep(w) })
 }
@@ -91,6 +106,7 @@ type auditLog struct {
 	offset     int64
 	unanswered map[string]int64  // where each was logged, by audit ID
 	writes     map[string]Writes // by namespace
+	versions   map[string]bool   // of routed objects; etcd gives each number once
 }
 
 func newAuditLog(dir string) (*auditLog, error) {
@@ -99,6 +115,7 @@ func newAuditLog(dir string) (*auditLog, error) {
 		policyPath: filepath.Join(dir, "audit-policy.yaml"),
 		unanswered: map[string]int64{},
 		writes:     map[string]Writes{},
+		versions:   map[string]bool{},
 	}
 	return a, os.WriteFile(a.policyPath, []byte(auditPolicy), 0o600)
 }
@@ -149,6 +166,10 @@ func (a *auditLog) record(line []byte) error {
 		AuditID, Stage, Verb, UserAgent, RequestURI string
 		ObjectRef                                   struct{ Namespace, Resource, Subresource, Name string }
 		ResponseStatus                              struct{ Code int }
+		User                                        struct{ Username string }
+		ResponseObject                              struct {
+			Metadata struct{ ResourceVersion string }
+		}
 	}
 	if err := json.Unmarshal(line, &event); err != nil {
 		return err
@@ -158,6 +179,13 @@ func (a *auditLog) record(line []byte) error {
 		return nil
 	}
 	delete(a.unanswered, event.AuditID)
+	dryRun, unchanged := strings.Contains(event.RequestURI, "dryRun="), false
+	if version := event.ResponseObject.Metadata.ResourceVersion; version != "" && !dryRun {
+		unchanged, a.versions[version] = a.versions[version], true
+	}
+	if event.User.Username != controllerUser {
+		return nil
+	}
 	ref := event.ObjectRef
 	a.writes[ref.Namespace] = append(a.writes[ref.Namespace], Write{
 		Verb:      event.Verb,
@@ -165,7 +193,8 @@ func (a *auditLog) record(line []byte) error {
 		Resource:  strings.TrimSuffix(ref.Resource+"/"+ref.Subresource, "/"),
 		Name:      ref.Name,
 		Code:      event.ResponseStatus.Code,
-		DryRun:    strings.Contains(event.RequestURI, "dryRun="),
+		DryRun:    dryRun,
+		Unchanged: unchanged,
 	})
 	return nil
 }

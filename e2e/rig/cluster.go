@@ -32,6 +32,9 @@ import (
 // controllerUser is the service account that Argo's install.yaml binds its ClusterRole to.
 const controllerUser = "system:serviceaccount:argo-rollouts:argo-rollouts"
 
+// pluginAppID, in the user agent of an AWS call, marks it as the plugin's.
+const pluginAppID = "lanekeeper"
+
 // Cluster is a control plane with its stand-ins. Its child processes end with this process, however that ends.
 type Cluster struct {
 	// Config and Client have an administrator's rights.
@@ -39,6 +42,8 @@ type Cluster struct {
 	Client client.Client
 	// AWS is the account that every controller talks to.
 	AWS *fakeaws.Account
+	// PluginRole holds the calls that bear the plugin's application ID to deploy/iam-policy.json.
+	PluginRole *fakeaws.Role
 
 	tools      *toolchain.Toolchain
 	programs   toolchain.Programs
@@ -171,6 +176,13 @@ func (c *Cluster) writeKubeconfig(env *envtest.Environment) error {
 }
 
 func (c *Cluster) startStandIns(ctx context.Context) error {
+	policy, err := os.ReadFile(filepath.Join(c.tools.Root, "deploy", "iam-policy.json"))
+	if err != nil {
+		return err
+	}
+	if c.PluginRole, err = c.AWS.Restrict(pluginAppID, policy); err != nil {
+		return err
+	}
 	aws := httptest.NewServer(c.AWS)
 	c.awsURL = aws.URL
 	c.onStop(func() error { aws.Close(); return nil })

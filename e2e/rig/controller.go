@@ -67,7 +67,7 @@ func (c *Cluster) startSharedController() (*Controller, error) {
 	common := []string{"--aws-verify-target-group", "--qps=1000", "--burst=2000"}
 	ctl := &Controller{cluster: c, home: "argo-rollouts", options: ControllerOptions{
 		Flags:      common,
-		PluginArgs: slices.Concat(common, []string{"--alb-refresh-interval=2s"}),
+		PluginArgs: slices.Concat(common, []string{"--alb-refresh-interval=2s", "--aws-qps=200"}),
 	}}
 	c.onStop(func() error { ctl.Kill(); return nil })
 	if err := ctl.install(); err != nil {
@@ -123,6 +123,10 @@ func (c *Controller) start() error {
 		"AWS_SECRET_ACCESS_KEY=dummy",
 		"AWS_EC2_METADATA_DISABLED=true",
 	}, c.options.Env...)
+	if !slices.Contains(c.options.Flags, "--aws-verify-target-group") {
+		// This controller never asks about load balancers, so every such call is its plugin's.
+		cmd.Env = append(cmd.Env, "AWS_SDK_UA_APP_ID="+pluginAppID)
+	}
 	c.firstLog = len(c.log.lines())
 	if err := cmd.Start(); err != nil {
 		return err

@@ -98,7 +98,7 @@ func (ns *Namespace) Apply(manifests ...string) {
 	objects, err := parseManifest(strings.Join(manifests, "\n---\n"))
 	must(ns.t, err)
 	for _, obj := range objects {
-		if id := ns.controller.instanceID; id != "" && obj.GroupVersionKind() == RolloutKind {
+		if id := ns.controller.instanceID; id != "" && obj.GroupVersionKind().Group == RolloutKind.Group {
 			obj.SetLabels(labels.Merge(obj.GetLabels(), labels.Set{rolloutsv1.LabelKeyControllerInstanceID: id}))
 		}
 		data, err := obj.MarshalJSON()

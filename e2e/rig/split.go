@@ -126,7 +126,7 @@ func (ns *Namespace) servicesByARN(config *fakeaws.Config, ingress string) map[s
 	services := map[string]string{}
 	for arn, group := range config.TargetGroups {
 		for _, tag := range group.Tags {
-			if rest, ok := strings.CutPrefix(tag.Value, ns.Name+"/"+ingress+"-"); ok && tag.Key == fakelbc.ResourceTag {
+			if rest, ok := strings.CutPrefix(tag.Value, ns.Name+"/"+ingress+"-"); ok && fakelbc.IsResourceTag(tag.Key) {
 				services[arn], _, _ = strings.Cut(rest, ":")
 			}
 		}
