@@ -1,0 +1,197 @@
+package e2e
+
+import (
+	"encoding/json"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/e2e/fakeaws"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/e2e/rig"
+)
+
+const (
+	holdEvent  = "TrafficRoutingError"
+	limitEvent = "TrafficRoutingWarning"
+)
+
+// hold is a Rollout that will be held when it is promoted from its pause.
+type hold struct {
+	ns  *rig.Namespace
+	web *rig.Rollout
+	// since reads the moment from which the limit runs.
+	since func() time.Time
+	// expectHeld checks that what the hold guards has not moved, and awaitOver waits until it has.
+	expectHeld, awaitOver func()
+	// cure ends the cause.
+	cure func()
+}
+
+// riseHold will rise from 20 to 60 with dynamicStableScale, while AWS stays at 20.
+func riseHold(t *testing.T, ns *rig.Namespace) hold {
+	web := pausedOnALB(ns, rig.App{Steps: twoPauses, Canary: `dynamicStableScale: true`})
+	stable, lb := web.Get().Status.StableRS, ns.LoadBalancer("web")
+	ns.Await("stable to shrink for weight 20", func() error { return rig.Equal(replicas(ns, stable), "4") })
+	lb.Set(fakeaws.Behaviour{Frozen: true})
+	return hold{
+		ns: ns, web: web,
+		since: func() time.Time {
+			var record struct {
+				Rollouts [1]struct{ Written time.Time }
+			}
+			text := ns.Get(rig.Ingress, "web").GetAnnotations()["rollouts.argoproj.io/lanekeeper"]
+			expect(t, "reading the record", json.Unmarshal([]byte(text), &record), nil)
+			return record.Rollouts[0].Written
+		},
+		expectHeld: func() {
+			ns.ExpectSplit(webAction, canaryAt(60))
+			expect(t, "stable pods while AWS sends them 80%", replicas(ns, stable), "4")
+		},
+		awaitOver: func() {
+			ns.Await("stable to shrink for weight 60", func() error { return rig.Equal(replicas(ns, stable), "2") })
+		},
+		cure: func() { lb.Set(fakeaws.Behaviour{}) },
+	}
+}
+
+// flipHold will be promoted while the stable target group keeps the old pods.
+func flipHold(t *testing.T, ns *rig.Namespace) hold {
+	web := pausedOnALB(ns, rig.App{Steps: onePause, Canary: `scaleDownDelaySeconds: 1`})
+	old := web.Get().Status.StableRS
+	return hold{
+		ns: ns, web: web,
+		since: func() time.Time {
+			at, err := time.Parse(time.RFC3339, ns.Field(rig.RolloutKind, web.Name, `{.status.conditions[?(@.type=="Completed")].lastTransitionTime}`))
+			expect(t, "reading the Completed condition", err, nil)
+			return at
+		},
+		expectHeld: func() {
+			ns.ExpectSplit(webAction, canaryAt(100))
+			expect(t, "promoted", web.Get().Status.StableRS != old, true)
+			expect(t, "old pods", replicas(ns, old), "5")
+		},
+		awaitOver: func() {
+			ns.AwaitSplit(webAction, canaryAt(0))
+			ns.Await("the old pods to go", func() error { return rig.Equal(replicas(ns, old), "0") })
+		},
+		cure: pinStableTargets(ns, targetsOf(ns, "web-stable")),
+	}
+}
+
+// bothHolds returns a Rollout in each hold.
+func bothHolds(t *testing.T, controller *rig.Controller) []hold {
+	holds := []hold{riseHold(t, controller.Namespace(t)), flipHold(t, controller.Namespace(t))}
+	for _, h := range holds {
+		h.web.Promote()
+	}
+	for _, h := range holds {
+		h.web.AwaitEvent(holdEvent, "holding")
+	}
+	return holds
+}
+
+func TestAnAbortEndsTheHoldOfARise(t *testing.T) {
+	ns := parallel(t)
+	h := riseHold(t, ns)
+	h.web.Promote()
+	h.web.AwaitEvent(holdEvent, "holding")
+	h.web.Abort()
+	h.web.AwaitAborted()
+	ns.AwaitSplit(webAction, canaryAt(0))
+}
+
+func TestTrafficReturnsToStableOnlyWhenItsTargetsAreExactlyTheNewPodsAndHealthy(t *testing.T) {
+	ns := parallel(t)
+	h := flipHold(t, ns)
+	old := targetsOf(ns, "web-stable")
+	h.web.Promote()
+	h.web.AwaitEvent(holdEvent, "holding")
+	ns.Await("five new pods", func() error { return rig.Equal(len(targetsOf(ns, "web-canary")), 5) })
+	pods := targetsOf(ns, "web-canary")
+
+	// An old pod is left, a new one is missing, a new one is not healthy yet.
+	for _, targets := range [][]fakeaws.Target{slices.Concat(pods, old[:1]), pods[1:], slices.Concat(pods[1:], []fakeaws.Target{{IP: pods[0].IP}})} {
+		pinStableTargets(ns, targets)
+		awaitAnswer(ns, "DescribeTargetHealth")
+	}
+	h.web.Poke()
+	h.expectHeld()
+
+	// An old pod that takes no requests is no reason to wait.
+	pinStableTargets(ns, slices.Concat(pods, []fakeaws.Target{{IP: old[0].IP}}))
+	h.awaitOver()
+}
+
+func TestHoldsOutlastThePluginAndTheController(t *testing.T) {
+	t.Parallel()
+	controller := rarelyRefreshing(t)
+	holds := bothHolds(t, controller)
+	for _, restart := range []func(){controller.KillPlugin, controller.Restart} {
+		restart()
+		var before []int
+		for _, h := range holds {
+			before = append(before, heldPasses(h.ns))
+		}
+		for i, h := range holds {
+			h.ns.Await("more held passes", func() error { return rig.Equal(heldPasses(h.ns) >= before[i]+2, true) })
+			h.expectHeld()
+		}
+	}
+	for _, h := range holds {
+		h.cure()
+	}
+	for _, h := range holds {
+		h.awaitOver()
+	}
+}
+
+func TestHoldsEndAtTheirLimitWhichARestartDoesNotRenew(t *testing.T) {
+	t.Parallel()
+	const limit = 10 * time.Second
+	controller := rarelyRefreshing(t, "--hold-limit="+limit.String())
+
+	holds := bothHolds(t, controller)
+	for _, h := range holds {
+		expectLimit(t, h.web, h.since().Add(limit))
+		h.awaitOver()
+	}
+	expect(t, "the step of a weight that is still not verified", holds[0].web.Step(), 2)
+
+	holds = bothHolds(t, controller)
+	controller.Kill()
+	var before []int
+	for _, h := range holds {
+		before = append(before, heldPasses(h.ns))
+		time.Sleep(time.Until(h.since().Add(limit + time.Second)))
+	}
+	controller.Start()
+	for i, h := range holds {
+		h.awaitOver()
+		expect(t, "held passes after the limit", heldPasses(h.ns)-before[i], 0)
+	}
+}
+
+// expectLimit waits for the warning that a hold has reached its limit, which must not come early.
+func expectLimit(t *testing.T, web *rig.Rollout, limit time.Time) {
+	t.Helper()
+	// An event's time has no fraction of a second.
+	if warned := web.AwaitEvent(limitEvent, "limit").FirstTimestamp; warned.Time.Before(limit.Truncate(time.Second)) {
+		t.Errorf("the hold ended at %s, before its limit at %s", warned, limit)
+	}
+}
+
+// heldPasses counts the controller's passes that a hold has ended.
+func heldPasses(ns *rig.Namespace) int { return len(ns.Log("event_reason="+holdEvent, "holding")) }
+
+// replicas is the size that the controller asks of a revision of the App web.
+func replicas(ns *rig.Namespace, hash string) string {
+	return ns.Field(rig.Kind{Group: "apps", Version: "v1", Kind: "ReplicaSet"}, "web-"+hash, "{.spec.replicas}")
+}
+
+func targetsOf(ns *rig.Namespace, service string) []fakeaws.Target {
+	return ns.LoadBalancer("web").Shown().TargetGroups[ns.TargetGroupARN("web", service)].Targets
+}
+
+func pinStableTargets(ns *rig.Namespace, targets []fakeaws.Target) (unpin func()) {
+	return ns.LoadBalancer("web").PinTargets(ns.TargetGroupARN("web", "web-stable"), targets)
+}
