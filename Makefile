@@ -19,6 +19,9 @@ TESTFLAGS ?=
 FUZZTIME ?= 30s
 SOAKTIME ?= 10m
 
+# More arguments for the fleet benchmark, such as BENCHFLAGS='--rows alb,mesh --rollouts 10'.
+BENCHFLAGS ?=
+
 .PHONY: help build demo test test-unit test-e2e test-istio fuzz soak bench lint rig judges clean
 
 help: ## List the targets
@@ -59,9 +62,10 @@ fuzz: ## Run each fuzzer for FUZZTIME
 soak: rig ## Run the model test for SOAKTIME with the race detector (needs a C compiler)
 	cd e2e && CGO_ENABLED=1 go test -race -count=1 -timeout=0 -v -run=TestSoak ./model -soak=$(SOAKTIME) $(TESTFLAGS)
 
-bench: build ## Run the benchmarks and show the binary's size
+bench: build rig ## Run the benchmarks, show the binary's size, and race a fleet against the built-in routers
 	go test -run='^$$' -bench=. -benchmem ./...
 	@wc -c <bin/lanekeeper | awk '{printf "bin/lanekeeper: %.1f MB\n", $$1 / 1e6}'
+	cd e2e && E2E_PLUGIN_BINARY=../bin/lanekeeper go run ./cmd/bench $(BENCHFLAGS)
 
 # e2e/istio gets no go vet, here or in its tests: that would type-check all of Istio again.
 lint: $(GOLANGCI_LINT) ## Lint every module, tests included

@@ -1,0 +1,71 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/e2e/rig"
+)
+
+const (
+	weightSteps = `[{setWeight: 25}, {setWeight: 50}, {setWeight: 75}]`
+	headerSteps = `[{setWeight: 25}, {setHeaderRoute: {name: beta, match: [{headerName: X-Beta, headerValue: {exact: "yes"}}]}},
+  {setWeight: 50}, {setWeight: 75}]`
+)
+
+// workload says what each Rollout of a fleet routes through.
+type workload struct {
+	size int
+	// perALB is how many share a load balancer. With 0 they have none.
+	perALB int
+	// mesh adds Istio subsets, a header step and an NGINX Ingress.
+	mesh    bool
+	builtIn bool
+}
+
+// manifests are the objects of one Rollout, the Rollout last. Both sides get the same router blocks.
+func (w workload) manifests(name, albGroup string) []string {
+	app := rig.App{Name: name, Replicas: 4, Steps: weightSteps}
+	var objects, blocks []string
+	if w.perALB > 0 {
+		objects = append(objects, rig.ALBIngressYAML(name, name+"-stable", "alb.ingress.kubernetes.io/group.name: "+albGroup))
+		blocks = append(blocks, fmt.Sprintf("alb: {ingress: %s, servicePort: 80}", name))
+	}
+	if w.mesh {
+		app.Steps, app.Routing = headerSteps, "managedRoutes: [{name: beta}]\n"
+		objects = append(objects, rig.ServiceYAML(name, name), subsetsYAML(name), rig.NGINXIngressYAML(name+"-office", name+"-stable"))
+		blocks = append(blocks, fmt.Sprintf(`
+nginx: {stableIngress: %[1]s-office}
+istio:
+  virtualService: {name: %[1]s, routes: [main]}
+  destinationRule: {name: %[1]s, stableSubsetName: stable, canarySubsetName: canary}`, name))
+	}
+	if routers := strings.Join(blocks, "\n"); w.builtIn {
+		app.Routing += routers
+	} else {
+		app.Plugin = routers
+	}
+	return append(objects, app.YAML())
+}
+
+func subsetsYAML(name string) string {
+	return fmt.Sprintf(`
+apiVersion: networking.istio.io/v1
+kind: VirtualService
+metadata: {name: %[1]s}
+spec:
+  hosts: [%[1]s]
+  http:
+  - name: main
+    route:
+    - {destination: {host: %[1]s, subset: stable}, weight: 100}
+    - {destination: {host: %[1]s, subset: canary}, weight: 0}
+---
+apiVersion: networking.istio.io/v1
+kind: DestinationRule
+metadata: {name: %[1]s}
+spec:
+  host: %[1]s
+  subsets: [{name: stable, labels: {app: %[1]s}}, {name: canary, labels: {app: %[1]s}}]
+`, name)
+}

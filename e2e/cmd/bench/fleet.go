@@ -1,0 +1,154 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os/exec"
+	"strconv"
+	"strings"
+	"time"
+
+	rolloutsv1 "github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	"github.com/argoproj/argo-rollouts/pkg/client/clientset/versioned"
+	informers "github.com/argoproj/argo-rollouts/pkg/client/informers/externalversions/rollouts/v1alpha1"
+	listers "github.com/argoproj/argo-rollouts/pkg/client/listers/rollouts/v1alpha1"
+	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/e2e/rig"
+)
+
+const (
+	perNamespace = 10
+	// stall is how long a fleet may go without one more Rollout arriving.
+	stall = 10 * time.Minute
+	// A fleet has settled after quiet without a write. One that keeps writing is measured after restless all the same.
+	quiet, restless = 3 * time.Second, time.Minute
+)
+
+// watchRollouts follows every Rollout until the process ends. Polling would load the API server that is being timed.
+func watchRollouts(config *rest.Config) (listers.RolloutLister, error) {
+	clientset, err := versioned.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	informer := informers.NewRolloutInformer(clientset, "", 0, cache.Indexers{})
+	go informer.Run(nil)
+	return listers.NewRolloutLister(informer.GetIndexer()), nil
+}
+
+// fleet is a controller with its Rollouts.
+type fleet struct {
+	*trial
+	controller *rig.Controller
+	store      listers.RolloutLister
+	namespaces []*rig.Namespace
+	members    []member
+}
+
+type member struct {
+	ns   *rig.Namespace
+	name string
+}
+
+// install returns a fleet at rest. It goes when the trial ends.
+func (b *bench) install(t *trial, w workload) *fleet {
+	t.Logf("installing %d Rollouts", w.size)
+	// No other controller runs, so this one may have Argo's default class.
+	options := rig.ControllerOptions{Flags: []string{"--alb-ingress-classes=alb"}}
+	if w.perALB > 0 {
+		options.PluginArgs = []string{"--aws-verify-target-group"}
+		options.Flags = append(options.Flags, options.PluginArgs...)
+	}
+	f := &fleet{trial: t, controller: b.cluster.StartController(t, options), store: b.store}
+	for i := range w.size {
+		if i%perNamespace == 0 {
+			ns := f.controller.Namespace(t)
+			f.namespaces = append(f.namespaces, ns)
+			t.Cleanup(func() {
+				t.must(b.cluster.Client.DeleteAllOf(context.Background(), &networkingv1.Ingress{}, client.InNamespace(ns.Name)))
+			})
+		}
+		m := member{f.namespaces[i/perNamespace], fmt.Sprintf("app%03d", i)}
+		m.ns.Apply(w.manifests(m.name, fmt.Sprintf("%s-%d", t.name, i/max(1, w.perALB)))...)
+		f.members = append(f.members, m)
+	}
+	t.Cleanup(f.controller.Kill) // First, so that it does not answer the deletions.
+	f.await("installed", func(ro *rolloutsv1.Rollout) bool {
+		described := w.builtIn || w.perALB == 0 || ro.Status.ALB != nil && ro.Status.ALB.CanaryTargetGroup.ARN != "" && ro.Status.ALB.LoadBalancer.ARN != ""
+		return routed(ro) && described
+	})
+	f.settle()
+	return f
+}
+
+// promoted holds once the latest revision is stable and healthy.
+func promoted(ro *rolloutsv1.Rollout) bool {
+	return ro.Status.ObservedGeneration == strconv.FormatInt(ro.Generation, 10) &&
+		ro.Status.Phase == rolloutsv1.RolloutPhaseHealthy && ro.Status.StableRS == ro.Status.CurrentPodHash
+}
+
+// routed holds once the routers have also gone back to the stable side.
+func routed(ro *rolloutsv1.Rollout) bool {
+	weights := ro.Status.Canary.Weights
+	return promoted(ro) && weights != nil && weights.Stable.PodTemplateHash == ro.Status.StableRS && weights.Canary.Weight == 0
+}
+
+func (f *fleet) await(what string, met func(*rolloutsv1.Rollout) bool) {
+	most, progressed := 0, time.Now()
+	for ; ; time.Sleep(25 * time.Millisecond) {
+		count := 0
+		for _, m := range f.members {
+			if ro, err := f.store.Rollouts(m.ns.Name).Get(m.name); err == nil && met(ro) {
+				count++
+			}
+		}
+		switch {
+		case count == len(f.members):
+			return
+		case count > most:
+			most, progressed = count, time.Now()
+		case time.Since(progressed) > stall:
+			f.Fatalf("only %d of %d Rollouts are %s, and none came in %s", count, len(f.members), what, stall)
+		}
+	}
+}
+
+func (f *fleet) settle() {
+	for start := time.Now(); time.Since(start) < restless; {
+		if len(f.writesDuring(func() { time.Sleep(quiet) })) == 0 {
+			return
+		}
+	}
+	f.Logf("there are still writes after %s", restless)
+}
+
+// writesDuring gives the controller's and the plugin's writes, from the API server's audit log.
+func (f *fleet) writesDuring(do func()) (writes rig.Writes) {
+	before := make([]int, len(f.namespaces))
+	for i, ns := range f.namespaces {
+		before[i] = len(ns.Writes())
+	}
+	do()
+	for i, ns := range f.namespaces {
+		writes = append(writes, ns.Writes()[before[i]:]...)
+	}
+	return writes
+}
+
+// peakRSS is the plugin's largest resident set over a time, in MiB, read each second.
+func (f *fleet) peakRSS(window time.Duration) (peak float64) {
+	pid := strconv.Itoa(f.controller.PluginPID())
+	for start := time.Now(); time.Since(start) < window; time.Sleep(time.Second) {
+		out, err := exec.CommandContext(context.Background(), "ps", "-o", "rss=", "-p", pid).Output()
+		if err != nil {
+			f.Fatalf("asking ps for the plugin's memory: %v", err)
+		}
+		kib, err := strconv.ParseFloat(strings.TrimSpace(string(out)), 64)
+		f.must(err)
+		peak = max(peak, kib/1024)
+	}
+	return peak
+}

@@ -1,0 +1,88 @@
+// Command bench measures a fleet of Rollouts on Argo's built-in routers and on Lanekeeper, one after the other on one rig.
+//
+// The controller keeps its default rate limits and the plugin its defaults. Each side gets a fresh controller.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/e2e/rig"
+)
+
+var rowNames = []string{"alb", "mesh", "rest", "ingresses"}
+
+type settings struct {
+	rows                         []string
+	rollouts, resting, ingresses int
+	window                       time.Duration
+}
+
+func (s settings) has(row string) bool { return slices.Contains(s.rows, row) }
+
+func main() {
+	s, err := parse()
+	if err == nil {
+		err = run(s)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func parse() (settings, error) {
+	var s settings
+	rows := flag.String("rows", strings.Join(rowNames, ","), "the rows to run")
+	flag.IntVar(&s.rollouts, "rollouts", 40, "Rollouts in the rows alb and mesh")
+	flag.IntVar(&s.resting, "resting", 400, "Rollouts in the rows rest and ingresses")
+	flag.IntVar(&s.ingresses, "ingresses", 5000, "Ingresses that no Rollout names, in the row ingresses")
+	flag.DurationVar(&s.window, "window", 65*time.Second, "how long to watch at rest; the default spans two refreshes of status.alb")
+	flag.Parse()
+	s.rows = strings.Split(*rows, ",")
+	for _, row := range s.rows {
+		if !slices.Contains(rowNames, row) {
+			return s, fmt.Errorf("there is no row %q; give some of %s", row, strings.Join(rowNames, ","))
+		}
+	}
+	if min(s.rollouts, s.resting, s.ingresses) < 1 || s.window <= 0 || flag.NArg() > 0 {
+		return s, errors.New("give only flags, with values above zero")
+	}
+	return s, nil
+}
+
+func run(s settings) (err error) {
+	cluster, err := rig.Start(context.Background(), os.Stderr)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, cluster.Stop()) }()
+	b := &bench{settings: s, cluster: cluster}
+	if b.store, err = watchRollouts(cluster.Config); err != nil {
+		return err
+	}
+	if err := b.addOtherLoadBalancers(); err != nil {
+		return err
+	}
+	// What was measured is worth printing even if a later row fails.
+	defer func() {
+		fmt.Printf("\n%s/%s, %d cores. Pods and AWS are stand-ins.\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
+		err = errors.Join(err, b.table.print(os.Stdout))
+	}()
+	for _, row := range []struct {
+		chosen bool
+		run    func() error
+	}{{s.has("alb"), b.albRow}, {s.has("mesh"), b.meshRow}, {s.has("rest") || s.has("ingresses"), b.restRows}} {
+		if row.chosen && err == nil {
+			err = row.run()
+		}
+	}
+	return err
+}

@@ -1,0 +1,167 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	rolloutsv1 "github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	listers "github.com/argoproj/argo-rollouts/pkg/client/listers/rollouts/v1alpha1"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/e2e/fakeaws"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/e2e/rig"
+)
+
+const (
+	otherLoadBalancers = 300
+	// restingPerALB keeps within AWS's 100 target groups on a load balancer.
+	restingPerALB = 40
+)
+
+var slowAWS = fakeaws.Behaviour{Lag: 2 * time.Second, Latency: 20 * time.Millisecond}
+
+type bench struct {
+	settings
+	cluster *rig.Cluster
+	store   listers.RolloutLister
+	table   table
+}
+
+func (b *bench) addOtherLoadBalancers() error {
+	for i := range otherLoadBalancers {
+		if err := b.cluster.AWS.LoadBalancer(fmt.Sprint("other", i)).Deploy(&fakeaws.Config{}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// cost is what one release of a fleet took.
+type cost struct {
+	// promoted and routed run from the first image change.
+	promoted, routed time.Duration
+	// writes and calls are counted until the fleet has settled.
+	writes rig.Writes
+	calls  fakeaws.Calls
+}
+
+func (b *bench) release(t *trial, w workload) (c cost) {
+	f := b.install(t, w)
+	b.cluster.AWS.Set(slowAWS)
+	defer b.cluster.AWS.Set(fakeaws.Behaviour{})
+	old := map[string]string{}
+	for _, m := range f.members {
+		old[m.name] = m.ns.Rollout(m.name).Get().Status.StableRS
+	}
+
+	t.Logf("releasing")
+	c.writes = f.writesDuring(func() {
+		before, start := b.cluster.AWS.Calls(), time.Now()
+		for _, m := range f.members {
+			m.ns.Rollout(m.name).Release(m.name + ":v2")
+		}
+		f.await("promoted", func(ro *rolloutsv1.Rollout) bool { return promoted(ro) && ro.Status.StableRS != old[ro.Name] })
+		c.promoted = time.Since(start)
+		f.await("routed to stable", routed)
+		c.routed = time.Since(start)
+		f.settle()
+		c.calls = since(before, b.cluster.AWS.Calls())
+	}).Routed()
+	return c
+}
+
+func since(before, now fakeaws.Calls) fakeaws.Calls {
+	for action := range now {
+		if now[action] -= before[action]; now[action] == 0 {
+			delete(now, action)
+		}
+	}
+	return now
+}
+
+func (b *bench) releaseBoth(row string, w workload) (builtIn, ours cost, err error) {
+	w.builtIn = true
+	if err = try(row+"-built-in", func(t *trial) { builtIn = b.release(t, w) }); err == nil {
+		w.builtIn = false
+		err = try(row+"-lanekeeper", func(t *trial) { ours = b.release(t, w) })
+	}
+	return builtIn, ours, err
+}
+
+func (b *bench) albRow() error {
+	builtIn, ours, err := b.releaseBoth("alb", workload{size: b.rollouts, perALB: b.rollouts})
+	if err != nil {
+		return err
+	}
+	b.table.section("alb: %d Rollouts on one ALB, %d other load balancers; AWS is %s behind and answers in %s",
+		b.rollouts, otherLoadBalancers, slowAWS.Lag, slowAWS.Latency)
+	b.addTimes(builtIn, ours, 0.5)
+	theirs, mine := builtIn.calls.Total(), ours.calls.Total()
+	b.table.count("AWS calls", theirs, mine, ratioAtMost(0.05, float64(theirs), float64(mine)))
+	actions := maps.Clone(builtIn.calls)
+	maps.Copy(actions, ours.calls)
+	for _, action := range slices.Sorted(maps.Keys(actions)) {
+		b.table.count("  "+action, builtIn.calls[action], ours.calls[action], target{})
+	}
+	b.addWrites(builtIn.writes, ours.writes, target{}, target{})
+	return nil
+}
+
+func (b *bench) meshRow() error {
+	builtIn, ours, err := b.releaseBoth("mesh", workload{size: b.rollouts, mesh: true})
+	if err != nil {
+		return err
+	}
+	b.table.section("mesh: %d Rollouts, each with Istio subsets, a header step and an NGINX Ingress", b.rollouts)
+	b.addTimes(builtIn, ours, 0.8)
+	fewer := ratioAtMost(0.7, float64(len(builtIn.writes.Stored())), float64(len(ours.writes.Stored())))
+	b.addWrites(builtIn.writes, ours.writes, fewer, none(len(ours.writes.Unchanged())))
+	return nil
+}
+
+func (b *bench) addTimes(builtIn, ours cost, bound float64) {
+	theirs, mine := builtIn.promoted.Seconds(), ours.promoted.Seconds()
+	b.table.compare("seconds until all are promoted and healthy", "%.1f", theirs, mine, ratioAtMost(bound, theirs, mine))
+	b.table.compare("seconds until all route to stable again", "%.1f", builtIn.routed.Seconds(), ours.routed.Seconds(), target{})
+}
+
+func (b *bench) addWrites(builtIn, ours rig.Writes, stored, unchanged target) {
+	b.table.count("stored writes to routed objects", len(builtIn.Stored()), len(ours.Stored()), stored)
+	for _, resource := range []string{"destinationrules", "ingresses", "virtualservices"} {
+		if theirs, mine := len(builtIn.Stored().To(resource)), len(ours.Stored().To(resource)); theirs+mine > 0 {
+			b.table.count("  to "+resource, theirs, mine, target{})
+		}
+	}
+	b.table.count("  that changed nothing", len(builtIn.Unchanged()), len(ours.Unchanged()), unchanged)
+	b.table.count("dry runs", len(builtIn.DryRuns()), len(ours.DryRuns()), target{})
+	refused := func(ws rig.Writes) int { return len(ws) - len(ws.Stored()) - len(ws.DryRuns()) }
+	b.table.count("refused writes, such as conflicts", refused(builtIn), refused(ours), target{})
+}
+
+// restRows runs the rows rest and ingresses, which share a fleet. The built-in routers have no process of their own to measure.
+func (b *bench) restRows() error {
+	return try("rest", func(t *trial) {
+		f := b.install(t, workload{size: b.resting, perALB: restingPerALB, mesh: true})
+		t.Logf("watching for %s", b.window)
+		var resting float64
+		before := b.cluster.AWS.Calls()
+		writes := f.writesDuring(func() { resting = f.peakRSS(b.window) }).ByPlugin()
+		b.table.section("rest: %d Rollouts, each on ALB, Istio and NGINX, %d to a namespace and %d to an ALB, watched for %s",
+			b.resting, perNamespace, restingPerALB, b.window)
+		b.table.alone("the plugin's writes of any kind", "%.0f", float64(len(writes)), none(len(writes)))
+		b.table.alone("the plugin's peak RSS in MiB", "%.1f", resting, under(100, resting))
+		b.table.alone("AWS calls", "%.0f", float64(since(before, b.cluster.AWS.Calls()).Total()), target{})
+		if !b.has("ingresses") {
+			return
+		}
+
+		t.Logf("adding %d Ingresses, then watching for %s", b.ingresses, b.window)
+		for i := range b.ingresses {
+			f.namespaces[i%len(f.namespaces)].Apply(rig.NGINXIngressYAML(fmt.Sprint("stranger", i), "elsewhere"))
+		}
+		more := f.peakRSS(b.window) - resting
+		b.table.section("ingresses: %d more in the same namespaces, which no Rollout names", b.ingresses)
+		b.table.alone("growth of the plugin's peak RSS in MiB", "%.1f", more, under(20, more))
+	})
+}

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+)
+
+// table holds the lines of the report, with tabs between their cells.
+type table []string
+
+func (t *table) add(cells ...string) { *t = append(*t, strings.Join(cells, "\t")) }
+
+func (t *table) section(format string, args ...any) {
+	t.add()
+	t.add(fmt.Sprintf(format, args...))
+	t.add("", "built-in", "Lanekeeper", "ratio", "target", "")
+}
+
+// target is a bound on a figure. The zero value is none.
+type target struct {
+	text string
+	met  bool
+}
+
+func (t target) verdict() string {
+	switch {
+	case t.text == "":
+		return ""
+	case t.met:
+		return "met"
+	default:
+		return "MISSED"
+	}
+}
+
+func ratioAtMost(bound, builtIn, ours float64) target {
+	return target{fmt.Sprintf("ratio at most %g", bound), ours <= bound*builtIn}
+}
+
+func none(count int) target { return target{"none", count == 0} }
+
+func under(bound, figure float64) target {
+	return target{fmt.Sprintf("under %g", bound), figure < bound}
+}
+
+// compare adds a figure of both sides.
+func (t *table) compare(what, format string, builtIn, ours float64, goal target) {
+	ratio := "-"
+	if builtIn > 0 {
+		ratio = fmt.Sprintf("%.3f", ours/builtIn)
+	}
+	t.add("  "+what, fmt.Sprintf(format, builtIn), fmt.Sprintf(format, ours), ratio, goal.text, goal.verdict())
+}
+
+func (t *table) count(what string, builtIn, ours int, goal target) {
+	t.compare(what, "%.0f", float64(builtIn), float64(ours), goal)
+}
+
+// alone adds a figure that only the plugin has.
+func (t *table) alone(what, format string, ours float64, goal target) {
+	t.add("  "+what, "-", fmt.Sprintf(format, ours), "-", goal.text, goal.verdict())
+}
+
+func (t *table) print(w io.Writer) error {
+	out := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(out, strings.Join(*t, "\n"))
+	return out.Flush()
+}
