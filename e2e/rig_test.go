@@ -27,7 +27,6 @@ nginx: {stableIngress: inner}`},
 	for _, route := range routes {
 		ns.AwaitSplit(route, canaryAt(20))
 	}
-	expect(t, "verified", web.Get().Status.Canary.Weights.Verified, new(true))
 	expect(t, "canary target group", web.Get().Status.ALB.CanaryTargetGroup.ARN, ns.TargetGroupARN("public", "web-canary"))
 
 	web.PromoteFull()

@@ -83,7 +83,8 @@ func (c *Client) api(ctx context.Context, region string) (*elbv2.Client, error) 
 		return api, nil
 	}
 	// Callers ask again by themselves, so the SDK's retries would only add to a throttle.
-	settings, err := config.LoadDefaultConfig(ctx, config.WithRegion(region), config.WithRetryer(func() aws.Retryer { return aws.NopRetryer{} }))
+	settings, err := config.LoadDefaultConfig(ctx, config.WithRegion(region), config.WithAppID("lanekeeper"),
+		config.WithRetryer(func() aws.Retryer { return aws.NopRetryer{} }))
 	if err != nil {
 		return nil, fmt.Errorf("loading the AWS configuration: %w", err)
 	}

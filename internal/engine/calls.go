@@ -36,6 +36,9 @@ func (e *Engine) RemoveManagedRoutes(ctx context.Context, ro *v1alpha1.Rollout) 
 	defer r.leave()
 	defer e.describeSoon(r)
 
+	if rollout.Promoted(ro) && rollout.StableMoved(ro) {
+		return nil // They lead to what are now the stable pods, so they can go in one write with the weight.
+	}
 	r.update(func(s *state) {
 		if s.pass != nil && len(s.pass.Intent.Routes) > 0 {
 			s.pass = s.pass.withoutRoutes() // SetWeight may not follow, and their absence is no drift.

@@ -75,8 +75,8 @@ func (e *Engine) watchGate(ctx context.Context, r *tracked) time.Duration {
 		// A lost wake costs 10 s, after which the controller asks by itself.
 		e.warn(r, e.wake(ctx, r, corev1.ConditionTrue, "Verified", g.success))
 		return finished
-	case time.Since(g.made) > patience+g.delay:
-		e.warn(r, err)
+	case time.Since(g.made) > patience+g.delay && (r.now().outcome == nil || holdReason(r.now().outcome) != ""):
+		e.warn(r, err) // Otherwise SetWeight has said what is wrong.
 	}
 	return poll
 }
