@@ -71,6 +71,11 @@ func (c *Controller) Namespace(t TB) *Namespace {
 	t.Helper()
 	title := notInName.ReplaceAllString(strings.ToLower(strings.TrimPrefix(t.Name(), "Test")), "")
 	name := fmt.Sprintf("%.16s-%04d", title, c.cluster.serial.Add(1))
+	must(t, c.cluster.Client.Create(context.Background(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}))
+	return c.open(t, name)
+}
+
+func (c *Controller) open(t TB, name string) *Namespace {
 	ns := &Namespace{
 		Name:       name,
 		t:          t,
@@ -79,7 +84,6 @@ func (c *Controller) Namespace(t TB) *Namespace {
 		client:     client.NewNamespacedClient(c.cluster.Client, name),
 		controller: c,
 	}
-	must(t, c.cluster.Client.Create(ns.ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}))
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Logf("%s", ns.report())
