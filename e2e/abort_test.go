@@ -1,0 +1,117 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"sync/atomic"
+	"testing"
+
+	rolloutsv1 "github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/e2e/fakeaws"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/e2e/rig"
+)
+
+func TestWhenOneObjectRefusesNoneRisesAndTheOthersStillFall(t *testing.T) {
+	t.Parallel()
+	// The first object's rise is written for real, and the others' are tried dry.
+	for _, i := range []int{0, 2} {
+		refuser := writtenObjects[i]
+		t.Run(refuser.name, func(t *testing.T) {
+			ns := parallel(t)
+			web := midCanary(ns)
+			allow := ns.Refuse(refuser.kind, refuser.name)
+
+			timeline := ns.Timeline()
+			web.Promote()
+			awaitRoutingError(ns, ns.Name+"/"+refuser.name, rig.RefusalMessage)
+			expectAlways(t, timeline(), canaryAt(20), allRouters...)
+
+			web.Abort()
+			awaitSplits(ns, slices.Delete(viaAll(anyRequest), i, i+1), only("web-stable"))
+			awaitSplits(ns, slices.Delete(viaAll(betaRequest), i, i+1), only("web-stable"))
+			ns.ExpectSplit(allRouters[i], canaryAt(20))
+
+			allow()
+			web.AwaitAborted()
+			awaitAllStable(ns)
+			expectNoTrafficToNowhere(t, timeline(), allRouters...)
+		})
+	}
+}
+
+func TestAFailedAnalysisAbortsDuringARefusedRise(t *testing.T) {
+	ns := parallel(t)
+	var failing atomic.Bool
+	monitor := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, `{"failing": %t}`, failing.Load())
+	}))
+	t.Cleanup(monitor.Close)
+	web := ns.Install(rig.App{Plugin: allBlocks, Steps: twoPauses, Canary: `analysis: {templates: [{templateName: health}]}`},
+		publicIngress, meshService, officeIngress, fmt.Sprintf(`
+apiVersion: argoproj.io/v1alpha1
+kind: AnalysisTemplate
+metadata: {name: health}
+spec:
+  metrics: [{name: health, interval: 1s, failureCondition: result.failing, provider: {web: {url: %q}}}]`, monitor.URL))
+	ns.RefuseWhen(rig.Ingress, officeCanary, `object.metadata.annotations["`+nginxPrefix+`canary-weight"] == "60"`)
+	web.Release("web:v2")
+	web.Promote()
+	awaitRoutingError(ns, rig.RefusalMessage)
+	expectSplits(t, ns, allRouters, canaryAt(20))
+
+	failing.Store(true)
+	web.AwaitAborted()
+	awaitSplits(ns, allRouters, canaryAt(0))
+}
+
+func TestAnAbortFromFullWeightGetsThroughWhileAWSIsDown(t *testing.T) {
+	ns := parallel(t)
+	web := ns.Install(rig.App{Plugin: allBlocks, Steps: `[{setWeight: 100}, {pause: {}}]`}, publicIngress, meshService, officeIngress)
+	stable := web.Get().Status.StableRS
+	ns.LoadBalancer("public").Set(fakeaws.Behaviour{Down: true})
+	web.Release("web:v2")
+	awaitSplits(ns, allRouters, canaryAt(100))
+
+	web.Abort()
+	web.AwaitAborted()
+	expectSplits(t, ns, allRouters, canaryAt(0))
+	expect(t, "stable revision", web.Get().Status.StableRS, stable)
+}
+
+func TestTheProgressDeadlineAbortsACanaryThatNeverStarts(t *testing.T) {
+	t.Parallel()
+	for name, trouble := range map[string]func(*rig.Namespace){
+		"with sound routing":    func(*rig.Namespace) {},
+		"with a missing object": func(ns *rig.Namespace) { ns.Delete(rig.VirtualService, "mesh") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			ns := parallel(t)
+			web := midCanary(ns)
+			ns.LimitReady("web:v3", 0)
+			trouble(ns)
+			ns.Patch(rig.RolloutKind, "web", `[{op: replace, path: /spec/template/spec/containers/0/image, value: "web:v3"},
+  {op: add, path: /spec/progressDeadlineSeconds, value: 2}, {op: add, path: /spec/progressDeadlineAbort, value: true}]`)
+
+			web.Await("aborted", func(ro *rolloutsv1.Rollout) bool { return ro.Status.Abort })
+			awaitSplits(ns, []rig.Route{betaRequest.ViaALB("public"), betaRequest.ViaNGINX("web", "office")}, only("web-stable"))
+		})
+	}
+}
+
+func TestOneUnreadyStablePodDoesNotBlockAStep(t *testing.T) {
+	ns := parallel(t)
+	web := ns.Install(rig.App{Plugin: subsetBlock, Steps: twoPauses, Canary: `{stableService: null, canaryService: null}`}, subsetObjects("", ""))
+	ns.LimitReady("web:v1", 4)
+	web.Await("short of one pod", func(ro *rolloutsv1.Rollout) bool { return ro.Status.AvailableReplicas == 4 })
+	timeline := ns.Timeline()
+
+	web.Release("web:v2")
+	web.Promote()
+	web.AwaitPaused(3)
+	ns.ExpectSplit(rig.Istio("mesh", "main"), rig.Split{"stable": 40, "canary": 60})
+	expect(t, "the canary subset's hash", subsetLabels(ns, "canary")[rolloutsv1.DefaultRolloutUniqueLabelKey], web.Get().Status.CurrentPodHash)
+	expectNoTrafficToNowhere(t, timeline(), rig.Istio("mesh", "main"))
+}

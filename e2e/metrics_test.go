@@ -1,0 +1,83 @@
+package e2e
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/e2e/fakeaws"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/e2e/rig"
+)
+
+func TestMetricsShowWeightsRepairsFaultsHoldsAndAWS(t *testing.T) {
+	t.Parallel()
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	address := listener.Addr().String()
+	listener.Close()
+	ns := cluster.StartController(t, rig.ControllerOptions{PluginArgs: []string{"--metrics-addr=" + address, "--aws-verify-target-group"}}).Namespace(t)
+	web := ns.Install(rig.App{Plugin: allBlocks, Steps: twoPauses, Canary: `dynamicStableScale: true`}, publicIngress, meshService, officeIngress)
+	awaitAboveZero := func(series ...string) {
+		for _, prefix := range series {
+			ns.Await(prefix+" to be above zero", func() error { return rig.Equal(scrape(t, address, prefix) > 0, true) })
+		}
+	}
+
+	lb := ns.LoadBalancer("public")
+	lb.Set(fakeaws.Behaviour{Throttled: true})
+	web.Release("web:v2")
+	awaitAboveZero("holds_total", "aws_calls_total", "aws_throttles_total")
+	lb.Set(fakeaws.Behaviour{})
+	web.AwaitPaused(1)
+	for _, router := range []string{"alb", "istio", "nginx"} {
+		expect(t, "weight on "+router, scrape(t, address, fmt.Sprintf(`canary_weight{namespace=%q,rollout="web",router=%q}`, ns.Name, router)), 20)
+	}
+	awaitAboveZero(`calls_total{method="SetWeight"}`, `calls_total{method="VerifyWeight"}`, `writes_total{kind="Ingress"}`, `writes_total{kind="VirtualService"}`)
+	expect(t, "errors", scrape(t, address, "errors_total"), 0)
+
+	// A pass that was coming anyway repairs without being counted.
+	ns.Await("a counted repair", func() error {
+		ns.Apply(meshService)
+		ns.AwaitSplit(rig.Istio("mesh", "main"), canaryAt(20))
+		return rig.Equal(scrape(t, address, `drift_repairs_total{kind="VirtualService"}`) > 0, true)
+	})
+	ns.Delete(rig.VirtualService, "mesh")
+	awaitAboveZero(`errors_total{method="SetWeight"}`)
+
+	ns.Delete(rig.RolloutKind, "web")
+	ns.Await("the Rollout's series to go", func() error { return rig.Equal(scrape(t, address, "canary_weight"), 0) })
+}
+
+// scrape sums the plugin's series that begin with a prefix.
+func scrape(t *testing.T, address, prefix string) (sum float64) {
+	t.Helper()
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+address+"/metrics", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	if err != nil || response.StatusCode != http.StatusOK {
+		t.Fatalf("%s: %v", response.Status, err)
+	}
+	for line := range strings.Lines(string(text)) {
+		if strings.HasPrefix(line, "lanekeeper_"+prefix) {
+			value, err := strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndex(line, " "):]), 64)
+			if err != nil {
+				t.Fatal(err)
+			}
+			sum += value
+		}
+	}
+	return sum
+}

@@ -1,0 +1,110 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/e2e/rig"
+)
+
+// tenant is a Rollout that has the path /<name> on objects that it shares.
+type tenant struct {
+	*rig.Rollout
+	ns *rig.Namespace
+}
+
+// sharedObjects are the objects of allBlocks, with a path for each tenant.
+func sharedObjects(names ...string) []string {
+	var alb, nginx, routes []string
+	for _, name := range names {
+		const path = "{path: /%[1]s, pathType: Prefix, backend: {service: {name: %[1]s-stable, port: %[2]s}}}"
+		alb, nginx = append(alb, fmt.Sprintf(path, name, "{name: use-annotation}")), append(nginx, fmt.Sprintf(path, name, "{number: 80}"))
+		routes = append(routes, fmt.Sprintf(`{name: %[1]s, match: [{uri: {prefix: /%[1]s}}],
+    route: [{destination: {host: %[1]s-stable}, weight: 100}, {destination: {host: %[1]s-canary}, weight: 0}]}`, name))
+	}
+	const ingress = `
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata: {name: %[1]s}
+spec: {ingressClassName: %[2]s, rules: [{host: %[1]s.example.com, http: {paths: [%[3]s]}}]}`
+	return []string{
+		fmt.Sprintf(ingress, "public", "alb", strings.Join(alb, ", ")),
+		fmt.Sprintf(ingress, "office", "nginx", strings.Join(nginx, ", ")),
+		meshWith("\n  http: [" + strings.Join(routes, ", ") + "]"),
+	}
+}
+
+// newTenant does not wait. All tenants call their header route beta.
+func newTenant(ns *rig.Namespace, name string) tenant {
+	ns.Apply(rig.App{
+		Name: name, Routing: betaRoute, Steps: betaSteps,
+		Plugin: albBlock + nginxBlock + "istio: {virtualService: {name: mesh, routes: [" + name + "]}}",
+	}.YAML())
+	return tenant{ns.Rollout(name), ns}
+}
+
+func (a tenant) routes() []rig.Route {
+	return []rig.Route{rig.ALB("public", a.Name+"-stable"), rig.Istio("mesh", a.Name), rig.NGINX(a.Name, "office")}
+}
+
+// betaRoutes begins with the one route that AWS decides.
+func (a tenant) betaRoutes() []rig.Route {
+	request := rig.Request{Path: "/" + a.Name, Header: betaRequest.Header}
+	return []rig.Route{request.ViaALB("public"), request.ViaIstio("mesh"), request.ViaNGINX(a.Name, "office")}
+}
+
+func (a tenant) at(weight int) rig.Split {
+	return rig.Split{a.Name + "-stable": 100 - weight, a.Name + "-canary": weight}
+}
+
+func (a tenant) awaitCanary(weight int) {
+	awaitSplits(a.ns, a.routes(), a.at(weight))
+	awaitSplits(a.ns, a.betaRoutes(), only(a.Name+"-canary"))
+}
+
+func (a tenant) expectUndisturbed(t *testing.T, moments []rig.Moment) {
+	t.Helper()
+	expectAlways(t, moments, a.at(20), a.routes()...)
+	expectAlways(t, moments, only(a.Name+"-canary"), a.betaRoutes()[1:]...)
+	a.awaitCanary(20)
+}
+
+// releaseTogether takes the tenants to their first pause side by side, so that their writes collide.
+func releaseTogether(tenants ...tenant) {
+	for _, a := range tenants {
+		a.AwaitHealthy()
+	}
+	for _, a := range tenants {
+		a.Release(a.Name + ":v2")
+	}
+	for _, a := range tenants {
+		a.AwaitPaused(2)
+		a.awaitCanary(20)
+	}
+}
+
+func TestRolloutsThatShareObjectsNeverDisturbEachOther(t *testing.T) {
+	ns := parallel(t)
+	ns.Apply(sharedObjects("aborted", "paused", "promoted", "deleted")...)
+	aborted, paused, promoted, deleted := newTenant(ns, "aborted"), newTenant(ns, "paused"), newTenant(ns, "promoted"), newTenant(ns, "deleted")
+	releaseTogether(aborted, paused, promoted, deleted)
+
+	timeline := ns.Timeline()
+	aborted.Abort()
+	ns.Delete(rig.RolloutKind, deleted.Name)
+	promoted.Promote()
+	promoted.awaitCanary(60)
+	promoted.Promote()
+	promoted.AwaitHealthy()
+	for _, a := range []tenant{aborted, promoted, deleted} {
+		awaitSplits(ns, a.betaRoutes(), only(a.Name+"-stable"))
+	}
+	paused.expectUndisturbed(t, timeline())
+
+	paused.Abort()
+	awaitSplits(ns, paused.betaRoutes(), only("paused-stable"))
+	expect(t, "routes", ns.Field(rig.VirtualService, "mesh", "{.spec.http[*].name}"), "aborted paused promoted deleted")
+	expect(t, "paths", ns.Field(rig.Ingress, "public", "{.spec.rules[*].http.paths[*].path}"), "/aborted /paused /promoted /deleted")
+	expect(t, "warnings of a fight", warningsWith(paused.Rollout, "keeps undoing"), nil)
+}
