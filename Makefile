@@ -12,6 +12,10 @@ GOLANGCI_LINT ?= $(CURDIR)/.tools/golangci-lint-$(LINT_VERSION)/bin/golangci-lin
 # Other projects' programs, which judge what the plugin writes. Their tests are skipped without them.
 JUDGES := traefik-3.7.1 moto-5.1.22 lbc-3.7.1
 
+# The earlier Argo Rollouts controllers that make test-old-controllers runs.
+# v1.9.3 needs Go 1.26.10.
+OLD_CONTROLLERS ?= v1.9.2 v1.8.5
+
 # More arguments for go test, such as TESTFLAGS='-run NGINX -v'.
 TESTFLAGS ?=
 
@@ -22,7 +26,7 @@ SOAKTIME ?= 10m
 # More arguments for the fleet benchmark, such as BENCHFLAGS='--rows alb,mesh --rollouts 10'.
 BENCHFLAGS ?=
 
-.PHONY: help build demo test test-unit test-e2e test-istio fuzz soak bench lint rig judges clean
+.PHONY: help build demo test test-unit test-e2e test-istio test-old-controllers fuzz soak bench lint rig judges clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -61,6 +65,13 @@ fuzz: ## Run each fuzzer for FUZZTIME
 
 soak: rig ## Run the model test for SOAKTIME with the race detector (needs a C compiler)
 	cd e2e && CGO_ENABLED=1 go test -race -count=1 -timeout=0 -v -run=TestSoak ./model -soak=$(SOAKTIME) $(TESTFLAGS)
+
+test-old-controllers: rig $(OLD_CONTROLLERS:%=.tools/argo-rollouts-%/controller) ## Run a release and an abort under Argo Rollouts v1.8 and v1.9 (compiles for minutes, once)
+	@set -e; for version in $(OLD_CONTROLLERS); do \
+		echo "Argo Rollouts $$version"; \
+		E2E_CONTROLLER_BINARY=$(CURDIR)/.tools/argo-rollouts-$$version/controller go -C e2e test -count=1 \
+			-run 'TestAReleaseMovesAllThreeRouters|TestAnAbortReturnsEveryRouter' $(TESTFLAGS) .; \
+	done
 
 bench: build rig ## Run the benchmarks, show the binary's size, and race a fleet against the built-in routers
 	go test -run='^$$' -bench=. -benchmem ./...
@@ -108,3 +119,12 @@ endef
 	@echo 'building the AWS Load Balancer Controller (about 3 minutes on two cores, once)'
 	GOBIN=$(CURDIR)/$(@D)/bin go install sigs.k8s.io/aws-load-balancer-controller/v3@v$*
 	@touch $@
+
+# go install refuses a module with a replace block, so a temporary module borrows Argo's go.mod.
+.tools/argo-rollouts-%/controller:
+	@echo 'building the Argo Rollouts controller $* (4 to 9 minutes on two cores, once)'
+	@set -e; argo=github.com/argoproj/argo-rollouts; module=$$(mktemp -d); trap 'rm -rf "$$module"' EXIT; cd "$$module"; \
+	go mod download $$argo@$*; \
+	source=$$(go env GOMODCACHE)/$$argo@$*; cat "$$source/go.mod" >go.mod; cat "$$source/go.sum" >go.sum; \
+	go mod edit -module=old-controller -require=$$argo@$*; \
+	go build -mod=mod -ldflags '-s -w' -o $(CURDIR)/$@ $$argo/cmd/rollouts-controller

@@ -107,7 +107,8 @@ func (c *Controller) start() error {
 		return errors.New("the controller is already running")
 	}
 	// Argo would listen on every interface. With an impossible port it logs an error and goes on.
-	flags := []string{"--leader-elect=false", "--metricsPort=-1", "--healthzPort=-1", "--namespace=" + c.home}
+	// v1.8 knows only this spelling of metricsport.
+	flags := []string{"--leader-elect=false", "--metricsport=-1", "--healthzPort=-1", "--namespace=" + c.home}
 	cmd := exec.CommandContext(context.Background(), c.cluster.programs.Controller, append(flags, c.options.Flags...)...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = c.dir(), &c.log, &c.log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}

@@ -20,6 +20,9 @@ import (
 // PluginEnv names a variable that holds the path of a plugin binary to run in place of a fresh build.
 const PluginEnv = "E2E_PLUGIN_BINARY"
 
+// ControllerEnv names a variable that holds the path of a controller to run in place of the one in go.mod.
+const ControllerEnv = "E2E_CONTROLLER_BINARY"
+
 const progressInterval = 15 * time.Second
 
 // Toolchain runs the go command for one checkout.
@@ -49,7 +52,7 @@ func Find(ctx context.Context, progress io.Writer) (*Toolchain, error) {
 
 // Build builds every program that Go's build cache lacks.
 func (t *Toolchain) Build(ctx context.Context) (Programs, error) {
-	var p Programs
+	p := Programs{Controller: os.Getenv(ControllerEnv)}
 	for _, tool := range []struct {
 		path      *string
 		what, pkg string
@@ -58,6 +61,9 @@ func (t *Toolchain) Build(ctx context.Context) (Programs, error) {
 		{&p.APIServer, "kube-apiserver (2 to 3 minutes, once)", "kube-apiserver"},
 		{&p.Etcd, "etcd", "go.etcd.io/etcd/server/v3"},
 	} {
+		if *tool.path != "" {
+			continue
+		}
 		var err error
 		if *tool.path, err = t.build(ctx, tool.what, t.module(), "tool", "-n", tool.pkg); err != nil {
 			return p, err
