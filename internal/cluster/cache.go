@@ -26,7 +26,7 @@ type cache struct {
 type held struct {
 	holders map[merge.Owner]bool
 	watch   *watch
-	// raw is JSON, which is several times smaller than its decoded form.
+	// raw is JSON, which is several times smaller than its decoded form. It has no managedFields.
 	raw     []byte
 	version uint64
 }
@@ -110,12 +110,25 @@ func (c *cache) store(s *server, ref traffic.Ref, raw []byte) (doc.Object, error
 		return nil, fault(ref, "read", err)
 	}
 	version := parseVersion(doc.String(object, "metadata", "resourceVersion"))
+	if !ref.Kind.Unwatched {
+		raw = []byte(doc.Text(withoutManagers(object)))
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if h := c.held[ref]; h != nil && h.watch.server == s && version > 0 && version >= h.version {
-		h.raw, h.version = slices.Clip(slices.Clone(raw)), version
+		h.raw, h.version = raw, version
 	}
 	return object, nil
+}
+
+// withoutManagers leaves out what is often most of an object.
+func withoutManagers(o doc.Object) doc.Object {
+	var want merge.Want
+	want.In("metadata", "managedFields").Drop()
+	if light, err := merge.Merge(o, nil, &want, nil); err == nil {
+		return light
+	}
+	return o
 }
 
 func (c *cache) drop(ref traffic.Ref) {

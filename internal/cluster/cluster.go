@@ -148,5 +148,5 @@ func fault(ref traffic.Ref, doing string, err error) error {
 	case answered && (apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)):
 		return ref.Faultf("the API server refused the %s (%w)", doing, err).Fix("correct what it names, in the object or the Rollout")
 	}
-	return ref.Faultf("the %s %w (%v)", doing, traffic.ErrUnanswered, err).Fix("it is tried again; if this lasts, check the API server and its webhooks")
+	return ref.Faultf("the %s %w (%v)", doing, traffic.ErrUnanswered, err).Fix("if this lasts, check the API server, its webhooks and the way to it")
 }

@@ -49,7 +49,8 @@ func (c *Cluster) Write(ctx context.Context, ref traffic.Ref, live, next doc.Obj
 		}
 		request = c.request(s, http.MethodPatch, ref).SetHeader("Content-Type", string(types.MergePatchType)).Body(patch)
 	}
-	switch request.Param("fieldManager", c.options.FieldManager); mode {
+	// The default validation would only warn, and costs the API server a second parse.
+	switch request.Param("fieldManager", c.options.FieldManager).Param("fieldValidation", "Ignore"); mode {
 	case DryRun:
 		request.Param("dryRun", "All")
 	case Status:

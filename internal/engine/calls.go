@@ -22,7 +22,7 @@ func (e *Engine) UpdateHash(ctx context.Context, ro *v1alpha1.Rollout, hashes tr
 	if err != nil {
 		return err
 	}
-	defer r.leave()
+	defer e.leave(r)
 	r.update(func(s *state) { s.hashes = &hashes })
 	return nil
 }
@@ -33,7 +33,7 @@ func (e *Engine) RemoveManagedRoutes(ctx context.Context, ro *v1alpha1.Rollout) 
 	if err != nil {
 		return err
 	}
-	defer r.leave()
+	defer e.leave(r)
 	defer e.describeSoon(r)
 
 	if rollout.Promoted(ro) && rollout.StableMoved(ro) {
@@ -58,7 +58,7 @@ func (e *Engine) SetWeight(ctx context.Context, ro *v1alpha1.Rollout, weight int
 	if err != nil {
 		return err
 	}
-	defer r.leave()
+	defer e.leave(r)
 	defer e.describeSoon(r)
 
 	err = e.setWeight(ctx, r, ro, weight, arms)

@@ -49,7 +49,8 @@ func (e *Engine) repair(ctx context.Context, r *tracked) time.Duration {
 		if m.err == nil && !m.Changed {
 			continue
 		}
-		writer := cmp.Or(e.cluster.LastWriter(m.Live), "another writer")
+		live, _ := e.cluster.Get(ctx, m.Ref) // The cache has no field managers.
+		writer := cmp.Or(e.cluster.LastWriter(live), "another writer")
 		pause := r.backOff(m.Ref)
 		if pause > 0 {
 			e.warn(r, m.Faultf("%s keeps undoing Lanekeeper's changes, so repairs slow down", writer).

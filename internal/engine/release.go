@@ -48,7 +48,7 @@ func (e *Engine) release(ctx context.Context, r *tracked) time.Duration {
 	if r.enter(ctx) != nil {
 		return retryDelay
 	}
-	defer r.leave()
+	defer e.leave(r)
 	r.update(func(s *state) { s.doubted = false })
 
 	ro, err := cluster.AsRollout(e.cluster.Get(ctx, traffic.RolloutRef(r.Owner)))
@@ -145,6 +145,7 @@ func releases(owner merge.Owner, refs, builtIn []traffic.Ref) []*move {
 
 // forget drops all that is kept of a Rollout. The caller has its turn.
 func (e *Engine) forget(r *tracked) {
+	e.publish(r)
 	e.mu.Lock()
 	delete(e.rollouts, r.Owner)
 	e.mu.Unlock()

@@ -3,6 +3,7 @@ package engine
 import (
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
@@ -20,7 +21,7 @@ const quietTime = 5 * time.Minute
 // Warn tells of a fault in a call that must not fail.
 func (e *Engine) Warn(ro *v1alpha1.Rollout, err error) { e.warn(e.track(rollout.Owner(ro)), err) }
 
-// announce tells of a write, in the log and on the Rollout.
+// announce logs a write, and keeps it for the event that ends the Rollout's turn.
 func (e *Engine) announce(r *tracked, step plan.Step) {
 	verb := "Updated "
 	if step.Live == nil {
@@ -28,7 +29,21 @@ func (e *Engine) announce(r *tracked, step plan.Step) {
 	}
 	message := verb + step.String() + ": " + step.Summary()
 	e.Log.Info(message, "namespace", r.Namespace, "rollout", r.Name)
-	e.event(r, corev1.EventTypeNormal, "TrafficRouted", message)
+	r.update(func(s *state) { s.news = append(s.news, message) })
+}
+
+// leave ends a turn, with one event for all that was written in it.
+func (e *Engine) leave(r *tracked) {
+	defer r.leave()
+	e.publish(r)
+}
+
+func (e *Engine) publish(r *tracked) {
+	var news []string
+	r.update(func(s *state) { news, s.news = s.news, nil })
+	if len(news) > 0 {
+		e.event(r, corev1.EventTypeNormal, "TrafficRouted", strings.Join(news, ". "))
+	}
 }
 
 // warn tells of faults that do not stop the pass. It skips nil errors.

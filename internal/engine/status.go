@@ -20,6 +20,9 @@ const analysisInterval = 2 * time.Second
 // describeSoon has status.alb refreshed from look-ups that begin after now.
 // It runs beside the call, so that a slow AWS delays no abort.
 func (e *Engine) describeSoon(r *tracked) {
+	if good := r.now().good; good != nil && good.Observer() == nil {
+		return
+	}
 	r.update(func(s *state) { s.describeSince = time.Now() })
 	e.schedule(r.Owner, describeChore, 0)
 }

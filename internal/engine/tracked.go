@@ -59,7 +59,9 @@ type state struct {
 	outcome      error
 	answered     bool
 	failingSince time.Time
-	warned       map[string]time.Time
+	// news are the writes of the present turn.
+	news   []string
+	warned map[string]time.Time
 }
 
 // pass is one SetWeight. It is not changed once it is stored.

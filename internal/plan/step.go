@@ -138,7 +138,9 @@ func (d *draft) stamp(record merge.Record) (Step, error) {
 		}
 		// Traffic must be able to fall, so it does without the entry.
 		d.Warnings = append(d.Warnings, err)
-		next, _ = record.Without(d.entry.Owner).Stamp(d.Next)
+		if !d.frozen {
+			next, _ = record.Without(d.entry.Owner).Stamp(d.Next)
+		}
 	}
 	d.Next, d.Changed = next, !doc.Equal(d.Live, next)
 	return d.Step, nil
