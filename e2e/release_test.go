@@ -109,10 +109,10 @@ func TestEachChangeRaisesAnEventThatNamesTheObject(t *testing.T) {
 		expect(t, "type of the event", web.AwaitEvent("TrafficRouted", object).Type, corev1.EventTypeNormal)
 	}
 	writes := len(ns.Writes().ByPlugin().Routed().Stored())
-	ns.Await(fmt.Sprintf("an event for each of %d writes", writes), func() error {
+	ns.Await(fmt.Sprintf("the events to tell of each of %d writes", writes), func() error {
 		raised := 0
 		for _, event := range web.Events("TrafficRouted") {
-			raised += int(event.Count)
+			raised += int(event.Count) * (strings.Count(event.Message, "Updated ") + strings.Count(event.Message, "Created "))
 		}
 		return rig.Equal(raised, writes)
 	})

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cluster"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
@@ -64,7 +65,7 @@ func (e *Engine) fallBack(ctx context.Context, r *tracked, m *move) error {
 	if m.err == nil || errors.Is(m.err, traffic.ErrUnanswered) || errors.Is(m.err, cluster.ErrConflict) {
 		return m.err
 	}
-	release := planAll(ctx, m.read.again(), releases(r.Owner, []traffic.Ref{m.Ref}, nil))
+	release := planAll(ctx, m.read.again(), releases(r.Owner, []traffic.Ref{m.Ref}, plan.Traffic))
 	e.writeAll(ctx, r, going(release, traffic.Fall))
 	if m.stored = release[0].stored; m.stored == nil {
 		return m.err

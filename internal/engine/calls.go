@@ -128,7 +128,7 @@ func (e *Engine) route(ctx context.Context, r *tracked, p *pass, fault error) er
 		e.survey(brief, r.Namespace)
 		cancel()
 		hidden := r.strays(slices.Concat(p.config.Refs(r.now().ro), config.BuiltIn(r.now().ro)))
-		moves = append(moves, releases(r.Owner, slices.DeleteFunc(hidden, func(ref traffic.Ref) bool { return ref.Kind.Directory }), nil)...)
+		moves = append(moves, releases(r.Owner, slices.DeleteFunc(hidden, func(ref traffic.Ref) bool { return ref.Kind.Directory }), plan.Traffic)...)
 	}
 	err := e.apply(ctx, r, planAll(ctx, read, moves), p.Intent, fault)
 

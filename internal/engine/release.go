@@ -105,9 +105,13 @@ func (e *Engine) follow(ctx context.Context, r *tracked, ro *v1alpha1.Rollout) e
 
 // letGo withdraws weights before hash labels, so that no weighted subset ever selects all pods.
 func (e *Engine) letGo(ctx context.Context, r *tracked, named, builtIn []traffic.Ref) error {
+	takenOver := func(ref traffic.Ref) bool { return slices.Contains(builtIn, ref) }
 	for _, directories := range []bool{false, true} {
 		refs := slices.DeleteFunc(r.strays(named), func(ref traffic.Ref) bool { return ref.Kind.Directory != directories })
-		moves := planAll(ctx, &view{cluster: e.cluster, owner: r.Owner, live: true}, releases(r.Owner, refs, builtIn))
+		moves := planAll(ctx, &view{cluster: e.cluster, owner: r.Owner, live: true}, slices.Concat(
+			releases(r.Owner, slices.DeleteFunc(slices.Clone(refs), takenOver), plan.Everything),
+			releases(r.Owner, slices.DeleteFunc(refs, func(ref traffic.Ref) bool { return !takenOver(ref) }), plan.RoutesOnly),
+		))
 		e.writeAll(ctx, r, going(moves, traffic.Fall))
 		r.update(func(s *state) {
 			for _, m := range moves {
@@ -123,13 +127,9 @@ func (e *Engine) letGo(ctx context.Context, r *tracked, named, builtIn []traffic
 	return nil
 }
 
-func releases(owner merge.Owner, refs, builtIn []traffic.Ref) []*move {
+func releases(owner merge.Owner, refs []traffic.Ref, scope plan.Scope) []*move {
 	moves := make([]*move, len(refs))
 	for i, ref := range refs {
-		scope := plan.Everything
-		if slices.Contains(builtIn, ref) {
-			scope = plan.RoutesOnly
-		}
 		moves[i] = &move{Step: plan.Step{Ref: ref}, plan: func(ctx context.Context, read traffic.Reader) (plan.Step, error) {
 			live, err := read.Get(ctx, ref)
 			if errors.Is(err, traffic.ErrMissing) {

@@ -41,6 +41,9 @@ func TestAnAbortThatCannotReadEitherFallsOrFails(t *testing.T) {
 		job.Intent.Weight, job.Intent.Retreat = weight, true
 		for _, task := range job.Tasks() {
 			step, err := job.Plan(t.Context(), task, onlyTargets{w, task.Ref}, now)
+			if strings.Contains(doc.Text(step.Next["spec"]), "released") {
+				t.Errorf("%s lost its rules, though the Rollout stays", task)
+			}
 			fell := err == nil && step.Changed && step.Direction == traffic.Fall
 			if !task.Kind.Directory && !fell && (weight == 0 || !errors.Is(err, traffic.ErrUnanswered)) {
 				t.Errorf("at weight %d, %s did not fall, and the error is %v", weight, task, err)

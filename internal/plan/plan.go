@@ -60,7 +60,7 @@ func (j Job) Plan(ctx context.Context, task Task, read traffic.Reader, now time.
 	step = Step{Ref: task.Ref}
 	if j.Intent.AtRest() && !task.Kind.Directory {
 		var undoErr error
-		if step, undoErr = Release(task.Ref, live, j.Intent.Owner, Everything); undoErr != nil {
+		if step, undoErr = Release(task.Ref, live, j.Intent.Owner, Traffic); undoErr != nil {
 			return step, undoErr
 		}
 	}
@@ -171,37 +171,4 @@ func (j Job) Refusals() (warnings []error, err error) {
 		}
 	}
 	return warnings, errors.Join(errs...)
-}
-
-// Scope says how much of an entry Release withdraws.
-type Scope int
-
-// The scopes.
-const (
-	// Everything leaves stable holding the Rollout's whole weight.
-	Everything Scope = iota
-	// RoutesOnly leaves the weights and hashes to a built-in router that takes over.
-	RoutesOnly
-)
-
-// Release withdraws a Rollout's entry from an object. It needs only the record,
-// so it works when the Rollout or its config is gone.
-func Release(ref traffic.Ref, live doc.Object, owner merge.Owner, scope Scope) (Step, error) {
-	d := open(ref, live, owner)
-	if !d.recorded {
-		return d.Step, nil
-	}
-	if err := d.merge(&d.entry.Routes, nil, ref.Kind.Routes); err != nil {
-		return d.Step, err
-	}
-	if scope == Everything {
-		for _, other := range d.object().Others { // As when a Rollout is renamed, and its successor has begun.
-			d.entry.Fields = d.entry.Fields.Without(other.Fields)
-		}
-		if err := d.merge(&d.entry.Fields, nil, ref.Kind.Fields); err != nil {
-			return d.Step, err
-		}
-	}
-	d.Direction = traffic.Fall
-	return d.stamp(d.record.Without(owner))
 }

@@ -163,10 +163,10 @@ func (d *draft) checkSize(next doc.Object) error {
 }
 
 // Reverse is the step that takes this one back, given what it stored. An object
-// that the step created cannot be deleted, so it is released.
+// that the step created cannot be deleted, so it is left with no traffic.
 func (s Step) Reverse(stored doc.Object, owner merge.Owner) (Step, error) {
 	if s.Live == nil {
-		return Release(s.Ref, stored, owner, Everything)
+		return Release(s.Ref, stored, owner, Traffic)
 	}
 	back := Step{Ref: s.Ref, Live: stored, Changed: true, Direction: traffic.Fall}
 	for _, split := range s.Splits {
