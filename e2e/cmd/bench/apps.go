@@ -9,8 +9,10 @@ import (
 
 const (
 	weightSteps = `[{setWeight: 25}, {setWeight: 50}, {setWeight: 75}]`
-	headerSteps = `[{setWeight: 25}, {setHeaderRoute: {name: beta, match: [{headerName: X-Beta, headerValue: {exact: "yes"}}]}},
-  {setWeight: 50}, {setWeight: 75}]`
+	headerStep  = `{setHeaderRoute: {name: beta, match: [{headerName: X-Beta, headerValue: {exact: "yes"}}]}}`
+	// The first order lets Lanekeeper add the route with the first weight. The second costs it a write more per router.
+	headerFirst  = `[` + headerStep + `, {setWeight: 25}, {setWeight: 50}, {setWeight: 75}]`
+	headerSecond = `[{setWeight: 25}, ` + headerStep + `, {setWeight: 50}, {setWeight: 75}]`
 )
 
 // workload says what each Rollout of a fleet routes through.
@@ -18,9 +20,9 @@ type workload struct {
 	size int
 	// perALB is how many share a load balancer. With 0 they have none.
 	perALB int
-	// mesh adds Istio subsets, a header step and an NGINX Ingress.
-	mesh    bool
-	builtIn bool
+	// meshSteps, if set, are the steps, and add Istio subsets and an NGINX Ingress.
+	meshSteps string
+	builtIn   bool
 }
 
 // manifests are the objects of one Rollout, the Rollout last. Both sides get the same router blocks.
@@ -31,8 +33,8 @@ func (w workload) manifests(name, albGroup string) []string {
 		objects = append(objects, rig.ALBIngressYAML(name, name+"-stable", "alb.ingress.kubernetes.io/group.name: "+albGroup))
 		blocks = append(blocks, fmt.Sprintf("alb: {ingress: %s, servicePort: 80}", name))
 	}
-	if w.mesh {
-		app.Steps, app.Routing = headerSteps, "managedRoutes: [{name: beta}]\n"
+	if w.meshSteps != "" {
+		app.Steps, app.Routing = w.meshSteps, "managedRoutes: [{name: beta}]\n"
 		objects = append(objects, rig.ServiceYAML(name, name), subsetsYAML(name), rig.NGINXIngressYAML(name+"-office", name+"-stable"))
 		blocks = append(blocks, fmt.Sprintf(`
 nginx: {stableIngress: %[1]s-office}

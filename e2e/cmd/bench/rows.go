@@ -109,14 +109,16 @@ func (b *bench) albRow() error {
 }
 
 func (b *bench) meshRow() error {
-	builtIn, ours, err := b.releaseBoth("mesh", workload{size: b.rollouts, mesh: true})
-	if err != nil {
-		return err
+	for _, order := range []struct{ name, steps string }{{"first", headerFirst}, {"second", headerSecond}} {
+		builtIn, ours, err := b.releaseBoth("mesh-"+order.name, workload{size: b.rollouts, meshSteps: order.steps})
+		if err != nil {
+			return err
+		}
+		b.table.section("mesh: %d Rollouts, each with Istio subsets and an NGINX Ingress; the header step comes %s", b.rollouts, order.name)
+		b.addTimes(builtIn, ours, 0.8)
+		fewer := ratioAtMost(0.7, float64(len(builtIn.writes.Stored())), float64(len(ours.writes.Stored())))
+		b.addWrites(builtIn.writes, ours.writes, fewer, none(len(ours.writes.Unchanged())))
 	}
-	b.table.section("mesh: %d Rollouts, each with Istio subsets, a header step and an NGINX Ingress", b.rollouts)
-	b.addTimes(builtIn, ours, 0.8)
-	fewer := ratioAtMost(0.7, float64(len(builtIn.writes.Stored())), float64(len(ours.writes.Stored())))
-	b.addWrites(builtIn.writes, ours.writes, fewer, none(len(ours.writes.Unchanged())))
 	return nil
 }
 
@@ -142,7 +144,7 @@ func (b *bench) addWrites(builtIn, ours rig.Writes, stored, unchanged target) {
 // restRows runs the rows rest and ingresses, which share a fleet. The built-in routers have no process of their own to measure.
 func (b *bench) restRows() error {
 	return try("rest", func(t *trial) {
-		f := b.install(t, workload{size: b.resting, perALB: restingPerALB, mesh: true})
+		f := b.install(t, workload{size: b.resting, perALB: restingPerALB, meshSteps: headerFirst})
 		t.Logf("watching for %s", b.window)
 		var resting float64
 		before := b.cluster.AWS.Calls()
