@@ -5,6 +5,7 @@ package cli
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -32,6 +33,9 @@ func New() *cobra.Command {
 			return settings.serve(cmd.Context())
 		},
 	}
+	if strings.HasPrefix(filepath.Base(os.Args[0]), "kubectl") {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl lanekeeper"}
+	}
 	settings.bind(root.Flags())
 	return root
 }
@@ -40,7 +44,7 @@ func New() *cobra.Command {
 func flagsFromEnvironment(flags *pflag.FlagSet) (err error) {
 	flags.VisitAll(func(flag *pflag.Flag) {
 		name := "LANEKEEPER_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
-		if value := strings.TrimSpace(os.Getenv(name)); value != "" && !flag.Changed && err == nil {
+		if value := strings.TrimSpace(os.Getenv(name)); value != "" && flag.Name != "help" && !flag.Changed && err == nil {
 			if err = flags.Set(flag.Name, value); err != nil {
 				err = fmt.Errorf("%s: %w; correct or unset the variable", name, err)
 			}

@@ -13,7 +13,6 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/spf13/pflag"
-	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cluster"
@@ -23,6 +22,12 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/metrics"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/version"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/plugin"
+)
+
+const (
+	defaultFieldManager = "lanekeeper"
+	defaultQPS          = 100
+	defaultBurst        = 200
 )
 
 // serveSettings are the plugin's flags.
@@ -42,9 +47,9 @@ func (s *serveSettings) bind(flags *pflag.FlagSet) {
 	flags.Float64Var(&s.awsQPS, "aws-qps", 8, "the most calls to AWS a second")
 	flags.DurationVar(&s.refreshInterval, "alb-refresh-interval", 30*time.Second, "the longest time between refreshes of status.alb")
 	flags.DurationVar(&s.holdLimit, "hold-limit", 5*time.Minute, "the longest that a hold waits for AWS to show weights or targets")
-	flags.Float32Var(&s.cluster.QPS, "qps", 100, "the most requests to the Kubernetes API a second")
-	flags.IntVar(&s.cluster.Burst, "burst", 200, "the most requests to the Kubernetes API in a burst")
-	flags.StringVar(&s.cluster.FieldManager, "field-manager", "lanekeeper", "the field manager of every write")
+	flags.Float32Var(&s.cluster.QPS, "qps", defaultQPS, "the most requests to the Kubernetes API a second")
+	flags.IntVar(&s.cluster.Burst, "burst", defaultBurst, "the most requests to the Kubernetes API in a burst")
+	flags.StringVar(&s.cluster.FieldManager, "field-manager", defaultFieldManager, "the field manager of every write")
 	flags.DurationVar(&s.callTimeout, "call-timeout", 30*time.Second, "the deadline of each call from the controller")
 	flags.StringVar(&s.metricsAddress, "metrics-addr", "", "serve Prometheus metrics on this address, such as :8091")
 	flags.StringVar(&s.logLevel, "log-level", "info", "debug, info, warn or error")
@@ -87,12 +92,8 @@ func (s *serveSettings) serve(ctx context.Context) error {
 		go func() { log.Error(metrics.Serve(ctx, s.metricsAddress).Error()) }()
 	}
 	plugin.Serve(func() (*engine.Engine, error) {
-		rest, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(clientcmd.NewDefaultClientConfigLoadingRules(), nil).ClientConfig()
-		if err != nil {
-			return nil, fmt.Errorf("cannot find the cluster (%w); run the controller in a pod, or set KUBECONFIG for it", err)
-		}
 		s.cluster.Namespace = ownNamespace()
-		c, err := cluster.New(rest, s.cluster)
+		c, _, err := (&kubeFlags{options: s.cluster}).connect()
 		if err != nil {
 			return nil, err
 		}

@@ -29,7 +29,10 @@ const requestTimeout = 12 * time.Second
 // Options configure a Cluster.
 type Options struct {
 	// Namespace is the controller's own, where Istio's primary-cluster Secret may be.
-	Namespace    string
+	Namespace string
+	// Guest is a user at a terminal, who may not be allowed to look for that
+	// Secret. Then Istio's objects are taken to be local.
+	Guest        bool
 	FieldManager string
 	QPS          float32
 	Burst        int

@@ -50,6 +50,9 @@ func (c *Cluster) serverFor(ctx context.Context, kind *traffic.Kind) (*server, e
 // where traffic rules are sent, and what program a kubeconfig runs.
 func (c *Cluster) findPrimary(ctx context.Context, namespace string, last primary) (primary, error) {
 	secrets, err := c.Select(ctx, secretKind, namespace, primaryLabel)
+	if c.options.Guest && errors.Is(err, traffic.ErrForbidden) {
+		err = nil
+	}
 	if err != nil || len(secrets) == 0 {
 		return primary{server: c.local}, err
 	}
