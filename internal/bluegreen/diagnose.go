@@ -1,0 +1,65 @@
+package bluegreen
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/doc"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+// Diagnose tells from one snapshot why a blue-green Rollout will never cut
+// over. It gives nothing for any other Rollout, and needs no pod template. It
+// may read the active Service and two ReplicaSets; a failed read is a finding.
+func Diagnose(ctx context.Context, ro *v1alpha1.Rollout, read traffic.Reader) []error {
+	if !unearned(ro) && !drifting(ro) {
+		return nil
+	}
+	if live, err := serving(ctx, ro, read); live || err != nil {
+		return traffic.Faults(err)
+	}
+	older, _, err := olderSet(ctx, ro, read)
+	if err != nil {
+		return traffic.Faults(err)
+	}
+	// A rollback skips gates by design, so it is only stuck once its pods are there.
+	if older != nil && !ready(ro, older) {
+		return nil
+	}
+	ref, hash := refOf(ro), ro.Status.CurrentPodHash
+	promote := fmt.Sprintf("`kubectl argo rollouts promote --full %s -n %s`", ro.Name, ro.Namespace)
+	switch {
+	case unearned(ro):
+		remedy := fmt.Sprintf("run `lanekeeper guard --once -n %s`", ro.Namespace)
+		if older != nil {
+			remedy += ", or for a rollback within rollbackWindow " + promote
+		}
+		return []error{ref.Faultf("revision %s inherited scaleUpPreviewCheckPoint from an earlier one, "+
+			"so it is past its preview without having passed prePromotionAnalysis", hash).Fix("%s", remedy)}
+	case older != nil:
+		return []error{ref.Faultf("the rollback to revision %s has its pods, but within rollbackWindow "+
+			"the controller neither pauses nor cuts over", hash).Fix("run %s", promote)}
+	}
+	return nil
+}
+
+// drifting reports a release that has a gate ahead, and is neither at it nor past it.
+func drifting(ro *v1alpha1.Rollout) bool {
+	strategy, status := ro.Spec.Strategy.BlueGreen, &ro.Status
+	return previewing(ro) && ro.Spec.RollbackWindow != nil && (pauses(strategy) || analyses(strategy)) &&
+		!ro.Spec.Paused && !status.Abort && !status.ControllerPause && len(status.PauseConditions) == 0 &&
+		!status.BlueGreen.ScaleUpPreviewCheckPoint && status.BlueGreen.PrePromotionAnalysisRunStatus == nil
+}
+
+// ready reports that the ReplicaSet has just the pods that the controller waits for.
+func ready(ro *v1alpha1.Rollout, set doc.Object) bool {
+	want := int64(1)
+	if preview := ro.Spec.Strategy.BlueGreen.PreviewReplicaCount; preview != nil && !ro.Status.BlueGreen.ScaleUpPreviewCheckPoint {
+		want = int64(*preview)
+	} else if ro.Spec.Replicas != nil {
+		want = int64(*ro.Spec.Replicas)
+	}
+	return doc.Int(set, "spec", "replicas") == want && doc.Int(set, "status", "availableReplicas") == want
+}

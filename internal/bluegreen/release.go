@@ -1,0 +1,86 @@
+// Package bluegreen finds and frees blue-green Rollouts that the controller has led astray.
+//
+// With previewReplicaCount, status.blueGreen.scaleUpPreviewCheckPoint says that
+// a revision has passed its preview. The controller keeps it when the pod
+// template changes, so the next revision skips its analysis and its approval.
+package bluegreen
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/doc"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/service"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+func refOf(ro *v1alpha1.Rollout) traffic.Ref {
+	return traffic.Ref{Kind: traffic.Rollout, Namespace: ro.Namespace, Name: ro.Name}
+}
+
+// previewing reports a blue-green release that has yet to cut over. A full
+// promotion and a return to stable are meant to skip the preview.
+func previewing(ro *v1alpha1.Rollout) bool {
+	status := &ro.Status
+	return ro.Spec.Strategy.BlueGreen != nil && ro.DeletionTimestamp == nil && !status.PromoteFull &&
+		status.StableRS != "" && status.CurrentPodHash != status.StableRS &&
+		status.BlueGreen.ActiveSelector != "" && status.CurrentPodHash != status.BlueGreen.ActiveSelector
+}
+
+func pauses(strategy *v1alpha1.BlueGreenStrategy) bool {
+	return strategy.AutoPromotionSeconds > 0 || strategy.AutoPromotionEnabled != nil && !*strategy.AutoPromotionEnabled
+}
+
+func analyses(strategy *v1alpha1.BlueGreenStrategy) bool {
+	return strategy.PrePromotionAnalysis != nil && len(strategy.PrePromotionAnalysis.Templates) > 0
+}
+
+// pastGates reports a checkpoint that lets the revision by a pause or an analysis.
+func pastGates(ro *v1alpha1.Rollout) bool {
+	strategy := ro.Spec.Strategy.BlueGreen
+	return previewing(ro) && ro.Status.BlueGreen.ScaleUpPreviewCheckPoint &&
+		strategy.PreviewReplicaCount != nil && (pauses(strategy) || analyses(strategy))
+}
+
+// unearned reports a checkpoint on a revision that has passed no analysis.
+func unearned(ro *v1alpha1.Rollout) bool {
+	if !pastGates(ro) || !analyses(ro.Spec.Strategy.BlueGreen) {
+		return false
+	}
+	// A retry's run is named "-pre.1" and so on, and may follow one that did earn the checkpoint.
+	run := ro.Status.BlueGreen.PrePromotionAnalysisRunStatus
+	return run == nil || run.Status != v1alpha1.AnalysisPhaseSuccessful && strings.HasSuffix(run.Name, "-pre")
+}
+
+// serving asks the active Service, which is a pass ahead of the Rollout's status.
+func serving(ctx context.Context, ro *v1alpha1.Rollout, read traffic.Reader) (bool, error) {
+	active, err := read.Get(ctx, traffic.Ref{Kind: service.Kind, Namespace: ro.Namespace, Name: ro.Spec.Strategy.BlueGreen.ActiveService})
+	return doc.String(active, "spec", "selector", v1alpha1.DefaultRolloutUniqueLabelKey) == ro.Status.CurrentPodHash, err
+}
+
+// olderSet returns the current and the stable ReplicaSet if the Rollout has a rollback window
+// and the current one is the older. Otherwise both are nil.
+func olderSet(ctx context.Context, ro *v1alpha1.Rollout, read traffic.Reader) (current, stable doc.Object, err error) {
+	if ro.Spec.RollbackWindow == nil || ro.Spec.RollbackWindow.Revisions <= 0 {
+		return nil, nil, nil
+	}
+	get := func(hash string) (doc.Object, error) {
+		return read.Get(ctx, traffic.Ref{Kind: traffic.ReplicaSet, Namespace: ro.Namespace, Name: ro.Name + "-" + hash})
+	}
+	if current, err = get(ro.Status.CurrentPodHash); err == nil {
+		stable, err = get(ro.Status.StableRS)
+	}
+	switch {
+	case err != nil && !errors.Is(err, traffic.ErrMissing):
+		return nil, nil, err
+	case created(current) != "" && created(current) < created(stable):
+		return current, stable, nil
+	}
+	return nil, nil, nil
+}
+
+// created sorts as time does: the API server writes it in UTC.
+func created(o doc.Object) string { return doc.String(o, "metadata", "creationTimestamp") }
