@@ -1,0 +1,116 @@
+// Package manifest reads Kubernetes manifests as people have them.
+package manifest
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+)
+
+// MaxInput is the size of the largest file that is read.
+const MaxInput = 32 << 20
+
+const byteOrderMark = "\ufeff"
+
+// Text is a file's content, as UTF-8 with no byte-order mark.
+type Text struct {
+	Name string
+	UTF8 []byte
+
+	marked bool
+	// wide is the byte order of a UTF-16 file, or nil.
+	wide *unicode.Endianness
+}
+
+// Expand replaces each directory by the YAML and JSON files below it, leaving out hidden ones.
+func Expand(paths []string) ([]string, error) {
+	var files []string
+	for _, root := range paths {
+		if info, err := os.Stat(root); root == "-" || err != nil || !info.IsDir() {
+			files = append(files, root) // Read says what is wrong with it.
+			continue
+		}
+		before := len(files)
+		err := fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
+			switch hidden := path != "." && strings.HasPrefix(filepath.Base(path), "."); {
+			case err != nil:
+				return err
+			case hidden && entry.IsDir():
+				return fs.SkipDir
+			case !hidden && !entry.IsDir() && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))):
+				files = append(files, filepath.Join(root, path))
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w; check its permissions", root, err)
+		}
+		if len(files) == before {
+			return nil, fmt.Errorf("%s: it holds no .yaml, .yml or .json file; name another directory", root)
+		}
+	}
+	return files, nil
+}
+
+// Read reads a file, or stdin for "-".
+func Read(name string, stdin io.Reader) (Text, error) {
+	text, from := Text{Name: "standard input"}, stdin
+	if name != "-" {
+		file, err := os.Open(name)
+		if err != nil {
+			return text, fmt.Errorf("%s: %w; check the path", name, errors.Unwrap(err))
+		}
+		defer file.Close()
+		text.Name, from = name, file
+	}
+	raw, err := io.ReadAll(io.LimitReader(from, MaxInput+1))
+	if err != nil {
+		return text, fmt.Errorf("%s: %w; check the path", text.Name, err)
+	}
+	if len(raw) > MaxInput {
+		return text, fmt.Errorf("%s: it is over the limit of %d MiB; pass only the Rollouts and the objects that they name", text.Name, MaxInput>>20)
+	}
+	return text, text.decode(raw)
+}
+
+func (t *Text) decode(raw []byte) (err error) {
+	// A manifest begins with ASCII, so a zero byte gives UTF-16 away even without a mark.
+	switch {
+	case bytes.HasPrefix(raw, []byte{0xff, 0xfe}) || len(raw) > 1 && raw[0] != 0 && raw[1] == 0:
+		t.wide = new(unicode.LittleEndian)
+	case bytes.HasPrefix(raw, []byte{0xfe, 0xff}) || len(raw) > 1 && raw[0] == 0:
+		t.wide = new(unicode.BigEndian)
+	}
+	if t.wide != nil {
+		if raw, err = unicode.UTF16(*t.wide, unicode.IgnoreBOM).NewDecoder().Bytes(raw); err != nil {
+			return fmt.Errorf("%s: it is broken UTF-16 (%w); save it as UTF-8", t.Name, err)
+		}
+	}
+	t.UTF8, t.marked = bytes.CutPrefix(raw, []byte(byteOrderMark))
+	for i, line := range bytes.Split(t.UTF8, []byte("\n")) {
+		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
+			return fmt.Errorf("%s:%d: it is not UTF-8 or UTF-16 text; save it as UTF-8", t.Name, i+1)
+		}
+	}
+	return nil
+}
+
+// Encode gives UTF-8 the encoding that the file had.
+func (t Text) Encode(text []byte) []byte {
+	if t.marked {
+		text = append([]byte(byteOrderMark), text...)
+	}
+	if t.wide != nil {
+		text, _ = unicode.UTF16(*t.wide, unicode.IgnoreBOM).NewEncoder().Bytes(text) // Valid UTF-8 always encodes.
+	}
+	return text
+}
