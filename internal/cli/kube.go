@@ -2,21 +2,29 @@ package cli
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cluster"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/doc"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
 // kubeFlags choose a cluster and a namespace, as kubectl's do.
 type kubeFlags struct {
 	kubeconfig, context, namespace string
-	all                            bool
-	options                        cluster.Options
+	// controller is the controller's namespace, if given.
+	controller string
+	all        bool
+	options    cluster.Options
 }
 
 func (k *kubeFlags) bind(cmd *cobra.Command) {
@@ -26,14 +34,19 @@ func (k *kubeFlags) bind(cmd *cobra.Command) {
 	flags.StringVar(&k.context, "context", "", "the kubeconfig context")
 	flags.StringVarP(&k.namespace, "namespace", "n", "", "the namespace, in place of the context's")
 	_ = cmd.RegisterFlagCompletionFunc("context", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-		config, _ := k.loader().RawConfig()
-		return slices.Sorted(maps.Keys(config.Contexts)), cobra.ShellCompDirectiveNoFileComp
+		raw, _ := k.loader().RawConfig()
+		return slices.Sorted(maps.Keys(raw.Contexts)), cobra.ShellCompDirectiveNoFileComp
 	})
 }
 
 // bindAll adds -A.
 func (k *kubeFlags) bindAll(cmd *cobra.Command) {
 	cmd.Flags().BoolVarP(&k.all, "all-namespaces", "A", false, "every namespace")
+}
+
+// bindController adds --controller-namespace.
+func (k *kubeFlags) bindController(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&k.controller, "controller-namespace", "", "the namespace of the Argo Rollouts controller, if not "+config.DefaultNamespace)
 }
 
 func (k *kubeFlags) loader() clientcmd.ClientConfig {
@@ -45,14 +58,50 @@ func (k *kubeFlags) loader() clientcmd.ClientConfig {
 // connect returns the cluster and the chosen namespace, which is empty with -A.
 func (k *kubeFlags) connect() (*cluster.Cluster, string, error) {
 	loader := k.loader()
-	config, err := loader.ClientConfig()
+	rest, err := loader.ClientConfig()
 	if err != nil {
 		return nil, "", fmt.Errorf("cannot find the cluster (%w); check KUBECONFIG, or --kubeconfig and --context", err)
 	}
-	c, err := cluster.New(config, k.options)
+	k.options.Namespace = cmp.Or(k.controller, config.DefaultNamespace)
+	c, err := cluster.New(rest, k.options)
 	if k.all {
 		return c, "", err
 	}
 	namespace, _, _ := loader.Namespace()
 	return c, cmp.Or(k.namespace, namespace, "default"), err
+}
+
+// rollouts reads the named Rollout, or with no name all in the chosen namespace.
+func (k *kubeFlags) rollouts(ctx context.Context, names []string) (*cluster.Cluster, []doc.Object, error) {
+	c, namespace, err := k.connect()
+	switch {
+	case err != nil:
+		return nil, nil, err
+	case len(names) == 0:
+		all, err := c.Select(ctx, traffic.Rollout, namespace, "")
+		return c, all, err
+	case k.all:
+		return nil, nil, errors.New("a Rollout cannot be named with -A; give its namespace with -n")
+	}
+	// kubectl's users write rollout/web too.
+	ref := traffic.Ref{Kind: traffic.Rollout, Namespace: namespace, Name: path.Base(names[0])}
+	ro, err := c.Get(ctx, ref)
+	if errors.Is(err, traffic.ErrMissing) {
+		err = ref.Faultf("%w", traffic.ErrMissing).Fix("check the name, -n and --context")
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	return c, []doc.Object{ro}, nil
+}
+
+func (k *kubeFlags) completeRollout(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+	var names []string
+	if len(args) == 0 {
+		_, all, _ := k.rollouts(cmd.Context(), nil)
+		for _, ro := range all {
+			names = append(names, doc.String(ro, "metadata", "name"))
+		}
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
 }

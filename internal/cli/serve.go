@@ -92,8 +92,7 @@ func (s *serveSettings) serve(ctx context.Context) error {
 		go func() { log.Error(metrics.Serve(ctx, s.metricsAddress).Error()) }()
 	}
 	plugin.Serve(func() (*engine.Engine, error) {
-		s.cluster.Namespace = ownNamespace()
-		c, _, err := (&kubeFlags{options: s.cluster}).connect()
+		c, _, err := (&kubeFlags{options: s.cluster, controller: ownNamespace()}).connect()
 		if err != nil {
 			return nil, err
 		}
@@ -114,5 +113,5 @@ func registeredName(program string) string {
 // ownNamespace finds the controller's namespace as the controller does.
 func ownNamespace() string {
 	mounted, _ := os.ReadFile("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
-	return cmp.Or(os.Getenv("POD_NAMESPACE"), strings.TrimSpace(string(mounted)), "argo-rollouts")
+	return cmp.Or(os.Getenv("POD_NAMESPACE"), strings.TrimSpace(string(mounted)), config.DefaultNamespace)
 }

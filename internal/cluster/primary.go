@@ -46,6 +46,12 @@ func (c *Cluster) serverFor(ctx context.Context, kind *traffic.Kind) (*server, e
 	return p.server, p.broken
 }
 
+// IsLocal reports whether a kind lives in the cluster of the Rollouts.
+func (c *Cluster) IsLocal(ctx context.Context, kind *traffic.Kind) bool {
+	s, _ := c.serverFor(ctx, kind)
+	return s == c.local
+}
+
 // findPrimary looks in one namespace only: whoever can write the Secret decides
 // where traffic rules are sent, and what program a kubeconfig runs.
 func (c *Cluster) findPrimary(ctx context.Context, namespace string, last primary) (primary, error) {

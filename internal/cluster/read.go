@@ -122,15 +122,3 @@ func (c *Cluster) AvailablePods(ctx context.Context, ro *v1alpha1.Rollout, hash 
 	}
 	return 0, err
 }
-
-// LastWriter names the field manager, other than ours, that last changed an object. It may be empty.
-func (c *Cluster) LastWriter(o doc.Object) string {
-	var name, latest string
-	for _, entry := range doc.List(o, "metadata", "managedFields") {
-		manager, at := doc.String(entry, "manager"), doc.String(entry, "time")
-		if manager != c.options.FieldManager && doc.String(entry, "subresource") == "" && at >= latest {
-			name, latest = manager, at
-		}
-	}
-	return name
-}

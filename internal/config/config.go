@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
@@ -20,8 +21,12 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/nginx"
 )
 
-// DefaultName is the name under which the docs register the plugin.
-const DefaultName = "lanekeeper/router"
+const (
+	// DefaultName is the name under which the docs register the plugin.
+	DefaultName = "lanekeeper/router"
+	// DefaultNamespace is where the controller is usually installed.
+	DefaultNamespace = "argo-rollouts"
+)
 
 const (
 	maxConfig = 64 << 10
@@ -48,6 +53,19 @@ type Loader struct {
 	Name string
 	// AWS is nil without --aws-verify-target-group.
 	AWS *elb.Client
+}
+
+// LoaderFor is for commands, which cannot know the registered name. It takes
+// the first block that is named like ours or holds one of our routers.
+func LoaderFor(ro *v1alpha1.Rollout) Loader {
+	plugins := rollout.Routing(ro).Plugins
+	for _, name := range slices.Sorted(maps.Keys(plugins)) {
+		config, _ := Loader{}.parse(plugins[name])
+		if _, usual := plugins[DefaultName]; !usual && (len(config.Routers) > 0 || strings.Contains(name, "lanekeeper")) {
+			return Loader{Name: name}
+		}
+	}
+	return Loader{Name: DefaultName}
 }
 
 func (l Loader) routers(block Block) (routers []traffic.Router, errs []error) {

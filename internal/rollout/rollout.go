@@ -67,6 +67,25 @@ func StepWeight(step *v1alpha1.CanaryStep) (int64, bool) {
 	return int64(ptr.Deref(step.SetWeight, 0)), step.SetWeight != nil || *step == v1alpha1.CanaryStep{}
 }
 
+// WeightAtStep is the weight that the controller will ask for once the current
+// step's pods are ready. It is for previews: a call brings its own weight.
+func WeightAtStep(ro *v1alpha1.Rollout) int32 {
+	steps := Canary(ro).Steps
+	if Promoted(ro) || ro.Status.Abort || len(steps) == 0 {
+		return 0
+	}
+	weight := MaxWeight(ro)
+	if CurrentStep(ro) != nil {
+		weight = 0
+		for _, step := range steps[:StepIndex(ro)+1] {
+			if stepWeight, ok := StepWeight(&step); ok {
+				weight = stepWeight
+			}
+		}
+	}
+	return int32(weight)
+}
+
 // Promoted reports whether the wanted revision is the stable one.
 func Promoted(ro *v1alpha1.Rollout) bool { return ro.Status.StableRS == ro.Status.CurrentPodHash }
 

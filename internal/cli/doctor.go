@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/doctor"
+)
+
+func newDoctor() *cobra.Command {
+	var kube kubeFlags
+	var output format
+	var d doctor.Doctor
+	cmd := &cobra.Command{
+		Use:   "doctor [NAME]",
+		Short: "Say why a Rollout is not moving",
+		Long: "Doctor checks one Rollout, or all in a namespace, and gives each finding its remedy.\n" +
+			"It writes nothing, and fails if it finds a fault.",
+		Example: "  lanekeeper doctor web -n shop\n  lanekeeper doctor -A -o json",
+		Args:    cobra.MaximumNArgs(1), ValidArgsFunction: kube.completeRollout,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			c, rollouts, err := kube.rollouts(cmd.Context(), args)
+			if err != nil {
+				return err
+			}
+			d.Cluster, d.ControllerNamespace = c, kube.controller
+			result := doctorResult{Rollouts: []doctor.Report{}}
+			for _, ro := range rollouts {
+				result.add(d.Examine(cmd.Context(), ro))
+			}
+			if output != "" {
+				err = output.write(cmd.OutOrStdout(), result)
+			} else {
+				result.print(cmd.OutOrStdout(), len(args) > 0)
+			}
+			if err == nil && result.Faults > 0 {
+				err = fmt.Errorf("found %s", count(result.Faults, "fault"))
+			}
+			return err
+		},
+	}
+	kube.bind(cmd)
+	kube.bindAll(cmd)
+	kube.bindController(cmd)
+	output.bind(cmd, "print the findings in json or yaml")
+	cmd.Flags().StringVar(&d.Account, "service-account", "argo-rollouts", "the controller's ServiceAccount")
+	cmd.Flags().StringVar(&kube.options.FieldManager, "field-manager", defaultFieldManager, "the plugin's field manager")
+	return cmd
+}
+
+type doctorResult struct {
+	Rollouts []doctor.Report `json:"rollouts"`
+	Faults   int             `json:"faults"`
+}
+
+func (r *doctorResult) add(report doctor.Report) {
+	r.Rollouts = append(r.Rollouts, report)
+	for _, finding := range report.Findings {
+		if finding.Level == doctor.Fault {
+			r.Faults++
+		}
+	}
+}
+
+// print shows what is in order only for a single Rollout, as a list would drown in it.
+func (r *doctorResult) print(w io.Writer, everything bool) {
+	paint := paletteFor(w)
+	colours := map[doctor.Level]func(string) string{doctor.OK: paint.green, doctor.Note: paint.bold, doctor.Warning: paint.yellow, doctor.Fault: paint.red}
+	if len(r.Rollouts) == 0 {
+		fmt.Fprintln(w, "No Rollouts found.")
+	}
+	for _, report := range r.Rollouts {
+		fmt.Fprintln(w, paint.bold("Rollout "+report.Namespace+"/"+report.Name))
+		shown := 0
+		for _, finding := range report.Findings {
+			if finding.Level == doctor.OK && !everything {
+				continue
+			}
+			fmt.Fprintf(w, "  %s %-10s %s\n", colours[finding.Level](fmt.Sprintf("%-7s", finding.Level)), finding.Check, spell(finding.Message))
+			if shown++; finding.Remedy != "" {
+				fmt.Fprintf(w, "%21s-> %s\n", "", finding.Remedy)
+			}
+		}
+		if shown == 0 {
+			fmt.Fprintln(w, " ", paint.green("ok"))
+		}
+	}
+}

@@ -1,0 +1,162 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	"github.com/spf13/cobra"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cluster"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/doc"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/manifest"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/preview"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+type planCommand struct {
+	kube         kubeFlags
+	files        []string
+	step, weight int32
+	output       format
+}
+
+func newPlan() *cobra.Command {
+	var p planCommand
+	cmd := &cobra.Command{
+		Use:   "plan [NAME] [-f FILE|DIR|-]",
+		Short: "Show what a release will do to each routed object",
+		Long: "Plan plays a release through with the plugin's own code, and writes nothing. With -f it needs\n" +
+			"no cluster. It fails on anything that the plugin would refuse, so it serves as a CI check.",
+		Example: "  helm template shop | lanekeeper plan -f -\n  lanekeeper plan web -n shop --step 2 -o yaml",
+		Args:    cobra.MaximumNArgs(1), ValidArgsFunction: p.kube.completeRollout,
+		RunE: p.run,
+	}
+	p.kube.bind(cmd)
+	p.kube.bindAll(cmd)
+	p.kube.bindController(cmd)
+	p.output.bind(cmd, "print the resulting objects as a List, in json or yaml")
+	flags := cmd.Flags()
+	flags.StringArrayVarP(&p.files, "filename", "f", nil, "a manifest, a directory of them, or - for standard input")
+	flags.Int32Var(&p.step, "step", 0, "show only the state at this step, counted from 0")
+	flags.Int32Var(&p.weight, "weight", 0, "show only the state at this weight")
+	cmd.MarkFlagsMutuallyExclusive("step", "weight")
+	return cmd
+}
+
+func (p *planCommand) run(cmd *cobra.Command, args []string) error {
+	source, rollouts, err := p.load(cmd, args)
+	if err != nil {
+		return err
+	}
+	report := newPlanReport(cmd, p.output != "")
+	store, refused := preview.NewStore(source), 0
+	for _, ro := range rollouts {
+		if err := p.play(cmd, report, store, ro); err != nil {
+			report.refusal(err)
+			refused++
+		}
+	}
+	if refused > 0 {
+		return fmt.Errorf("the plan fails for %s", count(refused, "Rollout"))
+	}
+	if p.output != "" {
+		return p.output.write(cmd.OutOrStdout(), report.list())
+	}
+	return nil
+}
+
+func (p *planCommand) play(cmd *cobra.Command, report *planReport, store *preview.Store, ro *v1alpha1.Rollout) error {
+	report.rollout(ro)
+	cfg, err := config.LoaderFor(ro).Load(ro)
+	if err != nil {
+		return err
+	}
+	stages, err := p.stages(cmd, ro)
+	if err != nil {
+		return err
+	}
+	for _, stage := range stages {
+		outcome := store.Play(cmd.Context(), cfg, stage, time.Now())
+		if report.stage(stage, outcome); outcome.Err != nil {
+			return outcome.Err
+		}
+	}
+	return nil
+}
+
+func (p *planCommand) stages(cmd *cobra.Command, ro *v1alpha1.Rollout) ([]preview.Stage, error) {
+	most, steps := rollout.MaxWeight(ro), len(rollout.Canary(ro).Steps)
+	switch {
+	case cmd.Flags().Changed("weight") && (p.weight < 0 || int64(p.weight) > most):
+		return nil, rollout.Ref(ro).Faultf("it cannot have weight %d", p.weight).Fix("give --weight from 0 to %d", most)
+	case cmd.Flags().Changed("weight"):
+		return []preview.Stage{preview.AtWeight(ro, p.weight)}, nil
+	case cmd.Flags().Changed("step") && (p.step < 0 || int(p.step) >= steps):
+		return nil, rollout.Ref(ro).Faultf("it has no step %d", p.step).Fix("it has %s, counted from 0", count(steps, "step"))
+	case cmd.Flags().Changed("step"):
+		return []preview.Stage{preview.AtStep(ro, int(p.step))}, nil
+	}
+	return preview.Release(ro), nil
+}
+
+// load returns the Rollouts that use the plugin, and where to read their objects.
+func (p *planCommand) load(cmd *cobra.Command, args []string) (source traffic.Reader, rollouts []*v1alpha1.Rollout, err error) {
+	var stored []doc.Object
+	switch {
+	case len(p.files) > 0:
+		source, stored, err = p.loadFiles(cmd.InOrStdin(), cmd.ErrOrStderr(), args)
+	case len(args) == 0 && !p.kube.all:
+		err = errors.New("nothing to plan; name a Rollout, or give -f or -A")
+	default:
+		source, stored, err = p.kube.rollouts(cmd.Context(), args)
+	}
+	for _, object := range stored {
+		if doc.Get(object, "spec", "strategy", "canary", "trafficRouting", "plugins") == nil {
+			continue
+		}
+		ro, decodeErr := cluster.AsRollout(object, nil)
+		if err = errors.Join(err, decodeErr); decodeErr == nil && config.LoaderFor(ro).Uses(ro) {
+			rollouts = append(rollouts, ro)
+		}
+	}
+	if err == nil && len(rollouts) == 0 {
+		err = fmt.Errorf("found %s, and none uses %s; check the input, or run lanekeeper migrate on it", count(len(stored), "Rollout"), config.DefaultName)
+	}
+	return source, rollouts, err
+}
+
+func (p *planCommand) loadFiles(stdin io.Reader, notes io.Writer, names []string) (traffic.Reader, []doc.Object, error) {
+	paths, err := manifest.Expand(p.files)
+	if err != nil {
+		return nil, nil, err
+	}
+	var objects []doc.Object
+	for _, path := range paths {
+		text, err := manifest.Read(path, stdin)
+		if err != nil {
+			return nil, nil, err
+		}
+		found, err := text.Objects()
+		if err != nil {
+			return nil, nil, err
+		}
+		objects = append(objects, found...)
+	}
+	files := preview.NewFiles(objects, p.kube.namespace)
+	rollouts := slices.DeleteFunc(files.Rollouts(), func(ro doc.Object) bool {
+		return len(names) > 0 && doc.String(ro, "metadata", "name") != names[0]
+	})
+	if len(names) > 0 && len(rollouts) == 0 {
+		return nil, nil, fmt.Errorf("the input has no Rollout %s; check the name", names[0])
+	}
+	if files.AssumesServices() && len(rollouts) > 0 {
+		fmt.Fprintln(notes, "note: the input has no Service, so Services and their ports are not checked")
+	}
+	return files, rollouts, nil
+}

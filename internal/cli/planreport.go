@@ -1,0 +1,115 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	"github.com/spf13/cobra"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/doc"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/preview"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+// planReport prints stages as they are played, and remembers the resulting objects.
+type planReport struct {
+	out, errs       io.Writer
+	paint, paintErr palette
+	warned          map[string]bool
+	order           []traffic.Ref
+	results         map[traffic.Ref]doc.Object
+}
+
+func newPlanReport(cmd *cobra.Command, quiet bool) *planReport {
+	r := &planReport{out: cmd.OutOrStdout(), errs: cmd.ErrOrStderr(), warned: map[string]bool{}, results: map[traffic.Ref]doc.Object{}}
+	if quiet {
+		r.out = io.Discard
+	}
+	r.paint, r.paintErr = paletteFor(r.out), paletteFor(r.errs)
+	return r
+}
+
+func (r *planReport) rollout(ro *v1alpha1.Rollout) {
+	fmt.Fprintln(r.out, r.paint.bold(rollout.Ref(ro).String()))
+}
+
+func (r *planReport) refusal(err error) {
+	for _, fault := range traffic.Faults(err) {
+		fmt.Fprintln(r.errs, r.paintErr.red("error:"), fault)
+	}
+}
+
+func (r *planReport) stage(stage preview.Stage, outcome preview.Outcome) {
+	var body strings.Builder
+	for _, step := range outcome.Steps {
+		if r.results[step.Ref] == nil {
+			r.order = append(r.order, step.Ref)
+		}
+		r.results[step.Ref] = step.Next
+		r.step(&body, step)
+	}
+	switch {
+	case outcome.Err != nil:
+		fmt.Fprintln(r.out, r.paint.bold(stage.Name), "(refused)")
+	case body.Len() == 0:
+		fmt.Fprintln(r.out, r.paint.bold(stage.Name), "(no change)")
+	default:
+		fmt.Fprint(r.out, r.paint.bold(stage.Name), "\n", body.String())
+	}
+	for _, warning := range outcome.Warnings {
+		if !r.warned[warning.Error()] {
+			r.warned[warning.Error()] = true
+			fmt.Fprintln(r.errs, r.paintErr.yellow("warning:"), warning)
+		}
+	}
+}
+
+func (r *planReport) step(w io.Writer, step plan.Step) {
+	differences := preview.Diff(step.Kind, step.Live, step.Next)
+	if len(differences) == 0 {
+		return
+	}
+	if step.Live == nil {
+		fmt.Fprintf(w, "  %s (new)\n", step)
+		differences = slices.DeleteFunc(differences, func(d preview.Difference) bool { return d.Path[0] == "metadata" && d.Path[1] != "annotations" })
+	} else {
+		fmt.Fprintf(w, "  %s\n", step)
+	}
+	for _, d := range differences {
+		switch {
+		case d.Before == nil:
+			fmt.Fprintln(w, "   ", r.paint.green("+ "+d.Field()+": "+spell(d.After)))
+		case d.After == nil:
+			fmt.Fprintln(w, "   ", r.paint.red("- "+d.Field()))
+		default:
+			fmt.Fprintln(w, "   ", r.paint.yellow("~ "+d.Field()+": "+spell(d.Before)+" -> "+spell(d.After)))
+		}
+	}
+	for _, split := range step.Splits {
+		fmt.Fprintf(w, "    = %s: %s\n", split.Route, split.Wanted)
+	}
+}
+
+// spell leaves text bare, unless it could disturb a terminal.
+func spell(value any) string {
+	if text, ok := value.(string); ok && text != "" && !strings.ContainsFunc(text, unicode.IsControl) {
+		return text
+	}
+	return doc.Text(value)
+}
+
+// list returns the objects as they stand after the last stage.
+func (r *planReport) list() doc.Object {
+	items := make([]any, len(r.order))
+	for i, ref := range r.order {
+		delete(doc.Map(r.results[ref], "metadata"), "managedFields")
+		items[i] = r.results[ref]
+	}
+	return doc.Object{"apiVersion": "v1", "kind": "List", "items": items}
+}

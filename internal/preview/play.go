@@ -1,0 +1,83 @@
+package preview
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strconv"
+	"time"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/doc"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/service"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+// Outcome is what the plugin would do at a stage.
+type Outcome struct {
+	// Steps are the objects that could be planned.
+	Steps    []plan.Step
+	Warnings []error
+	// Err is what the plugin would refuse with.
+	Err error
+}
+
+// Play plans a stage, and keeps the results for the next one.
+func (s *Store) Play(ctx context.Context, cfg config.Config, stage Stage, now time.Time) Outcome {
+	ro := stage.Rollout
+	job := plan.Job{Intent: rollout.Intent(ro, stage.Weight, stage.Arms), Routers: cfg.Routers}
+	job.Intent.Hashes = &traffic.Pair{Stable: ro.Status.StableRS, Canary: ro.Status.CurrentPodHash}
+	s.assumeArms(ctx, job.Intent)
+
+	var outcome Outcome
+	warnings, refusal := job.Refusals()
+	errs := []error{refusal, CheckServices(ctx, s, ro)}
+	for _, task := range job.Tasks() {
+		step, err := job.Plan(ctx, task, s, now)
+		if warnings, errs = append(warnings, step.Warnings...), append(errs, err); err == nil && step.Next != nil {
+			outcome.Steps = append(outcome.Steps, step)
+		}
+	}
+	for _, step := range outcome.Steps {
+		s.objects[step.Ref] = step.Next
+	}
+	outcome.Warnings, outcome.Err = traffic.Faults(warnings...), traffic.Join(errs...)
+	return outcome
+}
+
+// assumeArms makes up the Services of an experiment that has not started. They
+// expose container ports, which are the stable Service's target ports.
+func (s *Store) assumeArms(ctx context.Context, in *traffic.Intent) {
+	for _, arm := range in.Arms {
+		ref := in.Ref(service.Kind, arm.Service)
+		if _, err := s.Get(ctx, ref); !errors.Is(err, traffic.ErrMissing) {
+			continue
+		}
+		var ports []any
+		if name := cmp.Or(in.Services.Stable, in.PingPong.Stable); name != "" {
+			stable, _ := service.Read(ctx, s, in.Ref(service.Kind, name))
+			for _, port := range stable {
+				target, _ := strconv.ParseInt(port.Target, 10, 64)
+				ports = append(ports, doc.Object{"name": port.Name, "port": cmp.Or(target, port.Number)})
+			}
+		}
+		s.objects[ref] = doc.Object{"spec": doc.Object{"ports": ports}}
+	}
+}
+
+// CheckServices finds the Services without which the controller never calls the plugin.
+func CheckServices(ctx context.Context, read traffic.Reader, ro *v1alpha1.Rollout) error {
+	in := rollout.Intent(ro, 0, nil)
+	var errs []error
+	for _, name := range []string{in.Services.Stable, in.Services.Canary, in.PingPong.Stable, in.PingPong.Canary} {
+		if name != "" {
+			_, err := read.Get(ctx, in.Ref(service.Kind, name))
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(errs...)
+}
