@@ -74,7 +74,7 @@ func (p *planCommand) run(cmd *cobra.Command, args []string) error {
 func (p *planCommand) play(cmd *cobra.Command, report *planReport, store *preview.Store, ro *v1alpha1.Rollout) error {
 	report.rollout(ro)
 	cfg, err := config.LoaderFor(ro).Load(ro)
-	if err != nil {
+	if err := errors.Join(err, preview.CheckSteps(ro)); err != nil {
 		return err
 	}
 	stages, err := p.stages(cmd, ro)

@@ -69,25 +69,13 @@ func (w *world) Get(_ context.Context, ref traffic.Ref) (doc.Object, error) {
 // job asks for what the controller would at the Rollout's step. An experiment's
 // Services are named after its templates.
 func job(ro *v1alpha1.Rollout) (Job, error) {
-	var weight int64
 	var arms []v1alpha1.WeightDestination
-	steps := rollout.Canary(ro).Steps
-	switch step := rollout.CurrentStep(ro); {
-	case rollout.Promoted(ro) || ro.Status.Abort:
-	case step == nil:
-		weight = rollout.MaxWeight(ro)
-	default:
-		for i := range rollout.StepIndex(ro) + 1 {
-			if stepWeight, ok := rollout.StepWeight(&steps[i]); ok {
-				weight = stepWeight
-			}
-		}
-		for i := 0; step.Experiment != nil && i < len(step.Experiment.Templates); i++ {
-			template := step.Experiment.Templates[i]
+	if step := rollout.CurrentStep(ro); step != nil && step.Experiment != nil && !rollout.Promoted(ro) && !ro.Status.Abort {
+		for _, template := range step.Experiment.Templates {
 			arms = append(arms, v1alpha1.WeightDestination{ServiceName: template.Name, Weight: *template.Weight})
 		}
 	}
-	in := rollout.Intent(ro, int32(weight), arms)
+	in := rollout.Intent(ro, rollout.WeightAtStep(ro), arms)
 	in.Hashes = &traffic.Pair{Stable: ro.Status.StableRS, Canary: ro.Status.CurrentPodHash}
 	cfg, err := config.Loader{Name: config.DefaultName}.Load(ro)
 	return Job{Intent: in, Routers: cfg.Routers}, err

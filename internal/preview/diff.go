@@ -18,10 +18,13 @@ type Difference struct {
 	Before, After any
 }
 
-// Field spells the path, such as spec.http[main].route[web-canary].weight.
+// Field spells the path, such as spec.http[main].route[web-canary].weight or annotations[a.io/b].
 func (d Difference) Field() string {
 	var b strings.Builder
-	for _, key := range d.Path {
+	for i, key := range d.Path {
+		if i == 0 && key == "metadata" {
+			continue
+		}
 		if strings.ContainsAny(key, "./") && !strings.HasPrefix(key, "[") {
 			key = "[" + key + "]"
 		}

@@ -1,0 +1,116 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/e2e/fakeaws"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/e2e/rig"
+)
+
+// awaitFinding runs doctor until one finding, spelt "level check message -> remedy", holds all the parts.
+func awaitFinding(ns *rig.Namespace, code int, args string, parts ...string) {
+	ns.Await(fmt.Sprintf("doctor to exit %d and find %q", code, parts), func() error {
+		out := ns.Lanekeeper(strings.Fields("doctor -o json " + args)...)
+		var result struct {
+			Rollouts []struct {
+				Findings []struct{ Level, Check, Message, Remedy string }
+			}
+		}
+		if err := json.Unmarshal([]byte(out.Stdout), &result); err != nil || len(result.Rollouts) != 1 || out.Code != code {
+			return fmt.Errorf("%+v", out)
+		}
+	findings:
+		for _, f := range result.Rollouts[0].Findings {
+			if (f.Level == "ok") != (f.Remedy == "") {
+				return fmt.Errorf("%+v should have a remedy unless it is ok", f)
+			}
+			for _, part := range parts {
+				if !strings.Contains(fmt.Sprintf("%s %s %s -> %s", f.Level, f.Check, f.Message, f.Remedy), part) {
+					continue findings
+				}
+			}
+			return nil
+		}
+		return fmt.Errorf("%+v", out)
+	})
+}
+
+func TestPlanForetellsWhatThePluginWritesAndRefuses(t *testing.T) {
+	ns := parallel(t)
+	ns.ApplyExample("all-routers.yaml")
+	web := ns.Rollout("web")
+	web.AwaitHealthy()
+	ns.AwaitSplit(rig.NGINX("web", "office"), canaryAt(0))
+
+	var foretold unstructured.UnstructuredList
+	out := ns.Lanekeeper("plan", "web", "--step=1", "-o", "json")
+	if err := foretold.UnmarshalJSON([]byte(out.Stdout)); err != nil || len(foretold.Items) != 3 {
+		t.Fatalf("%v: %+v", err, out)
+	}
+	web.Release("web:v2")
+	web.AwaitPaused(1)
+	for _, want := range foretold.Items {
+		got := ns.Get(want.GroupVersionKind(), want.GetName())
+		for _, object := range []*unstructured.Unstructured{got, &want} {
+			unstructured.RemoveNestedField(object.Object, "metadata", "annotations", "rollouts.argoproj.io/lanekeeper")
+		}
+		expect(t, want.GetName(), []any{got.Object["spec"], got.GetAnnotations()}, []any{want.Object["spec"], want.GetAnnotations()})
+	}
+	if out := ns.Lanekeeper("plan", "web"); !strings.Contains(out.Stdout, "/web\nstep 1: pause (no change)\nstep 2") {
+		t.Errorf("the plan does not go on from the current step: %+v", out)
+	}
+
+	web.Configure("istio: {virtualService: {routes: [man]}}")
+	out = ns.Lanekeeper("plan", "web")
+	refusal, _, _ := strings.Cut(strings.TrimPrefix(out.Stderr, "error: "), "\n")
+	expect(t, "the exit code and the route", []any{out.Code, strings.Contains(refusal, `"man"`)}, []any{1, true})
+	web.AwaitEvent("TrafficRoutingError", refusal)
+}
+
+func TestDoctorSaysWhyARolloutIsNotMoving(t *testing.T) {
+	t.Parallel()
+	controller := cluster.StartController(t, rig.ControllerOptions{PluginArgs: []string{"--aws-verify-target-group"}})
+	ns := controller.Namespace(t)
+	ns.ApplyExample("all-routers.yaml")
+	web := ns.Rollout("web")
+	web.AwaitHealthy()
+	awaitFinding(ns, 0, "", "ok metadata")
+	awaitFinding(ns, 0, "web", "note writers", "VirtualService", rig.ApplyManager)
+	awaitFinding(ns, 1, "web --service-account=nobody", "fault rbac", "patch virtualservices")
+	awaitFinding(ns, 1, "web --controller-namespace=default", "fault plugin", "trafficRouterPlugins")
+
+	balancer := ns.LoadBalancer("public")
+	balancer.Set(fakeaws.Behaviour{Frozen: true})
+	web.Release("web:v2")
+	awaitFinding(ns, 0, "web", "warning hold", "weight 20 is verified")
+	balancer.Set(fakeaws.Behaviour{})
+	web.AwaitPaused(1)
+	awaitFinding(ns, 0, "web", "note rollout", "paused at step 1", "promote web")
+	t.Log(ns.Lanekeeper("doctor", "web").Stdout)
+
+	// With no plugin to repair them, faults stay for doctor to find.
+	controller.Kill()
+	ns.Patch(rig.VirtualService, "mesh", "[{op: replace, path: /spec/http/0/route/1/weight, value: 70}]")
+	awaitFinding(ns, 1, "web", "fault weights", "has web-stable 80, web-canary 70, but should have web-stable 80, web-canary 20", rig.PatchManager)
+	balancer.RecreateTargetGroups()
+	awaitFinding(ns, 1, "web", "fault metadata", "stale")
+	ns.Delete(rig.Ingress, "office")
+	awaitFinding(ns, 1, "web", "fault objects", "office: not found")
+	t.Log(ns.Lanekeeper("doctor").Stdout)
+	web.Configure("nginx: null")
+	web.Configure("setle: 5s")
+	awaitFinding(ns, 1, "web", "fault config", "setle", `"settle"`)
+
+	web.Configure("setle: null")
+	controller.Start()
+	ns.AwaitSplit(rig.Istio("mesh", "main"), canaryAt(20))
+	awaitFinding(ns, 0, "web", "ok metadata")
+	balancer.Set(fakeaws.Behaviour{Frozen: true})
+	web.PromoteFull()
+	awaitFinding(ns, 0, "web", "warning hold", "after promotion for at most 5m0s")
+}

@@ -1,0 +1,124 @@
+package cli
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/doc"
+)
+
+// lanekeeper runs a command line with no cluster in reach.
+func lanekeeper(tb testing.TB, stdin string, args ...string) (stdout, stderr string, err error) {
+	tb.Helper()
+	tb.Setenv("KUBECONFIG", filepath.Join(tb.TempDir(), "none"))
+	tb.Setenv("KUBERNETES_SERVICE_HOST", "")
+	var out, errs bytes.Buffer
+	cmd := New()
+	cmd.SetArgs(append([]string{}, args...))
+	cmd.SetIn(strings.NewReader(stdin))
+	cmd.SetOut(&out)
+	cmd.SetErr(&errs)
+	err = cmd.Execute()
+	return out.String(), errs.String(), err
+}
+
+func example(tb testing.TB, name string) string {
+	tb.Helper()
+	text, err := os.ReadFile(filepath.Join("..", "..", "examples", name))
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return string(text)
+}
+
+func TestRunByHandItPrintsHelp(t *testing.T) {
+	if out, _, err := lanekeeper(t, ""); err != nil || !strings.Contains(out, "Available Commands") {
+		t.Errorf("got %q and %v", out, err)
+	}
+}
+
+func TestAFlagComesFromItsVariableUnlessItIsGiven(t *testing.T) {
+	t.Setenv("LANEKEEPER_WEIGHT", "30")
+	for want, args := range map[string][]string{"weight 30\n": nil, "weight 40\n": {"--weight=40"}} {
+		if out, _, err := lanekeeper(t, example(t, "nginx.yaml"), append([]string{"plan", "-f", "-"}, args...)...); err != nil || !strings.Contains(out, want) {
+			t.Errorf("got %q and %v, want %q", out, err, want)
+		}
+	}
+}
+
+func TestEveryExamplePlans(t *testing.T) {
+	paths, _ := filepath.Glob("../../examples/*.yaml")
+	for _, path := range paths {
+		if out, errs, err := lanekeeper(t, "", "plan", "-f", path); err != nil || !strings.Contains(out, "\npromoted") {
+			t.Errorf("%s: %v\n%s", path, err, errs)
+		}
+	}
+}
+
+func TestPlanShowsEachStepAsADiffWithItsSplit(t *testing.T) {
+	out, _, _ := lanekeeper(t, example(t, "all-routers.yaml"), "plan", "-f", "-", "-n", "shop")
+	for _, want := range []string{
+		"at rest\n", "Ingress shop/web-office-canary (new)\n", "step 1: pause (no change)\nstep 2: setWeight 60\n",
+		"~ spec.http[main].route[web-canary].weight: 20 -> 60\n    = http route main: web-stable 40, web-canary 60\n",
+		"actions.web-stable].ForwardConfig.TargetGroups[web-canary:80].Weight: 100 -> 0\n",
+	} {
+		if !strings.Contains(out, want) || strings.Contains(out, "\x1b") || strings.Contains(out, "lanekeeper") {
+			t.Fatalf("want %q, with no colour and no record, in:\n%s", want, out)
+		}
+	}
+}
+
+func TestPlanPrintsOneStateAsAList(t *testing.T) {
+	// Only the Rollout has a namespace, as in Helm's output.
+	input := strings.Replace(example(t, "all-routers.yaml"), "kind: Rollout\nmetadata:\n", "kind: Rollout\nmetadata:\n  namespace: shop\n", 1)
+	for flag, want := range map[string]int64{"--step=3": 60, "--weight=7": 7} {
+		out, errs, err := lanekeeper(t, input, "plan", "-f", "-", "-o", "json", flag)
+		list, _ := doc.Parse([]byte(out))
+		items := doc.List(list, "items")
+		if err != nil || list["kind"] != "List" || len(items) != 3 {
+			t.Fatalf("%s: %v\n%s%s", flag, err, errs, out)
+		}
+		main := doc.List(items[1], "spec", "http")[0]
+		if doc.Int(doc.List(main, "route")[1], "weight") != want || doc.Int(main, "retries", "attempts") != 3 ||
+			doc.Annotation(doc.Map(items[2]), "nginx.ingress.kubernetes.io/canary-weight") != fmt.Sprint(want) {
+			t.Errorf("%s gave %s", flag, out)
+		}
+	}
+}
+
+func TestPlanFailsWithTheCauseAndPrintsNoObjects(t *testing.T) {
+	for _, c := range []struct{ old, new, flag, want string }{
+		{"stableIngress:", "stableIngres:", "", `unknown key "nginx.stableIngres"`},
+		{"routes: [main]", "routes: [man]", "", `VirtualService default/mesh: it has no http route "man"`},
+		{"metadata:\n  name: web-canary", "metadata:\n  name: other", "", "Service default/web-canary: not found"},
+		{"setWeight: 60", "setWeight: 160", "", "step 2 has weight 160; give a weight from 0 to 100"},
+		{"weight: 100", `weight: "100"`, "", "give a whole number"},
+		{"replicas: 5", "replicas: many", "", "Rollout default/web: it does not decode"},
+		{"lanekeeper/router:\n", "other/plugin: {}\n        x:\n", "", "found 1 Rollout, and none uses lanekeeper/router"},
+		{"", "", "--step=6", "it has no step 6; it has 6 steps, counted from 0"},
+		{"", "", "--weight=101", "give --weight from 0 to 100"},
+	} {
+		input := strings.Replace(example(t, "all-routers.yaml"), c.old, c.new, 1)
+		out, errs, err := lanekeeper(t, input, strings.Fields("plan -f - -o yaml "+c.flag)...)
+		if err == nil || out != "" || !strings.Contains(errs, c.want) {
+			t.Errorf("%s%s: got %q and %q, want %q", c.new, c.flag, out, errs, c.want)
+		}
+	}
+}
+
+// BenchmarkPlanBundle plans 5 MB of YAML in which every object is in use.
+func BenchmarkPlanBundle(b *testing.B) {
+	var bundle strings.Builder
+	for i := 0; bundle.Len() < 5_000_000; i++ {
+		bundle.WriteString(strings.ReplaceAll(example(b, "all-routers.yaml"), "metadata:\n  name:", fmt.Sprintf("metadata:\n  namespace: n%d\n  name:", i)) + "---\n")
+	}
+	for b.Loop() {
+		if _, errs, err := lanekeeper(b, bundle.String(), "plan", "-f", "-"); err != nil {
+			b.Fatal(errs)
+		}
+	}
+}
