@@ -1,0 +1,166 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/manifest"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/migrate"
+)
+
+type migrateSettings struct {
+	paths   []string
+	write   bool
+	options migrate.Options
+}
+
+// migrated is one input after the move.
+type migrated struct {
+	migrate.Result
+	path string
+	text manifest.Text
+}
+
+func newMigrate() *cobra.Command {
+	var settings migrateSettings
+	cmd := &cobra.Command{
+		Use:   "migrate -f FILE|DIR|-",
+		Short: "Move Rollouts from the built-in routers to the plugin, or back",
+		Long: "Migrate moves the alb, istio and nginx blocks of each Rollout under the plugin's\n" +
+			"name, and leaves comments, layout and every other document as they are.\n\n" +
+			"It prints the result, and warns on standard error. It needs no cluster.",
+		Example: "  lanekeeper migrate -f rollout.yaml\n" +
+			"  lanekeeper migrate -w -f manifests/\n" +
+			"  lanekeeper migrate --reverse -w -f manifests/",
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fmt.Errorf("migrate takes no arguments; give each file or directory as -f %s", args[0])
+			}
+			return nil
+		},
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE:              func(cmd *cobra.Command, _ []string) error { return settings.run(cmd) },
+	}
+	flags := cmd.Flags()
+	flags.StringArrayVarP(&settings.paths, "filename", "f", nil, "a manifest, a directory of them, or - for standard input; may be repeated")
+	flags.BoolVarP(&settings.write, "write", "w", false, "rewrite the files in place, and print none")
+	flags.BoolVar(&settings.options.Reverse, "reverse", false, "move back to the built-in routers")
+	flags.StringVar(&settings.options.Plugin, "plugin-name", config.DefaultName, "the name under which the plugin is registered")
+	_ = cmd.MarkFlagFilename("filename", "yaml", "yml", "json")
+	return cmd
+}
+
+func (s *migrateSettings) check() error {
+	owner, name, _ := strings.Cut(s.options.Plugin, "/")
+	switch {
+	case len(s.paths) == 0:
+		return errors.New("no manifest is given; add -f FILE, -f DIR or -f -")
+	case s.write && slices.Contains(s.paths, "-"):
+		return errors.New("standard input cannot be rewritten in place; leave out -w, or give a file")
+	case owner == "" || name == "" || strings.ContainsAny(s.options.Plugin, " \t\r\n"):
+		return fmt.Errorf("--plugin-name is %q; give it as argo-rollouts-config does, such as %s", s.options.Plugin, config.DefaultName)
+	}
+	return nil
+}
+
+func (s *migrateSettings) run(cmd *cobra.Command) error {
+	if err := s.check(); err != nil {
+		return err
+	}
+	inputs, warnings, err := s.rewrite(cmd.InOrStdin())
+	if err != nil {
+		return err
+	}
+	var files []migrate.File
+	var report strings.Builder
+	for _, input := range inputs {
+		if input.Moved > 0 {
+			files = append(files, migrate.File{Path: input.path, Data: input.text.Encode(input.UTF8)})
+			fmt.Fprintf(&report, "%s: Rollouts moved: %d\n", input.path, input.Moved)
+		}
+	}
+	output := []byte(report.String())
+	if s.write {
+		err = migrate.Write(files)
+	} else {
+		output = joinMigrated(inputs)
+	}
+	if err == nil {
+		_, err = cmd.OutOrStdout().Write(output)
+	}
+	if err != nil {
+		return err
+	}
+	for _, warning := range warnings {
+		cmd.PrintErrln(paletteFor(cmd.ErrOrStderr()).yellow("Warning:"), warning)
+	}
+	if len(files) == 0 && s.options.Reverse {
+		cmd.PrintErrf("Nothing to move: no Rollout has a block for %s.\n", s.options.Plugin)
+	} else if len(files) == 0 {
+		cmd.PrintErrln("Nothing to move: no Rollout has a built-in alb, istio or nginx block.")
+	}
+	return nil
+}
+
+// rewrite moves every input in memory. It returns each warning once, and the faults of all inputs.
+func (s *migrateSettings) rewrite(stdin io.Reader) (inputs []migrated, warnings []string, err error) {
+	paths, err := manifest.Expand(s.paths)
+	if err != nil {
+		return nil, nil, err
+	}
+	var errs []error
+	read, warned := map[string]bool{}, map[string]bool{}
+	for _, path := range paths {
+		target, err := filepath.EvalSymlinks(path)
+		if err != nil {
+			target = path
+		}
+		if read[target] {
+			continue
+		}
+		read[target] = true
+		text, err := manifest.Read(path, stdin)
+		if err != nil {
+			errs = append(errs, err)
+			continue
+		}
+		result, err := migrate.Rewrite(text, s.options)
+		switch {
+		case err == nil:
+			inputs = append(inputs, migrated{result, path, text})
+		case slices.Contains(s.paths, path) || bytes.Contains(text.UTF8, []byte("Rollout")) || bytes.Contains(text.UTF8, []byte("trafficRouting")):
+			errs = append(errs, err)
+		default: // A directory may hold anything.
+			result.Warnings = []string{path + " is skipped: it cannot be read as a manifest, and mentions no Rollout"}
+		}
+		for _, warning := range result.Warnings {
+			if !warned[warning] {
+				warned[warning], warnings = true, append(warnings, warning)
+			}
+		}
+	}
+	return inputs, warnings, errors.Join(errs...)
+}
+
+// joinMigrated gives one input in its own encoding, and several as one YAML stream in UTF-8.
+func joinMigrated(inputs []migrated) []byte {
+	if len(inputs) == 1 {
+		return inputs[0].text.Encode(inputs[0].UTF8)
+	}
+	var out bytes.Buffer
+	for _, input := range inputs {
+		fmt.Fprintf(&out, "---\n# Source: %s\n%s", input.text.Name, input.UTF8)
+		if !bytes.HasSuffix(out.Bytes(), []byte("\n")) {
+			out.WriteByte('\n')
+		}
+	}
+	return out.Bytes()
+}

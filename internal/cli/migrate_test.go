@@ -1,0 +1,133 @@
+package cli
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"unicode/utf16"
+)
+
+const (
+	migrateHead    = "kind: Rollout\nmetadata: {name: web}\nspec:\n  selector: {}\n  strategy:\n    canary:\n      trafficRouting:\n"
+	migrateBuiltIn = migrateHead + "        nginx: {stableIngress: web} # café\n"
+	migrateOurs    = migrateHead + "        plugins:\n          lanekeeper/router:\n            nginx: {stableIngress: web} # café\n"
+)
+
+func runMigrate(stdin string, args ...string) (stdout, stderr string, err error) {
+	var out, errOut strings.Builder
+	root := New()
+	root.SetArgs(append([]string{"migrate"}, args...))
+	root.SetIn(strings.NewReader(stdin))
+	root.SetOut(&out)
+	root.SetErr(&errOut)
+	err = root.Execute()
+	return out.String(), errOut.String(), err
+}
+
+func migrateDir(t *testing.T, files map[string]string) string {
+	t.Helper()
+	dir := t.TempDir()
+	for name, content := range files {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return dir
+}
+
+func wantMigrateFiles(t *testing.T, dir string, want map[string]string) {
+	t.Helper()
+	if all, _ := os.ReadDir(dir); len(all) != len(want) {
+		t.Errorf("the directory holds %v, want %d files", all, len(want))
+	}
+	for name, content := range want {
+		if got, err := os.ReadFile(filepath.Join(dir, name)); string(got) != content {
+			t.Errorf("%s is %q (%v), want %q", name, got, err, content)
+		}
+	}
+}
+
+func TestMigratePrintsTheManifestAndWarnsApart(t *testing.T) {
+	out, warnings, err := runMigrate(migrateBuiltIn, "-f", "-")
+	if err != nil || out != migrateOurs || !strings.Contains(warnings, "Warning: register lanekeeper/router") {
+		t.Fatalf("got %v\n%s\n%s", err, out, warnings)
+	}
+	out, warnings, err = runMigrate(migrateOurs, "-f", "-")
+	if err != nil || out != migrateOurs || !strings.HasPrefix(warnings, "Nothing to move") {
+		t.Errorf("a second run gave %v\n%s\n%s", err, out, warnings)
+	}
+	if out, _, err = runMigrate(migrateOurs, "-f", "-", "--reverse"); err != nil || out != migrateBuiltIn {
+		t.Errorf("--reverse gave %v\n%s", err, out)
+	}
+	if out, _, _ = runMigrate(migrateBuiltIn, "-f", "-", "--plugin-name", "acme/lanes"); out != strings.Replace(migrateOurs, "lanekeeper/router", "acme/lanes", 1) {
+		t.Errorf("--plugin-name gave\n%s", out)
+	}
+}
+
+func TestMigratePrintsSeveralFilesAsOneStream(t *testing.T) {
+	files := map[string]string{"a.yaml": strings.TrimSuffix(migrateBuiltIn, "\n"), "b.yaml": "\ufeff" + migrateBuiltIn, "c.yaml": "a: [\n"}
+	dir := migrateDir(t, files)
+	out, warnings, err := runMigrate("", "-f", dir, "-f", filepath.Join(dir, "a.yaml"))
+	want := "---\n# Source: " + filepath.Join(dir, "a.yaml") + "\n" + migrateOurs + "---\n# Source: " + filepath.Join(dir, "b.yaml") + "\n" + migrateOurs
+	if err != nil || out != want || strings.Count(warnings, "register") != 1 || !strings.Contains(warnings, "c.yaml is skipped") {
+		t.Errorf("got %v\n%s\n%s", err, out, warnings)
+	}
+	wantMigrateFiles(t, dir, files)
+}
+
+func TestMigrateWritesInPlaceKeepingEncodingModeAndLinks(t *testing.T) {
+	wide := func(text string) string {
+		var out []byte
+		for _, unit := range utf16.Encode([]rune("\ufeff" + text)) {
+			out = append(out, byte(unit), byte(unit>>8))
+		}
+		return string(out)
+	}
+	elsewhere := migrateDir(t, map[string]string{"real.yaml": migrateBuiltIn})
+	dir := migrateDir(t, map[string]string{"wide.yaml": wide(migrateBuiltIn), "bom.yaml": "\ufeff" + migrateBuiltIn, "done.yaml": migrateOurs})
+	if err := os.Symlink(filepath.Join(elsewhere, "real.yaml"), filepath.Join(dir, "link.yaml")); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.Chmod(filepath.Join(dir, "bom.yaml"), 0o664); err != nil {
+		t.Fatal(err)
+	}
+	done, _ := os.Stat(filepath.Join(dir, "done.yaml"))
+
+	if out, _, err := runMigrate("", "-w", "-f", dir); err != nil || strings.Count(out, "\n") != 3 {
+		t.Fatalf("got %v\n%s", err, out)
+	}
+	wantMigrateFiles(t, dir, map[string]string{"wide.yaml": wide(migrateOurs), "bom.yaml": "\ufeff" + migrateOurs, "done.yaml": migrateOurs, "link.yaml": migrateOurs})
+	wantMigrateFiles(t, elsewhere, map[string]string{"real.yaml": migrateOurs})
+	if info, _ := os.Stat(filepath.Join(dir, "bom.yaml")); info.Mode() != 0o664 {
+		t.Errorf("the mode is %v", info.Mode())
+	}
+	if info, _ := os.Stat(filepath.Join(dir, "done.yaml")); !os.SameFile(info, done) {
+		t.Error("a file with nothing to move was replaced")
+	}
+}
+
+func TestMigrateWritesNothingUnlessAllSucceed(t *testing.T) {
+	files := map[string]string{"a.yaml": migrateBuiltIn, "b.yaml": migrateHead + "        {{- toYaml .Values.routing | nindent 8 }}\n"}
+	dir := migrateDir(t, files)
+	for _, args := range [][]string{{"-w", "-f", dir}, {"-f", dir}} {
+		if out, _, err := runMigrate("", args...); err == nil || out != "" || !strings.Contains(err.Error(), "b.yaml") || !strings.Contains(err.Error(), "helm template") {
+			t.Errorf("%v gave %v\n%s", args, err, out)
+		}
+	}
+	wantMigrateFiles(t, dir, files)
+}
+
+func TestMigrateExplainsWrongArguments(t *testing.T) {
+	for args, want := range map[string]string{
+		"":                        "add -f FILE",
+		"web.yaml":                "-f web.yaml",
+		"-w -f -":                 "leave out -w",
+		"-f - --plugin-name lane": "such as lanekeeper/router",
+		"-f missing.yaml":         "missing.yaml",
+	} {
+		if _, _, err := runMigrate("", strings.Fields(args)...); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q gave %v, want %q", args, err, want)
+		}
+	}
+}

@@ -1,0 +1,94 @@
+package migrate
+
+import (
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// entry is one key of a mapping, with its value.
+type entry struct {
+	parent *yaml.Node
+	index  int
+}
+
+func (e entry) key() *yaml.Node   { return e.parent.Content[2*e.index] }
+func (e entry) value() *yaml.Node { return e.parent.Content[2*e.index+1] }
+func (e entry) last() bool        { return 2*e.index+2 == len(e.parent.Content) }
+func (e entry) alone() bool       { return len(e.parent.Content) == 2 }
+func (e entry) next() entry       { return entry{e.parent, e.index + 1} }
+
+// entries lists what is written out in a mapping, and nothing for any other node.
+func entries(n *yaml.Node) []entry {
+	if n == nil || n.Kind != yaml.MappingNode {
+		return nil
+	}
+	all := make([]entry, len(n.Content)/2)
+	for i := range all {
+		all[i] = entry{n, i}
+	}
+	return all
+}
+
+// find lets the later of two equal keys win, as kubectl does.
+func find(n *yaml.Node, key string) (entry, bool) {
+	for _, e := range slices.Backward(entries(n)) {
+		if e.key().Value == key {
+			return e, true
+		}
+	}
+	return entry{}, false
+}
+
+func resolve(n *yaml.Node) *yaml.Node {
+	if n != nil && n.Kind == yaml.AliasNode {
+		return n.Alias
+	}
+	return n
+}
+
+// lookup finds the entry at a path as a reader would, through aliases and merge keys.
+func lookup(n *yaml.Node, path ...string) (entry, bool) {
+	n = resolve(n)
+	e, ok := find(n, path[0])
+	if merge, merges := find(n, "<<"); !ok && merges {
+		for _, base := range append([]*yaml.Node{merge.value()}, items(merge.value())...) {
+			if e, ok = lookup(base, path[0]); ok {
+				break
+			}
+		}
+	}
+	if !ok || len(path) == 1 {
+		return e, ok
+	}
+	return lookup(e.value(), path[1:]...)
+}
+
+func items(n *yaml.Node) []*yaml.Node {
+	if n = resolve(n); n.Kind == yaml.SequenceNode {
+		return n.Content
+	}
+	return nil
+}
+
+func isFlow(n *yaml.Node) bool { return n.Style&yaml.FlowStyle != 0 }
+func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.Tag == "!!null" }
+
+// routings lists the trafficRouting entry of each Rollout among the nodes, in order.
+func routings(nodes []*yaml.Node) []entry {
+	var found []entry
+	for _, n := range nodes {
+		var kind string
+		if e, ok := lookup(n, "kind"); ok {
+			kind = resolve(e.value()).Value
+		}
+		if list, ok := lookup(n, "items"); ok && strings.HasSuffix(kind, "List") {
+			found = append(found, routings(items(list.value()))...)
+		} else if e, ok := lookup(n, routingPath...); ok && kind == "Rollout" {
+			found = append(found, e)
+		}
+		found = append(found, routings(items(n))...)
+	}
+	return found
+}
