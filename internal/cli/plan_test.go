@@ -110,15 +110,25 @@ func TestPlanFailsWithTheCauseAndPrintsNoObjects(t *testing.T) {
 	}
 }
 
-// BenchmarkPlanBundle plans 5 MB of YAML in which every object is in use.
+// BenchmarkPlanBundle plans 5 MB of YAML: copies of an app on three routers,
+// of which only so many use the plugin.
 func BenchmarkPlanBundle(b *testing.B) {
-	var bundle strings.Builder
-	for i := 0; bundle.Len() < 5_000_000; i++ {
-		bundle.WriteString(strings.ReplaceAll(example(b, "all-routers.yaml"), "metadata:\n  name:", fmt.Sprintf("metadata:\n  namespace: n%d\n  name:", i)) + "---\n")
-	}
-	for b.Loop() {
-		if _, errs, err := lanekeeper(b, bundle.String(), "plan", "-f", "-"); err != nil {
-			b.Fatal(errs)
+	app := example(b, "all-routers.yaml")
+	for _, rollouts := range []int{100, 2000} {
+		var bundle strings.Builder
+		for i := 0; bundle.Len() < 5_000_000; i++ {
+			text := strings.ReplaceAll(app, "metadata:\n  name:", fmt.Sprintf("metadata:\n  namespace: n%d\n  name:", i))
+			if i >= rollouts {
+				text = strings.Replace(text, "kind: Rollout", "kind: Other", 1)
+			}
+			bundle.WriteString(text + "---\n")
 		}
+		b.Run(fmt.Sprint(rollouts, "-rollouts"), func(b *testing.B) {
+			for b.Loop() {
+				if _, errs, err := lanekeeper(b, bundle.String(), "plan", "-f", "-"); err != nil {
+					b.Fatal(errs)
+				}
+			}
+		})
 	}
 }

@@ -81,6 +81,9 @@ func (t Text) fault(text []byte, err error) error {
 		return fmt.Errorf("%s:%d: it is a template, which cannot be parsed (%s); render it first, as with helm template",
 			t.Name, lineAt(text, mark[1]), fault.cause)
 	}
+	if lines := bytes.Split(text, []byte("\n")); fault.remedy == "" && bytes.ContainsAny(bytes.Join(lines[min(fault.line-1, len(lines)):min(fault.line+1, len(lines))], nil), "\t\u00a0`") {
+		fault.remedy = "replace tabs and no-break spaces there with spaces, and remove any Markdown fence"
+	}
 	return fmt.Errorf("%s:%d: %s; %s", t.Name, fault.line, fault.cause, cmp.Or(fault.remedy, "correct the syntax at or just after that line"))
 }
 

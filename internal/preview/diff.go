@@ -2,7 +2,6 @@ package preview
 
 import (
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -58,7 +57,7 @@ func fields(shapes []*merge.Shape, key string) []*merge.Shape {
 }
 
 func (d *differ) walk(path []string, before, after any, shapes []*merge.Shape) {
-	if path[len(path)-1] == merge.Annotation || reflect.DeepEqual(before, after) {
+	if path[len(path)-1] == merge.Annotation || doc.Equal(before, after) {
 		return
 	}
 	shape := &merge.Shape{}

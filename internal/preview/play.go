@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 	"strconv"
 	"time"
@@ -33,6 +34,10 @@ func (s *Store) Play(ctx context.Context, cfg config.Config, stage Stage, now ti
 	ro := stage.Rollout
 	job := plan.Job{Intent: rollout.Intent(ro, stage.Weight, stage.Arms), Routers: cfg.Routers}
 	job.Intent.Hashes = &traffic.Pair{Stable: ro.Status.StableRS, Canary: ro.Status.CurrentPodHash}
+	if reflect.DeepEqual(job.Intent, s.played) { // Most steps only wait.
+		return Outcome{}
+	}
+	s.played = job.Intent
 	s.assumeArms(ctx, job.Intent)
 
 	var outcome Outcome

@@ -14,6 +14,8 @@ import (
 type Store struct {
 	source  traffic.Reader
 	objects map[traffic.Ref]doc.Object
+	// played is the intent of the last stage.
+	played *traffic.Intent
 }
 
 // NewStore returns a store that reads each object of source once, and never writes to it.
