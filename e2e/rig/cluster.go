@@ -134,6 +134,8 @@ func (c *Cluster) startControlPlane(ctx context.Context) error {
 		Set("endpoint-reconciler-type", "none").
 		Set("service-cluster-ip-range", "10.96.0.0/16").
 		Set("enable-priority-and-fairness", "false").
+		Set("feature-gates", "MutatingAdmissionPolicy=true").
+		Set("runtime-config", "admissionregistration.k8s.io/v1beta1=true").
 		Set("audit-policy-file", c.audit.policyPath).
 		Set("audit-log-path", c.audit.path).
 		Set("audit-log-maxsize", "100000") // in MB: never rotate

@@ -1,0 +1,52 @@
+package bluegreen
+
+import (
+	"testing"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/doc"
+)
+
+func version(uid, stable, current string, checkpoint bool) doc.Object {
+	return doc.Object{
+		"metadata": doc.Object{"namespace": "shop", "name": "web", "uid": uid},
+		"status":   doc.Object{"stableRS": stable, "currentPodHash": current, "blueGreen": doc.Object{checkpointField: checkpoint}},
+	}
+}
+
+func TestOnlyARevisionThatArrivesUnderACheckpointIsAnHeir(t *testing.T) {
+	v2, v3 := version("a", "v1", "v2", true), version("a", "v1", "v3", true)
+	for name, c := range map[string]struct {
+		versions []doc.Object
+		heir     string
+	}{
+		"inherited":                {[]doc.Object{v2, v3}, "v3"},
+		"and changed since":        {[]doc.Object{v2, v3, v3}, "v3"},
+		"and passed on":            {[]doc.Object{v2, v3, version("a", "v1", "v4", true)}, "v4"},
+		"cleared, then earned":     {[]doc.Object{v2, v3, version("a", "v1", "v3", false), v3}, ""},
+		"deleted":                  {[]doc.Object{v2, v3, nil}, ""},
+		"first seen with it":       {[]doc.Object{v3, v3}, ""},
+		"earned during a gap":      {[]doc.Object{version("a", "v1", "v2", false), v3}, ""},
+		"promoted during a gap":    {[]doc.Object{v2, version("a", "v2", "v3", true)}, ""},
+		"made anew during the gap": {[]doc.Object{v2, version("b", "v1", "v3", true)}, ""},
+	} {
+		var seen memory
+		var before doc.Object
+		var heir revision
+		for _, now := range c.versions {
+			heir, before = seen.see(before, now), now
+		}
+		if heir.hash != c.heir {
+			t.Errorf("%s: the heir is %q, want %q", name, heir.hash, c.heir)
+		}
+	}
+}
+
+func TestACheckpointThatSkipsNoGateIsLeftAlone(t *testing.T) {
+	heir := revision{hash: "new"}
+	if !inherited(&newScene(checkpoint).Rollout, heir) {
+		t.Error("an heir that needs approval keeps its checkpoint")
+	}
+	if automatic := newScene(checkpoint, func(s *scene) { s.strategy.AutoPromotionEnabled = nil }); inherited(&automatic.Rollout, heir) {
+		t.Error("an heir with no pause and no analysis loses its checkpoint")
+	}
+}

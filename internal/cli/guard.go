@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"os/signal"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/bluegreen"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+func newGuard() *cobra.Command {
+	var kube kubeFlags
+	var once, dryRun bool
+	cmd := &cobra.Command{
+		Use:   "guard",
+		Short: "Keep blue-green Rollouts from inheriting an earlier revision's checkpoint",
+		Long: "With previewReplicaCount, a blue-green revision can inherit the checkpoint of\n" +
+			"the one before. It then hangs at \"active service cutover pending\", or goes live\n" +
+			"without approval. The guard clears such a checkpoint and raises an event. It\n" +
+			"never promotes anything.",
+		Example: "  lanekeeper guard -A                      watch every namespace\n" +
+			"  lanekeeper guard -n shop --once          free what is stuck now\n" +
+			"  lanekeeper guard -A --once --dry-run     only list what is stuck",
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE:              func(cmd *cobra.Command, _ []string) error { return runGuard(cmd, &kube, once, dryRun) },
+	}
+	kube.bind(cmd)
+	kube.bindAll(cmd)
+	cmd.Flags().BoolVar(&once, "once", false, "free the Rollouts that are stuck now, and exit")
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "print each repair, and write nothing")
+	return cmd
+}
+
+func runGuard(cmd *cobra.Command, kube *kubeFlags, once, dryRun bool) error {
+	c, namespace, err := kube.connect()
+	if err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // A second signal ends it at once.
+
+	// A Logger keeps the lines of several goroutines whole.
+	out, warnings := log.New(cmd.OutOrStdout(), "", 0), log.New(cmd.ErrOrStderr(), "Warning: ", 0)
+	scope, verb := "namespace "+namespace, "cleared"
+	if namespace == "" {
+		scope = "the cluster"
+	}
+	if dryRun {
+		verb = "would clear"
+	}
+	var repaired atomic.Bool
+	guard := bluegreen.Guard{Cluster: c, Namespace: namespace, DryRun: dryRun, Repaired: func(rollout traffic.Ref, hash string) {
+		repaired.Store(true)
+		out.Printf("%s: %s the checkpoint that revision %s inherited", rollout, verb, hash)
+	}}
+	if !once {
+		err = guard.Watch(ctx, func() { out.Printf("Watching the Rollouts in %s", scope) }, func(err error) { warnings.Print(err) })
+	} else if err = guard.Once(ctx); err == nil && !repaired.Load() {
+		out.Printf("No Rollout in %s is stuck on an inherited checkpoint", scope)
+	}
+	if namespace == "" && errors.Is(err, traffic.ErrForbidden) {
+		return fmt.Errorf("%w\nWith rights in one namespace only, give -n in place of -A", err)
+	}
+	return err
+}
