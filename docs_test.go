@@ -1,0 +1,127 @@
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	"github.com/spf13/pflag"
+	"sigs.k8s.io/yaml"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/doc"
+)
+
+func read(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+func manual(t *testing.T) map[string]string {
+	t.Helper()
+	paths, _ := filepath.Glob("docs/*.md")
+	pages := map[string]string{}
+	for _, path := range append(paths, "README.md", "CONTRIBUTING.md") {
+		pages[path] = read(t, path)
+	}
+	return pages
+}
+
+// configsIn finds the plugin's blocks in a value, which may itself be one.
+func configsIn(value any, top bool) (blocks []any) {
+	object := doc.Map(value)
+	if top && (object["alb"] != nil || object["istio"] != nil || object["nginx"] != nil) {
+		return []any{value}
+	}
+	for key, member := range object {
+		if key == config.DefaultName {
+			blocks = append(blocks, member)
+		}
+		blocks = append(blocks, configsIn(member, false)...)
+	}
+	return blocks
+}
+
+func TestEveryYAMLBlockDecodes(t *testing.T) {
+	configs := 0
+	for path, page := range manual(t) {
+		for _, block := range regexp.MustCompile("(?s)```(?:yaml|json)\n(.*?)```").FindAllStringSubmatch(page, -1) {
+			var value any
+			if err := yaml.UnmarshalStrict([]byte(block[1]), &value); err != nil {
+				t.Errorf("%s: %v in\n%s", path, err, block[1])
+			}
+			for _, found := range configsIn(value, true) {
+				routing := &v1alpha1.RolloutTrafficRouting{Plugins: map[string]json.RawMessage{config.DefaultName: []byte(doc.Text(found))}}
+				ro := &v1alpha1.Rollout{Spec: v1alpha1.RolloutSpec{Strategy: v1alpha1.RolloutStrategy{Canary: &v1alpha1.CanaryStrategy{TrafficRouting: routing}}}}
+				configs++
+				if _, err := config.LoaderFor(ro).Load(ro); err != nil {
+					t.Errorf("%s: %v", path, err)
+				}
+			}
+		}
+	}
+	if configs < 4 {
+		t.Errorf("found only %d configs", configs)
+	}
+}
+
+func TestEveryLinkLeadsSomewhere(t *testing.T) {
+	notInAnchor := regexp.MustCompile(`[^a-z0-9 \n#-]`)
+	for path, page := range manual(t) {
+		for _, link := range regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`).FindAllStringSubmatch(page, -1) {
+			target := path
+			if link[1] != "" {
+				target = filepath.Join(filepath.Dir(path), link[1])
+			}
+			if _, err := os.Stat(target); err != nil {
+				t.Errorf("%s: %v", path, err)
+			} else if link[2] != "" {
+				headings := strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(read(t, target)), ""), " ", "-")
+				if !strings.Contains(headings, "#-"+link[2]+"\n") {
+					t.Errorf("%s: %s has no heading %s", path, target, link[2])
+				}
+			}
+		}
+	}
+}
+
+func TestTheReferenceHasEveryKeyFlagAndMetric(t *testing.T) {
+	reference := read(t, "docs/reference.md")
+	expect := func(text string) {
+		if !strings.Contains(reference, text) {
+			t.Errorf("docs/reference.md lacks %s", text)
+		}
+	}
+	var keys func(reflect.Type)
+	keys = func(of reflect.Type) {
+		switch of.Kind() {
+		case reflect.Pointer, reflect.Slice:
+			keys(of.Elem())
+		case reflect.Struct:
+			for field := range of.Fields() {
+				if of != reflect.TypeFor[config.Block]() {
+					expect(field.Tag.Get("json") + "`")
+				}
+				keys(field.Type)
+			}
+		default:
+		}
+	}
+	keys(reflect.TypeFor[config.Block]())
+	cli.New().Flags().VisitAll(func(flag *pflag.Flag) {
+		expect(strings.Replace("| `--"+flag.Name+"` | `"+flag.DefValue+"` |", " ``", "", 1))
+	})
+	for _, metric := range regexp.MustCompile(`(?:counter\(|Name: )"(\w+)"`).FindAllStringSubmatch(read(t, "internal/metrics/metrics.go"), -1) {
+		expect("`lanekeeper_" + metric[1] + "`")
+	}
+}
