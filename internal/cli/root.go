@@ -37,7 +37,7 @@ func New() *cobra.Command {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl lanekeeper"}
 	}
 	settings.bind(root.Flags())
-	root.AddCommand(newPlan(), newDoctor(), newMigrate(), newGuard())
+	root.AddCommand(newPlan(), newDoctor(), newMigrate(), newGuard(), newInstall(), newVersion())
 	return root
 }
 

@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/version"
+)
+
+func newInstall() *cobra.Command {
+	return &cobra.Command{
+		Use:   "install DIR",
+		Short: "Copy this binary to DIR/lanekeeper",
+		Long: "Install copies this binary to DIR/lanekeeper, for every user to run. An init container\n" +
+			"uses it to hand the plugin to the controller through a shared volume.",
+		Example: "  lanekeeper install /plugins",
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 || args[0] == "" {
+				return errors.New("give one directory, as in: lanekeeper install /plugins")
+			}
+			return nil
+		},
+		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			target := filepath.Join(args[0], "lanekeeper")
+			if runtime.GOOS == "windows" {
+				target += ".exe"
+			}
+			if err := copySelf(target); err != nil {
+				return fmt.Errorf("cannot install %s: %w; give a directory that exists and that this user can write, such as a mounted emptyDir", target, err)
+			}
+			_, err := fmt.Fprintf(cmd.OutOrStdout(), "Installed lanekeeper %s as %s\n", version.Version, target)
+			return err
+		},
+	}
+}
+
+// copySelf replaces target by a rename, so a reader never finds half a binary and a running copy is undisturbed.
+// It makes no directory: in a container, a missing one means a volume that is not mounted.
+func copySelf(target string) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	in, err := os.Open(self)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	out, err := os.CreateTemp(filepath.Dir(target), ".lanekeeper-*.tmp")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(out.Name())
+	_, err = io.Copy(out, in)
+	// The controller's container may run as another user.
+	if err := errors.Join(err, out.Chmod(0o755), out.Sync(), out.Close()); err != nil {
+		return err
+	}
+	return os.Rename(out.Name(), target)
+}

@@ -1,0 +1,39 @@
+package cli
+
+import (
+	"fmt"
+	"runtime"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/version"
+)
+
+type versionResult struct {
+	Version      string   `json:"version"`
+	Commit       string   `json:"commit"`
+	Go           string   `json:"go"`
+	Platform     string   `json:"platform"`
+	ArgoRollouts []string `json:"testedArgoRollouts"`
+}
+
+func newVersion() *cobra.Command {
+	var output format
+	cmd := &cobra.Command{
+		Use:   "version",
+		Short: "Name this build and the Argo Rollouts versions that it is tested with",
+		Args:  cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			v := versionResult{version.Version, version.Commit, runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH, version.ArgoRollouts}
+			if output != "" {
+				return output.write(cmd.OutOrStdout(), v)
+			}
+			_, err := fmt.Fprintf(cmd.OutOrStdout(), "lanekeeper %s\ncommit %s\nbuilt with %s for %s\ntested with Argo Rollouts %s\n",
+				v.Version, v.Commit, v.Go, v.Platform, strings.Join(v.ArgoRollouts, ", "))
+			return err
+		},
+	}
+	output.bind(cmd, "print in json or yaml")
+	return cmd
+}
