@@ -128,3 +128,60 @@ endef
 	source=$$(go env GOMODCACHE)/$$argo@$*; cat "$$source/go.mod" >go.mod; cat "$$source/go.sum" >go.sum; \
 	go mod edit -module=old-controller -require=$$argo@$*; \
 	go build -mod=mod -ldflags '-s -w' -o $(CURDIR)/$@ $$argo/cmd/rollouts-controller
+
+# Releases. docs/releasing.md has the steps.
+.PHONY: dist publish image check-release
+
+COMMIT ?= $(shell git rev-parse HEAD 2>/dev/null)
+IMAGE ?= registry.example.com/lanekeeper
+IMAGE_PLATFORMS ?= linux/amd64,linux/arm64
+
+GORELEASER := .tools/goreleaser-2.11.2/bin/goreleaser
+ACTIONLINT := .tools/actionlint-1.7.12/bin/actionlint
+KO := .tools/ko-0.18.1/bin/ko
+CRANE := .tools/crane-0.21.6/bin/crane
+
+dist publish image: export RELEASE_LDFLAGS = -s -w -X $(MODULE)/internal/version.Version=$(VERSION) -X $(MODULE)/internal/version.Commit=$(COMMIT)
+
+dist: $(GORELEASER) ## Build the release binaries and their checksums in dist/
+	$(GORELEASER) release --snapshot --clean --skip=sbom,sign
+
+# For the release workflow: it needs a tag, GITHUB_TOKEN, syft and cosign.
+publish: $(GORELEASER)
+	$(GORELEASER) release --clean
+
+# ko needs a base in a registry. Ours is empty: in a pod the binary trusts only its ServiceAccount's CA.
+image: $(KO) $(CRANE) ## Build and push the image, as in IMAGE=registry.example.com/lanekeeper
+	@case '$(IMAGE)' in registry.example.com/*) echo 'make image pushes: set IMAGE to your repository.' >&2; exit 1;; esac
+	@mkdir -p dist
+	head -c 1024 /dev/zero >dist/empty.tar
+	set -e; bases=; empty=$$($(CRANE) append --oci-empty-base -f dist/empty.tar -t $(IMAGE):base); \
+	for platform in $$(echo $(IMAGE_PLATFORMS) | tr , ' '); do \
+		bases="$$bases -m $$($(CRANE) mutate --set-platform $$platform $$empty)"; \
+	done; \
+	$(CRANE) index append $$bases -t $(IMAGE):base
+	KO_DOCKER_REPO=$(IMAGE) KO_DEFAULTBASEIMAGE=$(IMAGE):base $(KO) build --bare --platform=$(IMAGE_PLATFORMS) \
+		--image-user=65532:65532 --tags=$(VERSION) --image-refs=dist/image-refs.txt \
+		--image-label=org.opencontainers.image.version=$(VERSION),org.opencontainers.image.revision=$(COMMIT) .
+
+check-release: $(GORELEASER) $(ACTIONLINT) ## Check the release configuration and the workflows
+	$(GORELEASER) check
+	$(ACTIONLINT) .github/workflows/*.yaml
+
+# Takes conda-forge's finished build of a tool, or else compiles the Go package $(1).
+define install-tool
+	{ command -v micromamba >/dev/null && micromamba create -q -y -p $(abspath $(@D)/..) --override-channels -c conda-forge $(@F)=$*; } || \
+		GOBIN=$(abspath $(@D)) go install $(1)@v$*
+endef
+
+.tools/goreleaser-%/bin/goreleaser:
+	$(call install-tool,github.com/goreleaser/goreleaser/v2)
+
+.tools/actionlint-%/bin/actionlint:
+	$(call install-tool,github.com/rhysd/actionlint/cmd/actionlint)
+
+.tools/ko-%/bin/ko:
+	$(call install-tool,github.com/google/ko)
+
+.tools/crane-%/bin/crane:
+	$(call install-tool,github.com/google/go-containerregistry/cmd/crane)
