@@ -1,0 +1,20 @@
+# Merge this into the Kustomization that holds your Rollout. It needs kustomize-controller 1.9.
+# The names are those of examples/: put in your own. Edits in Git under these paths no longer land.
+apiVersion: kustomize.toolkit.fluxcd.io/v1
+kind: Kustomization
+metadata:
+  name: web
+spec:
+  ignore:
+  - target: {group: networking.istio.io, kind: VirtualService, name: (web|mesh)}
+    paths: [/spec/http, /spec/tls, /spec/tcp]
+  - target: {group: networking.istio.io, kind: DestinationRule, name: web}
+    paths: [/spec/subsets]
+  # Each weighted ALB action that is in Git. One that Lanekeeper creates needs no rule.
+  - target: {group: networking.k8s.io, kind: Ingress, name: (site|partners)}
+    paths:
+    - /metadata/annotations/alb.ingress.kubernetes.io~1actions.pages
+    - /metadata/annotations/alb.ingress.kubernetes.io~1actions.api
+  # Only an ALB Ingress with header routes.
+  - target: {group: networking.k8s.io, kind: Ingress, name: public}
+    paths: [/spec/rules]

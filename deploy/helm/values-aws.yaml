@@ -1,0 +1,16 @@
+# For ALB. Give this beside values-url.yaml or values-image.yaml.
+controller:
+  extraEnv:
+  # The chart's awsVerifyTargetGroup does not reach a plugin.
+  - name: LANEKEEPER_AWS_VERIFY_TARGET_GROUP
+    value: "true"
+serviceAccount:
+  annotations:
+    # IRSA: a role with deploy/iam-policy.json. With EKS Pod Identity, leave this out.
+    eks.amazonaws.com/role-arn: arn:aws:iam::111122223333:role/argo-rollouts
+providerRBAC:
+  additionalRules:
+  # EKS Auto Mode has TargetGroupBindings of its own, which the chart's role lacks.
+  - apiGroups: [eks.amazonaws.com]
+    resources: [targetgroupbindings]
+    verbs: [get, list]

@@ -1,0 +1,6 @@
+# Registers Lanekeeper in Argo Rollouts' install.yaml or namespace-install.yaml.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+patches:
+- path: configmap.yaml
+- path: deployment.yaml

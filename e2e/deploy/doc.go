@@ -1,0 +1,2 @@
+// Package deploy tests the files in deploy/. It needs no control plane.
+package deploy

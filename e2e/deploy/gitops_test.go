@@ -1,0 +1,189 @@
+package deploy
+
+import (
+	"encoding/json"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	"github.com/itchyny/gojq"
+	kustomizetypes "sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/resid"
+	"sigs.k8s.io/yaml"
+)
+
+// ignorer removes from an object what a tool's rules ignore.
+type ignorer func(t *testing.T, o *object)
+
+// argoCD runs each expression through del(), one after another, as Argo CD does.
+func argoCD(t *testing.T) ignorer {
+	t.Helper()
+	var application struct {
+		Spec struct {
+			IgnoreDifferences []struct {
+				Group, Kind       string
+				JQPathExpressions []string
+			}
+		}
+	}
+	must(t, yaml.Unmarshal([]byte(read(t, root, "deploy/gitops/argocd-application.yaml")), &application))
+	return func(t *testing.T, o *object) {
+		t.Helper()
+		for _, rule := range application.Spec.IgnoreDifferences {
+			if rule.Group != o.GroupVersionKind().Group || rule.Kind != o.GetKind() {
+				continue
+			}
+			for _, expression := range rule.JQPathExpressions {
+				query, err := gojq.Parse("del(" + expression + ")")
+				must(t, err)
+				result, _ := query.Run(o.Object).Next()
+				var ok bool
+				if o.Object, ok = result.(map[string]any); !ok {
+					t.Fatalf("%s: %v", expression, result)
+				}
+			}
+		}
+	}
+}
+
+// flux removes JSON pointers from the objects that a rule's target selects.
+func flux(t *testing.T, file string) ignorer {
+	t.Helper()
+	type rule struct {
+		Target kustomizetypes.Selector
+		Paths  []string
+	}
+	var manifest struct {
+		Spec struct {
+			Ignore         []rule
+			DriftDetection struct{ Ignore []rule }
+		}
+	}
+	must(t, yaml.Unmarshal([]byte(read(t, root, "deploy/gitops", file)), &manifest))
+	options := jsonpatch.NewApplyOptions()
+	options.AllowMissingPathOnRemove = true
+	return func(t *testing.T, o *object) {
+		t.Helper()
+		for _, rule := range slices.Concat(manifest.Spec.Ignore, manifest.Spec.DriftDetection.Ignore) {
+			target, err := kustomizetypes.NewSelectorRegex(&rule.Target)
+			must(t, err)
+			if gvk := o.GroupVersionKind(); !target.MatchGvk(resid.Gvk{Group: gvk.Group, Version: gvk.Version, Kind: gvk.Kind}) || !target.MatchName(o.GetName()) {
+				continue
+			}
+			for _, pointer := range rule.Paths {
+				patch, err := jsonpatch.DecodePatch([]byte(`[{"op": "remove", "path": ` + strconv.Quote(pointer) + `}]`))
+				must(t, err)
+				raw, err := json.Marshal(o.Object)
+				must(t, err)
+				raw, err = patch.ApplyWithOptions(raw, options)
+				must(t, err)
+				o.Object = nil
+				must(t, json.Unmarshal(raw, &o.Object))
+			}
+		}
+	}
+}
+
+func gitOpsTools(t *testing.T) map[string]ignorer {
+	t.Helper()
+	return map[string]ignorer{
+		"Argo CD":            argoCD(t),
+		"Flux Kustomization": flux(t, "flux-kustomization.yaml"),
+		"Flux HelmRelease":   flux(t, "flux-helmrelease.yaml"),
+	}
+}
+
+// drift describes how a live object differs from its copy in Git, or is empty. Like
+// both tools, it overlooks objects and annotations that were never in Git.
+func drift(t *testing.T, ignore ignorer, git []*object, live *object) string {
+	t.Helper()
+	at := slices.IndexFunc(git, func(o *object) bool { return o.GetKind() == live.GetKind() && o.GetName() == live.GetName() })
+	if at < 0 {
+		return ""
+	}
+	view := func(o *object) string {
+		o = o.DeepCopy()
+		ignore(t, o)
+		annotations := map[string]string{}
+		maps.Copy(annotations, o.GetAnnotations())
+		maps.DeleteFunc(annotations, func(key, _ string) bool { return git[at].GetAnnotations()[key] == "" })
+		o.SetAnnotations(annotations)
+		o.SetNamespace("")
+		return text(t, o.Object)
+	}
+	if want, got := view(git[at]), view(live); want != got {
+		return "in Git:\n" + want + "live:\n" + got
+	}
+	return ""
+}
+
+func TestIgnoreRulesHideEveryStepOfARelease(t *testing.T) {
+	tools, releases := gitOpsTools(t), examples(t)
+	releases["corners"] = read(t, "testdata", "corners.yaml")
+	releases["default backend alone"] = regexp.MustCompile(`  rules:\n(.*\n){3}|, api\b`).ReplaceAllString(releases["corners"], "")
+	needed := map[string]bool{}
+	for name, manifests := range releases {
+		t.Run(name, func(t *testing.T) {
+			git := parse(t, manifests)
+			stages := [][]string{nil} // A plan with no step ends promoted.
+			for step := range typed[v1alpha1.Rollout](t, find(t, git, "Rollout", "web")).Spec.Strategy.Canary.Steps {
+				stages = append(stages, []string{"--step", strconv.Itoa(step)})
+			}
+			for _, stage := range stages {
+				for _, live := range plan(t, manifests, stage...) {
+					if drift(t, func(*testing.T, *object) {}, git, live) != "" {
+						needed[live.GetKind()] = true
+					}
+					for tool, ignore := range tools {
+						if found := drift(t, ignore, git, live); found != "" {
+							t.Errorf("%s sees drift at %v:\n%s", tool, stage, found)
+						}
+					}
+				}
+			}
+		})
+	}
+	if len(needed) != 3 {
+		t.Errorf("without rules, want drift in all three routed kinds, got %v", needed)
+	}
+}
+
+func TestIgnoreRulesStillShowAnEditInGit(t *testing.T) {
+	tools, releases := gitOpsTools(t), examples(t)
+	releases["corners"] = read(t, "testdata", "corners.yaml")
+	for _, edit := range []struct {
+		release, from, to string
+		// A JSON pointer cannot name a part of a list that moves, and no rule a part of a string.
+		argoCD, flux bool
+	}{
+		{"header-routes.yaml", "- mesh.example.com", "- shop.example.com", true, true},
+		{"header-routes.yaml", "target-type: ip", "target-type: instance", true, true},
+		{"header-routes.yaml", "timeout: 5s", "timeout: 9s", true, false},
+		{"header-routes.yaml", "host: public.example.com", "host: shop.example.com", true, false},
+		{"alb-actions.yaml", "host: partners.example.com", "host: shop.example.com", true, true},
+		{"alb-actions.yaml", `"servicePort": "80"`, `"servicePort": "http"`, false, false},
+		{"corners", "  host: web\n", "  host: shop\n", true, true},
+		{"corners", "{name: stable}", "{name: stable, labels: {zone: a}}", true, false},
+		{"corners", "weight: 20", "weight: 30", true, false},
+	} {
+		manifests := releases[edit.release]
+		if !strings.Contains(manifests, edit.from) {
+			t.Fatalf("%s has no %q", edit.release, edit.from)
+		}
+		git, live := parse(t, strings.ReplaceAll(manifests, edit.from, edit.to)), plan(t, manifests, "--step", "1")
+		for tool, ignore := range tools {
+			want := edit.flux
+			if tool == "Argo CD" {
+				want = edit.argoCD
+			}
+			if shows := slices.ContainsFunc(live, func(o *object) bool { return drift(t, ignore, git, o) != "" }); shows != want {
+				t.Errorf("%s, %q in %s: shows is %t, want %t", tool, edit.to, edit.release, shows, want)
+			}
+		}
+	}
+}

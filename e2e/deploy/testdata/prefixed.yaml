@@ -1,0 +1,53 @@
+# Every name reference, as namePrefix must leave it. The input is this file without the prefix.
+# Routes, subsets and ports share their names with objects, and must keep them.
+apiVersion: v1
+kind: Service
+metadata: {name: prod-web}
+---
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata: {name: prod-public}
+---
+apiVersion: networking.istio.io/v1
+kind: DestinationRule
+metadata: {name: prod-subsets}
+spec: {host: prod-web}
+---
+apiVersion: networking.istio.io/v1
+kind: VirtualService
+metadata: {name: prod-mesh}
+spec:
+  hosts: [prod-web, web.example.com]
+  http:
+  - name: web
+    route: [{destination: {host: prod-web, subset: web}}, {destination: {host: elsewhere}}]
+    mirror: {host: prod-web}
+  - mirrors: [{destination: {host: prod-web}}]
+  tls: [{route: [{destination: {host: prod-web}}]}]
+  tcp: [{route: [{destination: {host: prod-web}}]}]
+---
+apiVersion: argoproj.io/v1alpha1
+kind: Rollout
+metadata: {name: prod-web}
+spec:
+  strategy:
+    canary:
+      pingPong: {pingService: prod-web, pongService: prod-web}
+      trafficRouting:
+        plugins:
+          lanekeeper/router:
+            alb:
+              ingress: prod-public
+              ingresses: [prod-public, elsewhere]
+              additionalIngresses: [prod-public]
+              rootService: prod-web
+              actions: [prod-web, pages]
+              servicePort: web
+            istio:
+              virtualService: {name: prod-mesh, routes: [web]}
+              virtualServices: [{name: prod-mesh}, {name: mesh.elsewhere}]
+              destinationRule: {name: prod-subsets, stableSubsetName: web}
+              destinationRules: [{name: prod-subsets}]
+            nginx:
+              stableIngress: prod-public
+              stableIngresses: [prod-public]
