@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 )
 
 // File is the new content of a file that exists.
@@ -57,9 +56,7 @@ func stage(file File) (temporary, target string, err error) {
 	if err != nil {
 		return "", "", err
 	}
-	if owner, ok := info.Sys().(*syscall.Stat_t); ok {
-		_ = out.Chown(int(owner.Uid), int(owner.Gid)) // Only root may give a file away.
-	}
+	keepOwner(out, info)
 	_, err = out.Write(file.Data)
 	if err = errors.Join(err, out.Chmod(info.Mode()&fs.ModePerm), out.Sync(), out.Close()); err != nil {
 		_ = os.Remove(out.Name())
