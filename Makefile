@@ -29,10 +29,10 @@ BENCHFLAGS ?=
 .PHONY: help build demo test test-unit test-e2e test-istio test-old-controllers fuzz soak bench lint rig judges clean
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-20s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 build: ## Build bin/lanekeeper, static and stripped
-	go build -ldflags '-s -w -X $(MODULE)/internal/version.Version=$(VERSION)' -o bin/lanekeeper .
+	go build -ldflags '-s -w -X $(MODULE)/internal/version.Version=$(VERSION) -X $(MODULE)/internal/version.Commit=$(COMMIT)' -o bin/lanekeeper .
 
 demo: rig ## Watch a release and an abort on all three routers, under the real controller
 	@cd e2e && go run ./cmd/demo

@@ -23,6 +23,13 @@ var statusShape = (&merge.Shape{Identity: func(condition any) string { return do
 // reportDelay keeps faults that pass by themselves out of the Rollout's status.
 const reportDelay = 5 * time.Second
 
+type outcomeState struct {
+	// outcome is the error of the last SetWeight, if answered. They have all failed since failingSince.
+	outcome      error
+	answered     bool
+	failingSince time.Time
+}
+
 // note has the TrafficRouted condition follow the outcome of SetWeight.
 func (e *Engine) note(r *tracked, ro *v1alpha1.Rollout, outcome error) {
 	r.update(func(s *state) {

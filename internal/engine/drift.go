@@ -22,6 +22,12 @@ const (
 	truce = time.Minute
 )
 
+type repairState struct {
+	// repairing is the pass whose drift has brought a wake.
+	repairing *pass
+	fights    map[traffic.Ref]fight
+}
+
 // fight is the recent history of repairs to one object.
 type fight struct {
 	repairs int

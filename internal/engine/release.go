@@ -18,6 +18,13 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
+type releaseState struct {
+	// doubted is true when the stored Rollout may be gone, or have another spec than our copy.
+	doubted bool
+	// carriers are the objects that have its entry.
+	carriers map[traffic.Ref]bool
+}
+
 // carries notes that an object has the Rollout's entry, and reports whether that is news.
 func (r *tracked) carries(ref traffic.Ref) (news bool) {
 	r.update(func(s *state) {

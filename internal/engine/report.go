@@ -18,6 +18,12 @@ import (
 // quietTime is how long a warning is not repeated. A failing pass comes again within milliseconds.
 const quietTime = 5 * time.Minute
 
+type reportState struct {
+	// news are the writes of the present turn.
+	news   []string
+	warned map[string]time.Time
+}
+
 // Warn tells of a fault in a call that must not fail.
 func (e *Engine) Warn(ro *v1alpha1.Rollout, err error) { e.warn(e.track(rollout.Owner(ro)), err) }
 

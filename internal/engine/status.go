@@ -17,6 +17,13 @@ import (
 // analysisInterval is the refresh interval while a running analysis uses status.alb.
 const analysisInterval = 2 * time.Second
 
+type statusState struct {
+	// described is true once status.alb has been ours to write.
+	described bool
+	// describeSince is how fresh the next status.alb must be.
+	describeSince time.Time
+}
+
 // describeSoon has status.alb refreshed from look-ups that begin after now.
 // It runs beside the call, so that a slow AWS delays no abort.
 func (e *Engine) describeSoon(r *tracked) {
