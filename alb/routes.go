@@ -184,6 +184,7 @@ func (w *twinning) dropStrays() {
 			if slices.Contains(bases, name) || !w.isStray(name) {
 				continue
 			}
+			w.Routes = append(w.Routes, route)
 			for _, kind := range routeKinds {
 				w.Want.In(annotationsPath...).In(w.router.key(kind, name)).Drop()
 			}

@@ -152,6 +152,7 @@ func (r *router) dropStrays(change *traffic.Change, obj traffic.Object, roles *r
 		}
 		if _, theirs := obj.Neighbour(httpPath, keys[i]); !theirs {
 			change.Want.In(httpPath...).In(keys[i]).Drop()
+			change.Routes = append(change.Routes, name)
 		}
 	}
 }

@@ -75,13 +75,17 @@ func (*router) Refuses(in *traffic.Intent) map[string]string {
 
 // Routes puts the header rule on the canary Ingress, beside the weight. A rule
 // that stood there comes back when the route goes.
-func (r *router) Routes(_ context.Context, _ *traffic.Intent, routes []traffic.Route, obj traffic.Object, _ traffic.Reader) (traffic.Change, error) {
+func (r *router) Routes(_ context.Context, in *traffic.Intent, routes []traffic.Route, obj traffic.Object, _ traffic.Reader) (traffic.Change, error) {
 	var change traffic.Change
+	key := r.prefix + "canary-by-header"
 	rule, _ := combine(routes)
 	if rule.header == "" {
+		// With no record, Weights drops the rule. Its header tells whether it was a step's.
+		if steps, _ := combine(in.Routes); !obj.Recorded && r.annotations[key] == "" && steps.header == doc.Annotation(obj.Doc, key) {
+			change.Routes = steps.routes
+		}
 		return change, nil
 	}
-	key := r.prefix + "canary-by-header"
 	wanted := doc.Object{key: rule.header, key + "-value": nil, key + "-pattern": nil}
 	if exact := rule.matches[0].Exact; len(rule.matches) == 1 && safeValue.MatchString(exact) {
 		wanted[key+"-value"] = exact

@@ -83,3 +83,26 @@ func TestAnArmWithNoNameGetsAWarningAndNoDestination(t *testing.T) {
 		t.Errorf("got %s and %v", got, warnings)
 	}
 }
+
+func TestPastTheLastStepARouteOutlivesItsRecordAndASkippedOneNeverComes(t *testing.T) {
+	for _, ran := range []bool{true, false} {
+		w := load(t, "testdata/shared.yaml")
+		ro := w.rollouts[0]
+		ro.Spec.Strategy.Canary.Steps = []v1alpha1.CanaryStep{{SetHeaderRoute: &v1alpha1.SetHeaderRoute{
+			Name: "beta", Match: []v1alpha1.HeaderRoutingMatch{{HeaderName: "a", HeaderValue: &v1alpha1.StringMatch{Exact: "b"}}},
+		}}}
+		if ran {
+			w.pass(t, ro)
+		}
+		for _, object := range w.objects {
+			delete(doc.Map(object, "metadata", "annotations"), merge.Annotation)
+		}
+		ro.Status.CurrentStepIndex = new(int32(1))
+		steps, _, _ := w.pass(t, ro)
+		for _, step := range steps {
+			if !step.Kind.Directory && (len(step.Routes) > 0) != ran {
+				t.Errorf("the step ran: %t, but %s has routes %v", ran, step, step.Routes)
+			}
+		}
+	}
+}

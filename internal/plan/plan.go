@@ -73,11 +73,11 @@ func (j Job) Plan(ctx context.Context, task Task, read traffic.Reader, now time.
 
 func (j Job) route(ctx context.Context, task Task, live doc.Object, read traffic.Reader, now time.Time) (Step, error) {
 	d := open(task.Ref, live, j.Intent.Owner)
-	routes := j.Intent.Allowed(d.entry.Steps)
-	if err := j.unroute(ctx, task, d, read); err != nil {
+	existing, err := j.unroute(ctx, task, d, read)
+	if err != nil {
 		return d.Step, err
 	}
-	hadRoutes := d.changed()
+	routes, hadRoutes := j.Intent.Allowed(existing), d.changed()
 
 	weights, err := task.Router.Weights(ctx, j.Intent, d.object(), read)
 	if err == nil {
@@ -122,7 +122,7 @@ func (j Job) Unroute(ctx context.Context, task Task, read traffic.Reader, now ti
 		return Step{Ref: task.Ref}, err
 	}
 	d := open(task.Ref, live, j.Intent.Owner)
-	if err := j.unroute(ctx, task, d, read); err != nil || !d.changed() {
+	if _, err := j.unroute(ctx, task, d, read); err != nil || !d.changed() {
 		return d.Step, err
 	}
 	d.Direction = traffic.Fall
@@ -132,18 +132,19 @@ func (j Job) Unroute(ctx context.Context, task Task, read traffic.Reader, now ti
 	return d.close(now)
 }
 
-// unroute takes out the recorded routes, then any that only the config names.
-// Wanted ones are put back afresh, which keeps each right before its base.
-func (j Job) unroute(ctx context.Context, task Task, d *draft, read traffic.Reader) error {
+// unroute takes out the recorded routes, then any that only the config names, and
+// returns their names. Wanted ones are put back afresh, right before their bases.
+func (j Job) unroute(ctx context.Context, task Task, d *draft, read traffic.Reader) ([]string, error) {
+	recorded := d.entry.Steps
 	d.entry.Steps = nil
 	if err := d.merge(&d.entry.Routes, nil, task.Kind.Routes); err != nil || d.Live == nil || len(j.Intent.ManagedRoutes) == 0 {
-		return err
+		return recorded, err
 	}
 	strays, err := task.Router.Routes(ctx, j.Intent, nil, d.object(), read)
 	if err != nil {
-		return nil //nolint:nilerr // Weights meets the same fault, and the recorded routes must still go.
+		return recorded, nil //nolint:nilerr // Weights meets the same fault, and the recorded routes must still go.
 	}
-	return d.merge(new(merge.Base), &strays, task.Kind.Routes)
+	return slices.Concat(recorded, strays.Routes), d.merge(new(merge.Base), &strays, task.Kind.Routes)
 }
 
 // Refusals finds the steps that routers cannot do. A step that none can do is

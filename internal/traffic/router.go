@@ -78,7 +78,7 @@ type Change struct {
 	Direction Direction
 	// Splits describe each weighted route, for people.
 	Splits []Split
-	// Routes names the header and mirror routes that Want holds.
+	// Routes names the header and mirror routes that Want holds, or drops.
 	Routes   []string
 	Warnings []error
 }
