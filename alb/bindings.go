@@ -18,6 +18,8 @@ var bindingKinds = []*traffic.Kind{
 	{Name: "TargetGroupBinding", APIVersion: "eks.amazonaws.com/v1", Resource: "targetgroupbindings"},
 }
 
+func (*router) Sources() []*traffic.Kind { return bindingKinds }
+
 // bindings are the TargetGroupBindings that may have been made for one Ingress.
 type bindings []doc.Object
 

@@ -81,7 +81,7 @@ func TestDoctorSaysWhyARolloutIsNotMoving(t *testing.T) {
 	web.AwaitHealthy()
 	awaitFinding(ns, 0, "", "ok metadata")
 	awaitFinding(ns, 0, "web", "note writers", "VirtualService", rig.ApplyManager)
-	awaitFinding(ns, 1, "web --service-account=nobody", "fault rbac", "patch virtualservices")
+	awaitFinding(ns, 1, "web --service-account=nobody", "fault rbac", "patch virtualservices", "list targetgroupbindings")
 	awaitFinding(ns, 1, "web --controller-namespace=default", "fault plugin", "trafficRouterPlugins")
 
 	balancer := ns.LoadBalancer("public")
@@ -97,6 +97,9 @@ func TestDoctorSaysWhyARolloutIsNotMoving(t *testing.T) {
 	controller.Kill()
 	ns.Patch(rig.VirtualService, "mesh", "[{op: replace, path: /spec/http/0/route/1/weight, value: 70}]")
 	awaitFinding(ns, 1, "web", "fault weights", "has web-stable 80, web-canary 70, but should have web-stable 80, web-canary 20", rig.PatchManager)
+	web.Abort()
+	awaitFinding(ns, 1, "web", "fault weights", "public still sends the aborted canary traffic")
+	web.Retry()
 	balancer.RecreateTargetGroups()
 	awaitFinding(ns, 1, "web", "fault metadata", "stale")
 	ns.Delete(rig.Ingress, "office")

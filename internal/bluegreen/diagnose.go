@@ -7,6 +7,7 @@ import (
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/doc"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
@@ -28,7 +29,7 @@ func Diagnose(ctx context.Context, ro *v1alpha1.Rollout, read traffic.Reader) []
 	if older != nil && !ready(ro, older) {
 		return nil
 	}
-	ref, hash := refOf(ro), ro.Status.CurrentPodHash
+	ref, hash := rollout.Ref(ro), ro.Status.CurrentPodHash
 	promote := fmt.Sprintf("`kubectl argo rollouts promote --full %s -n %s`", ro.Name, ro.Namespace)
 	switch {
 	case unearned(ro):

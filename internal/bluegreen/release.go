@@ -17,10 +17,6 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-func refOf(ro *v1alpha1.Rollout) traffic.Ref {
-	return traffic.Ref{Kind: traffic.Rollout, Namespace: ro.Namespace, Name: ro.Name}
-}
-
 // previewing reports a blue-green release that has yet to cut over. A full
 // promotion and a return to stable are meant to skip the preview.
 func previewing(ro *v1alpha1.Rollout) bool {

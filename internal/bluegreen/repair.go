@@ -37,7 +37,7 @@ func (g *Guard) Once(ctx context.Context) error {
 	var suspects []traffic.Ref
 	errs := []error{g.Cluster.Each(ctx, traffic.Rollout, g.Namespace, "", func(stored doc.Object) {
 		if suspect(stored, revision{}) {
-			suspects = append(suspects, refOfStored(stored))
+			suspects = append(suspects, traffic.RefOf(traffic.Rollout, stored))
 		}
 	})}
 	for _, ref := range suspects {
@@ -55,10 +55,6 @@ type revision struct{ uid, hash string }
 
 func revisionOf(stored doc.Object) revision {
 	return revision{doc.String(stored, "metadata", "uid"), doc.String(stored, "status", "currentPodHash")}
-}
-
-func refOfStored(stored doc.Object) traffic.Ref {
-	return traffic.Ref{Kind: traffic.Rollout, Namespace: doc.String(stored, "metadata", "namespace"), Name: doc.String(stored, "metadata", "name")}
 }
 
 func hasCheckpoint(stored doc.Object) bool {
@@ -132,11 +128,9 @@ func (g *Guard) fastRollback(ctx context.Context, ro *v1alpha1.Rollout) (bool, e
 	}
 	var between int32
 	err = g.Cluster.Each(ctx, traffic.ReplicaSet, ro.Namespace, v1alpha1.DefaultRolloutUniqueLabelKey, func(set doc.Object) {
-		for _, owner := range doc.List(set, "metadata", "ownerReferences") {
-			if doc.String(owner, "uid") == string(ro.UID) && doc.Annotation(set, v1alpha1.ExperimentNameAnnotationKey) == "" &&
-				created(current) < created(set) && created(set) < created(stable) {
-				between++
-			}
+		if doc.OwnedBy(set, string(ro.UID)) && doc.Annotation(set, v1alpha1.ExperimentNameAnnotationKey) == "" &&
+			created(current) < created(set) && created(set) < created(stable) {
+			between++
 		}
 	})
 	return between < ro.Spec.RollbackWindow.Revisions, err

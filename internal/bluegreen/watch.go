@@ -48,7 +48,7 @@ func (g *Guard) Watch(ctx context.Context, ready func(), warn func(error)) error
 	defer queue.ShutDown()
 	return g.Cluster.FollowRollouts(ctx, g.Namespace, ready, func(before, now doc.Object) {
 		if heir := seen.see(before, now); suspect(now, heir) {
-			queue.Add(refOfStored(now))
+			queue.Add(traffic.RefOf(traffic.Rollout, now))
 		}
 	})
 }
@@ -68,9 +68,9 @@ type holder struct {
 
 // see takes the next version of a Rollout, and returns its revision if that inherited its checkpoint.
 func (m *memory) see(before, now doc.Object) revision {
-	ref := refOfStored(now)
+	ref := traffic.RefOf(traffic.Rollout, now)
 	if now == nil {
-		ref = refOfStored(before)
+		ref = traffic.RefOf(traffic.Rollout, before)
 	}
 	m.mu.Lock()
 	switch was, is := revisionOf(before), revisionOf(now); {

@@ -19,7 +19,7 @@ func newDoctor() *cobra.Command {
 		Long: "Doctor checks one Rollout, or all in a namespace, and gives each finding its remedy.\n" +
 			"It writes nothing, and fails if it finds a fault.",
 		Example: "  lanekeeper doctor web -n shop\n  lanekeeper doctor -A -o json",
-		Args:    cobra.MaximumNArgs(1), ValidArgsFunction: kube.completeRollout,
+		Args:    rolloutArg, ValidArgsFunction: kube.completeRollout,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			c, rollouts, err := kube.rollouts(cmd.Context(), args)
 			if err != nil {

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/tools/clientcmd"
@@ -71,6 +72,19 @@ func (k *kubeFlags) connect() (*cluster.Cluster, string, error) {
 	return c, cmp.Or(k.namespace, namespace, "default"), err
 }
 
+// rolloutArg accepts web and, as kubectl does, rollout/web. It refuses shop/web,
+// which would otherwise mean another namespace's Rollout.
+func rolloutArg(cmd *cobra.Command, args []string) error {
+	if len(args) == 1 {
+		prefix, name := path.Split(args[0])
+		kind, _, _ := strings.Cut(strings.ToLower(strings.TrimSuffix(prefix, "/")), ".")
+		if !slices.Contains([]string{"", "ro", "rollout", "rollouts"}, kind) || name == "" {
+			return fmt.Errorf("%q is not a Rollout's name; give the name alone, and its namespace with -n", args[0])
+		}
+	}
+	return cobra.MaximumNArgs(1)(cmd, args)
+}
+
 // rollouts reads the named Rollout, or with no name all in the chosen namespace.
 func (k *kubeFlags) rollouts(ctx context.Context, names []string) (*cluster.Cluster, []doc.Object, error) {
 	c, namespace, err := k.connect()
@@ -83,7 +97,6 @@ func (k *kubeFlags) rollouts(ctx context.Context, names []string) (*cluster.Clus
 	case k.all:
 		return nil, nil, errors.New("a Rollout cannot be named with -A; give its namespace with -n")
 	}
-	// kubectl's users write rollout/web too.
 	ref := traffic.Ref{Kind: traffic.Rollout, Namespace: namespace, Name: path.Base(names[0])}
 	ro, err := c.Get(ctx, ref)
 	if errors.Is(err, traffic.ErrMissing) {

@@ -136,9 +136,9 @@ func (s *migrateSettings) rewrite(stdin io.Reader) (inputs []migrated, warnings 
 		switch {
 		case err == nil:
 			inputs = append(inputs, migrated{result, path, text})
-		case slices.Contains(s.paths, path) || bytes.Contains(text.UTF8, []byte("Rollout")) || bytes.Contains(text.UTF8, []byte("trafficRouting")):
+		case !text.Skippable(s.paths, "Rollout", "trafficRouting"):
 			errs = append(errs, err)
-		default: // A directory may hold anything.
+		default:
 			result.Warnings = []string{path + " is skipped: it cannot be read as a manifest, and mentions no Rollout"}
 		}
 		for _, warning := range result.Warnings {

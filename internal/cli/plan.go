@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
 	"slices"
 	"time"
 
@@ -34,7 +35,7 @@ func newPlan() *cobra.Command {
 		Long: "Plan plays a release through with the plugin's own code, and writes nothing. With -f it needs\n" +
 			"no cluster. It fails on anything that the plugin would refuse, so it serves as a CI check.",
 		Example: "  helm template shop | lanekeeper plan -f -\n  lanekeeper plan web -n shop --step 2 -o yaml",
-		Args:    cobra.MaximumNArgs(1), ValidArgsFunction: p.kube.completeRollout,
+		Args:    rolloutArg, ValidArgsFunction: p.kube.completeRollout,
 		RunE: p.run,
 	}
 	p.kube.bind(cmd)
@@ -117,13 +118,16 @@ func (p *planCommand) load(cmd *cobra.Command, args []string) (source traffic.Re
 		source, stored, err = p.kube.rollouts(cmd.Context(), args)
 	}
 	for _, object := range stored {
-		if doc.Get(object, "spec", "strategy", "canary", "trafficRouting", "plugins") == nil {
-			continue
+		if doc.Get(object, "spec", "strategy", "canary", "trafficRouting", "plugins") != nil {
+			ro, decodeErr := cluster.AsRollout(object, nil)
+			if err = errors.Join(err, decodeErr); decodeErr != nil {
+				continue
+			} else if config.LoaderFor(ro).Uses(ro) {
+				rollouts = append(rollouts, ro)
+				continue
+			}
 		}
-		ro, decodeErr := cluster.AsRollout(object, nil)
-		if err = errors.Join(err, decodeErr); decodeErr == nil && config.LoaderFor(ro).Uses(ro) {
-			rollouts = append(rollouts, ro)
-		}
+		fmt.Fprintf(cmd.ErrOrStderr(), "note: skipped %s, which does not use %s\n", traffic.RefOf(traffic.Rollout, object), config.DefaultName)
 	}
 	if err == nil && len(rollouts) == 0 {
 		err = fmt.Errorf("found %s, and none uses %s; check the input, or run lanekeeper migrate on it", count(len(stored), "Rollout"), config.DefaultName)
@@ -136,21 +140,29 @@ func (p *planCommand) loadFiles(stdin io.Reader, notes io.Writer, names []string
 	if err != nil {
 		return nil, nil, err
 	}
-	var objects []doc.Object
-	for _, path := range paths {
-		text, err := manifest.Read(path, stdin)
+	var objects []preview.Manifest
+	for _, file := range paths {
+		text, err := manifest.Read(file, stdin)
 		if err != nil {
 			return nil, nil, err
 		}
 		found, err := text.Objects()
-		if err != nil {
+		if err != nil && text.Skippable(p.files, "Rollout") {
+			fmt.Fprintln(notes, "note: skipped", err)
+		} else if err != nil {
 			return nil, nil, err
 		}
-		objects = append(objects, found...)
+		for _, object := range found {
+			objects = append(objects, preview.Manifest{Object: object, File: text.Name})
+		}
 	}
 	files := preview.NewFiles(objects, p.kube.namespace)
-	rollouts := slices.DeleteFunc(files.Rollouts(), func(ro doc.Object) bool {
-		return len(names) > 0 && doc.String(ro, "metadata", "name") != names[0]
+	rollouts, err := files.Rollouts()
+	if err != nil {
+		return nil, nil, err
+	}
+	rollouts = slices.DeleteFunc(rollouts, func(ro doc.Object) bool {
+		return len(names) > 0 && doc.String(ro, "metadata", "name") != path.Base(names[0])
 	})
 	if len(names) > 0 && len(rollouts) == 0 {
 		return nil, nil, fmt.Errorf("the input has no Rollout %s; check the name", names[0])

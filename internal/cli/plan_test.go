@@ -99,6 +99,10 @@ func TestPlanFailsWithTheCauseAndPrintsNoObjects(t *testing.T) {
 		{"weight: 100", `weight: "100"`, "", "give a whole number"},
 		{"replicas: 5", "replicas: many", "", "Rollout default/web: it does not decode"},
 		{"lanekeeper/router:\n", "other/plugin: {}\n        x:\n", "", "found 1 Rollout, and none uses lanekeeper/router"},
+		{"setWeight: 60", "setWieght: 60", "", "step 2 is of no known kind"},
+		{"metadata:\n  name: office", "metadata:\n  name: public", "", "Ingress default/public: standard input and standard input define it differently"},
+		{"", "", "shop/web", "give the name alone"},
+		{"", "", "rollout/cart", "the input has no Rollout"},
 		{"", "", "--step=6", "it has no step 6; it has 6 steps, counted from 0"},
 		{"", "", "--weight=101", "give --weight from 0 to 100"},
 	} {
@@ -107,6 +111,22 @@ func TestPlanFailsWithTheCauseAndPrintsNoObjects(t *testing.T) {
 		if err == nil || out != "" || !strings.Contains(errs, c.want) {
 			t.Errorf("%s%s: got %q and %q, want %q", c.new, c.flag, out, errs, c.want)
 		}
+	}
+}
+
+func TestPlanSaysWhatItSkipsInADirectory(t *testing.T) {
+	dir := t.TempDir()
+	for name, text := range map[string]string{
+		"web.yaml": example(t, "nginx.yaml"), "again.yaml": example(t, "nginx.yaml"), "chart.yaml": "{{- if .Values.on }}\nkind: ConfigMap\n",
+		"cart.yaml": "{apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {name: cart}}",
+	} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	_, notes, err := lanekeeper(t, "", "plan", "-f", dir)
+	if err != nil || !strings.Contains(notes, "chart.yaml:1: it is a template") || !strings.Contains(notes, "skipped Rollout default/cart") {
+		t.Errorf("got %q and %v", notes, err)
 	}
 }
 

@@ -73,8 +73,7 @@ func (c *Cluster) findPrimary(ctx context.Context, namespace string, last primar
 			return found, nil
 		}
 	}
-	ref := traffic.Ref{Kind: secretKind, Namespace: namespace, Name: doc.String(secrets[0], "metadata", "name")}
-	found.broken = ref.Faultf("it names Istio's primary cluster but holds no usable kubeconfig (%w)", cause).
+	found.broken = traffic.RefOf(secretKind, secrets[0]).Faultf("it names Istio's primary cluster but holds no usable kubeconfig (%w)", cause).
 		Fix("correct it, or remove its label %s", primaryLabel)
 	return found, nil
 }

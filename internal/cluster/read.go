@@ -104,8 +104,7 @@ func AsRollout(stored doc.Object, err error) (*v1alpha1.Rollout, error) {
 		err = json.Unmarshal([]byte(doc.Text(stored)), ro)
 	}
 	if err != nil {
-		ref := traffic.Ref{Kind: traffic.Rollout, Namespace: doc.String(stored, "metadata", "namespace"), Name: doc.String(stored, "metadata", "name")}
-		return nil, ref.Faultf("it does not decode (%w)", err).Fix("correct that field")
+		return nil, traffic.RefOf(traffic.Rollout, stored).Faultf("it does not decode (%w)", err).Fix("correct that field")
 	}
 	return ro, nil
 }
@@ -114,10 +113,8 @@ func AsRollout(stored doc.Object, err error) (*v1alpha1.Rollout, error) {
 func (c *Cluster) AvailablePods(ctx context.Context, ro *v1alpha1.Rollout, hash string) (int64, error) {
 	sets, err := c.Select(ctx, traffic.ReplicaSet, ro.Namespace, v1alpha1.DefaultRolloutUniqueLabelKey+"="+hash)
 	for _, set := range sets {
-		for _, owner := range doc.List(set, "metadata", "ownerReferences") {
-			if doc.String(owner, "uid") == string(ro.UID) {
-				return min(doc.Int(set, "status", "availableReplicas"), doc.Int(set, "spec", "replicas")), nil
-			}
+		if doc.OwnedBy(set, string(ro.UID)) {
+			return min(doc.Int(set, "status", "availableReplicas"), doc.Int(set, "spec", "replicas")), nil
 		}
 	}
 	return 0, err

@@ -63,7 +63,7 @@ func (e *exam) checkRegistered(name string) string {
 	return home
 }
 
-func (e *exam) neededRights(cfg config.Config) []cluster.Right {
+func (e *exam) neededRights(ctx context.Context, cfg config.Config) []cluster.Right {
 	rights := []cluster.Right{{Verb: "patch", Kind: traffic.Rollout, Subresource: "status", Namespace: e.Namespace}}
 	need := func(kind *traffic.Kind, namespace string, verbs ...string) {
 		for _, verb := range verbs {
@@ -73,6 +73,14 @@ func (e *exam) neededRights(cfg config.Config) []cluster.Right {
 		}
 	}
 	need(service.Kind, e.Namespace, "get")
+	need(traffic.ReplicaSet, e.Namespace, "list")
+	if observer := cfg.Observer(); observer != nil {
+		for _, kind := range observer.Sources() {
+			if found, _ := e.Cluster.List(ctx, kind, e.Namespace, e.started); len(found) > 0 {
+				need(kind, e.Namespace, "list")
+			}
+		}
+	}
 	for _, router := range cfg.Routers {
 		for _, target := range router.Targets(rollout.Owner(e.ro)) {
 			if need(target.Kind, target.Namespace, "get", "list", "watch", "patch"); target.Creates {
@@ -86,11 +94,11 @@ func (e *exam) neededRights(cfg config.Config) []cluster.Right {
 func (e *exam) checkRights(ctx context.Context, home string, cfg config.Config) {
 	account := "ServiceAccount " + home + "/" + e.Account
 	var lacking []string
-	for _, right := range e.neededRights(cfg) {
+	for _, right := range e.neededRights(ctx, cfg) {
 		if right.Kind.Mesh && !e.Cluster.IsLocal(ctx, right.Kind) {
 			continue // The primary cluster knows another user.
 		}
-		words := fmt.Sprintf("%s %s in %s", right.Verb, path.Join(right.Kind.Resource, right.Subresource), right.Namespace)
+		words := fmt.Sprintf("%s %s (%s) in %s", right.Verb, path.Join(right.Kind.Resource, right.Subresource), right.Kind.APIVersion, right.Namespace)
 		if _, known := e.rights[account+words]; !known {
 			allowed, err := e.Cluster.Allowed(ctx, home, e.Account, right)
 			if err != nil {

@@ -41,6 +41,13 @@ func (e *exam) checkObjects(ctx context.Context, cfg config.Config) {
 			e.add(Fault, "objects", step.String()+" is missing", "the plugin makes it at the controller's next pass, once other faults are mended")
 		case step.Settled() && !e.lacksRoutes(step):
 			e.ok("weights", "%s: %s", step, step.Summary())
+		case e.ro.Status.Abort && before.Live != nil && before.Settled():
+			level := Fault
+			if rollout.Canary(e.ro).DynamicStableScale { // Traffic falls only as stable grows.
+				level = Warning
+			}
+			e.add(level, "weights", fmt.Sprintf("%s still sends the aborted canary traffic (%s)", step, before.Summary()),
+				"it falls once stable has the pods for it and the controller runs; see the other findings")
 		case before.Live != nil && before.Settled() && !e.lacksRoutes(before):
 			e.add(Note, "weights", fmt.Sprintf("%s: %s, and the step wants %s", step, before.Summary(), step.Summary()),
 				"wait for the step's pods; any other cause is a finding of its own")

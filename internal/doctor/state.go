@@ -22,6 +22,8 @@ func (e *exam) checkState(ctx context.Context) {
 		e.add(Fault, "rollout", "the controller refuses its spec: "+invalid.Message, "correct what that names")
 	case ro.Status.Abort:
 		e.add(Note, "rollout", "it is aborted: "+ro.Status.Message, "deploy another revision, or run "+e.command("retry rollout"))
+	case ro.Status.Phase == v1alpha1.RolloutPhaseDegraded:
+		e.add(Fault, "rollout", "it is degraded: "+ro.Status.Message, "look at the pods of revision "+ro.Status.CurrentPodHash+", and at the other findings")
 	case ro.Spec.Paused || len(ro.Status.PauseConditions) > 0:
 		where := ""
 		if rollout.CurrentStep(ro) != nil {

@@ -66,6 +66,7 @@ func TestABadManifestIsRefusedWithItsLine(t *testing.T) {
 		"kind: A\nname: {{ .Values.name }}":  "standard input:2: it is a template",
 		"{{- if .on }}\nkind: A\n{{- end }}": "standard input:1: it is a template",
 		"kind: A\nspec:\n\tx: 1\n":           "replace tabs",
+		"q: a {{args.x}}\nb: c\n  d: e\n":    "standard input:3: mapping values",
 		"a: &a [*a]":                         "expand past the limit",
 		bomb:                                 "expand past the limit",
 		"a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a,", 99) + "]": "expand past the limit",

@@ -18,9 +18,10 @@ import (
 )
 
 var (
-	yamlLine     = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
-	yamlAnchor   = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
-	templateMark = regexp.MustCompile(`(?m)^[^#"'\n]*\{[{%]`)
+	yamlLine   = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
+	yamlAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
+	// templateMark finds Helm's and Jinja's marks, but not the {{args.x}} of an analysis.
+	templateMark = regexp.MustCompile(`(?m)^[^#"'\n]*(\{%|\{\{-? *([.$/"(]|(if|else|end|range|with|include|template|define|toYaml|printf|default|required|tpl)\b))`)
 )
 
 // Objects returns every object of every document, with Lists unpacked. What has
@@ -78,8 +79,8 @@ func (t Text) fault(text []byte, err error) error {
 		}
 	}
 	if mark := templateMark.FindIndex(text); mark != nil && fault.remedy == "" {
-		return fmt.Errorf("%s:%d: it is a template, which cannot be parsed (%s); render it first, as with helm template",
-			t.Name, lineAt(text, mark[1]), fault.cause)
+		return fmt.Errorf("%s:%d: it is a template, which cannot be parsed (line %d: %s); render it first, as with helm template",
+			t.Name, lineAt(text, mark[1]), fault.line, fault.cause)
 	}
 	if lines := bytes.Split(text, []byte("\n")); fault.remedy == "" && bytes.ContainsAny(bytes.Join(lines[min(fault.line-1, len(lines)):min(fault.line+1, len(lines))], nil), "\t\u00a0`") {
 		fault.remedy = "replace tabs and no-break spaces there with spaces, and remove any Markdown fence"

@@ -19,7 +19,10 @@ import (
 // MaxInput is the size of the largest file that is read.
 const MaxInput = 32 << 20
 
-const byteOrderMark = "\ufeff"
+const (
+	byteOrderMark = "\ufeff"
+	stdinName     = "standard input"
+)
 
 // Text is a file's content, as UTF-8 with no byte-order mark.
 type Text struct {
@@ -63,7 +66,7 @@ func Expand(paths []string) ([]string, error) {
 
 // Read reads a file, or stdin for "-".
 func Read(name string, stdin io.Reader) (Text, error) {
-	text, from := Text{Name: "standard input"}, stdin
+	text, from := Text{Name: stdinName}, stdin
 	if name != "-" {
 		file, err := os.Open(name)
 		if err != nil {
@@ -113,4 +116,11 @@ func (t Text) Encode(text []byte) []byte {
 		text, _ = unicode.UTF16(*t.wide, unicode.IgnoreBOM).NewEncoder().Bytes(text) // Valid UTF-8 always encodes.
 	}
 	return text
+}
+
+// Skippable reports whether a file that does not parse can be passed over: it was
+// only found in a directory, which may hold anything, and it mentions none of the words.
+func (t Text) Skippable(given []string, words ...string) bool {
+	return !slices.Contains(given, t.Name) && t.Name != stdinName &&
+		!slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(t.UTF8, []byte(word)) })
 }

@@ -3,6 +3,7 @@ package preview
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"regexp"
 	"slices"
@@ -17,10 +18,17 @@ import (
 
 var namedPort = regexp.MustCompile(`(?i)servicePort\\?"\s*:\s*(?:\\?")?([a-z0-9-]+)`)
 
-// Files is a cluster made of manifests. Of two with one name the later wins, as
-// with kubectl apply.
+// Manifest is an object and the file that it came from.
+type Manifest struct {
+	Object doc.Object
+	File   string
+}
+
+// Files is a cluster made of manifests.
 type Files struct {
-	objects  map[fileKey]doc.Object
+	objects map[fileKey]doc.Object
+	// sources lists the files of an object's different versions. With several, no plan of it could be trusted.
+	sources  map[fileKey][]string
 	rollouts []fileKey
 	// assumed stands for every Service when the manifests have none.
 	assumed doc.Object
@@ -30,10 +38,11 @@ type fileKey struct{ group, kind, namespace, name string }
 
 // NewFiles puts objects that have no namespace into namespace. If that is
 // empty, they join the Rollouts, or else the Services, or else "default".
-func NewFiles(objects []doc.Object, namespace string) *Files {
+func NewFiles(objects []Manifest, namespace string) *Files {
 	namespace = cmp.Or(namespace, soleNamespace(objects, "Rollout"), soleNamespace(objects, "Service", "Ingress", "DestinationRule"), "default")
-	f := &Files{objects: map[fileKey]doc.Object{}}
-	for _, object := range objects {
+	f := &Files{objects: map[fileKey]doc.Object{}, sources: map[fileKey][]string{}}
+	for _, manifest := range objects {
+		object := manifest.Object
 		metadata := doc.Map(object, "metadata")
 		if metadata == nil {
 			continue
@@ -43,7 +52,9 @@ func NewFiles(objects []doc.Object, namespace string) *Files {
 		if key.is(traffic.Rollout) && f.objects[key] == nil {
 			f.rollouts = append(f.rollouts, key)
 		}
-		f.objects[key] = object
+		if !doc.Equal(f.objects[key], object) {
+			f.objects[key], f.sources[key] = object, append(f.sources[key], manifest.File)
+		}
 	}
 	if !slices.ContainsFunc(slices.Collect(maps.Keys(f.objects)), func(key fileKey) bool { return key.is(service.Kind) }) {
 		f.assumed = f.assumeService()
@@ -55,9 +66,10 @@ func (k fileKey) is(kind *traffic.Kind) bool {
 	return k.kind == kind.Name && k.group == groupOf(kind.APIVersion)
 }
 
-func soleNamespace(objects []doc.Object, kinds ...string) string {
+func soleNamespace(objects []Manifest, kinds ...string) string {
 	var sole string
-	for _, object := range objects {
+	for _, manifest := range objects {
+		object := manifest.Object
 		if namespace := doc.String(object, "metadata", "namespace"); namespace != "" && slices.Contains(kinds, doc.String(object, "kind")) {
 			if sole != "" && sole != namespace {
 				return ""
@@ -96,18 +108,26 @@ func (f *Files) assumeService() doc.Object {
 func (f *Files) AssumesServices() bool { return f.assumed != nil }
 
 // Rollouts returns the Rollouts, in order.
-func (f *Files) Rollouts() []doc.Object {
-	rollouts := make([]doc.Object, len(f.rollouts))
+func (f *Files) Rollouts() ([]doc.Object, error) {
+	rollouts, errs := make([]doc.Object, len(f.rollouts)), make([]error, len(f.rollouts))
 	for i, key := range f.rollouts {
-		rollouts[i] = f.objects[key]
+		rollouts[i], errs[i] = f.objects[key], f.checkSingle(key, traffic.Rollout)
 	}
-	return rollouts
+	return rollouts, errors.Join(errs...)
+}
+
+func (f *Files) checkSingle(key fileKey, kind *traffic.Kind) error {
+	if files := f.sources[key]; len(files) > 1 {
+		return traffic.RefOf(kind, f.objects[key]).Faultf("%s and %s define it differently", files[0], files[1]).
+			Fix("plan each by itself, or render them first, as with kustomize build")
+	}
+	return nil
 }
 
 // Get returns an object, in whatever version of its API group it was written.
 func (f *Files) Get(_ context.Context, ref traffic.Ref) (doc.Object, error) {
-	if object, ok := f.objects[fileKey{groupOf(ref.Kind.APIVersion), ref.Kind.Name, ref.Namespace, ref.Name}]; ok {
-		return object, nil
+	if key := (fileKey{groupOf(ref.Kind.APIVersion), ref.Kind.Name, ref.Namespace, ref.Name}); f.objects[key] != nil {
+		return f.objects[key], f.checkSingle(key, ref.Kind)
 	}
 	if ref.Kind == service.Kind && f.assumed != nil {
 		return f.assumed, nil

@@ -22,6 +22,8 @@ type Observer interface {
 	// StableHasNewPods returns nil when the stable Service's target groups hold
 	// the canary Service's pods, healthy, and no others. It needs Verifies too.
 	StableHasNewPods(ctx context.Context, in *Intent, look Look) error
+	// Sources lists the kinds that Describe lists. A cluster may have only one of them.
+	Sources() []*Kind
 	// Describe returns status.albs. What cannot be looked up keeps its value in
 	// last, and the error says why.
 	Describe(ctx context.Context, in *Intent, look Look, last []v1alpha1.ALBStatus) ([]v1alpha1.ALBStatus, error)

@@ -26,6 +26,11 @@ type Ref struct {
 	Namespace, Name string
 }
 
+// RefOf names a stored object.
+func RefOf(kind *Kind, o doc.Object) Ref {
+	return Ref{Kind: kind, Namespace: doc.String(o, "metadata", "namespace"), Name: doc.String(o, "metadata", "name")}
+}
+
 // Path is namespace/name.
 func (r Ref) Path() string { return r.Namespace + "/" + r.Name }
 
