@@ -115,3 +115,35 @@ func TestOneUnreadyStablePodDoesNotBlockAStep(t *testing.T) {
 	expect(t, "the canary subset's hash", subsetLabels(ns, "canary")[rolloutsv1.DefaultRolloutUniqueLabelKey], web.Get().Status.CurrentPodHash)
 	expectNoTrafficToNowhere(t, timeline(), rig.Istio("mesh", "main"))
 }
+
+func TestAnAbortGetsPastAnAnnotationThatAPolicyRefuses(t *testing.T) {
+	ns := parallel(t)
+	web := midCanary(ns)
+	ns.RefuseWhen(rig.Ingress, officeCanary, `"`+nginxPrefix+`server-snippet" in object.metadata.annotations`)
+	web.Configure("nginx: {additionalIngressAnnotations: {server-snippet: x}}")
+	awaitRoutingError(ns, rig.RefusalMessage)
+
+	web.Abort()
+	web.AwaitAborted()
+	awaitAllStable(ns)
+}
+
+// The controller's first SetWeight for a revision with no pod comes before UpdateHash.
+func TestANewRevisionNeverSendsTrafficToTheFormerStableSubset(t *testing.T) {
+	ns := parallel(t)
+	web := ns.Install(rig.App{Plugin: subsetBlock, Steps: `[{setWeight: 100}, {pause: {}}]`}, subsetObjects("", ""))
+	web.Release("web:v2")
+	web.AwaitPaused(1)
+	allow := ns.Refuse(rig.DestinationRule, "mesh")
+	web.Promote()
+	awaitRoutingError(ns, "DestinationRule", rig.RefusalMessage)
+
+	ns.LimitReady("web:v3", 0)
+	web.Release("web:v3")
+	web.Await("at the new revision", func(ro *rolloutsv1.Rollout) bool { return ro.Status.CurrentPodHash != ro.Status.StableRS })
+	web.Poke()
+	ns.ExpectSplit(rig.Istio("mesh", "main"), rig.Split{"stable": 0, "canary": 100})
+
+	allow()
+	ns.AwaitSplit(rig.Istio("mesh", "main"), rig.Split{"stable": 100, "canary": 0})
+}

@@ -91,7 +91,6 @@ func TestDoctorSaysWhyARolloutIsNotMoving(t *testing.T) {
 	balancer.Set(fakeaws.Behaviour{})
 	web.AwaitPaused(1)
 	awaitFinding(ns, 0, "web", "note rollout", "paused at step 1", "promote web")
-	t.Log(ns.Lanekeeper("doctor", "web").Stdout)
 
 	// With no plugin to repair them, faults stay for doctor to find.
 	controller.Kill()
@@ -104,7 +103,9 @@ func TestDoctorSaysWhyARolloutIsNotMoving(t *testing.T) {
 	awaitFinding(ns, 1, "web", "fault metadata", "stale")
 	ns.Delete(rig.Ingress, "office")
 	awaitFinding(ns, 1, "web", "fault objects", "office: not found")
-	t.Log(ns.Lanekeeper("doctor").Stdout)
+	if out := ns.Lanekeeper("doctor").Stdout; !strings.Contains(out, "  fault   objects ") || strings.Contains(out, "  ok ") {
+		t.Errorf("a list should show the faults, and leave out what is in order:\n%s", out)
+	}
 	web.Configure("nginx: null")
 	web.Configure("setle: 5s")
 	awaitFinding(ns, 1, "web", "fault config", "setle", `"settle"`)

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/e2e/rig"
@@ -51,4 +52,16 @@ func TestIstioFollowsThePrimaryClusterSecretOfTheControllersNamespaceOnly(t *tes
 		primary.ExpectSplit(main, only("stable"))
 	})
 	expectNoWrites(t, localWrites.Routed())
+}
+
+func TestAnotherClustersEntryOnASharedVirtualServiceIsNeverReleased(t *testing.T) {
+	ns := parallel(t)
+	ns.Install(rig.App{Plugin: istioBlock, Steps: twoPauses}, meshService)
+	ns.Patch(rig.VirtualService, "mesh", fmt.Sprintf(`metadata: {annotations: {%s: '{"version":1,"object":"%s/mesh","rollouts":[
+  {"namespace":"%[2]s","name":"abroad","uid":"1","cluster":"elsewhere"},{"namespace":"%[2]s","name":"deleted","uid":"2"}]}'}}`, recordKey, ns.Name))
+	ns.Await("the entry of the deleted Rollout to go", func() error {
+		return rig.Equal(strings.Contains(recordOf(ns, rig.VirtualService, "mesh"), "deleted"), false)
+	})
+	ns.Rollout("web").Poke()
+	expect(t, "the other cluster's entry", strings.Contains(recordOf(ns, rig.VirtualService, "mesh"), "abroad"), true)
 }
