@@ -3,13 +3,17 @@ package rig
 import (
 	"errors"
 	"fmt"
+	"os"
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	rolloutsv1 "github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/e2e/toolchain"
 )
 
 // Rollout drives one Rollout with the requests that kubectl argo rollouts makes.
@@ -113,10 +117,17 @@ func (r *Rollout) Poke() {
 func (r *Rollout) Await(what string, met func(*rolloutsv1.Rollout) bool) *rolloutsv1.Rollout {
 	r.ns.t.Helper()
 	var ro *rolloutsv1.Rollout
+	poked := time.Now()
 	r.ns.Await("Rollout "+r.Name+" to be "+what, func() error {
 		ro = r.Get()
 		if ro.Status.ObservedGeneration == strconv.FormatInt(ro.Generation, 10) && met(ro) {
 			return nil
+		}
+		// Before v1.10 a pass writes its result into the controller's cache, over any
+		// edit made meanwhile. Only another edit brings that one back.
+		if os.Getenv(toolchain.ControllerEnv) != "" && time.Since(poked) > 5*time.Second {
+			r.Poke()
+			poked = time.Now()
 		}
 		return fmt.Errorf("it is %s at step %d (%s), and generation %s of %d was observed",
 			ro.Status.Phase, step(ro), ro.Status.Message, ro.Status.ObservedGeneration, ro.Generation)

@@ -27,7 +27,7 @@ func (c *Cluster) Event(owner merge.Owner, uid, kind, reason, message string) {
 	c.events.once.Do(func() {
 		// The defaults would fold or drop most events of a long release.
 		broadcaster := record.NewBroadcaster(record.WithCorrelatorOptions(record.CorrelatorOptions{
-			LRUCacheSize: 1024, BurstSize: 200, QPS: 0.2, MaxEvents: 200,
+			LRUCacheSize: 256, BurstSize: 200, QPS: 0.2, MaxEvents: 200,
 		}))
 		broadcaster.StartRecordingToSink(eventSink{c.Background()})
 		c.events.recorder = broadcaster.NewRecorder(nil, corev1.EventSource{Component: "lanekeeper"})
