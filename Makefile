@@ -73,8 +73,9 @@ test-old-controllers: rig $(OLD_CONTROLLERS:%=.tools/argo-rollouts-%/controller)
 			-run 'TestAReleaseMovesAllThreeRouters|TestAnAbortReturnsEveryRouter' $(TESTFLAGS) .; \
 	done
 
+# GOGC above is for the compiler. Benchmarks get the default, as the binary does.
 bench: build rig ## Run the benchmarks, show the binary's size, and race a fleet against the built-in routers
-	go test -run='^$$' -bench=. -benchmem ./...
+	go test -exec='env GOGC=100' -run='^$$' -bench=. -benchmem ./...
 	@wc -c <bin/lanekeeper | awk '{printf "bin/lanekeeper: %.1f MB\n", $$1 / 1e6}'
 	cd e2e && E2E_PLUGIN_BINARY=../bin/lanekeeper go run ./cmd/bench $(BENCHFLAGS)
 
