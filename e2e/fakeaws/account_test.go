@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
+	"net/http"
 	"net/http/httptest"
 	"reflect"
 	"slices"
@@ -24,7 +26,15 @@ func serve(t *testing.T) (*fakeaws.Account, *elb.Client) {
 	account := fakeaws.NewAccount()
 	server := httptest.NewServer(account)
 	t.Cleanup(server.Close)
-	return account, elb.New(elb.Options{Region: fakeaws.Region, BaseEndpoint: &server.URL, Retryer: aws.NopRetryer{}})
+	return account, elb.New(elb.Options{Region: fakeaws.Region, BaseEndpoint: &server.URL, Retryer: aws.NopRetryer{}, HTTPClient: plainBody{}})
+}
+
+// plainBody hides the WriteTo of the SDK's request body, which fails when the answer comes very quickly.
+type plainBody struct{}
+
+func (plainBody) Do(request *http.Request) (*http.Response, error) {
+	request.Body = struct{ io.ReadCloser }{request.Body}
+	return http.DefaultClient.Do(request)
 }
 
 // config has one rule for each of n target groups.

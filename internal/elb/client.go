@@ -5,6 +5,8 @@ package elb
 import (
 	"context"
 	"fmt"
+	"io"
+	"net/http"
 	"sync"
 	"time"
 
@@ -90,7 +92,7 @@ func (c *Client) api(ctx context.Context, region string) (*elbv2.Client, error) 
 	}
 	api := elbv2.NewFromConfig(settings, elbv2.WithAPIOptions(func(stack *middleware.Stack) error {
 		return stack.Initialize.Add(middleware.InitializeMiddlewareFunc("pace", c.pace), middleware.After)
-	}))
+	}), func(options *elbv2.Options) { options.HTTPClient = plainBody{options.HTTPClient} })
 	c.regions[region] = api
 	return api, nil
 }
@@ -108,4 +110,16 @@ func (c *Client) pace(ctx context.Context, in middleware.InitializeInput, next m
 		metrics.AWSThrottles.WithLabelValues(action).Inc()
 	}
 	return out, metadata, err
+}
+
+// plainBody hides the WriteTo of the SDK's request body. When an answer comes
+// before net/http has looked past the body's end, that method fails, and the
+// connection is closed under the answer.
+type plainBody struct{ aws.HTTPClient }
+
+func (c plainBody) Do(request *http.Request) (*http.Response, error) {
+	if request.Body != nil {
+		request.Body = struct{ io.ReadCloser }{request.Body}
+	}
+	return c.HTTPClient.Do(request)
 }
