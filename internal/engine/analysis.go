@@ -29,8 +29,7 @@ const cacheLag = time.Second
 // goes on. It does that only after routing has succeeded, so a fault or a hold
 // would otherwise keep a failed canary serving.
 func (e *Engine) aborting(ctx context.Context, r *tracked, ro *v1alpha1.Rollout, full bool) bool {
-	// The call's time may be what ran out.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	ctx, cancel := overtime(ctx)
 	defer cancel()
 	for _, check := range rollout.Checks(ro) {
 		if check.Starting() {

@@ -127,8 +127,7 @@ func (e *Engine) rise(ctx context.Context, r *tracked, rises []*move) error {
 	}
 	r.update(func(s *state) { s.stumbled = rises[failed].Ref })
 
-	// The call's time may be what ran out.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	ctx, cancel := overtime(ctx)
 	defer cancel()
 	err := failures(rises, nil)
 	risen := slices.DeleteFunc(slices.Clone(rises), func(m *move) bool { return m.err != nil || m.stored == nil })

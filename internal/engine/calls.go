@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"time"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
@@ -65,4 +66,10 @@ func (e *Engine) SetWeight(ctx context.Context, ro *v1alpha1.Rollout, weight int
 		return nil
 	}
 	return err
+}
+
+// overtime gives the work that follows a failure a deadline of its own, since
+// the call's may be what ran out.
+func overtime(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 }

@@ -93,8 +93,7 @@ func (m *move) send(ctx context.Context, mode cluster.Mode) error {
 // landed finds a write that was stored though its answer was an error. Taken
 // for a failure, that rise would stand alone while the others go back.
 func (m *move) landed(ctx context.Context, failure error) (doc.Object, error) {
-	// The call's time may be what ran out.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	ctx, cancel := overtime(ctx)
 	defer cancel()
 	written := func(o doc.Object) string { return doc.Text([]any{o["spec"], doc.Get(o, "metadata", "annotations")}) }
 	if live, err := m.read.cluster.Get(ctx, m.Ref); err == nil && written(live) == written(m.Next) {
