@@ -19,6 +19,8 @@ var errNoAddress = errors.New("it has no load balancer in its status yet")
 // verifier is the router when it may ask AWS.
 type verifier struct{ *router }
 
+func (verifier) Verifies() bool { return true }
+
 func (r verifier) Verify(ctx context.Context, in *traffic.Intent, env traffic.Env) traffic.Verification {
 	return traffic.Polled(r.eachAction(ctx, in, env, func(lb loadBalancer, a action) error { return r.verify(in, lb, a) }))
 }

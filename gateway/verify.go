@@ -22,6 +22,8 @@ func (r *router) withVerification() traffic.Router {
 	return verifier{r}
 }
 
+func (verifier) Verifies() bool { return true }
+
 func (verifier) AnswerTime() time.Duration { return answerTime }
 
 // Verify waits until every parent has accepted each route as it is now. That

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
 )
 
@@ -16,6 +17,8 @@ func (c *crossNamespace) bind(flags *pflag.FlagSet) {
 	flags.Var(c, "cross-namespace",
 		"allow, or consent: an object outside a Rollout's namespace must name that namespace in "+plan.ConsentAnnotation)
 }
+
+func (c *crossNamespace) applyTo(loader *config.Loader) { loader.RequireConsent = c.requiresConsent }
 
 func (c *crossNamespace) String() string {
 	if c.requiresConsent {

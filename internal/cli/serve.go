@@ -17,7 +17,6 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/elb"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/kube"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/logging"
@@ -38,8 +37,7 @@ const pluginGCPercent = 50
 // serveSettings are the plugin's flags.
 type serveSettings struct {
 	client          kube.Options
-	verify          bool
-	awsQPS          float64
+	aws             awsFlags
 	refreshInterval time.Duration
 	callTimeout     time.Duration
 	holdLimit       time.Duration
@@ -49,9 +47,7 @@ type serveSettings struct {
 }
 
 func (s *serveSettings) bind(flags *pflag.FlagSet) {
-	flags.BoolVar(&s.verify, "aws-verify-target-group", false,
-		"ask AWS whether ALB weights are in effect, and for the load balancer in status.alb")
-	flags.Float64Var(&s.awsQPS, "aws-qps", 8, "the most calls to AWS a second")
+	s.aws.bind(flags)
 	flags.DurationVar(&s.refreshInterval, "alb-refresh-interval", 30*time.Second,
 		"the longest time between refreshes of status.alb")
 	flags.DurationVar(&s.holdLimit, "hold-limit", 5*time.Minute,
@@ -69,7 +65,7 @@ func (s *serveSettings) bind(flags *pflag.FlagSet) {
 func (s *serveSettings) check() error {
 	var errs []error
 	for flag, valid := range map[string]bool{
-		"aws-qps": s.awsQPS > 0, "alb-refresh-interval": s.refreshInterval > 0,
+		"aws-qps": s.aws.qps > 0, "alb-refresh-interval": s.refreshInterval > 0,
 		"call-timeout": s.callTimeout > 0, "hold-limit": s.holdLimit > 0,
 	} {
 		if !valid {
@@ -97,13 +93,11 @@ func (s *serveSettings) serve(ctx context.Context) error {
 	klog.SetSlogLogger(slog.New(clientLog{log}))
 
 	options := engine.Options{
-		Loader:          config.Loader{Name: registeredName(os.Args[0]), RequireConsent: s.crossNamespace.requiresConsent},
+		Loader:          config.Loader{Name: registeredName(os.Args[0]), Routers: s.aws.routers()},
 		RefreshInterval: s.refreshInterval, HoldLimit: s.holdLimit, Log: log,
 	}
-	if s.verify {
-		options.Loader.Routers = config.Routers(elb.New(s.awsQPS))
-	}
-	log.Info("Lanekeeper is starting", "version", version.Version, "name", options.Loader.Name, "verifyWithAWS", s.verify)
+	s.crossNamespace.applyTo(&options.Loader)
+	log.Info("Lanekeeper is starting", "version", version.Version, "name", options.Loader.Name)
 	if s.metricsAddress != "" {
 		// Routing matters more than its metrics, so a failure here ends nothing.
 		go func() { log.Error(metrics.Serve(ctx, s.metricsAddress).Error()) }()

@@ -49,6 +49,16 @@ func (s *scope) onFirstCall(ro *v1alpha1.Rollout) {
 	})
 }
 
+// Controller waits for the first call, and returns the controller's instance id and a namespace that it covers.
+func (e *Engine) Controller(ctx context.Context) (instance, namespace string, err error) {
+	select {
+	case <-e.scope.known:
+		return e.scope.instance, e.scope.namespace, nil
+	case <-ctx.Done():
+		return "", "", ctx.Err()
+	}
+}
+
 // covers reports whether a Rollout belongs to our controller.
 func (s *scope) covers(ro *v1alpha1.Rollout) bool {
 	select {

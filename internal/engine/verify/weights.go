@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -29,12 +30,17 @@ func Env(client Client, notBefore time.Time) traffic.Env {
 
 // Verifies reports whether a config asks for its weights to be verified.
 func Verifies(cfg config.Config) bool {
-	return cfg.Settle > 0 || len(config.RoutersWith[traffic.Verifier](cfg)) > 0
+	return cfg.Settle > 0 || len(verifiersOf(cfg)) > 0
+}
+
+// verifiersOf lists the routers whose data plane can be asked.
+func verifiersOf(cfg config.Config) []verifyingRouter {
+	return slices.DeleteFunc(config.RoutersWith[verifyingRouter](cfg), func(r verifyingRouter) bool { return !r.Verifies() })
 }
 
 // AnswerTime is how long after a write its check may soon end, or 0 if settle or a router takes longer.
 func AnswerTime(cfg config.Config) (longest time.Duration) {
-	for _, verifier := range config.RoutersWith[traffic.Verifier](cfg) {
+	for _, verifier := range verifiersOf(cfg) {
 		quick, isQuick := verifier.(traffic.QuickVerifier)
 		if !isQuick || cfg.Settle > 0 {
 			return 0
@@ -57,7 +63,7 @@ func Weights(client Client, applied *store.Applied) Spec {
 		Pending: planner.Intent.Rollout().Errorf("weight %d is not verified yet", applied.Requested).
 			WithHint("this ends by itself"),
 	}
-	verifiers := config.RoutersWith[verifyingRouter](cfg)
+	verifiers := verifiersOf(cfg)
 	if len(verifiers) == 0 {
 		return spec
 	}
@@ -126,6 +132,9 @@ func (l look) one(ctx context.Context, router verifyingRouter) traffic.Verificat
 		}
 	}
 	result := router.Verify(ctx, planner.Intent, env)
+	if !router.Verifies() {
+		return traffic.Verification{State: traffic.Unverified} // The router has said why.
+	}
 	result.Poll = result.Poll || !watched && !result.State.Final()
 	if result.State == traffic.Pending && result.Timeout > 0 && time.Since(l.since) >= result.Timeout {
 		reason := fmt.Errorf("the update goes on unverified after %s: %w", result.Timeout, result.Reason)
