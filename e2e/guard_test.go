@@ -28,6 +28,17 @@ type previewed struct {
 	*harness.Rollout
 	t  *testing.T
 	ns *harness.Namespace
+	// release sets the image of the pod template.
+	release func(image string)
+}
+
+// unguarded is the Rollout as Argo alone runs it: no policy sees it, and no Rollout starts its controller's plugin.
+func unguarded(t *testing.T, gates string) (previewed, *harness.Namespace) {
+	t.Helper()
+	_, ns := isolated(t)
+	web := installPreviewed(t, ns, gates)
+	web.LiftGuardPolicy()
+	return web, ns
 }
 
 func installPreviewed(t *testing.T, ns *harness.Namespace, gates string) previewed {
@@ -54,7 +65,7 @@ spec:
   strategy:
     blueGreen: {activeService: web-active, previewReplicaCount: 1, scaleDownDelayRevisionLimit: 0, %s}
 `, ns.InstanceLabels(), smoke.URL, gates))
-	web := previewed{ns.Rollout("web"), t, ns}
+	web := previewed{ns.Rollout("web"), t, ns, ns.Rollout("web").Release}
 	web.AwaitHealthy()
 	return web
 }
@@ -65,7 +76,7 @@ func pastPreview(ro *rolloutsv1.Rollout) bool { return ro.Status.BlueGreen.Scale
 func (p previewed) deploy(image string) string {
 	p.t.Helper()
 	last := p.Get().Status.CurrentPodHash
-	p.Release(image)
+	p.release(image)
 	return p.Await("at "+image, func(ro *rolloutsv1.Rollout) bool { return ro.Status.CurrentPodHash != last }).Status.CurrentPodHash
 }
 
@@ -147,6 +158,17 @@ func (p previewed) expectApproval(hash string) {
 	p.expectLive(hash)
 }
 
+// makeHistory leaves web:v3 stable, web:v2 within the rollback window and web:v1 outside it.
+func (p previewed) makeHistory() {
+	p.t.Helper()
+	p.ns.Patch(harness.RolloutKind, "web", `spec: {rollbackWindow: {revisions: 1}}`)
+	for _, image := range []string{"web:v2", "web:v3"} {
+		// The controller orders revisions by the second in which each was made.
+		time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second)))
+		p.expectApproval(p.deploy(image))
+	}
+}
+
 func (p previewed) watch(flags ...string) harness.Guard {
 	p.t.Helper()
 	guard := p.ns.StartGuard(append(flags, "-n", p.ns.Name)...)
@@ -166,8 +188,7 @@ func (p previewed) expectEnd(end func() (int, []string), want ...string) {
 }
 
 func TestGuardOnceFreesAHungRollout(t *testing.T) {
-	ns := parallel(t)
-	web := installPreviewed(t, ns, byAnalysis)
+	web, ns := unguarded(t, byAnalysis)
 	v3 := web.hang()
 
 	web.expectEnd(ns.StartGuard("-n", ns.Name, "--once", "--dry-run").AwaitEnd, web.repairLine("would clear", v3))
@@ -183,8 +204,9 @@ func TestGuardOnceFreesAHungRollout(t *testing.T) {
 
 // Not parallel: this guard would cure the other tests' Rollouts.
 func TestGuardAsDeployedFreesARolloutThatHungBeforeItStarted(t *testing.T) {
-	ns := cluster.Namespace(t)
+	ns := cluster.StartController(t, harness.ControllerOptions{}).Namespace(t)
 	web := installPreviewed(t, ns, byAnalysis)
+	web.LiftGuardPolicy()
 	v3 := web.hang()
 
 	pod := ns.DeployedGuard()
@@ -199,8 +221,7 @@ func TestGuardAsDeployedFreesARolloutThatHungBeforeItStarted(t *testing.T) {
 }
 
 func TestGuardThatOnlyReportsSeesARevisionGoLiveUnapproved(t *testing.T) {
-	ns := parallel(t)
-	web := installPreviewed(t, ns, byApproval)
+	web, ns := unguarded(t, byApproval)
 	guard := web.watch("--dry-run")
 	web.earn("web:v2")
 	lift := ns.LimitReady("web:v3", 0)
@@ -215,8 +236,7 @@ func TestGuardThatOnlyReportsSeesARevisionGoLiveUnapproved(t *testing.T) {
 }
 
 func TestGuardWithNamespacedRightsKeepsTheApproval(t *testing.T) {
-	ns := parallel(t)
-	web := installPreviewed(t, ns, byApproval)
+	web, ns := unguarded(t, byApproval)
 	code, lines := ns.StartNamespacedGuard("-A").AwaitEnd()
 	if text := strings.Join(lines, "\n"); code != 1 || !strings.Contains(text, "forbidden") || !strings.Contains(text, "give -n") {
 		t.Errorf("-A with rights in one namespace: exit code %d, and %s", code, text)
@@ -236,8 +256,7 @@ func TestGuardWithNamespacedRightsKeepsTheApproval(t *testing.T) {
 func TestGuardLeavesOrdinaryUpdatesAlone(t *testing.T) {
 	for name, gates := range map[string]string{"approval": byApproval, "analysis": byAnalysis} {
 		t.Run(name, func(t *testing.T) {
-			ns := parallel(t)
-			web := installPreviewed(t, ns, gates)
+			web, ns := unguarded(t, gates)
 			guard := web.watch()
 
 			lift := web.earn("web:v2")
@@ -267,10 +286,9 @@ func TestGuardLeavesOrdinaryUpdatesAlone(t *testing.T) {
 }
 
 func TestGuardSparesARevisionThatTheActiveServiceSelects(t *testing.T) {
-	t.Parallel()
-	controller := cluster.StartController(t, harness.ControllerOptions{})
-	ns := controller.Namespace(t)
+	controller, ns := isolated(t)
 	web := installPreviewed(t, ns, byAnalysis)
+	web.LiftGuardPolicy()
 	v3 := web.hang()
 	// The controller writes the Service first, and could end before it writes the status.
 	controller.Kill()
@@ -282,14 +300,8 @@ func TestGuardSparesARevisionThatTheActiveServiceSelects(t *testing.T) {
 }
 
 func TestGuardLeavesTheCheckpointToARollbackWithinTheWindowOnly(t *testing.T) {
-	ns := parallel(t)
-	web := installPreviewed(t, ns, byApproval)
-	ns.Patch(harness.RolloutKind, "web", `spec: {rollbackWindow: {revisions: 1}}`)
-	for _, image := range []string{"web:v2", "web:v3"} {
-		// The controller orders revisions by the second in which each was made.
-		time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second)))
-		web.expectApproval(web.deploy(image))
-	}
+	web, ns := unguarded(t, byApproval)
+	web.makeHistory()
 	guard := web.watch()
 
 	web.earn("web:v4")
@@ -318,13 +330,4 @@ func TestGuardLeavesTheCheckpointToARollbackWithinTheWindowOnly(t *testing.T) {
 	expect(t, "active revision", web.active(), v2)
 	web.PromoteFull()
 	web.expectLive(v1)
-}
-
-func TestGuardPolicyKeepsTheApprovalOfPodsThatAreReadyAtOnce(t *testing.T) {
-	ns := parallel(t)
-	web := installPreviewed(t, ns, byApproval)
-	web.InstallGuardPolicy()
-
-	web.earn("web:v2")
-	web.expectApproval(web.deploy("web:v3"))
 }

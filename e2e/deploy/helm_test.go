@@ -35,6 +35,7 @@ type values struct {
 		ExtraEnv             []corev1.EnvVar
 		NodeSelector         map[string]string
 	}
+	ExtraObjects   []string
 	ServiceAccount struct{ Annotations map[string]string }
 	ProviderRBAC   struct{ AdditionalRules []rbacv1.PolicyRule }
 }

@@ -98,7 +98,7 @@ func TestComponentKeepsThePluginsThatAreRegistered(t *testing.T) {
 func TestGuardRendersBesideTheController(t *testing.T) {
 	objects := parse(t, kustomize(t, map[string]string{
 		"install.yaml": withoutCRDs(argoFile(t, "manifests/install.yaml")),
-		"kustomization.yaml": "namespace: delivery\nresources: [install.yaml, deploy/guard, deploy/guard/policy]\n" +
+		"kustomization.yaml": "namespace: delivery\nresources: [install.yaml, deploy/guard]\n" +
 			"components: [deploy/kustomize/plugin]" + ownImage,
 	}))
 	guard := typed[appsv1.Deployment](t, find(t, objects, "Deployment", "lanekeeper-guard"))
@@ -113,7 +113,6 @@ func TestGuardRendersBesideTheController(t *testing.T) {
 	if help := output(t, command(t, lanekeeper, append(args, "--help")...)); !strings.Contains(help, "lanekeeper "+args[0]+" [") {
 		t.Errorf("%s is no command:\n%s", args[0], help)
 	}
-	find(t, objects, "MutatingAdmissionPolicy", "lanekeeper-guard")
 }
 
 func prefixed(t *testing.T, manifests, argosReferences string) string {

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/kube"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/queue"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
@@ -16,17 +17,12 @@ const workers = 4
 // Watch repairs Rollouts as they change, until ctx ends and the repairs under
 // way are done. It calls ready once it has seen every Rollout, and fails only if
 // it cannot list them at the start. A failed repair goes to warn and is tried again.
+// It keeps a Rollout in memory only while that has a checkpoint.
 func (g *Guard) Watch(ctx context.Context, ready func(), warn func(error)) error {
-	var seen memory
+	seen := memory{heirs: map[traffic.Ref]revision{}}
 	options := queue.Options{Name: "guard", Workers: workers, MaxBackoff: time.Minute}
 	repairs := queue.New(options, func(ctx context.Context, ref traffic.Ref) (time.Duration, error) {
-		if seen.reported(ref) {
-			return 0, nil
-		}
-		cleared, err := g.repair(ctx, ref, seen.heir(ref))
-		if g.DryRun {
-			seen.report(ref, cleared)
-		}
+		err := kube.RetryOnConflict(func() error { return g.repair(ctx, ref, seen.heir(ref)) })
 		if err != nil {
 			warn(err)
 		}
@@ -37,69 +33,40 @@ func (g *Guard) Watch(ctx context.Context, ready func(), warn func(error)) error
 	running.Go(func() { repairs.Run(ctx) })
 	defer running.Wait()
 	defer stop()
-	return g.Client.FollowRollouts(ctx, g.Namespace, ready, func(before, now resource.Object) {
-		heir := seen.see(before, now)
-		if suspect(now, heir) {
+	holders := kube.Followed{Namespace: g.Namespace, Labels: g.Labels, Skip: lacksCheckpoint}
+	return g.Client.FollowRollouts(ctx, holders, ready, func(before, now resource.Object) {
+		seen.see(before, now)
+		if now != nil {
 			repairs.Add(traffic.RefOf(traffic.Rollout, now))
 		}
 	})
 }
 
-// memory knows the Rollouts that have a checkpoint, for as long as the same revision has it.
+// memory knows the revisions that arrived under a checkpoint. That happens where no admission policy holds them.
 type memory struct {
-	mu      sync.Mutex
-	holders map[traffic.Ref]holder
+	mu    sync.Mutex
+	heirs map[traffic.Ref]revision
 }
 
-type holder struct {
-	revision
-	inherited bool
-	// reported keeps a dry run from telling of one repair at every change.
-	reported bool
-}
-
-// see takes the next version of a Rollout, and returns its revision if that inherited its checkpoint.
-func (m *memory) see(before, now resource.Object) revision {
-	ref := traffic.RefOf(traffic.Rollout, now)
-	if now == nil {
-		ref = traffic.RefOf(traffic.Rollout, before)
+// see takes two successive versions of a Rollout. One that has no checkpoint is nil.
+func (m *memory) see(before, now resource.Object) {
+	was, is := revisionOf(before), revisionOf(now)
+	if before == nil || was == is {
+		return
 	}
 	m.mu.Lock()
-	switch was, is := revisionOf(before), revisionOf(now); {
-	case !hasCheckpoint(now):
-		delete(m.holders, ref)
-	case was != is || !hasCheckpoint(before):
-		if m.holders == nil {
-			m.holders = map[traffic.Ref]holder{}
-		}
-		// After a gap in the watch, a new stable revision means that the old checkpoint was spent.
-		sameStable := resource.String(before, "status", "stableRS") == resource.String(now, "status", "stableRS")
-		m.holders[ref] = holder{revision: is, inherited: hasCheckpoint(before) && was.uid == is.uid && sameStable}
+	defer m.mu.Unlock()
+	ref := traffic.RefOf(traffic.Rollout, before)
+	delete(m.heirs, ref)
+	// After a gap in the watch, a new stable revision means that the old checkpoint was spent.
+	sameStable := resource.String(before, "status", "stableRS") == resource.String(now, "status", "stableRS")
+	if was.uid == is.uid && sameStable {
+		m.heirs[ref] = is
 	}
-	m.mu.Unlock()
-	return m.heir(ref)
 }
 
 func (m *memory) heir(ref traffic.Ref) revision {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if h := m.holders[ref]; h.inherited {
-		return h.revision
-	}
-	return revision{}
-}
-
-func (m *memory) report(ref traffic.Ref, of revision) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if h, ok := m.holders[ref]; ok && h.revision == of {
-		h.reported = true
-		m.holders[ref] = h
-	}
-}
-
-func (m *memory) reported(ref traffic.Ref) bool {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.holders[ref].reported
+	return m.heirs[ref]
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log"
+	"sync"
 	"sync/atomic"
 
 	"github.com/spf13/cobra"
@@ -21,7 +22,8 @@ func newGuard() *cobra.Command {
 		Long: "With previewReplicaCount, a blue-green revision can inherit the checkpoint of\n" +
 			"the one before. It then hangs at \"active service cutover pending\", or goes live\n" +
 			"without approval. The guard clears such a checkpoint and raises an event. It\n" +
-			"never promotes anything.",
+			"never promotes anything.\n\n" +
+			"The plugin runs the same guard. Use this command where no Rollout names the plugin.",
 		Example: "  lanekeeper guard -A                      watch every namespace\n" +
 			"  lanekeeper guard -n shop --once          free what is stuck now\n" +
 			"  lanekeeper guard -A --once --dry-run     only list what is stuck",
@@ -54,8 +56,13 @@ func runGuard(cmd *cobra.Command, connection *kubeFlags, once, dryRun bool) erro
 	}
 	var repaired atomic.Bool
 	guard := bluegreen.Guard{Client: c, Namespace: namespace, DryRun: dryRun}
+	var last sync.Map
 	guard.Repaired = func(rollout traffic.Ref, hash string) {
 		repaired.Store(true)
+		// A dry run finds the same repair at every change of the Rollout.
+		if told, _ := last.Swap(rollout, hash); dryRun && told == hash {
+			return
+		}
 		out.Printf("%s: %s the checkpoint that revision %s inherited", rollout, verb, hash)
 	}
 	if once {

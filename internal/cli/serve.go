@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/klog/v2"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/bluegreen"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/kube"
@@ -44,6 +45,7 @@ type serveSettings struct {
 	metricsAddress  string
 	logLevel        string
 	crossNamespace  crossNamespace
+	guard           bool
 }
 
 func (s *serveSettings) bind(flags *pflag.FlagSet) {
@@ -59,6 +61,8 @@ func (s *serveSettings) bind(flags *pflag.FlagSet) {
 		"how long a call from the controller may go on starting writes")
 	flags.StringVar(&s.metricsAddress, "metrics-addr", "", "serve Prometheus metrics on this address, such as :8091")
 	s.crossNamespace.bind(flags)
+	flags.BoolVar(&s.guard, "blue-green-guard", true,
+		"keep blue-green Rollouts from inheriting an earlier revision's checkpoint")
 	flags.StringVar(&s.logLevel, "log-level", "info", "debug, info, warn or error")
 }
 
@@ -109,6 +113,9 @@ func (s *serveSettings) serve(ctx context.Context) error {
 		}
 		e := engine.New(c, options)
 		go e.Run(ctx)
+		if s.guard {
+			go bluegreen.RunInPlugin(ctx, c.Background(), e.Controller, log)
+		}
 		return e, nil
 	}, s.callTimeout)
 	return nil

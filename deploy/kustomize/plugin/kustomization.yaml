@@ -3,6 +3,7 @@ apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 resources:
 - configmap.yaml
+- ../../guard/policy
 patches:
 - path: deployment.yaml
 replacements:

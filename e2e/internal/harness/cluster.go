@@ -92,7 +92,9 @@ func newCluster(tools *toolchain.Toolchain, programs toolchain.Programs) *Cluste
 }
 
 func (c *Cluster) start(ctx context.Context) error {
-	for _, step := range []func(context.Context) error{c.prepareDir, c.startControlPlane, c.installRBAC, c.startFakes} {
+	for _, step := range []func(context.Context) error{
+		c.prepareDir, c.startControlPlane, c.installRBAC, c.installGuardPolicy, c.startFakes,
+	} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -154,8 +156,6 @@ func (c *Cluster) startControlPlane(ctx context.Context) error {
 		Set("endpoint-reconciler-type", "none").
 		Set("service-cluster-ip-range", "10.96.0.0/16").
 		Set("enable-priority-and-fairness", "false").
-		Set("feature-gates", "MutatingAdmissionPolicy=true").
-		Set("runtime-config", "admissionregistration.k8s.io/v1beta1=true").
 		Set("audit-policy-file", c.audit.policyPath).
 		Set("audit-log-path", c.audit.path).
 		Set("audit-log-maxsize", "100000") // in MB: never rotate

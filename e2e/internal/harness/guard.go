@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -77,43 +78,39 @@ func (g Guard) Terminate() (int, []string) {
 	return g.AwaitEnd()
 }
 
-func (ns *Namespace) guardManifest(file string) []*unstructured.Unstructured {
-	ns.t.Helper()
-	objects, err := readManifest(filepath.Join(ns.cluster.Root(), "deploy", "guard", file))
-	must(ns.t, err)
-	return objects
-}
-
 // DeployedGuard returns the pod of deploy/guard, once the API server has accepted its Deployment.
 func (ns *Namespace) DeployedGuard() corev1.PodSpec {
 	ns.t.Helper()
-	obj := ns.guardManifest("deployment.yaml")[0]
+	objects, err := readManifest(filepath.Join(ns.cluster.Root(), "deploy", "guard", "deployment.yaml"))
+	must(ns.t, err)
+	obj := objects[0]
 	must(ns.t, ns.client.Create(ns.ctx, obj, client.DryRunAll, client.FieldValidation(metav1.FieldValidationStrict)))
 	var deployment appsv1.Deployment
 	must(ns.t, runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &deployment))
 	return deployment.Spec.Template.Spec
 }
 
-// InstallGuardPolicy puts deploy/guard/policy in force for this namespace alone, until the test ends.
-// The Rollout, which must have no rollback window, is only there to show when it is.
-func (r *Rollout) InstallGuardPolicy() {
-	ns := r.ns
-	ns.t.Helper()
-	for _, obj := range ns.guardManifest("policy/policy.yaml") {
-		if obj.GetKind() == "MutatingAdmissionPolicyBinding" {
-			must(ns.t, unstructured.SetNestedField(obj.Object, ns.Name,
-				"spec", "matchResources", "namespaceSelector", "matchLabels", corev1.LabelMetadataName))
+// withoutPolicy is the label of a Rollout that the guard's admission policy does not see.
+const withoutPolicy = "without-guard-policy"
+
+// installGuardPolicy puts deploy/guard/policy in force, as the default install does.
+func (c *Cluster) installGuardPolicy(ctx context.Context) error {
+	objects, err := readManifest(filepath.Join(c.Root(), "deploy", "guard", "policy", "policy.yaml"))
+	for _, obj := range objects {
+		if obj.GetKind() == "ValidatingAdmissionPolicyBinding" {
+			unlabelled := []any{map[string]any{"key": withoutPolicy, "operator": "DoesNotExist"}}
+			err = errors.Join(err, unstructured.SetNestedSlice(obj.Object, unlabelled,
+				"spec", "matchResources", "objectSelector", "matchExpressions"))
 		}
-		must(ns.t, ns.cluster.Client.Create(ns.ctx, obj, client.FieldValidation(metav1.FieldValidationStrict)))
-		ns.t.Cleanup(func() { must(ns.t, ns.cluster.Client.Delete(ns.ctx, obj)) })
+		err = errors.Join(err, c.Client.Create(ctx, obj, client.FieldValidation(metav1.FieldValidationStrict)))
 	}
-	ns.Await("the policy to be in force", func() error {
-		obj := ns.object(RolloutKind, r.Name)
-		patch := ns.parsePatch(`status: {currentPodHash: probe, blueGreen: {scaleUpPreviewCheckPoint: true}}`)
-		must(ns.t, ns.client.Status().Patch(ns.ctx, obj, patch, client.DryRunAll))
-		kept, _, _ := unstructured.NestedBool(obj.Object, "status", "blueGreen", "scaleUpPreviewCheckPoint")
-		return Equal(kept, false)
-	})
+	return err
+}
+
+// LiftGuardPolicy treats the Rollout as a cluster without the guard's admission policy would.
+func (r *Rollout) LiftGuardPolicy() {
+	r.ns.t.Helper()
+	r.ns.Patch(RolloutKind, r.Name, fmt.Sprintf(`metadata: {labels: {%s: ""}}`, withoutPolicy))
 }
 
 // InstanceLabels are the labels, as YAML, without which this namespace's controller would not see an AnalysisTemplate.

@@ -46,7 +46,8 @@ func (w *Watch) Run(ctx context.Context, show func([]Row) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	ready, ended := make(chan struct{}), make(chan error, 1)
-	go func() { ended <- w.Client.FollowRollouts(ctx, w.Namespace, func() { close(ready) }, w.see) }()
+	which := kube.Followed{Namespace: w.Namespace}
+	go func() { ended <- w.Client.FollowRollouts(ctx, which, func() { close(ready) }, w.see) }()
 	select {
 	case err := <-ended:
 		return err

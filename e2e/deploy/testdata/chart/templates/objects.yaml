@@ -30,3 +30,7 @@ spec:
       - name: controller
         env: {{ toJson $controller.extraEnv }}
         volumeMounts: {{ toJson $controller.volumeMounts }}
+{{- range .Values.extraObjects }}
+---
+{{ tpl . $ }}
+{{- end }}

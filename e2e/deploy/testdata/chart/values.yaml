@@ -1,0 +1,2 @@
+clusterInstall: true
+providerRBAC: {additionalRules: []}
