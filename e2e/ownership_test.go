@@ -7,6 +7,12 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/e2e/internal/harness"
 )
 
+const consentAnnotation = "rollouts.argoproj.io/lanekeeper-allowed-namespaces"
+
+func allowNamespace(owner *harness.Namespace, virtualService, namespace string) {
+	owner.Patch(harness.VirtualService, virtualService, fmt.Sprintf("metadata: {annotations: {%s: %s}}", consentAnnotation, namespace))
+}
+
 func TestASecondClaimantIsRefusedUntilTheFirstIsDeleted(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
@@ -43,6 +49,9 @@ func TestASecondClaimantIsRefusedUntilTheFirstIsDeleted(t *testing.T) {
 				home, block = cluster.Namespace(t), fmt.Sprintf(block, ns.Name)
 			}
 			layouts[c.layout].start(ns, "").Poke()
+			if c.abroad {
+				allowNamespace(ns, "mesh", home.Name)
+			}
 			rival := home.Install(harness.App{
 				Name: c.rival, Plugin: "nginx: {stableIngress: own}", Routing: betaRoute, Steps: `[{setWeight: 60}, {pause: {}}]`,
 			}, harness.NGINXIngressYAML("own", c.rival+"-stable"))
@@ -76,13 +85,9 @@ func TestASecondClaimantIsRefusedUntilTheFirstIsDeleted(t *testing.T) {
 }
 
 func TestWithConsentAnObjectInAnotherNamespaceMustNameTheRolloutsNamespace(t *testing.T) {
-	const annotation = "rollouts.argoproj.io/lanekeeper-allowed-namespaces"
 	controller, ns := isolated(t, "--cross-namespace=consent")
 	gateway := controller.Namespace(t)
 	gateway.Apply(harness.VirtualServiceYAML("edge", "web", "."+ns.Name+".svc.cluster.local"))
-	allow := func(namespace string) {
-		gateway.Patch(harness.VirtualService, "edge", fmt.Sprintf("metadata: {annotations: {%s: %s}}", annotation, namespace))
-	}
 	// An object in the Rollout's own namespace needs no consent.
 	web := ns.Install(harness.App{Plugin: istioBlock, Steps: twoPauses}, meshService)
 	web.Release("web:v2")
@@ -90,12 +95,56 @@ func TestWithConsentAnObjectInAnotherNamespaceMustNameTheRolloutsNamespace(t *te
 
 	web.Configure(`istio: {virtualService: null,
   virtualServices: [{name: mesh, routes: [main]}, {name: edge.` + gateway.Name + `, routes: [main]}]}`)
-	awaitRoutingError(ns, gateway.Name+"/edge", annotation)
-	allow(ns.Name + "-other")
+	awaitRoutingError(ns, gateway.Name+"/edge", consentAnnotation)
+	allowNamespace(gateway, "edge", ns.Name + "-other")
 	web.Poke()
 	web.Poke()
 	expectNoWrites(t, gateway.Writes().Routed())
 
-	allow(ns.Name)
+	allowNamespace(gateway, "edge", ns.Name)
 	gateway.AwaitSplit(harness.Istio("edge", "main"), canaryAt(20))
+}
+
+func TestACopiedManifestLeavesTheOriginalsTrafficAlone(t *testing.T) {
+	ns, staging := parallel(t), cluster.Namespace(t)
+	ns.Apply(harness.VirtualServiceYAML("edge", "web", ""))
+	block := "istio: {virtualService: {name: edge." + ns.Name + ", routes: [main]}}"
+	staging.Apply(harness.App{Plugin: block, Steps: twoPauses}.YAML())
+	awaitRoutingError(staging, ns.Name+"/edge", "no consent", consentAnnotation)
+	expectNoWrites(t, ns.Writes().ByPlugin().Routed())
+
+	web := ns.Install(harness.App{Plugin: block, Steps: twoPauses})
+	web.Release("web:v2")
+	web.AwaitPaused(1)
+	ns.AwaitSplit(harness.Istio("edge", "main"), canaryAt(20))
+}
+
+func TestOnASharedGatewayARolloutGetsItsShareAndNoCopyOfTheRoute(t *testing.T) {
+	ns, gateway := parallel(t), cluster.Namespace(t)
+	gateway.Apply(meshWith(fmt.Sprintf(`
+  http:
+  - name: main
+    route:
+    - {destination: {host: payments}, weight: 90}
+    - {destination: {host: web-stable.%[1]s.svc.cluster.local}, weight: 10}
+    - {destination: {host: web-canary.%[1]s.svc.cluster.local}, weight: 0}`, ns.Name)))
+	web := ns.Install(harness.App{
+		Plugin: "istio: {virtualService: {name: mesh." + gateway.Name + "}}", Routing: "managedRoutes: [{name: shadow}]",
+		Steps: `[{setWeight: 50}, {setMirrorRoute: {name: shadow, match: [{method: {exact: GET}}]}}, {pause: {}}]`,
+	})
+	routes := func() string { return gateway.Field(harness.VirtualService, "mesh", "{.spec.http[*].name}") }
+	web.Release("web:v2")
+	awaitRoutingError(ns, gateway.Name+"/mesh", "setMirrorRoute shadow", "payments")
+	gateway.AwaitSplit(harness.Istio("mesh", "main"), harness.Split{"payments": 90, "web-stable": 5, "web-canary": 5})
+	expect(t, "the routes without consent", routes(), "main")
+
+	allowNamespace(gateway, "mesh", ns.Name)
+	web.AwaitPaused(2)
+	expect(t, "the routes with consent", routes(), "shadow main")
+
+	allowNamespace(gateway, "mesh", "nobody")
+	gateway.Await("the mirror route to go", func() error { return harness.Equal(routes(), "main") })
+	web.Abort()
+	web.AwaitAborted()
+	gateway.AwaitSplit(harness.Istio("mesh", "main"), harness.Split{"payments": 90, "web-stable": 10, "web-canary": 0})
 }

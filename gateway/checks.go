@@ -15,6 +15,7 @@ func (r *router) Checks() []traffic.Check {
 	return []traffic.Check{
 		{
 			ID: "gateway-sibling-rule", Severity: traffic.Refusal, Find: r.findTakenRequests,
+			ProtectsOthers: true,
 			Summary: "A header, mirror or cookie rule would take requests from another rule, in the same route or in " +
 				"another with the same hostname and listener.",
 		},

@@ -43,6 +43,7 @@ func routeKind(name, plural string, olderVersions ...string) *traffic.Kind {
 		Grant: "apply the role of deploy/kustomize/gateway-api, which grants get, list, watch and patch on " + plural +
 			", or see the admission policy named",
 		ListedSpec: withoutWeights, Fields: ruleList.At(rulesPath...), Routes: managedList.At(rulesPath...),
+		ClaimNamespace: claimNamespace,
 	}
 }
 
@@ -118,4 +119,10 @@ func isService(backend any) bool {
 func claim(_ []string, identity string) string {
 	name, _, _ := strings.Cut(identity, "#")
 	return name
+}
+
+// claimNamespace reads a backendIdentity. The name of a Service has no dot.
+func claimNamespace(claim, holder string) string {
+	_, namespace, _ := strings.Cut(claim, ".")
+	return cmp.Or(namespace, holder)
 }

@@ -27,9 +27,25 @@ func (b backends) dropUnrecorded(desired *traffic.Desired, obj traffic.Object, c
 		if step, ok := b.stepOf(obj.Kind, rule, rules); ok {
 			desired.Want.In(rulesPath...).In(keys[i]).Drop()
 			desired.Routes = append(desired.Routes, step)
-			desired.Claim(backendIdentity(b.managedBackend(rule)))
+			desired.Claim(b.claimOf(rule, rules))
 		}
 	}
+}
+
+// claimOf names the backend that a leftover rule is for. The Gateway API plugin leaves out the canary's
+// namespace, so a bare name means the Rollout's Service if the route weights that, and not its namesake too.
+func (b backends) claimOf(leftover rule, rules []rule) string {
+	isWeighted := func(identity string) bool {
+		return slices.ContainsFunc(rules, func(r rule) bool {
+			keys := identities(resource.List(r.doc, "backendRefs"))
+			return len(keys) > 1 && slices.Contains(keys, identity)
+		})
+	}
+	written := backendIdentity(b.managedBackend(leftover))
+	if ours := written + "." + b.in.Namespace; isWeighted(ours) && !isWeighted(written) {
+		return ours
+	}
+	return written
 }
 
 // stepOf names the step whose rule this looks like: by its name, or without one by its matches.

@@ -85,6 +85,7 @@ func (b backends) place(
 	taken, names := sets.New(keys...), sets.New(ruleList.Identities(items)...)
 	percents, bases := map[string]traffic.Route{}, map[int]*cookieBackends{}
 	for _, c := range copies {
+		desired.Copies = append(desired.Copies, traffic.Copy{Route: c.step, Base: c.base.String()})
 		canary := b.find(c.base.doc, traffic.Canary)
 		doc := c.doc(obj.Kind, canary)
 		if split != nil && !c.isHeaderRule() {

@@ -18,6 +18,7 @@ func (r *router) Checks() []traffic.Check {
 	return []traffic.Check{
 		{
 			ID: "istio-sibling-route", Severity: traffic.Refusal, Find: w.onRoutes(weighted.findTakenRequests),
+			ProtectsOthers: true,
 			Summary: "A header, mirror or cookie route would take requests from another VirtualService with the same " +
 				"gateway and host. Istio moves a catch-all route behind that one's routes, but not a narrower copy of it.",
 		},

@@ -93,7 +93,7 @@ func (r *router) candidates(obj traffic.Object, rule destinationRule, roles *rol
 			for _, item := range resource.List(route, "route") {
 				key, target := destinationIdentity(item), resource.Get(item, "destination")
 				if resource.String(target, "subset") != rule.CanarySubsetName || roles.of(target) != traffic.Unmanaged ||
-					obj.IsClaimed(key) {
+					obj.IsClaimed(key) || obj.IsOffLimits(key) {
 					continue
 				}
 				at := parseHost(resource.String(target, "host"), roles.holder)

@@ -16,6 +16,7 @@ var (
 		Name: "VirtualService", APIVersion: apiVersion, Resource: "virtualservices", InPrimaryCluster: true,
 		Fields: merge.Fields(map[string]*merge.Shape{"http": routeList, "tls": routeList, "tcp": routeList}).At("spec"),
 		Routes: managedList.At("spec", "http"), ListedSpec: withoutDestinations, DropCookies: dropCookies,
+		ClaimNamespace: claimNamespace,
 	}
 	serviceEntryKind = &traffic.Kind{
 		Name: "ServiceEntry", APIVersion: apiVersion, Resource: "serviceentries", InPrimaryCluster: true, Optional: true,
@@ -59,6 +60,11 @@ func withoutDestinations(spec resource.Object) resource.Object {
 func claim(_ []string, identity string) string {
 	name, _, _ := strings.Cut(identity, "#")
 	return name
+}
+
+func claimNamespace(claim, holder string) string {
+	host, _, _ := strings.Cut(claim, "/")
+	return parseHost(host, holder).namespace
 }
 
 func routeIdentity(route any) string {

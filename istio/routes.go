@@ -80,6 +80,9 @@ func (r *roles) place(
 		if err != nil {
 			return err
 		}
+		if len(copies) > 0 {
+			desired.Copies = append(desired.Copies, traffic.Copy{Route: step, Base: base.String()})
+		}
 		for _, copied := range copies {
 			if key := managedList.Identity(copied); !taken.Has(key) {
 				taken.Insert(key)

@@ -83,6 +83,9 @@ func (r *roles) weigh(desired *traffic.Desired, obj traffic.Object, route route,
 		if dest.Role == traffic.Unmanaged && (base.Owns(key) || experimentRole != traffic.Unmanaged) {
 			dest.Role = traffic.Retired
 		}
+		if (dest.Role == traffic.Retired || dest.Role == traffic.Reserved) && obj.IsOffLimits(claim(nil, key)) {
+			dest.Role = traffic.Unmanaged
+		}
 		if (dest.Role == traffic.Stable || dest.Role == traffic.Canary) &&
 			slices.ContainsFunc(destinations[:i], func(s traffic.Destination) bool { return s.Role == dest.Role }) {
 			return obj.Errorf("%s has two destinations for %s", route, r.describe(dest.Role)).

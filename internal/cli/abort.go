@@ -52,7 +52,7 @@ func (a *abortCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	a.aborter.Client, a.aborter.RequireConsent = c.Urgent(), a.crossNamespace.requiresConsent
+	a.aborter.Client, a.aborter.CrossNamespace = c.Urgent(), a.crossNamespace.policy
 	updates, failures := 0, 0
 	a.aborter.Abort(cmd.Context(), stored, func(report emergency.Report) {
 		if report.Outcome == emergency.NoUpdate && a.all {

@@ -191,6 +191,7 @@ func TestCommandsFollowTheCrossNamespacePolicy(t *testing.T) {
   {destination: {host: web-canary.shop.svc.cluster.local}, weight: 20}]}]}`)
 		c.AddRollout("web", "istio: {virtualService: {name: web.mesh}}")
 		expectRun(t, 0, []string{"plan", "web"})
+		expectRun(t, 0, []string{"plan", "web", "--cross-namespace=own-services"})
 		expectRun(t, 1, []string{"plan", "web", "--cross-namespace=consent"}, "no consent")
 		expectRun(t, 0, []string{"status", "--cross-namespace=consent"}, "no consent")
 		expectRun(t, 1, []string{"abort", "web", "--cross-namespace=consent"}, "no consent")

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -10,30 +11,27 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
 )
 
+var crossNamespaceNames = []string{plan.OwnServices: "own-services", plan.Allow: "allow", plan.Consent: "consent"}
+
 // crossNamespace is the value of --cross-namespace.
-type crossNamespace struct{ requiresConsent bool }
+type crossNamespace struct{ policy plan.CrossNamespace }
 
 func (c *crossNamespace) bind(flags *pflag.FlagSet) {
-	flags.Var(c, "cross-namespace",
-		"allow, or consent: an object outside a Rollout's namespace must name that namespace in "+plan.ConsentAnnotation)
+	flags.Var(c, "cross-namespace", "what a Rollout may write in another namespace's object that does not name its "+
+		"namespace in "+plan.ConsentAnnotation+": own-services (their share), allow (anything) or consent (nothing)")
 }
 
-func (c *crossNamespace) applyTo(loader *config.Loader) { loader.RequireConsent = c.requiresConsent }
+func (c *crossNamespace) applyTo(loader *config.Loader) { loader.CrossNamespace = c.policy }
 
-func (c *crossNamespace) String() string {
-	if c.requiresConsent {
-		return "consent"
-	}
-	return "allow"
-}
+func (c *crossNamespace) String() string { return crossNamespaceNames[c.policy] }
 
 func (*crossNamespace) Type() string { return "policy" }
 
 func (c *crossNamespace) Set(value string) error {
-	value = strings.ToLower(strings.TrimSpace(value))
-	if value != "allow" && value != "consent" {
-		return errors.New("give allow or consent")
+	i := slices.Index(crossNamespaceNames, strings.ToLower(strings.TrimSpace(value)))
+	if i < 0 {
+		return errors.New("give own-services, allow or consent")
 	}
-	c.requiresConsent = value == "consent"
+	c.policy = plan.CrossNamespace(i)
 	return nil
 }

@@ -58,7 +58,7 @@ func (l *lintCommand) run(cmd *cobra.Command, args []string) error {
 	case len(l.options.Paths) == 0:
 		return errors.New("no manifest is given; add -f FILE, -f DIR or -f -")
 	}
-	l.options.Stdin, l.options.RequireConsent = cmd.InOrStdin(), l.crossNamespace.requiresConsent
+	l.options.Stdin, l.options.CrossNamespace = cmd.InOrStdin(), l.crossNamespace.policy
 	report := lint.Run(cmd.Context(), l.options)
 	if err := write(cmd.OutOrStdout(), report); err != nil {
 		return err

@@ -96,7 +96,7 @@ func (p *planCommand) play(
 ) error {
 	report.rollout(ro)
 	loader := config.LoaderFor(ro)
-	loader.RequireConsent = p.crossNamespace.requiresConsent
+	loader.CrossNamespace = p.crossNamespace.policy
 	cfg, err := loader.Load(ro)
 	if err := errors.Join(err, preview.Validate(ro)); err != nil {
 		return err

@@ -27,7 +27,7 @@ func parsePluginArgs(args []string, env map[string]string) (doctor.PluginSetting
 		err = settings.check()
 	}
 	return doctor.PluginSettings{
-		RequireConsent: settings.crossNamespace.requiresConsent, VerifiesWithAWS: settings.aws.verify,
+		CrossNamespace: settings.crossNamespace.policy, VerifiesWithAWS: settings.aws.verify,
 	}, err
 }
 

@@ -74,7 +74,7 @@ func (s *statusCommand) rows(
 	}
 	rows := status.Inspector{
 		Reader:         func(types.NamespacedName) traffic.Reader { return read },
-		RequireConsent: s.crossNamespace.requiresConsent,
+		CrossNamespace: s.crossNamespace.policy,
 	}.Rows(ctx, stored)
 	if named && len(rows) == 0 {
 		return nil, traffic.RefOf(traffic.Rollout, stored[0]).Errorf("it does not use %s", config.DefaultName).
@@ -90,7 +90,7 @@ func (s *statusCommand) runWatch(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	watch := status.Watch{Client: c, Namespace: namespace, RequireConsent: s.crossNamespace.requiresConsent}
+	watch := status.Watch{Client: c, Namespace: namespace, CrossNamespace: s.crossNamespace.policy}
 	if len(args) > 0 {
 		watch.Name = path.Base(args[0])
 		err = s.checkNamed(ctx, c, namespace, args)

@@ -33,8 +33,8 @@ const maxConfig = 64 << 10
 type Config struct {
 	Routers []traffic.Router
 	Settings
-	// RequireConsent is the Loader's.
-	RequireConsent bool
+	// CrossNamespace is the Loader's.
+	CrossNamespace plan.CrossNamespace
 }
 
 // Loader reads configs for one installation of the plugin.
@@ -43,8 +43,8 @@ type Loader struct {
 	Name string
 	// Routers are those that a block may name. Nil means Routers(nil).
 	Routers []traffic.Definition
-	// RequireConsent keeps Rollouts from writing objects in other namespaces that do not allow it.
-	RequireConsent bool
+	// CrossNamespace limits what Rollouts write in other namespaces.
+	CrossNamespace plan.CrossNamespace
 }
 
 // LoaderFor is for commands, which cannot know the registered name. It takes
@@ -129,7 +129,7 @@ func (l Loader) parse(raw json.RawMessage) (Config, []error) {
 		return Config{}, []error{traffic.Invalid(cause, "shorten it")}
 	}
 	block, errs := l.decode(raw)
-	config := Config{RequireConsent: l.RequireConsent}
+	config := Config{CrossNamespace: l.CrossNamespace}
 	copyFields(reflect.ValueOf(&config.Settings).Elem(), block)
 	var routerErrs []error
 	config.Routers, routerErrs = l.construct(block)
@@ -212,7 +212,7 @@ func (c Config) Refs(ro *v1alpha1.Rollout) []traffic.Ref {
 // Planner plans an intent with the config.
 func (c Config) Planner(in *traffic.Intent) plan.Planner {
 	return plan.Planner{
-		Intent: in, Routers: c.Routers, RequireConsent: c.RequireConsent, IgnoreChecks: c.IgnoreChecks,
+		Intent: in, Routers: c.Routers, CrossNamespace: c.CrossNamespace, IgnoreChecks: c.IgnoreChecks,
 		Cookie: c.SessionAffinity,
 	}
 }

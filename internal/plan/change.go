@@ -68,6 +68,12 @@ type draft struct {
 	// claimed maps the claims of other entries to their Rollouts, and cluster names our own.
 	claimed map[string]record.Owner
 	cluster string
+	// restricted is true when the Rollout may write only the share of its own Services.
+	// earlierClaims are then those of its stored entry.
+	restricted    bool
+	earlierClaims []string
+	// copies are the routes that the planned header, mirror and cookie routes are made from.
+	copies []traffic.Copy
 	// frozen is true of a later version's record, which is left as it is.
 	frozen bool
 	// changesOnlyRoutes is true when header or mirror routes are written, and no weight changes.
@@ -100,6 +106,9 @@ func open(ref traffic.Ref, live resource.Object, owner record.Owner) *draft {
 
 func (d *draft) object() traffic.Object {
 	obj := traffic.Object{Ref: d.Ref, Entry: d.entry, Recorded: d.recorded, Others: d.others.Entries, Claimed: d.claimed}
+	if d.restricted {
+		obj.OffLimits = d.isOffLimits
+	}
 	if d.Live != nil {
 		obj.Doc = d.Next
 	}

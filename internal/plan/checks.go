@@ -26,7 +26,8 @@ func (p Planner) check(ctx context.Context, router traffic.Router, d *draft, sub
 		return v
 	}
 	for _, check := range checker.Checks() {
-		if slices.Contains(p.IgnoreChecks, check.ID) || p.Intent.Aborting && check.Severity != traffic.Refusal {
+		ignored := slices.Contains(p.IgnoreChecks, check.ID) && (!d.restricted || !check.ProtectsOthers)
+		if ignored || p.Intent.Aborting && check.Severity != traffic.Refusal {
 			continue
 		}
 		findings, unread := traffic.Findings(check.ID, check.Find(ctx, subject))

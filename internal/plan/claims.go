@@ -46,8 +46,11 @@ func (d *draft) unclaimed(fields merge.Base) merge.Base {
 	return fields.WithoutClaims(d.Kind.Fields, d.object().IsClaimed)
 }
 
-// checkClaims refuses claims that another Rollout holds.
+// checkClaims refuses claims that lack consent, or that another Rollout holds.
 func (d *draft) checkClaims(claims []string) error {
+	if refusal := d.refuseForeign(claims, d.isOffLimits); refusal != nil {
+		return refusal
+	}
 	i := slices.IndexFunc(claims, d.object().IsClaimed)
 	if i < 0 {
 		return nil

@@ -110,6 +110,7 @@ func byHost(t *testing.T) (w *damaged, outsider func(aborted bool) plan.Planner)
 
 func TestARolloutInAnotherNamespaceCannotTakeAClaimedDestination(t *testing.T) {
 	w, outsider := byHost(t)
+	w.Annotate(mesh, plan.ConsentAnnotation, "other")
 	w.MustReconcile(t, w.Rollouts[0])
 	w.checkWritesNothing(outsider(false), outsider(true), traffic.ErrClaimed, "shop/web", "other/web")
 }

@@ -1,11 +1,13 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/record"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
@@ -13,13 +15,131 @@ import (
 // ConsentAnnotation lists the other namespaces whose Rollouts may write an object. "*" means all.
 const ConsentAnnotation = "rollouts.argoproj.io/lanekeeper-allowed-namespaces"
 
-func (p Planner) checkConsent(ref traffic.Ref, live resource.Object) error {
-	namespace := p.Intent.Namespace
-	if !p.RequireConsent || ref.Namespace == namespace {
-		return nil
+// CrossNamespace says what a Rollout may write in another namespace's object,
+// where ConsentAnnotation does not name the Rollout's namespace.
+type CrossNamespace int
+
+// The values of --cross-namespace.
+const (
+	OwnServices CrossNamespace = iota // the share of its Services, where the object names them with their namespace
+	Allow                             // anything
+	Consent                           // nothing
+)
+
+// restricts reports whether the policy limits the Rollouts of a namespace on an object.
+func (c CrossNamespace) restricts(namespace string, ref traffic.Ref, live resource.Object) bool {
+	if c == Allow || ref.Namespace == namespace {
+		return false
 	}
 	allowed := strings.Fields(strings.ReplaceAll(resource.Annotation(live, ConsentAnnotation), ",", " "))
-	if slices.Contains(allowed, namespace) || slices.Contains(allowed, "*") {
+	return !slices.Contains(allowed, namespace) && !slices.Contains(allowed, "*")
+}
+
+// open begins a draft that keeps to the policy OwnServices.
+func (p Planner) open(ref traffic.Ref, live resource.Object) *draft {
+	d := open(ref, live, p.Intent.Owner())
+	d.restricted = p.CrossNamespace == OwnServices && p.CrossNamespace.restricts(p.Intent.Namespace, ref, live)
+	if d.restricted {
+		d.earlierClaims = slices.Concat(d.entry.Claims, d.entry.Fields.Claims(ref.Kind.Fields))
+	}
+	return d
+}
+
+// isForeign reports whether the object's owner has given no consent for a destination.
+func (d *draft) isForeign(claim string) bool {
+	return d.restricted && d.NamespaceOf(claim) != d.entry.Namespace
+}
+
+// isOffLimits spares what the Rollout has routed before, so that it can take that traffic back.
+func (d *draft) isOffLimits(claim string) bool {
+	return d.isForeign(claim) && !slices.Contains(d.earlierClaims, claim)
+}
+
+// refuseForeign returns the refusal for the first claim that matches, or nil.
+func (d *draft) refuseForeign(claims []string, matches func(claim string) bool) error {
+	i := slices.IndexFunc(claims, matches)
+	if i < 0 {
+		return nil
+	}
+	return d.Errorf("%w to Rollout %s for %q, which is no Service of namespace %s",
+		traffic.ErrNoConsent, d.entry.Owner, claims[i], d.entry.Namespace).
+		WithHint("if the Rollout is a copy, name objects of its own; otherwise have this object's owner write "+
+			"the Services with their namespace, or add %s to its annotation %s", d.entry.Namespace, ConsentAnnotation)
+}
+
+// checkShare adds to a verdict what a planned draft takes beyond the share of the Rollout's
+// Services. Like a check, it stops no decrease, and it takes out a route that the object has.
+func (d *draft) checkShare(v *verdict) {
+	if !d.restricted {
+		return
+	}
+	foreign := d.refuseForeign(d.entry.Claims, d.isForeign)
+	for _, copied := range d.copies {
+		switch refusal, name := cmp.Or(foreign, d.checkCopy(copied)), copied.Route.Name; {
+		case refusal == nil:
+		case d.Direction == traffic.Decrease || slices.Contains(d.LiveRoutes, name):
+			v.harmful, v.routes = append(v.harmful, refusal), append(v.routes, name)
+		default:
+			v.refusals = append(v.refusals, refusal)
+		}
+	}
+	switch {
+	case foreign == nil:
+	case d.Direction == traffic.Increase:
+		v.refusals = append(v.refusals, foreign)
+	default:
+		v.warnings = append(v.warnings, foreign)
+	}
+	v.harmful, v.refusals = traffic.Flatten(v.harmful...), traffic.Flatten(v.refusals...)
+}
+
+// checkCopy refuses a copy of a route in which another destination has weight.
+func (d *draft) checkCopy(copied traffic.Copy) error {
+	for _, split := range d.Splits {
+		i := slices.IndexFunc(split.Wanted, func(s traffic.Share) bool { return s.Role == traffic.Unmanaged && s.Weight > 0 })
+		if split.Route == copied.Base && i >= 0 {
+			return d.Errorf("%w to Rollout %s for %s, which would copy %s, where %s serves requests too",
+				traffic.ErrNoConsent, d.entry.Owner, copied.Route.Step(), copied.Base, split.Wanted[i].Name).
+				WithHint("do without it, or have this object's owner give the Rollout a route of its own, "+
+					"or add %s to its annotation %s", d.entry.Namespace, ConsentAnnotation)
+		}
+	}
+	return nil
+}
+
+// releaseForeign empties an entry that has foreign claims, once their traffic is back on stable.
+// Otherwise the Rollout would go on lowering weights that others have set since.
+func (d *draft) releaseForeign(in *traffic.Intent) {
+	if in.AtRest() && d.entry.Routes == nil && slices.ContainsFunc(d.entry.Claims, d.isForeign) {
+		d.entry = record.Entry{Owner: d.entry.Owner, Written: d.entry.Written}
+	}
+}
+
+// takeOver moves into the draft's entry that of a Rollout which holds one of these claims without
+// consent, so that the merge reverts what it wrote. It reports whether there was one.
+func (p Planner) takeOver(d *draft, claims []string) bool {
+	for _, claim := range claims {
+		owner, claimed := d.claimed[claim]
+		if !claimed || d.isForeign(claim) || d.NamespaceOf(claim) == owner.Namespace ||
+			p.CrossNamespace != OwnServices || !p.CrossNamespace.restricts(owner.Namespace, d.Ref, d.Live) {
+			continue
+		}
+		theirs, _ := d.others.Entry(owner)
+		d.entry.Fields, d.entry.Routes = d.entry.Fields.With(theirs.Fields), theirs.Routes
+		d.entry.Affinity, d.entry.Sums = theirs.Affinity, theirs.Sums
+		d.others = d.others.Without(owner)
+		d.claimed = d.claimedByOthers()
+		d.Warnings = append(d.Warnings, d.Errorf("Rollout %s had claimed %q without consent, so Rollout %s takes it over",
+			owner, claim, d.entry.Owner).WithHint("have Rollout %s name objects of its own", owner))
+		return true
+	}
+	return false
+}
+
+// checkAnnotation refuses an object that lacks the annotation, under the policy Consent.
+func (p Planner) checkAnnotation(ref traffic.Ref, live resource.Object) error {
+	namespace := p.Intent.Namespace
+	if p.CrossNamespace != Consent || !p.CrossNamespace.restricts(namespace, ref, live) {
 		return nil
 	}
 	return ref.Errorf("%w to Rollouts of namespace %s", traffic.ErrNoConsent, namespace).

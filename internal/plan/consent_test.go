@@ -11,7 +11,7 @@ import (
 )
 
 func needingConsent(planner plan.Planner) plan.Planner {
-	planner.RequireConsent = true
+	planner.CrossNamespace = plan.Consent
 	return planner
 }
 
@@ -36,7 +36,7 @@ func TestAnObjectInAnotherNamespaceMustConsent(t *testing.T) {
 
 func TestWithoutConsentOrAnEntryAnAbortFailsWhileTheCanaryHasTraffic(t *testing.T) {
 	w, outsider := byHost(t)
-	w.mustApply(outsider(false))
+	w.mustApply(allowed(outsider(false)))
 	w.stripRecords()
 	aborted := needingConsent(outsider(true))
 	if changes, _, errs := w.Apply(t, aborted); len(changes) > 0 || !wraps(errs, traffic.ErrNoConsent) {

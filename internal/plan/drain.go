@@ -19,7 +19,7 @@ func (p Planner) drain(
 	if live == nil || target.Kind.SelectsPods {
 		return unchanged, nil
 	}
-	d := open(target.Ref, live, p.Intent.Owner())
+	d := p.open(target.Ref, live)
 	if _, err := p.unroute(ctx, target, d, read); err != nil {
 		return unchanged, err
 	}
@@ -28,6 +28,9 @@ func (p Planner) drain(
 	if refusal := d.checkClaims(desired.Claims); refusal != nil && ownsNothing {
 		unchanged.Warnings = []error{refusal}
 		return unchanged, nil
+	}
+	if d.restricted && desired.Claims == nil {
+		desired.Want = merge.Want{} // Without a destination here, not even a label is the Rollout's.
 	}
 	fields, _ := merge.Follow(d.Next, d.entry.Fields, target.Kind.Fields, func(path, siblings []string) []string {
 		return wanted(&desired.Want, path, siblings)
@@ -46,7 +49,8 @@ func (p Planner) drain(
 	}
 	d.Direction = traffic.Decrease
 	p.sign(d)
-	d.entry.Claims = sorted(slices.DeleteFunc(slices.Concat(d.entry.Claims, desired.Claims), d.object().IsClaimed))
+	claims := slices.Concat(d.entry.Claims, slices.DeleteFunc(desired.Claims, d.isOffLimits))
+	d.entry.Claims = sorted(slices.DeleteFunc(claims, d.object().IsClaimed))
 	change, err := d.close(now)
 	if err != nil {
 		return unchanged, err

@@ -22,9 +22,8 @@ import (
 type Planner struct {
 	Intent  *traffic.Intent
 	Routers []traffic.Router
-	// RequireConsent keeps a Rollout from writing an object in another namespace
-	// unless the object's ConsentAnnotation allows it.
-	RequireConsent bool
+	// CrossNamespace limits what the Rollout writes in other namespaces.
+	CrossNamespace CrossNamespace
 	// IgnoreChecks are the ids of the checks that the Rollout has turned off.
 	IgnoreChecks []string
 	// Cookie, if set, keeps each visitor on one version.
@@ -69,11 +68,14 @@ func (p Planner) Plan(ctx context.Context, target Target, read traffic.Reader, n
 	default:
 		return Change{Ref: target.Ref}, err
 	}
-	if refusal := p.checkConsent(target.Ref, live); refusal != nil {
+	if refusal := p.checkAnnotation(target.Ref, live); refusal != nil {
 		return p.planWithoutConsent(ctx, target, live, read, now, refusal)
 	}
 	change, err := p.route(ctx, target, live, read, now)
-	if err == nil || !p.Intent.Aborting {
+	// A Rollout that has routed here may still return to stable, and be scaled between updates.
+	rests := errors.Is(err, traffic.ErrNoConsent) && p.Intent.AtRest() && len(p.Intent.Routes) == 0 &&
+		p.open(target.Ref, live).recorded
+	if err == nil || !p.Intent.Aborting && !rests {
 		return change, err
 	}
 	change, drainErr := p.drain(ctx, target, live, read, now)
@@ -93,12 +95,13 @@ func (p Planner) sign(d *draft) {
 func (p Planner) route(
 	ctx context.Context, target Target, live resource.Object, read traffic.Reader, now time.Time,
 ) (Change, error) {
-	d := open(target.Ref, live, p.Intent.Owner())
+	d := p.open(target.Ref, live)
 	subject, err := p.draft(ctx, target, d, read)
 	if err != nil {
 		return d.Change, err
 	}
 	verdict := p.check(ctx, target.Router, d, subject)
+	d.checkShare(&verdict)
 	if len(verdict.harmful) > 0 {
 		change, err := p.withoutRoutes(verdict.routes).route(ctx, target, live, read, now)
 		change.Warnings = append(change.Warnings, verdict.harmful...)
@@ -111,6 +114,7 @@ func (p Planner) route(
 		}
 		return d.Change, errors.Join(verdict.refusals...)
 	}
+	d.releaseForeign(p.Intent)
 	change, err := d.close(now)
 	change.Warnings = append(change.Warnings, verdict.warnings...)
 	return change, err
@@ -126,6 +130,9 @@ func (p Planner) draft(ctx context.Context, target Target, d *draft, read traffi
 	routes, hadRoutes := p.Intent.Allowed(existing), d.changed()
 
 	weights, err := target.Router.Weights(ctx, p.Intent, d.object(), read)
+	if p.takeOver(d, weights.Claims) {
+		return p.draft(ctx, target, d, read)
+	}
 	err = cmp.Or(d.checkClaims(weights.Claims), err) // Another owner may be the cause of the other error.
 	if err == nil && p.Intent.Aborting {
 		d.followUnwanted(&weights.Want)
@@ -180,6 +187,7 @@ func (p Planner) addRoutes(
 		return err
 	}
 	d.entry.Steps, d.Routes, d.Confirm = desired.Routes, desired.Routes, desired.Confirm
+	d.copies = desired.Copies
 	return nil
 }
 
@@ -192,8 +200,8 @@ func (p Planner) Unroute(ctx context.Context, target Target, read traffic.Reader
 	} else if err != nil {
 		return Change{Ref: target.Ref}, err
 	}
-	d := open(target.Ref, live, p.Intent.Owner())
-	if refusal := p.checkConsent(target.Ref, live); refusal != nil && !d.recorded {
+	d := p.open(target.Ref, live)
+	if refusal := p.checkAnnotation(target.Ref, live); refusal != nil && !d.recorded {
 		d.Warnings = append(d.Warnings, refusal)
 		return d.Change, nil
 	}

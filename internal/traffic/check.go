@@ -27,6 +27,8 @@ type Check struct {
 	// ID never changes, since users name it in ignoreChecks.
 	ID       string
 	Severity Severity
+	// ProtectsOthers keeps ignoreChecks from turning it off on another namespace's object, without the owner's consent.
+	ProtectsOthers bool
 	// Summary is a sentence or two for the manual, in Markdown: what is found, and why it matters.
 	Summary string
 	// Find returns an ObjectError, several joined, or nil. It may also return the error of a

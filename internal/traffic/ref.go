@@ -24,6 +24,9 @@ type Kind struct {
 	ListedAnnotation func(key string) bool
 	// Fields and Routes are the shapes under which an entry's two bases merge.
 	Fields, Routes *merge.Shape
+	// ClaimNamespace is set for kinds that can lead to other namespaces. It returns the namespace in which
+	// the proxy looks for a destination of an object in holder, or nothing for a name outside the cluster.
+	ClaimNamespace func(claim, holder string) string
 	// InPrimaryCluster kinds live in Istio's primary cluster, where there is one.
 	InPrimaryCluster bool
 	// SelectsPods kinds carry no traffic. They say which pods a destination means.
@@ -56,6 +59,14 @@ func RefOf(kind *Kind, o resource.Object) Ref {
 
 // SelectsPods reports whether the object carries no traffic, and only says which pods a destination means.
 func (r Ref) SelectsPods() bool { return r.Kind.SelectsPods }
+
+// NamespaceOf returns the namespace that one of the object's destinations leads to.
+func (r Ref) NamespaceOf(claim string) string {
+	if r.Kind.ClaimNamespace == nil {
+		return r.Namespace
+	}
+	return r.Kind.ClaimNamespace(claim, r.Namespace)
+}
 
 // Path is namespace/name.
 func (r Ref) Path() string { return r.Namespace + "/" + r.Name }

@@ -63,6 +63,8 @@ type Object struct {
 	Others []record.Entry
 	// Claimed maps each claim that another Rollout holds to that Rollout.
 	Claimed map[string]record.Owner
+	// OffLimits is set on another namespace's object, if its owner's consent does not cover every destination.
+	OffLimits func(claim string) bool
 }
 
 // IsClaimed reports whether another Rollout holds this claim.
@@ -70,6 +72,9 @@ func (o Object) IsClaimed(claim string) bool {
 	_, claimed := o.Claimed[claim]
 	return claimed
 }
+
+// IsOffLimits reports whether the object's owner has given no consent to write a destination.
+func (o Object) IsOffLimits(claim string) bool { return o.OffLimits != nil && o.OffLimits(claim) }
 
 // OtherOwner returns the other Rollout whose route is key, below path.
 func (o Object) OtherOwner(path []string, key string) (record.Owner, bool) {
@@ -106,10 +111,18 @@ type Desired struct {
 	// Splits give the destinations of each weighted route, before and after.
 	Splits []Split
 	// Routes names the header and mirror routes that Want holds, or drops.
-	Routes   []string
+	Routes []string
+	// Copies say which weighted routes those were made from, on kinds that can be in another namespace.
+	Copies   []Copy
 	Warnings []error
 	// Confirm, if set, has the change dry-run, and judges the object that the API server would store.
 	Confirm func(stored resource.Object) error
+}
+
+// Copy is a header, mirror or cookie route on one weighted route. Base is the Route of that one's Split.
+type Copy struct {
+	Route Route
+	Base  string
 }
 
 // Claim adds to Claims.
@@ -127,12 +140,12 @@ func (d *Desired) AddRoute(name string) {
 }
 
 // ClaimInDrain claims a stable or canary destination. One that another Rollout
-// owns becomes unmanaged, so that a drain leaves it alone.
+// owns, or that is off limits, becomes unmanaged, so that a drain leaves it alone.
 func (d *Desired) ClaimInDrain(obj Object, destination *Destination, claim string) {
 	if destination.Role == Stable || destination.Role == Canary {
 		d.Claim(claim)
 	}
-	if obj.IsClaimed(claim) {
+	if obj.IsClaimed(claim) || obj.IsOffLimits(claim) {
 		destination.Role = Unmanaged
 	}
 }

@@ -5,13 +5,14 @@ import (
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/store"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 )
 
 // Load reads a Rollout's config as the plugin does. It gives nil for a Rollout that does not use the plugin.
-func Load(ro *v1alpha1.Rollout, requireConsent bool) *store.Rollout {
+func Load(ro *v1alpha1.Rollout, policy plan.CrossNamespace) *store.Rollout {
 	loader := config.LoaderFor(ro)
-	loader.RequireConsent = requireConsent
+	loader.CrossNamespace = policy
 	if !loader.Uses(ro) {
 		return nil
 	}

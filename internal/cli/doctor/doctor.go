@@ -109,7 +109,7 @@ func (d *Doctor) Examine(ctx context.Context, stored resource.Object) Report {
 }
 
 func (e *exam) checkRouting(ctx context.Context, home home, loader config.Loader) {
-	loader.RequireConsent = e.checkRegistered(ctx, home, loader.Name).RequireConsent
+	loader.CrossNamespace = e.checkRegistered(ctx, home, loader.Name).CrossNamespace
 	cfg, err := loader.Load(e.ro)
 	e.addErrOrOK("config", err, "it decodes")
 	e.checkVersion(ctx, home)

@@ -15,13 +15,17 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/preview"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/kube"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
 // PluginSettings are those of the plugin's flags that findings depend on.
-type PluginSettings struct{ RequireConsent, VerifiesWithAWS bool }
+type PluginSettings struct {
+	CrossNamespace  plan.CrossNamespace
+	VerifiesWithAWS bool
+}
 
 // install is one argo-rollouts-config ConfigMap.
 type install struct {

@@ -61,7 +61,7 @@ func (e *exam) checkMove(ctx context.Context, differences, refusals []string) {
 	e.checkAtRest()
 	home := e.findHome(ctx, config.DefaultName)
 	settings := e.checkRegistered(ctx, home, config.DefaultName)
-	cfg, err := config.Loader{Name: config.DefaultName, RequireConsent: settings.RequireConsent}.Load(e.ro)
+	cfg, err := config.Loader{Name: config.DefaultName, CrossNamespace: settings.CrossNamespace}.Load(e.ro)
 	e.addErr(Fault, "config", traffic.Join(err, preview.Validate(e.ro)))
 	if home.certain && cfg.Has("alb") && e.controllerIn(ctx, home.namespace).verifiesWithAWS && !settings.VerifiesWithAWS {
 		e.add(Fault, "plugin", "the controller verifies ALB weights with AWS, and the plugin would not",

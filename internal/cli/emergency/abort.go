@@ -19,6 +19,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/abort"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/store"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/kube"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/recovery"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
@@ -54,7 +55,8 @@ type Report struct {
 type Aborter struct {
 	Client *kube.Client
 	// Force moves the traffic however few pods stable has.
-	Force, DryRun, RequireConsent bool
+	Force, DryRun  bool
+	CrossNamespace plan.CrossNamespace
 }
 
 // run is what the aborts of one command share.
@@ -110,7 +112,7 @@ func (r *run) abort(ctx context.Context, stored resource.Object, report *Report)
 	if report.Outcome != Aborted && report.Outcome != AlreadyAborted {
 		return err
 	}
-	ro := cluster.Load(decoded, r.RequireConsent).Select(ctx, r.Client)
+	ro := cluster.Load(decoded, r.CrossNamespace).Select(ctx, r.Client)
 	shortage := r.checkStable(ctx, ro)
 	// The cluster is left empty, so each entry is found by its UID and keeps the name that the plugin gave it.
 	in := abort.Intent(decoded, "", 0)

@@ -15,6 +15,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/checks"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/manifest"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/preview"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
@@ -28,7 +29,7 @@ type Options struct {
 	Namespace string
 	// IgnoreMissing passes over objects that the input lacks.
 	IgnoreMissing  bool
-	RequireConsent bool
+	CrossNamespace plan.CrossNamespace
 }
 
 // Run checks the manifests. Whatever goes wrong is a finding.

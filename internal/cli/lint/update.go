@@ -37,7 +37,7 @@ func (s *subject) check(ctx context.Context) {
 	}
 	s.report(checks.InvalidRollout, Error, []string{"spec"}, err)
 	if s.usesPlugin {
-		s.loader.RequireConsent = s.options.RequireConsent
+		s.loader.CrossNamespace = s.options.CrossNamespace
 		s.config, err = s.loader.Load(s.ro)
 		s.report(checks.InvalidConfig, Error, s.blockPath(), err)
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/apply"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/cluster"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/recovery"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
@@ -81,7 +82,7 @@ type Problem struct {
 type Inspector struct {
 	// Reader gives the reader of one Rollout's objects.
 	Reader         func(types.NamespacedName) traffic.Reader
-	RequireConsent bool
+	CrossNamespace plan.CrossNamespace
 }
 
 // Rows gives the rows of those stored Rollouts that use the plugin, by namespace and name.
@@ -127,7 +128,7 @@ func (i Inspector) row(ctx context.Context, stored resource.Object) (row Row, us
 	if err != nil {
 		return newRow(KeyOf(stored), Unknown).with(err), cluster.HasPlugins(stored)
 	}
-	ro := cluster.Load(decoded, i.RequireConsent)
+	ro := cluster.Load(decoded, i.CrossNamespace)
 	if ro == nil {
 		return Row{}, false
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/cluster"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/kube"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
@@ -29,7 +30,7 @@ type Watch struct {
 	Client *kube.Client
 	// Name, if set, picks one Rollout.
 	Namespace, Name string
-	RequireConsent  bool
+	CrossNamespace  plan.CrossNamespace
 
 	mu       sync.Mutex
 	rollouts map[types.NamespacedName]resource.Object
@@ -126,7 +127,7 @@ func (w *Watch) take() (keys sets.Set[types.NamespacedName], stored []resource.O
 func (w *Watch) update(ctx context.Context, reader func(types.NamespacedName) traffic.Reader) []Row {
 	gone, stored := w.take()
 	var changed []Row
-	for _, row := range (Inspector{Reader: reader, RequireConsent: w.RequireConsent}).Rows(ctx, stored) {
+	for _, row := range (Inspector{Reader: reader, CrossNamespace: w.CrossNamespace}).Rows(ctx, stored) {
 		gone.Delete(row.Key())
 		if !reflect.DeepEqual(row, w.shown[row.Key()]) {
 			changed = append(changed, row)
