@@ -148,3 +148,26 @@ func TestOnASharedGatewayARolloutGetsItsShareAndNoCopyOfTheRoute(t *testing.T) {
 	web.AwaitAborted()
 	gateway.AwaitSplit(harness.Istio("mesh", "main"), harness.Split{"payments": 90, "web-stable": 10, "web-canary": 0})
 }
+
+func TestAClaimWithoutConsentDoesNotLockTheOriginalOut(t *testing.T) {
+	ns, staging := parallel(t), cluster.Namespace(t)
+	ns.Apply(harness.VirtualServiceYAML("edge", "web", ""))
+	app := harness.App{Plugin: "istio: {virtualService: {name: edge." + ns.Name + ", routes: [main]}}", Steps: twoPauses}
+	// The copy stores the entry that it would under --cross-namespace=allow.
+	allowNamespace(ns, "edge", staging.Name)
+	copied := staging.Install(app)
+	copied.Release("web:v2")
+	copied.AwaitPaused(1)
+	allowNamespace(ns, "edge", "nobody")
+
+	web := ns.Install(app)
+	ns.AwaitSplit(harness.Istio("edge", "main"), canaryAt(0))
+	web.Release("web:v2")
+	web.AwaitPaused(1)
+	versions := ns.History(harness.VirtualService, "edge")
+	copied.Abort()
+	copied.AwaitAborted()
+	copied.Poke()
+	expect(t, "writes by the copy's abort", len(versions())-1, 0)
+	ns.AwaitSplit(harness.Istio("edge", "main"), canaryAt(20))
+}

@@ -387,3 +387,17 @@ func TestAnAbortLeavesTheOwnersNamesakesAloneWhenTheRolloutsServicesAreGone(t *t
 	w.mustApply(k.planner(w, "shop", "", true))
 	k.checkRoute(w, k.theirs(50, 50))
 }
+
+func TestAnAbortLeavesTheOwnersHeaderRouteOfTheSameName(t *testing.T) {
+	for _, name := range []string{"VirtualService", "HTTPRoute"} {
+		k := sharedKinds()[name]
+		w := k.world(t, k.theirs(90, 0)+", "+k.ours(10, 0))
+		w.mustApply(k.planner(w, "edge", betaStep, false))
+		w.stripRecords()
+		before := resource.Text(w.Objects[k.key()]["spec"])
+		w.mustApply(k.planner(w, "shop", betaStep, true))
+		if after := resource.Text(w.Objects[k.key()]["spec"]); after != before {
+			t.Errorf("the abort changed\n%s to\n%s", before, after)
+		}
+	}
+}
