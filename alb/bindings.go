@@ -51,8 +51,7 @@ func (r *router) listBindings(
 			errs = append(errs, err)
 		}
 	}
-	created, _ := time.Parse(time.RFC3339, resource.String(live, "metadata", "creationTimestamp"))
-	overdue := deployed && !listed && time.Since(created) > firstBindingTime
+	overdue := deployed && !listed && age(live) > firstBindingTime
 	if len(errs) == 1 && errors.Is(errs[0], traffic.ErrForbidden) && !overdue {
 		return nil, nil
 	}
@@ -118,5 +117,5 @@ func (b bindings) arn(ref traffic.Ref, g group, status *v1alpha1.ALBStatus) (str
 		}
 	}
 	return "", ref.Errorf("%d TargetGroupBindings could be its own for Service %s", len(own), g.service).
-		WithHint("give the plugin --aws-verify-target-group, so that AWS can tell them apart")
+		WithHint("let the plugin ask AWS, which can tell them apart")
 }

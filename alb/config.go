@@ -46,7 +46,7 @@ type router struct {
 	config    Config
 	ingresses []string
 	prefix    string      // ends in a slash
-	aws       *elb.Client // nil without --aws-verify-target-group
+	aws       *elb.Client // nil outside the plugin
 }
 
 // Definition describes the router. aws may be nil, and then nothing is verified.

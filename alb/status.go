@@ -19,10 +19,12 @@ func (r *router) ALBStatus(
 	statuses := make([]v1alpha1.ALBStatus, len(r.ingresses))
 	each := make([]*v1alpha1.ALBStatus, len(statuses))
 	for i, name := range r.ingresses {
-		statuses[i].Ingress, each[i] = name, &statuses[i]
-		if j := slices.IndexFunc(last, func(s v1alpha1.ALBStatus) bool { return s.Ingress == name }); j >= 0 {
+		// Older controllers knew one Ingress, and left its name out.
+		own := func(s v1alpha1.ALBStatus) bool { return s.Ingress == name || s.Ingress == "" && len(statuses) == 1 }
+		if j := slices.IndexFunc(last, own); j >= 0 {
 			statuses[i] = last[j]
 		}
+		statuses[i].Ingress, each[i] = name, &statuses[i]
 	}
 	errs := recovery.Each(each, func(status *v1alpha1.ALBStatus) error { return r.describe(ctx, in, env, status) })
 	return statuses, traffic.Join(errs...)
@@ -43,9 +45,7 @@ func (r *router) describe(ctx context.Context, in *traffic.Intent, env traffic.E
 	canary, _ := actions[0].written(services(in).Canary)
 
 	var awsErr error
-	if r.aws == nil {
-		status.LoadBalancer = v1alpha1.AwsResourceRef{} // Nothing would keep it true.
-	} else {
+	if r.aws != nil && r.aws.Mode != elb.Never {
 		var lb loadBalancer
 		lb, awsErr = r.lookupLoadBalancer(ctx, ref, live, env)
 		if awsErr == nil {
@@ -53,7 +53,7 @@ func (r *router) describe(ctx context.Context, in *traffic.Intent, env traffic.E
 			setGroups(status, lb.snapshot.Groups[lb.id(stable)], lb.snapshot.Groups[lb.id(canary)])
 			return nil
 		}
-		if errors.Is(awsErr, errNoAddress) {
+		if errors.Is(awsErr, errNoLoadBalancer) {
 			awsErr = nil
 		}
 	}
@@ -61,10 +61,10 @@ func (r *router) describe(ctx context.Context, in *traffic.Intent, env traffic.E
 	stableARN, stableErr := bindings.arn(ref, stable, status)
 	canaryARN, canaryErr := bindings.arn(ref, canary, status)
 	setGroups(status, stableARN, canaryARN)
-	if awsErr != nil {
+	if awsErr != nil && !errors.Is(awsErr, traffic.ErrCannotAsk) {
 		return awsErr
 	}
-	return errors.Join(err, stableErr, canaryErr)
+	return errors.Join(awsErr, err, stableErr, canaryErr)
 }
 
 // setGroups keeps the last value of a group that was not found, unless that

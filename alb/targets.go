@@ -11,15 +11,45 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// groupAge is how old a snapshot may be when it only has to name a target group.
-const groupAge = 10 * time.Second
+const (
+	// groupAge is how old a snapshot may be when it only has to name a target group.
+	groupAge = 10 * time.Second
+	// assumedRegistration is the time that new targets are given where AWS cannot say. It is one default health check.
+	assumedRegistration = 15 * time.Second
+)
 
 // RegistrationTime saves calls, since AWS is never quicker.
-func (verifier) RegistrationTime() time.Duration { return 3 * time.Second }
+func (r verifier) RegistrationTime() time.Duration {
+	if !r.Verifies() {
+		return assumedRegistration
+	}
+	return 3 * time.Second
+}
 
 // StableReady is verified once the stable Service's target groups hold the new pods, healthy, and no others.
+// Without AWS, it waits for assumedRegistration to pass since the promotion, and for the Service's Endpoints.
 func (r verifier) StableReady(ctx context.Context, in *traffic.Intent, env traffic.Env) traffic.Verification {
-	return traffic.Polled(r.checkStableTargets(ctx, in, env))
+	if r.aws.Mode != elb.Never {
+		result := verdict(r.checkStableTargets(ctx, in, env))
+		if result.State != traffic.Unverified {
+			return result
+		}
+		if time.Since(promotedAt(ctx, in, env)) < assumedRegistration {
+			return traffic.Polled(result.Reason)
+		}
+	}
+	return service.StableReady(ctx, in, env)
+}
+
+// promotedAt is the zero time once another revision has come, or if the Rollout cannot be read.
+func promotedAt(ctx context.Context, in *traffic.Intent, read traffic.Reader) (at time.Time) {
+	stored, _ := read.Get(ctx, in.Rollout())
+	for _, condition := range resource.List(stored, "status", "conditions") {
+		if resource.String(condition, "type") == "Completed" && resource.String(condition, "status") == "True" {
+			at, _ = time.Parse(time.RFC3339, resource.String(condition, "lastTransitionTime"))
+		}
+	}
+	return at
 }
 
 // checkStableTargets compares with the canary Service's Endpoints, because the

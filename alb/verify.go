@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/elb"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/recovery"
@@ -13,16 +14,28 @@ import (
 
 const controllerHint = "if this lasts, read the Ingress's events and the load balancer controller's log"
 
-// errNoAddress says that the load balancer controller has not yet answered.
-var errNoAddress = errors.New("it has no load balancer in its status yet")
+// creationTime is how long a new Ingress may take to get a load balancer that AWS shows.
+const creationTime = 30 * time.Second
 
-// verifier is the router when it may ask AWS.
+// errNoLoadBalancer says that the load balancer controller has not yet answered.
+var errNoLoadBalancer = errors.New("it has no load balancer yet")
+
+// verifier is the router in the plugin, which may ask AWS.
 type verifier struct{ *router }
 
-func (verifier) Verifies() bool { return true }
+func (r verifier) Verifies() bool { return r.aws.Available() }
 
 func (r verifier) Verify(ctx context.Context, in *traffic.Intent, env traffic.Env) traffic.Verification {
-	return traffic.Polled(r.eachAction(ctx, in, env, func(lb loadBalancer, a action) error { return r.verify(in, lb, a) }))
+	return verdict(r.eachAction(ctx, in, env, func(lb loadBalancer, a action) error { return r.verify(in, lb, a) }))
+}
+
+// verdict is Unverified when all that is left open are load balancers that AWS cannot be asked about.
+func verdict(err error) traffic.Verification {
+	pending := traffic.Without(err, traffic.ErrCannotAsk)
+	if err != nil && pending == nil {
+		return traffic.Verification{State: traffic.Unverified, Reason: err}
+	}
+	return traffic.Polled(pending)
 }
 
 // loadBalancer is an Ingress together with its load balancer.
@@ -61,7 +74,7 @@ func (r *router) eachAction(
 func (r *router) lookupLoadBalancer(
 	ctx context.Context, ref traffic.Ref, live resource.Object, env traffic.Env,
 ) (loadBalancer, error) {
-	failure := ref.Errorf("%w", errNoAddress).WithHint(controllerHint)
+	cause, hint, seenBefore := errNoLoadBalancer, controllerHint, false
 	for _, address := range resource.List(live, "status", "loadBalancer", "ingress") {
 		host := elb.Host(resource.String(address, "hostname"))
 		if host == "" {
@@ -74,13 +87,29 @@ func (r *router) lookupLoadBalancer(
 		case !errors.Is(err, elb.ErrNotFound):
 			return loadBalancer{}, awsError(ref, host, err)
 		}
-		failure = ref.Errorf("load balancer %s: %w", host, err).
-			WithHint("check that the controller's AWS role is in that account")
+		cause, hint = fmt.Errorf("load balancer %s: %w", host, err), "check that the controller's AWS role is in that account"
+		seenBefore = seenBefore || snapshot != nil
 	}
-	return loadBalancer{}, failure
+	switch {
+	case r.aws.Mode == elb.Always || seenBefore:
+	case age(live) < creationTime:
+		cause, hint = errNoLoadBalancer, controllerHint
+	default:
+		cause = fmt.Errorf("AWS %w (%w), so Lanekeeper goes on without it", traffic.ErrCannotAsk, cause)
+	}
+	return loadBalancer{}, ref.Errorf("%w", cause).WithHint("%s", hint)
+}
+
+func age(object resource.Object) time.Duration {
+	created, _ := time.Parse(time.RFC3339, resource.String(object, "metadata", "creationTimestamp"))
+	return time.Since(created)
 }
 
 func awsError(ref traffic.Ref, subject string, err error) error {
+	if errors.Is(err, traffic.ErrCannotAsk) {
+		return ref.Errorf("%w, so Lanekeeper goes on without it", err).WithHint("give the controller an AWS role with " +
+			"deploy/iam-policy.json and a route to AWS, or give the plugin --aws-verify-target-group=false")
+	}
 	return ref.Errorf("AWS did not describe %s (%s)", subject, elb.Brief(err)).
 		WithHint("if this lasts, check the controller's AWS credentials and IAM policy")
 }

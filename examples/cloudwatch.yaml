@@ -1,8 +1,8 @@
 # An ALB canary that aborts when CloudWatch shows more than 1% errors in its target group.
 # Lanekeeper keeps status.alb true, and gives a running analysis the new name of a re-created target group.
 #
-# The load balancer's name comes from AWS, so the plugin needs --aws-verify-target-group and
-# deploy/iam-policy.json. The controller's own queries need cloudwatch:GetMetricData and AWS_REGION.
+# The load balancer's name comes from AWS, so the controller needs a role with deploy/iam-policy.json.
+# Its own queries need cloudwatch:GetMetricData and AWS_REGION.
 apiVersion: v1
 kind: Service
 metadata:

@@ -1,7 +1,7 @@
 # For ALB. Give this beside values-url.yaml or values-image.yaml.
 controller:
   extraEnv:
-  # The chart's awsVerifyTargetGroup does not reach a plugin.
+  # Steps wait if the role below does not work. Without this, they go on unverified, with a Warning.
   - name: LANEKEEPER_AWS_VERIFY_TARGET_GROUP
     value: "true"
 serviceAccount:

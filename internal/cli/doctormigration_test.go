@@ -43,7 +43,9 @@ func TestDoctorSaysWhichRolloutsCanMoveAndWhatTheOthersNeed(t *testing.T) {
 		}
 
 		putDeployment(c, 1, "args: [--aws-verify-target-group]")
-		expectRun(t, 1, append(migration, "-o", "json"), `"migration": "blocked"`, "add --aws-verify-target-group to the plugin's args")
+		expectRun(t, 0, migration)
+		register(c, "--aws-verify-target-group=false")
+		expectRun(t, 1, append(migration, "-o", "json"), `"migration": "blocked"`, "take --aws-verify-target-group=false out")
 		register(c, "--aws-verify-target-group")
 		expectRun(t, 0, migration)
 		c.Put("{apiVersion: v1, kind: ConfigMap, metadata: {name: argo-rollouts-config, namespace: argo-rollouts}}")

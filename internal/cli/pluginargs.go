@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/doctor"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/elb"
 )
 
 // parsePluginArgs reads arguments and variables as the plugin does when it starts.
@@ -27,7 +28,7 @@ func parsePluginArgs(args []string, env map[string]string) (doctor.PluginSetting
 		err = settings.check()
 	}
 	return doctor.PluginSettings{
-		CrossNamespace: settings.crossNamespace.policy, VerifiesWithAWS: settings.aws.verify,
+		CrossNamespace: settings.crossNamespace.policy, VerifiesWithAWS: settings.aws.mode != elb.Never,
 	}, err
 }
 

@@ -9,7 +9,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/nginx"
 )
 
-// Routers is the one list of routers. aws is nil without --aws-verify-target-group.
+// Routers is the one list of routers. aws is nil outside the plugin.
 func Routers(aws *elb.Client) []traffic.Definition {
 	return []traffic.Definition{
 		alb.Definition(aws),

@@ -7,11 +7,10 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
 	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/aws/smithy-go/middleware"
@@ -24,15 +23,22 @@ import (
 
 const (
 	spacing = 500 * time.Millisecond
-	// callTimeout bounds one call, and timeout a look-up with its waits for the rate limit.
+	// callTimeout bounds one call or search for credentials, and timeout a look-up with its waits for the rate limit.
 	callTimeout = 15 * time.Second
 	timeout     = 2 * time.Minute
 	// pageSize is the largest that ELBv2 allows.
 	pageSize = 400
+	// searchAge is how long a search that found no credentials is believed.
+	searchAge = 5 * time.Second
 )
 
 // Client is safe for concurrent use. It loads credentials at its first call.
 type Client struct {
+	// Mode is Auto, unless it is changed before the first call.
+	Mode Mode
+
+	access    access
+	regions   freshcache.Cache[string, *region]
 	budget    *budget
 	snapshots freshcache.Cache[string, *Snapshot]
 	// refreshes has a key once its snapshot has had its turn in the budget.
@@ -41,9 +47,6 @@ type Client struct {
 	targets   freshcache.Cache[string, Targets]
 	// byName counts the load balancers that are asked for one by one.
 	byName *rate.Limiter
-
-	mu      sync.Mutex
-	regions map[string]*region
 }
 
 // region is the API in one region.
@@ -59,8 +62,10 @@ type refreshKey struct {
 
 // New returns a client that makes at most qps calls a second, on average.
 func New(qps float64) *Client {
-	c := &Client{budget: newBudget(qps), byName: rate.NewLimiter(rate.Every(listingAge), 3), regions: map[string]*region{}}
-	c.snapshots = freshcache.Cache[string, *Snapshot]{Fetch: c.snapshot, Spacing: spacing, Timeout: timeout}
+	c := &Client{Mode: Auto, budget: newBudget(qps), byName: rate.NewLimiter(rate.Every(listingAge), 3)}
+	c.access = access{answered: map[string]bool{}, failures: map[string]error{}}
+	c.regions = freshcache.Cache[string, *region]{Fetch: c.connect, Timeout: callTimeout}
+	c.snapshots = freshcache.Cache[string, *Snapshot]{Fetch: c.read, Spacing: spacing, Timeout: timeout}
 	c.refreshes = freshcache.Cache[refreshKey, struct{}]{Fetch: c.refresh, Spacing: spacing, Timeout: 10 * time.Minute}
 	c.listings = freshcache.Cache[string, map[string]string]{Fetch: c.listAll, Spacing: 5 * time.Second, Timeout: timeout}
 	c.targets = freshcache.Cache[string, Targets]{Fetch: c.listTargets, Spacing: 2 * time.Second, Timeout: timeout}
@@ -68,15 +73,28 @@ func New(qps float64) *Client {
 }
 
 // Snapshot returns the load balancer with this host name, as read no earlier than since.
+// With an error comes the last good reading, if there is one.
 func (c *Client) Snapshot(
 	ctx context.Context, host string, since time.Time, priority traffic.Priority,
 ) (*Snapshot, error) {
+	// Only refreshes try again, so that no Rollout waits for an AWS that cannot be asked.
+	if err := c.access.failure(host); err != nil && priority == traffic.Awaited {
+		return nil, err
+	}
 	if priority != traffic.Awaited && !c.snapshots.Has(host, since) {
 		if _, err := c.refreshes.Get(ctx, refreshKey{host, priority}, since); err != nil {
 			return nil, err
 		}
 	}
 	return c.snapshots.Get(ctx, host, since)
+}
+
+func (c *Client) read(ctx context.Context, host string, last *Snapshot) (*Snapshot, error) {
+	s, err := c.snapshot(ctx, host, last)
+	if c.Mode == Auto {
+		err = c.access.note(host, err)
+	}
+	return s, err
 }
 
 // refresh waits for spare calls, or until a verification has read the load balancer anyway.
@@ -91,22 +109,34 @@ func (c *Client) refresh(ctx context.Context, key refreshKey, done struct{}) (st
 
 // api returns the client for a region. An empty one means the environment's.
 func (c *Client) api(ctx context.Context, name string) (*region, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if api, ok := c.regions[name]; ok {
-		return api, nil
+	if api, err := c.regions.Get(ctx, name, time.Time{}); api != nil || ctx.Err() != nil {
+		return api, err
 	}
+	return c.regions.Get(ctx, name, time.Now().Add(-searchAge))
+}
+
+// connect returns a client only once it has credentials, so that each try reads the SDK's files anew.
+func (c *Client) connect(ctx context.Context, name string, _ *region) (*region, error) {
 	// Callers ask again by themselves, so the SDK's retries would only add to a throttle.
+	// The SDK fetches credentials with no deadline, so the HTTP client needs its own.
 	settings, err := config.LoadDefaultConfig(ctx, config.WithRegion(name), config.WithAppID("lanekeeper"),
-		config.WithRetryer(func() aws.Retryer { return aws.NopRetryer{} }))
+		config.WithRetryer(func() aws.Retryer { return aws.NopRetryer{} }),
+		config.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(callTimeout)))
 	if err != nil {
 		return nil, fmt.Errorf("loading the AWS configuration: %w", err)
+	}
+	if settings.Region == "" {
+		return nil, fmt.Errorf("%w: the name shows no region, and AWS_REGION is not set", ErrNotFound)
+	}
+	if _, err := settings.Credentials.Retrieve(ctx); isBusy(err) {
+		return nil, err
+	} else if err != nil {
+		return nil, fmt.Errorf("no credentials: %s", Brief(err))
 	}
 	api := elbv2.NewFromConfig(settings, elbv2.WithAPIOptions(func(stack *middleware.Stack) error {
 		return stack.Initialize.Add(middleware.InitializeMiddlewareFunc("pace", c.pace), middleware.After)
 	}), func(options *elbv2.Options) { options.HTTPClient = plainBody{options.HTTPClient} })
-	c.regions[name] = &region{Client: api}
-	return c.regions[name], nil
+	return &region{Client: api}, nil
 }
 
 func (c *Client) pace(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (
@@ -120,7 +150,7 @@ func (c *Client) pace(ctx context.Context, in middleware.InitializeInput, next m
 	action := middleware.GetOperationName(ctx)
 	metrics.AWSCalls.WithLabelValues(action).Inc()
 	out, metadata, err := next.HandleInitialize(ctx, in)
-	if _, throttled := retry.DefaultThrottleErrorCodes[code(err)]; throttled {
+	if isThrottle(err) {
 		metrics.AWSThrottles.WithLabelValues(action).Inc()
 	}
 	return out, metadata, err

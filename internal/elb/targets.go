@@ -2,6 +2,7 @@ package elb
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -28,7 +29,9 @@ func (c *Client) listTargets(ctx context.Context, group string, _ Targets) (Targ
 		return nil, err
 	}
 	out, err := api.DescribeTargetHealth(ctx, &elbv2.DescribeTargetHealthInput{TargetGroupArn: &group})
-	if err != nil {
+	if c.Mode == Auto && isDenial(err) {
+		return nil, cannotAsk(errors.New(code(err) + " for DescribeTargetHealth"))
+	} else if err != nil {
 		return nil, err
 	}
 	targets := Targets{}

@@ -3,6 +3,7 @@ package traffic
 import (
 	"errors"
 	"fmt"
+	"slices"
 )
 
 var (
@@ -12,6 +13,8 @@ var (
 	ErrTransient = errors.New("failed")
 	// ErrForbidden marks a request that the API server does not allow.
 	ErrForbidden = errors.New("forbidden")
+	// ErrCannotAsk marks a data plane that takes no questions. That lasts, so each such error is told only once.
+	ErrCannotAsk = errors.New("cannot be asked")
 	// ErrClaimed marks a destination or subset that another Rollout owns.
 	ErrClaimed = errors.New("is claimed")
 	// ErrNoMatch marks a search that finds no object, as by a label selector.
@@ -70,6 +73,11 @@ func Flatten(errs ...error) []error {
 
 // Join is errors.Join without repeats.
 func Join(errs ...error) error { return errors.Join(Flatten(errs...)...) }
+
+// Without returns the parts of a joined error that do not wrap the target, or nil.
+func Without(err, target error) error {
+	return errors.Join(slices.DeleteFunc(Flatten(err), func(part error) bool { return errors.Is(part, target) })...)
+}
 
 // ExperimentServiceNotFound is the warning for an experiment whose Service does not exist.
 func ExperimentServiceNotFound(service Ref) error {

@@ -30,7 +30,7 @@ func (e *exam) checkMetadata(ctx context.Context, cfg config.Config) {
 		return
 	}
 	const remedy = "the plugin refreshes it every --alb-refresh-interval; " +
-		"if it lasts, check that the plugin runs, and its warnings"
+		"if it lasts, check that the plugin runs and may ask AWS, and its warnings"
 	stored, clean := rollout.ALBs(e.ro), true
 	env := traffic.Env{Reader: e.Client, Lister: e.Client, NotBefore: e.started}
 	fresh, err := source.ALBStatus(ctx, rollout.Intent(e.ro, 0, nil), env, stored)

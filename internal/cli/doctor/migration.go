@@ -65,7 +65,7 @@ func (e *exam) checkMove(ctx context.Context, differences, refusals []string) {
 	e.addErr(Fault, "config", traffic.Join(err, preview.Validate(e.ro)))
 	if home.certain && cfg.Has("alb") && e.controllerIn(ctx, home.namespace).verifiesWithAWS && !settings.VerifiesWithAWS {
 		e.add(Fault, "plugin", "the controller verifies ALB weights with AWS, and the plugin would not",
-			"add --aws-verify-target-group to the plugin's args, and restart the controller")
+			"take --aws-verify-target-group=false out of the plugin's args or variables, and restart the controller")
 	}
 	e.checkVersion(ctx, home)
 	e.checkPermissions(ctx, home.namespace, cfg)

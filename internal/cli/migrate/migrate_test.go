@@ -337,7 +337,6 @@ func TestWarnsOnlyOfWhatApplies(t *testing.T) {
 		reverse             bool
 		with, without, want string
 	}{
-		{false, routed(alb), routed(nginx), "--aws-verify-target-group"},
 		{false, routed(istio), routed(alb), "primary-cluster Secret"},
 		{false, routed(alb) + "      dynamicStableScale: true\n", routed(alb), "dynamicStableScale has shrunk"},
 		{false, withSteps(routed(alb), header("exact: a")), routed(alb), "starts to work"},

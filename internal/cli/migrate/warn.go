@@ -20,8 +20,6 @@ func (r *rollout) warnOver(moved resource.Object) {
 	}
 	headers := len(r.steps("setHeaderRoute")) > 0
 	if moved["alb"] != nil {
-		r.general = append(r.general, "if the controller runs with --aws-verify-target-group, "+
-			"add that flag to the plugin's args")
 		if r.canary["dynamicStableScale"] == true {
 			r.warn(DuringUpdate + "this can send all traffic to stable, which dynamicStableScale has shrunk")
 		}

@@ -156,7 +156,7 @@ func (s *Syncer) refreshAll(ctx context.Context, ro *store.Rollout, idle bool) t
 	}
 	// Rollouts that share look-ups share their ticks: all of them with AWS, else those of a namespace.
 	var offset time.Duration
-	if _, asksAWS := SourceOf(ro.Config).(traffic.Verifier); !asksAWS {
+	if aws, ok := SourceOf(ro.Config).(traffic.Verifier); !ok || !aws.Verifies() {
 		offset = time.Duration(crc32.ChecksumIEEE([]byte(key.Namespace))) * time.Millisecond % interval
 	}
 	tick := time.Now().Add(-offset).Truncate(interval).Add(offset)
@@ -179,8 +179,10 @@ func (s *Syncer) refreshAll(ctx context.Context, ro *store.Rollout, idle bool) t
 }
 
 // Refresh brings the stored status up to date now, and returns what it should be.
+// An AWS that cannot be asked is no error here, since waiting would not help.
 func (s *Syncer) Refresh(ctx context.Context, ro *store.Rollout, notBefore time.Time) ([]v1alpha1.ALBStatus, error) {
-	return s.refresh(ctx, ro, notBefore, traffic.Awaited)
+	albs, err := s.refresh(ctx, ro, notBefore, traffic.Awaited)
+	return albs, traffic.Without(err, traffic.ErrCannotAsk)
 }
 
 // refresh reads the stored Rollout only when the given copy differs from what it should be.

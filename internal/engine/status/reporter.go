@@ -4,6 +4,7 @@ package status
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"strings"
 	"sync"
@@ -125,6 +126,9 @@ func (r *Reporter) Warn(key types.NamespacedName, errs ...error) {
 			_, repeated = s.warned[message]
 			if !repeated {
 				s.warned[message] = time.Now()
+			}
+			if errors.Is(err, traffic.ErrCannotAsk) {
+				s.warned[message] = time.Now().AddDate(100, 0, 0) // It is never repeated.
 			}
 		})
 		if !repeated {

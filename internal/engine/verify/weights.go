@@ -133,7 +133,7 @@ func (l look) one(ctx context.Context, router verifyingRouter) traffic.Verificat
 	}
 	result := router.Verify(ctx, planner.Intent, env)
 	if !router.Verifies() {
-		return traffic.Verification{State: traffic.Unverified} // The router has said why.
+		return traffic.Verification{State: traffic.Unverified, Reason: result.Reason}
 	}
 	result.Poll = result.Poll || !watched && !result.State.Final()
 	if result.State == traffic.Pending && result.Timeout > 0 && time.Since(l.since) >= result.Timeout {
