@@ -103,8 +103,11 @@ func TestALBActionKeepsItsStickinessUnknownKeysAndSpelling(t *testing.T) {
 	}
 }
 
+// refreshOften is for the tests of the timer that refreshes status.alb.
+const refreshOften = "--alb-refresh-interval=1s"
+
 func TestALBStatusFollowsRecreatedTargetGroups(t *testing.T) {
-	ns := parallel(t)
+	_, ns := isolated(t, refreshOften)
 	web := installExample(ns, "alb.yaml")
 	expectToFollow := func() {
 		awaitALBStatus(ns, web, "web")
@@ -120,7 +123,9 @@ func TestALBStatusFollowsRecreatedTargetGroups(t *testing.T) {
 
 func TestALBStatusFollowsTargetGroupsWithoutAWS(t *testing.T) {
 	t.Parallel()
-	ns := cluster.StartController(t, harness.ControllerOptions{PluginArgs: []string{"--alb-refresh-interval=1s"}}).Namespace(t)
+	ns := cluster.StartController(t, harness.ControllerOptions{
+		PluginArgs: []string{refreshOften}, Env: harness.NoAWSCredentials(),
+	}).Namespace(t)
 	web := installExample(ns, "alb.yaml")
 	awaitCanaryARN := func() {
 		ns.Await("the canary's ARN in the status", func() error {

@@ -24,8 +24,7 @@ const (
 
 // rarelyRefreshing is a controller whose plugin's timer never helps.
 func rarelyRefreshing(t *testing.T, args ...string) *harness.Controller {
-	return cluster.StartController(t,
-		harness.ControllerOptions{PluginArgs: append(args, verifyWithAWS, "--aws-qps=100", "--alb-refresh-interval=1000h")})
+	return cluster.StartController(t, harness.ControllerOptions{PluginArgs: append(args, "--alb-refresh-interval=1000h")})
 }
 
 func TestAnalysisMeasuresARecreatedTargetGroup(t *testing.T) {

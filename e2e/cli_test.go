@@ -77,7 +77,7 @@ func TestPlanForetellsWhatThePluginWritesAndRefuses(t *testing.T) {
 func TestDoctorSaysWhyARolloutIsNotMoving(t *testing.T) {
 	// Every controller has the shared one's ServiceAccount, which doctor finds only if that one is installed.
 	parallel(t)
-	controller := cluster.StartController(t, harness.ControllerOptions{PluginArgs: []string{"--aws-verify-target-group"}})
+	controller := cluster.StartController(t, harness.ControllerOptions{})
 	ns := controller.Namespace(t)
 	ns.ApplyExample("all-routers.yaml")
 	web := ns.Rollout("web")

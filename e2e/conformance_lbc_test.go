@@ -23,10 +23,7 @@ func startRealALB(t *testing.T) realALB {
 	t.Helper()
 	t.Parallel()
 	moto := conformance.StartMoto(t, cluster)
-	ns := cluster.StartController(t, harness.ControllerOptions{
-		PluginArgs: []string{"--aws-verify-target-group", "--alb-refresh-interval=5s"},
-		Env:        moto.Env(),
-	}).Namespace(t)
+	ns := cluster.StartController(t, harness.ControllerOptions{Env: moto.Env()}).Namespace(t)
 	return realALB{ns, moto, conformance.StartLBC(t, cluster, ns, moto)}
 }
 

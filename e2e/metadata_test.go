@@ -17,7 +17,7 @@ const (
 )
 
 func TestALBStatusFillsInForALateLoadBalancerAndStaysFreshAfterAnAbortAndAPromotion(t *testing.T) {
-	ns := parallel(t)
+	_, ns := isolated(t, refreshOften)
 	web := ns.Install(harness.App{Steps: onePause, Plugin: albOnWeb},
 		strings.Replace(harness.ALBIngressYAML("web", "web-stable", ""), "ingressClassName: alb", "ingressClassName: unserved", 1))
 	web.Poke()
@@ -74,7 +74,7 @@ func TestALBStatusComesFromTheBindingsOfOneAPIGroupWhenTheOtherIsForbidden(t *te
 		t.Run(forbidden, func(t *testing.T) {
 			t.Parallel()
 			ns := cluster.StartController(t, harness.ControllerOptions{
-				PluginArgs: []string{"--alb-refresh-interval=1s"},
+				PluginArgs: []string{refreshOften, "--aws-verify-target-group=false"},
 				Env:        []string{cluster.WithoutAPIGroup(t, forbidden)},
 			}).Namespace(t)
 			web := ns.Install(harness.App{Plugin: albOnWeb}, harness.ALBIngressYAML("web", "web-stable", annotations))

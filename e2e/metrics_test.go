@@ -17,8 +17,7 @@ import (
 func TestMetricsShowWeightsRepairsFaultsHoldsAndAWS(t *testing.T) {
 	t.Parallel()
 	address := freeAddress(t)
-	ns := cluster.StartController(t,
-		harness.ControllerOptions{PluginArgs: []string{"--metrics-addr=" + address, "--aws-verify-target-group"}}).Namespace(t)
+	ns := cluster.StartController(t, harness.ControllerOptions{PluginArgs: []string{"--metrics-addr=" + address}}).Namespace(t)
 	web := ns.Install(harness.App{Plugin: allBlocks, Steps: twoPauses, Canary: `dynamicStableScale: true`}, publicIngress, meshService,
 		officeIngress)
 	awaitAboveZero := func(series ...string) {
@@ -60,7 +59,7 @@ func TestMetricsShowWeightsRepairsFaultsHoldsAndAWS(t *testing.T) {
 
 func TestMetricsShowWhichRolloutIsBlockedAndSinceWhen(t *testing.T) {
 	address := freeAddress(t)
-	_, ns := isolated(t, "--metrics-addr="+address, verifyWithAWS, "--aws-qps=100")
+	_, ns := isolated(t, "--metrics-addr="+address)
 	h := promotionHold(t, ns)
 	expectBlocked := func(reason string, block, unblock func()) {
 		const name = "rollout_blocked_since_timestamp_seconds"

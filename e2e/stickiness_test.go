@@ -10,7 +10,7 @@ import (
 
 // No proxy here keeps clients as ingress-nginx and AWS do, so this reads what they would be given.
 func TestAnAbortFreesStickyClientsOnALBAndNGINXAndARetryPinsAgain(t *testing.T) {
-	controller, ns := isolated(t, "--aws-verify-target-group")
+	controller, ns := isolated(t)
 	web := ns.Install(harness.App{Steps: twoPauses, Plugin: `
 alb: {ingress: public, servicePort: 80, stickinessConfig: {enabled: true, durationSeconds: 3600}}
 nginx: {stableIngress: office, additionalIngressAnnotations: {canary-by-cookie: beta}}`},

@@ -76,8 +76,7 @@ func TestOtherRulesOnTheLoadBalancerNeitherBlockNorSatisfyVerification(t *testin
 
 func TestVerificationFindsItsLoadBalancerWithNoRegionSet(t *testing.T) {
 	t.Parallel()
-	controller := cluster.StartController(t,
-		harness.ControllerOptions{PluginArgs: []string{verifyWithAWS, "--aws-qps=100"}, Env: []string{"AWS_REGION="}})
+	controller := cluster.StartController(t, harness.ControllerOptions{Env: []string{"AWS_REGION="}})
 	in := func(region string) string { return fakelbc.RegionAnnotation + ": " + region + "\n" }
 	for i := range 450 {
 		other := cluster.AWS.LoadBalancerOf(fakeaws.Spec{Name: fmt.Sprint("other", i), Region: "eu-west-1"})
@@ -120,8 +119,6 @@ func TestVerificationFindsItsLoadBalancerWithNoRegionSet(t *testing.T) {
 		})
 	}
 }
-
-const verifyWithAWS = "--aws-verify-target-group"
 
 var webAction = harness.ALB("web", "web-stable")
 

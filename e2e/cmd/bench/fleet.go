@@ -72,12 +72,12 @@ type member struct {
 func (b *bench) install(t *trial, w workload) *fleet {
 	t.Logf("installing %d Rollouts", w.size)
 	// No other controller runs, so this one may have Argo's default class.
-	options := harness.ControllerOptions{Flags: []string{"--alb-ingress-classes=alb"}}
+	options := harness.ControllerOptions{Flags: []string{"--alb-ingress-classes=alb"}, PluginArgs: w.pluginArgs}
 	if w.perALB > 0 {
-		options.PluginArgs = []string{"--aws-verify-target-group"}
-		options.Flags = append(options.Flags, options.PluginArgs...)
+		options.Flags = append(options.Flags, "--aws-verify-target-group")
+	} else {
+		options.Env = harness.NoAWSCredentials() // The built-in router does not verify, so the plugin must not either.
 	}
-	options.PluginArgs = append(options.PluginArgs, w.pluginArgs...)
 	f := &fleet{trial: t, cluster: b.cluster, controller: b.cluster.StartController(t, options), store: b.store}
 	for i := range w.size {
 		if i == 0 || i%perNamespace == 0 && !w.oneIngress {

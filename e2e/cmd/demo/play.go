@@ -136,6 +136,7 @@ func (s *stage) showStatus(web *harness.Rollout) {
 	fmt.Println("  before", inStatus())
 	s.ns.LoadBalancer("public").RecreateTargetGroups()
 	s.ns.Await("the new target group in the status", func() error {
+		web.Poke() // A reconcile refreshes the status, which saves the wait for the plugin's timer.
 		if now := s.ns.TargetGroupARN("public", "web-stable"); now == before || now != inStatus() {
 			return fmt.Errorf("AWS has %s and the status has %s", now, inStatus())
 		}

@@ -30,6 +30,8 @@ type Behaviour struct {
 	Frozen bool
 	// Throttled answers every call with Throttling, and Down with ServiceUnavailable.
 	Throttled, Down bool
+	// Denied answers every call with AccessDenied.
+	Denied bool
 	// PageSize, above zero, cuts pages shorter than the caller asked for.
 	PageSize int
 }
@@ -40,6 +42,7 @@ func (b Behaviour) plus(o Behaviour) Behaviour {
 	b.Frozen = b.Frozen || o.Frozen
 	b.Throttled = b.Throttled || o.Throttled
 	b.Down = b.Down || o.Down
+	b.Denied = b.Denied || o.Denied
 	if o.PageSize > 0 && (b.PageSize == 0 || o.PageSize < b.PageSize) {
 		b.PageSize = o.PageSize
 	}

@@ -33,6 +33,9 @@ type ControllerOptions struct {
 	PluginName string
 }
 
+// NoAWSCredentials returns entries of ControllerOptions.Env that take the harness's dummy keys away.
+func NoAWSCredentials() []string { return []string{"AWS_ACCESS_KEY_ID=", "AWS_SECRET_ACCESS_KEY="} }
+
 // Controller is a real Argo Rollouts controller under its stock ClusterRole and the one for Gateway API.
 // Its methods that start and end processes are for one goroutine.
 type Controller struct {
@@ -65,12 +68,11 @@ func (c *Cluster) StartController(t TB, options ControllerOptions) *Controller {
 	return ctl
 }
 
-// startSharedController verifies weights in AWS, and has rate limits that many tests at once do not reach.
+// startSharedController has a rate limit that many tests at once do not reach, and its built-in ALB router
+// verifies weights in AWS. Its plugin has no flags.
 func (c *Cluster) startSharedController() (*Controller, error) {
-	common := []string{"--aws-verify-target-group", "--qps=1000", "--burst=2000"}
 	ctl := &Controller{cluster: c, home: "argo-rollouts", options: ControllerOptions{
-		Flags:      common,
-		PluginArgs: slices.Concat(common, []string{"--alb-refresh-interval=2s", "--aws-qps=200"}),
+		Flags: []string{"--aws-verify-target-group", "--qps=1000", "--burst=2000"},
 	}}
 	c.onStop(func() error { ctl.Kill(); return nil })
 	if err := ctl.install(); err != nil {

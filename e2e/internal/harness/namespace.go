@@ -57,7 +57,7 @@ type Namespace struct {
 }
 
 // Namespace makes a namespace for the shared controller, which starts at the first call.
-// It runs with --aws-verify-target-group, as does its plugin.
+// It runs with --aws-verify-target-group, and its plugin with no flags.
 func (c *Cluster) Namespace(t TB) *Namespace {
 	t.Helper()
 	shared, err := c.shared()
