@@ -1,4 +1,4 @@
-# For ALB. Give this beside values-url.yaml or values-image.yaml.
+# For ALB. Give this after values-url.yaml or values-image.yaml.
 controller:
   extraEnv:
   # Steps wait if the role below does not work. Without this, they go on unverified, with a Warning.
@@ -10,6 +10,10 @@ serviceAccount:
     eks.amazonaws.com/role-arn: arn:aws:iam::111122223333:role/argo-rollouts
 providerRBAC:
   additionalRules:
+  # Helm replaces lists, so this rule is repeated from values-url.yaml and values-image.yaml.
+  - apiGroups: [networking.k8s.io, elbv2.k8s.aws, eks.amazonaws.com, networking.istio.io, gateway.networking.k8s.io]
+    resources: [ingressclasses, ingressclassparams, serviceentries, gatewayclasses]
+    verbs: [get, list, watch]
   # EKS Auto Mode has TargetGroupBindings of its own, which the chart's role lacks.
   - apiGroups: [eks.amazonaws.com]
     resources: [targetgroupbindings]

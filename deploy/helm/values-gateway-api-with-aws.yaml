@@ -1,6 +1,10 @@
 # For Gateway API and ALB. Give this after values-aws.yaml, whose additionalRules it replaces.
 providerRBAC:
   additionalRules:
+  # Helm replaces lists, so this rule is repeated from values-url.yaml and values-image.yaml.
+  - apiGroups: [networking.k8s.io, elbv2.k8s.aws, eks.amazonaws.com, networking.istio.io, gateway.networking.k8s.io]
+    resources: [ingressclasses, ingressclassparams, serviceentries, gatewayclasses]
+    verbs: [get, list, watch]
   - apiGroups: [eks.amazonaws.com]
     resources: [targetgroupbindings]
     verbs: [get, list]
@@ -8,5 +12,9 @@ providerRBAC:
     resources: [httproutes, grpcroutes, tcproutes, tlsroutes]
     verbs: [get, list, watch, patch]
   - apiGroups: [gateway.networking.k8s.io]
-    resources: [referencegrants]
+    resources: [referencegrants, gateways]
+    verbs: [get, list, watch]
+  # A named rule is copied only if no policy is attached to it. Add the API group of any other Gateway's policies.
+  - apiGroups: [gateway.envoyproxy.io, gateway.kgateway.dev, agentgateway.dev, kuadrant.io, gateway.nginx.org, apisix.apache.org]
+    resources: ["*"]
     verbs: [get, list, watch]

@@ -3,10 +3,13 @@ package deploy
 import (
 	"cmp"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+	"sigs.k8s.io/yaml"
 )
 
 const gatewayRole = "lanekeeper-gateway-api"
@@ -17,16 +20,64 @@ func checkGatewayRights(t *testing.T, rules []rbacv1.PolicyRule) {
 	read, write := []string{"get", "list", "watch"}, []string{"get", "list", "watch", "patch"}
 	for resource, verbs := range map[string][]string{
 		"httproutes": write, "grpcroutes": write, "tcproutes": write, "tlsroutes": write,
-		"referencegrants": read,
+		"referencegrants": read, "gateways": read,
 	} {
-		for _, verb := range verbs {
-			if !slices.ContainsFunc(rules, func(rule rbacv1.PolicyRule) bool {
-				return slices.Contains(rule.APIGroups, "gateway.networking.k8s.io") &&
-					slices.Contains(rule.Resources, resource) && slices.Contains(rule.Verbs, verb)
-			}) {
-				t.Errorf("the controller may not %s %s", verb, resource)
-			}
+		checkRights(t, rules, "gateway.networking.k8s.io", resource, verbs...)
+	}
+	for _, group := range []string{"gateway.envoyproxy.io", "gateway.kgateway.dev", "agentgateway.dev", "kuadrant.io"} {
+		checkRights(t, rules, group, "*", read...)
+	}
+}
+
+// checkRightsOfChecks fails unless the rules grant what the checks read on any install.
+func checkRightsOfChecks(t *testing.T, rules []rbacv1.PolicyRule) {
+	t.Helper()
+	for group, resource := range map[string]string{
+		"networking.k8s.io": "ingressclasses", "elbv2.k8s.aws": "ingressclassparams", "eks.amazonaws.com": "ingressclassparams",
+		"networking.istio.io": "serviceentries", "gateway.networking.k8s.io": "gatewayclasses",
+	} {
+		checkRights(t, rules, group, resource, "get", "list", "watch")
+	}
+}
+
+func checkRights(t *testing.T, rules []rbacv1.PolicyRule, group, resource string, verbs ...string) {
+	t.Helper()
+	for _, verb := range verbs {
+		if !slices.ContainsFunc(rules, func(rule rbacv1.PolicyRule) bool {
+			return slices.Contains(rule.APIGroups, group) && slices.Contains(rule.Resources, resource) && slices.Contains(rule.Verbs, verb)
+		}) {
+			t.Errorf("the controller may not %s %s.%s", verb, resource, group)
 		}
+	}
+}
+
+func TestEveryInstallGrantsWhatTheChecksRead(t *testing.T) {
+	objects := parse(t, kustomize(t, map[string]string{
+		"argo.yaml":          withoutCRDs(argoFile(t, "manifests/install.yaml")),
+		"kustomization.yaml": "namespace: delivery\nresources: [argo.yaml]\ncomponents: [deploy/kustomize/plugin]",
+	}))
+	checkRightsOfChecks(t, typed[rbacv1.ClusterRole](t, find(t, objects, "ClusterRole", "lanekeeper-checks")).Rules)
+	subjects := typed[rbacv1.ClusterRoleBinding](t, find(t, objects, "ClusterRoleBinding", "lanekeeper-checks")).Subjects
+	if !slices.Equal(subjects, []rbacv1.Subject{{Kind: "ServiceAccount", Name: "argo-rollouts", Namespace: "delivery"}}) {
+		t.Errorf("the subjects are %+v", subjects)
+	}
+
+	without := kustomize(t, map[string]string{
+		"argo.yaml":          withoutCRDs(argoFile(t, "manifests/namespace-install.yaml")),
+		"kustomization.yaml": "resources: [argo.yaml]\ncomponents: [deploy/kustomize/plugin, deploy/kustomize/no-cluster-role]",
+	})
+	if strings.Contains(without, "lanekeeper-checks") {
+		t.Error("no-cluster-role leaves the role or its binding in")
+	}
+
+	// Helm keeps only the last list, so each file must have them.
+	paths, _ := filepath.Glob(valuesPath("*.yaml"))
+	for _, path := range paths {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			var v values
+			must(t, yaml.Unmarshal([]byte(read(t, path)), &v))
+			checkRightsOfChecks(t, v.ProviderRBAC.AdditionalRules)
+		})
 	}
 }
 

@@ -6,9 +6,13 @@ rules:
 - apiGroups: [gateway.networking.k8s.io]
   resources: [httproutes, grpcroutes, tcproutes, tlsroutes]
   verbs: [get, list, watch, patch]
-# Optional. Without it, only a route's status tells of a missing grant.
+# The checks read these.
 - apiGroups: [gateway.networking.k8s.io]
-  resources: [referencegrants]
+  resources: [referencegrants, gateways]
+  verbs: [get, list, watch]
+# A named rule is copied only if no policy is attached to it. Add the API group of any other Gateway's policies.
+- apiGroups: [gateway.envoyproxy.io, gateway.kgateway.dev, agentgateway.dev, kuadrant.io, gateway.nginx.org, apisix.apache.org]
+  resources: ["*"]
   verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

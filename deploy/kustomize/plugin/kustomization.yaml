@@ -4,8 +4,13 @@ kind: Component
 resources:
 - configmap.yaml
 - ../../guard/policy
+- rbac.yaml
 patches:
 - path: deployment.yaml
+# Kustomize then fills in the namespace that your kustomization sets.
+- target: {kind: ClusterRoleBinding, name: lanekeeper-checks}
+  patch: |
+    - {op: remove, path: /subjects/0/namespace}
 replacements:
 # The list of plugins is one string, which a patch would replace. This adds our lines after its last.
 - source: {kind: ConfigMap, name: lanekeeper-registration, fieldPath: data.trafficRouterPlugins}

@@ -67,9 +67,12 @@ func autoModeCRD(lbc *apiextensionsv1.CustomResourceDefinition) *apiextensionsv1
 	return crd
 }
 
+// installRBAC applies Argo's role, and the one that our install adds for the checks.
 func (c *Cluster) installRBAC(ctx context.Context) error {
 	objects, err := c.published(ctx, argoModule, "manifests/install.yaml", "ClusterRole", "ClusterRoleBinding")
-	for _, obj := range objects {
+	shipped, readErr := readManifest(filepath.Join(c.tools.Root, "deploy", "kustomize", "plugin", "rbac.yaml"))
+	err = errors.Join(err, readErr)
+	for _, obj := range append(objects, shipped...) {
 		err = errors.Join(err, c.Client.Create(ctx, obj))
 	}
 	return err
