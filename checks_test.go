@@ -21,6 +21,9 @@ func checkTables() string {
 	const row = "| `%s` | %s | %s |\n"
 	var text strings.Builder
 	fmt.Fprintf(&text, head, "The Rollout")
+	for _, check := range checks.Refusals() {
+		fmt.Fprintf(&text, row, check.ID, check.Severity, check.Summary)
+	}
 	for _, check := range checks.All() {
 		fmt.Fprintf(&text, row, check.ID, traffic.Warning, check.Summary)
 	}

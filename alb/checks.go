@@ -35,7 +35,7 @@ func (r *router) Checks() []traffic.Check {
 				"AWS would reject it, which stops every change to the Ingress group.",
 		},
 		{
-			ID: "alb-path-limits", Severity: traffic.Warning, Find: parsed.onActions(planned.findOversizedPath),
+			ID: "alb-path-limits", Severity: traffic.Refusal, Find: parsed.onActions(planned.findOversizedPath),
 			Summary: "The rule of a weighted path has more than 5 values or 6 wildcards, so AWS rejects it and no weight is " +
 				"applied.",
 		},
@@ -44,13 +44,15 @@ func (r *router) Checks() []traffic.Check {
 			Summary: "With its header rules, the load balancer has more than 100 rules, which is AWS's default quota.",
 		},
 		{
-			ID: "alb-target-group-count", Severity: traffic.Warning, Find: parsed.onActions(planned.findTooManyTargetGroups),
+			ID: "alb-target-group-count", Severity: traffic.Refusal, Find: parsed.onActions(planned.findTooManyTargetGroups),
 			Summary: "With a target group that is to be added, the load balancer has more than 100. AWS rejects that, which " +
 				"stops every change to the Ingress group. In a cluster, the actions of other Ingresses are not counted.",
 		},
 		{
-			ID: "alb-shadowed-path", Severity: traffic.Warning, Find: parsed.onActions(planned.findShadowedPath),
-			Summary: "An earlier rule, in the same Ingress or in another of its group, takes all requests of a weighted path.",
+			ID: "alb-shadowed-path", Severity: traffic.Refusal, StopsPromotion: true,
+			Find: parsed.onActions(planned.findShadowedPath),
+			Summary: "Earlier rules, in the same Ingress or in another of its group, take the requests of all paths of an " +
+				"action. It is a warning if a path is left, or if the earlier rule may be a redirect.",
 		},
 		{
 			ID: "alb-service-auth-ignored", Severity: traffic.Warning, Find: parsed.onActions(planned.findIgnoredLogin),
@@ -68,14 +70,15 @@ func (r *router) Checks() []traffic.Check {
 				"With the usual default, `instance`, the load balancer controller fails the whole Ingress group.",
 		},
 		{
-			ID: "alb-ping-pong-stickiness", Severity: traffic.Warning, Find: parsed.onActions(planned.findStickyPingPong),
-			Summary: "The action has group stickiness, so clients stay on the target group that ping-pong empties, and get 503.",
+			ID: "alb-ping-pong-stickiness", Severity: traffic.Refusal, Find: parsed.onActions(planned.findStickyPingPong),
+			Summary: "The action has group stickiness, so clients stay on the target group that ping-pong empties, and get " +
+				"503. It is a warning if `scaleDownDelaySeconds` is at least the stickiness's duration.",
 		},
 		{
-			ID: "alb-dynamic-stable-scale-stickiness", Severity: traffic.Warning,
+			ID: "alb-dynamic-stable-scale-stickiness", Severity: traffic.Refusal,
 			Find: parsed.onActions(planned.findStickyDynamicScale),
 			Summary: "The action has group stickiness, so stable keeps its clients while `dynamicStableScale` removes its " +
-				"pods. At full weight it has none, and they get 503.",
+				"pods. A step with the full weight leaves none, and they get 503. Without such a step it is a warning.",
 		},
 		{
 			ID: "alb-long-stickiness", Severity: traffic.Warning, Find: parsed.onActions(planned.findLongStickiness),

@@ -57,6 +57,10 @@ func onService(name, annotation string) []string {
 	return []string{"metadata: {name: " + name, "metadata: {annotations: {" + prefix + annotation + "}, name: " + name}
 }
 
+func pingPong(more string) []string {
+	return []string{"      steps:", "      pingPong: {pingService: web-canary, pongService: web-stable}\n      " + more + "\n      steps:"}
+}
+
 func class(params string) string {
 	return `{kind: IngressClass, metadata: {name: alb}, spec: {parameters: {apiGroup: elbv2.k8s.aws, name: p}}}
 ---
@@ -95,6 +99,11 @@ func TestChecks(t *testing.T) {
 		path := "paths: [{path: /old, pathType: Exact, backend: {service: {name: old, port: {name: use-annotation}}}},"
 		return and(grouped, onIngress("actions.old: '"+action+"'"), []string{"paths: [", path})
 	}
+	action := func(name string) string { return "{service: {name: " + name + ", port: {name: use-annotation}}}" }
+	earlier := func(name, port string) []string {
+		return []string{"rules: [", "rules: [{http: {paths: [{path: /b*, backend: {service: {name: " + name + ", port: {" + port + "}}}}]}}, ",
+			"{path: /, pathType", "{path: /b, pathType"}
+	}
 	routertest.RunChecks(t, clean, map[string]c{
 		"a Service's login":      {Edits: onService("web-stable", cognito), Want: "refusal [alb-service-auth]"},
 		"the Ingress has it too": {Edits: and(onService("web-stable", cognito), onIngress(cognito))},
@@ -107,9 +116,12 @@ func TestChecks(t *testing.T) {
 		},
 		"sticky targets":                    {Edits: stickyTargets, Want: "refusal [alb-target-stickiness]"},
 		"sticky targets in a sticky action": {Edits: and(stickyTargets, sticky)},
-		"sticky ping-pong": {
-			Edits: and(sticky, []string{"      steps:", "      pingPong: {pingService: web-canary, pongService: web-stable}\n      steps:"}),
-			Want:  "warning [alb-ping-pong-stickiness]",
+		"sticky ping-pong":                  {Edits: and(sticky, pingPong("")), Want: "refusal [alb-ping-pong-stickiness]"},
+		"sticky ping-pong whose pods outlast the cookie": {
+			Edits: and(sticky, pingPong("scaleDownDelaySeconds: 60")), Want: "warning [alb-ping-pong-stickiness]",
+		},
+		"stickiness, and a step that empties stable": {
+			Edits: and(sticky, dynamic, []string{pause, pause + ", {setWeight: 100}"}), Want: "refusal [alb-dynamic-stable-scale-stickiness]",
 		},
 		"stickiness with dynamicStableScale": {Edits: and(sticky, dynamic), Want: "warning [alb-dynamic-stable-scale-stickiness]"},
 		"dynamicStableScale alone":           {Edits: dynamic},
@@ -134,31 +146,47 @@ func TestChecks(t *testing.T) {
 		},
 		"too many values": {
 			Edits: onIngress(`conditions.web-stable: '[{"field":"host-header","hostHeaderConfig":{"values":["a","b","c","d"]}}]'`),
-			Want:  "warning [alb-path-limits]",
+			Want:  "refusal [alb-path-limits]",
 		},
 		"100 rules in the group": {Edits: and(headerStep, grouped), More: member("zoo", "shop", 98)},
 		"101 rules in the group": {Edits: and(headerStep, grouped), More: member("zoo", "shop", 99),
 			Want: "warning [alb-rule-count]"},
 		"100 target groups":                {Edits: grouped, More: memberWithServices(98)},
-		"101 target groups":                {Edits: grouped, More: memberWithServices(99), Want: "warning [alb-target-group-count]"},
+		"101 target groups":                {Edits: grouped, More: memberWithServices(99), Want: "refusal [alb-target-group-count]"},
 		"100 target groups and a redirect": {Edits: otherAction(`{"type":"redirect"}`), More: memberWithServices(98)},
 		"101 with that of another action": {
 			Edits: otherAction(`{"type":"forward","forwardConfig":{"targetGroups":[{"targetGroupARN":"arn:old","weight":1}]}}`),
-			More:  memberWithServices(98), Want: "warning [alb-target-group-count]",
+			More:  memberWithServices(98), Want: "refusal [alb-target-group-count]",
 		},
 		"101 target groups, of which none is added": {Edits: and(grouped, onIngress(weighted)), More: memberWithServices(99)},
 
-		"an earlier member":                    {Edits: grouped, More: member("api", "shop", 1), Want: "warning [alb-shadowed-path]"},
+		"an earlier member":                    {Edits: grouped, More: member("api", "shop", 1), Want: "refusal [alb-shadowed-path]"},
 		"a member that group.order puts later": {Edits: and(grouped, onIngress("group.order: '-1'")), More: member("api", "shop", 1)},
 		"another group":                        {Edits: grouped, More: member("api", "other", 1)},
 		"a class that joins both": {
-			Edits: grouped, More: member("api", "other", 1) + "\n---\n" + class("group: {name: all}"), Want: "warning [alb-shadowed-path]",
+			Edits: grouped, More: member("api", "other", 1) + "\n---\n" + class("group: {name: all}"), Want: "refusal [alb-shadowed-path]",
 		},
 		"an earlier rule": {
 			Edits: []string{"rules: [", "rules: [{http: {paths: [{path: '/*', backend: {service: {name: api}}}]}}, "},
+			Want:  "refusal [alb-shadowed-path]",
+		},
+		"an earlier rule that leaves another path": {
+			Edits: and(earlier("api", "number: 80"), []string{"paths: [\n", "paths: [{path: /a, backend: " + action("web-stable") + "},\n"}),
 			Want:  "warning [alb-shadowed-path]",
 		},
-		"an earlier path that sorts later": {Edits: []string{"paths: [", "paths: [{path: '/*', backend: {service: {name: api}}},"}},
+		"an earlier path to the stable Service itself": {Edits: earlier("web-stable", "number: 80"), Want: "refusal [alb-shadowed-path]"},
+		"an earlier fixed response": {
+			Edits: and(earlier("stop", "name: use-annotation"), onIngress(`actions.stop: '{"type":"fixed-response"}'`)),
+			Want:  "refusal [alb-shadowed-path]",
+		},
+		"an earlier redirect": {
+			Edits: and(earlier("https", "name: use-annotation"), onIngress(`actions.https: '{"Type":"redirect"}'`)),
+			Want:  "warning [alb-shadowed-path]",
+		},
+		"the usual redirect to HTTPS":           {Edits: earlier("ssl-redirect", "name: use-annotation")},
+		"an earlier member on another listener": {Edits: and(grouped, onIngress("certificate-arn: arn")), More: member("api", "shop", 1)},
+		"a class that may not be read":          {Forbidden: "IngressClass", Want: "warning [alb-shadowed-path] warning [alb-target-group-count]"},
+		"an earlier path that sorts later":      {Edits: []string{"paths: [", "paths: [{path: '/*', backend: {service: {name: api}}},"}},
 	})
 }
 

@@ -21,29 +21,30 @@ var classParamsKinds = map[string]*traffic.Kind{
 }
 
 // classParams returns the spec of the IngressClassParams, which override an Ingress's annotations.
-// It is nil if there are none, or they may not be read.
-func classParams(ctx context.Context, read traffic.Reader, live resource.Object) resource.Object {
+// It is nil if there are none.
+func classParams(ctx context.Context, read traffic.Reader, live resource.Object) (resource.Object, error) {
 	if resource.Annotation(live, ingress.ClassAnnotation) != "" { // The controller then looks at no IngressClass.
-		return nil
+		return nil, nil
 	}
-	parameters := resource.Map(ingress.Class(ctx, read, live), "spec", "parameters")
+	class, err := ingress.Class(ctx, read, live)
+	parameters := resource.Map(class, "spec", "parameters")
 	kind := classParamsKinds[resource.String(parameters, "apiGroup")]
 	if kind == nil {
-		return nil
+		return nil, err
 	}
-	params, _ := read.Get(ctx, traffic.Ref{Kind: kind, Name: resource.String(parameters, "name")})
-	return resource.Map(params, "spec")
+	params, err := read.Get(ctx, traffic.Ref{Kind: kind, Name: resource.String(parameters, "name")})
+	return resource.Map(params, "spec"), err
 }
 
 // namedGroup is the group that an Ingress's class or annotation names, or empty.
-func (r *router) namedGroup(ctx context.Context, read traffic.Reader, live resource.Object) string {
-	return cmp.Or(resource.String(classParams(ctx, read, live), "group", "name"),
-		resource.Annotation(live, r.prefix+"group.name"))
+func (r *router) namedGroup(params, live resource.Object) string {
+	return cmp.Or(resource.String(params, "group", "name"), resource.Annotation(live, r.prefix+"group.name"))
 }
 
 // groupOf is namedGroup, but also learns from the TargetGroupBindings what a class that may not be read has done.
 func (r *router) groupOf(ctx context.Context, read traffic.Reader, in *traffic.Intent, obj traffic.Object) string {
-	if group := r.namedGroup(ctx, read, obj.Doc); group != "" {
+	params, _ := classParams(ctx, read, obj.Doc) // The checks report the error.
+	if group := r.namedGroup(params, obj.Doc); group != "" {
 		return group
 	}
 	return stackOf(bindingOf(ctx, read, obj.Ref, services(in).Stable), "stack")

@@ -3,6 +3,7 @@ package alb
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,16 +15,17 @@ import (
 
 // otherMembers returns the other Ingresses of a group, as far as they may be listed.
 func (r *router) otherMembers(ctx context.Context, s traffic.Subject) ([]resource.Object, error) {
-	group := r.namedGroup(ctx, s, s.Doc)
+	params, classErr := classParams(ctx, s, s.Doc)
+	group := r.namedGroup(params, s.Doc)
 	if group == "" {
-		return nil, nil
+		return nil, classErr
 	}
-	byClass := resource.Get(classParams(ctx, s, s.Doc), "group") != nil
+	byClass := params["group"] != nil
 	all, err := traffic.ListWidely(ctx, s, ingress.Kind, s.Namespace)
 	return slices.DeleteFunc(all, func(other resource.Object) bool {
 		return traffic.RefOf(ingress.Kind, other) == s.Ref || ingress.ClassName(other) != ingress.ClassName(s.Doc) ||
 			!byClass && resource.Annotation(other, r.prefix+"group.name") != group
-	}), err
+	}), errors.Join(classErr, err)
 }
 
 // precedes orders the members of a group as the load balancer controller does.
@@ -73,25 +75,43 @@ func (p planned) findShadowedPath(ctx context.Context) error {
 	}
 	members, err := p.router.otherMembers(ctx, p.Subject)
 	members = slices.DeleteFunc(members, func(member resource.Object) bool {
-		ports := p.router.prefix + "listen-ports"
-		return !p.router.precedes(member, p.Doc) || resource.Annotation(member, ports) != resource.Annotation(p.Doc, ports)
+		return !p.router.precedes(member, p.Doc) || p.router.listenPorts(member) != p.router.listenPorts(p.Doc)
 	})
-	own := pathsTo(p.Doc, p.action.name)
-	for _, member := range append(members, p.Doc) {
+	var found []error
+	certain := ingress.BackendOf(p.Doc["spec"], "defaultBackend") != actionBackend(p.action.name)
+	for _, path := range pathsTo(p.Doc, p.action.name) {
+		forwards, shadow := p.shadowOf(path, append(members, p.Doc))
+		found, certain = append(found, shadow), certain && forwards
+	}
+	return errors.Join(err, traffic.WarnUnless(certain, found...))
+}
+
+// listenPorts is the same for Ingresses with the same listeners. Without the annotation, a certificate means HTTPS.
+func (r *router) listenPorts(member resource.Object) string {
+	return cmp.Or(resource.Annotation(member, r.prefix+"listen-ports"),
+		strconv.FormatBool(resource.Annotation(member, r.prefix+"certificate-arn") != ""))
+}
+
+// shadowOf finds an earlier path that matches all requests of a weighted one. It is not certain to take them if it
+// may be a redirect, since the controller leaves a redirect out of the listener on which it would loop.
+func (p planned) shadowOf(path ingress.Path, members []resource.Object) (certain bool, found error) {
+	for _, member := range members {
 		ref := traffic.RefOf(ingress.Kind, member)
 		isOurs := ref.Namespace == p.Namespace && slices.Contains(p.router.ingresses, ref.Name)
 		for other := range ingress.Paths(member) {
-			i := slices.IndexFunc(own, func(path ingress.Path) bool {
-				return covers(other, path) && (ref != p.Ref || comesFirst(other, path))
-			})
-			if i < 0 || isOurs && slices.Contains(p.router.actionNames(p.Intent), other.Service) ||
+			if !covers(other, path) || ref == p.Ref && !comesFirst(other, path) || other.Service == "ssl-redirect" ||
+				isOurs && other.Port == ingress.UseAnnotation && slices.Contains(p.router.actionNames(p.Intent), other.Service) ||
 				resource.Annotation(member, p.router.key("conditions", other.Service)) != "" {
 				continue
 			}
-			return p.Errorf("its path %s gets no request, as the path %s of %s comes first", describePath(own[i]),
+			found = p.Errorf("its path %s gets no request, as the path %s of %s comes first", describePath(path),
 				describePath(other), ref).
 				WithHint("put the weighted path first, by the order of rules or by group.order")
+			action := resource.Annotation(member, p.router.key("actions", other.Service)) // A list has none.
+			if other.Port != ingress.UseAnnotation || action != "" && !strings.Contains(action, `"redirect"`) {
+				return true, found
+			}
 		}
 	}
-	return err
+	return false, found
 }

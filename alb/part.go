@@ -19,7 +19,7 @@ func (r *router) Needs(_ context.Context, in *traffic.Intent, _ traffic.Ref, _ t
 	return names, len(in.ManagedRoutes) == 0
 }
 
-// Layout puts each path with its conditions, and with the paths that may shadow it.
+// Layout puts each path with its action and conditions, and with the paths that may shadow it.
 func (*router) Layout(obj traffic.Object) traffic.Layout {
 	paths := slices.Collect(ingress.Paths(obj.Doc))
 	layout := traffic.Layout{
@@ -28,6 +28,7 @@ func (*router) Layout(obj traffic.Object) traffic.Layout {
 	}
 	for _, path := range paths {
 		host, needs := path.Host, append(traffic.PrefixNames("", path.Path), conditionsName(path.Service))
+		needs = append(needs, backendName(path.Service))
 		if strings.HasPrefix(host, "*") {
 			host = ""
 		} else if host != "" {

@@ -20,6 +20,10 @@ const longStickiness = 60 * 60
 
 func (a action) isSticky() bool { return resource.Folded(a.stickiness, "enabled") == true }
 
+func (a action) stickySeconds() int64 {
+	return resource.Int(resource.Folded(a.stickiness, "durationSeconds"))
+}
+
 // stick applies stickinessConfig, and reports whether the action is sticky afterwards.
 // Without a config, the action's own stickiness stays.
 func (r *router) stick(desired *traffic.Desired, obj traffic.Object, a action) bool {
@@ -136,23 +140,23 @@ func (p planned) findStickyPingPong(context.Context) error {
 	if !p.Intent.PingPong.Complete() || !p.action.isSticky() {
 		return nil
 	}
-	return p.Errorf("action %s has group stickiness, so clients stay on the target group that ping-pong empties",
-		p.action.name).
-		WithHint("use stableService and canaryService, or keep scaleDownDelaySeconds and abortScaleDownDelaySeconds " +
-			"above the stickiness's duration")
+	return traffic.WarnUnless(p.Intent.Weight > 0 && p.Intent.ScaleDownDelay < p.action.stickySeconds(), p.
+		Errorf("action %s has group stickiness, so clients stay on the target group that ping-pong empties", p.action.name).
+		WithHint("use stableService and canaryService, or keep scaleDownDelaySeconds and abortScaleDownDelaySeconds "+
+			"above the stickiness's duration"))
 }
 
 func (p planned) findStickyDynamicScale(context.Context) error {
 	if !p.Intent.DynamicStableScale || p.Intent.Weight == 0 || !p.action.isSticky() {
 		return nil
 	}
-	return p.Errorf("action %s is sticky, so stable keeps its clients while dynamicStableScale removes its pods",
-		p.action.name).
-		WithHint("turn dynamicStableScale off")
+	return traffic.WarnUnless(p.Intent.EmptiesStable, p.
+		Errorf("action %s is sticky, so stable keeps its clients while dynamicStableScale removes its pods", p.action.name).
+		WithHint("turn dynamicStableScale off"))
 }
 
 func (p planned) findLongStickiness(context.Context) error {
-	seconds := resource.Int(resource.Folded(p.action.stickiness, "durationSeconds"))
+	seconds := p.action.stickySeconds()
 	if p.Intent.Weight == 0 || !p.action.isSticky() || seconds <= longStickiness {
 		return nil
 	}

@@ -93,7 +93,7 @@ func TestAnAbortTakesTheCanaryOutOfAStickyActionAndARetryPutsItBack(t *testing.T
 		"stickinessConfig":  stickyConfig,
 		"the team's action": onIngress(teamsAction),
 		"ping-pong": slices.Concat(stickyConfig,
-			[]string{"      steps:", "      pingPong: {pingService: web-canary, pongService: web-stable}\n      steps:"}),
+			pingPong("scaleDownDelaySeconds: 60")),
 	} {
 		t.Run(name, func(t *testing.T) {
 			eachAbort(t, edits, func(t *testing.T, w *routertest.World, abortTo func(*traffic.Intent) plan.Planner) {

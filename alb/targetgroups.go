@@ -46,7 +46,8 @@ func (p planned) addedWithoutNodePort(ctx context.Context, find func(name, targe
 			binding := bindingOf(ctx, p, p.Ref, services(p.Intent).Stable)
 			targetType = cmp.Or(resource.String(binding, "spec", "targetType"), targetType)
 		}
-		errs = append(errs, find(g.service, cmp.Or(resource.String(classParams(ctx, p, p.Doc), "targetType"), targetType)))
+		params, err := classParams(ctx, p, p.Doc)
+		errs = append(errs, err, find(g.service, cmp.Or(resource.String(params, "targetType"), targetType)))
 	}
 	return errors.Join(errs...)
 }

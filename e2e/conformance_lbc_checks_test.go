@@ -66,9 +66,8 @@ spec: {controller: ingress.k8s.aws/alb, parameters: {apiGroup: elbv2.k8s.aws, ki
 		ofClass(realIngressYAML("web", albPrefix+"group.name: own", rootPath)),
 		ofClass(realIngressYAML("api", "", strings.Replace(rootPath, "ACTION", "{service: {name: api, port: {number: 80}}}", 1))))
 	web.Release("web:v2")
+	web.AwaitRoutingError("[alb-shadowed-path]")
+	web.Configure("ignoreChecks: [alb-shadowed-path]")
 	web.AwaitPaused(1)
 	alb.awaitRules("web", "path=/* -> api-api", weighted("path=/*", "web", 80, 20))
-	if output := fmt.Sprint(alb.Operate("plan", "web")); !strings.Contains(output, "[alb-shadowed-path]") {
-		t.Errorf("plan says: %s", output)
-	}
 }

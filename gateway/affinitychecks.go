@@ -13,12 +13,13 @@ import (
 )
 
 // findUnsupportedAffinity finds a controller that cannot set the cookie, and a rule that another Rollout weights too.
-func (r *router) findUnsupportedAffinity(_ context.Context, s traffic.Subject) error {
+func (r *router) findUnsupportedAffinity(ctx context.Context, s traffic.Subject) error {
 	if traffic.AffinityOf(s.Routes) == nil {
 		return nil
 	}
 	var err error
-	for _, controller := range controllersOf(s.Doc) {
+	controllers, readErr := findControllers(ctx, s)
+	for _, controller := range controllers {
 		if isAWS(controller) || strings.HasPrefix(controller, "gateway.nginx.org/") {
 			err = s.Errorf("its controller %s has no filters on backendRefs, so %s would break the route",
 				controller, traffic.AffinityRoute).WithHint("remove the key, or use another Gateway")
@@ -31,20 +32,7 @@ func (r *router) findUnsupportedAffinity(_ context.Context, s traffic.Subject) e
 	if err != nil {
 		return &traffic.RouteError{Route: traffic.AffinityRoute, Err: err}
 	}
-	return nil
-}
-
-// findNamedRule can only warn, since each Gateway has its own kinds of policy, which the controller may not read.
-func (r *router) findNamedRule(_ context.Context, s traffic.Subject) error {
-	if traffic.AffinityOf(s.Routes) == nil {
-		return nil
-	}
-	_, rules := r.weightedRules(s)
-	if i := slices.IndexFunc(rules, func(r rule) bool { return r.name() != "" }); i >= 0 {
-		return s.Errorf("a policy that names %s, such as a login, would not apply to visitors who have the cookie", rules[i]).
-			WithHint("attach any such policy to the whole route, and then ignore this check")
-	}
-	return nil
+	return readErr
 }
 
 func (r *router) findLostCookie(ctx context.Context, s traffic.Subject) error {

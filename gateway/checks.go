@@ -20,6 +20,12 @@ func (r *router) Checks() []traffic.Check {
 				"another with the same hostname and listener.",
 		},
 		{
+			ID: "gateway-rule-policy", Severity: traffic.Refusal, ProtectsOthers: true, Find: r.findUncoveredCopies(false),
+			Summary: "A header or mirror step would copy a rule to which a policy, such as a login, is attached by " +
+				"`sectionName`. The policy would not cover the copy. The step is also refused where [such " +
+				"policies](gateway-api.md#policies-on-named-rules) may not be listed.",
+		},
+		{
 			ID: "gateway-mirror-unsupported", Severity: traffic.Refusal, Find: findUnsupportedMirror,
 			Summary: "The route's controller is Traefik or the AWS Load Balancer Controller, which cannot mirror. " +
 				"Traefik would answer 500 for the whole rule.",
@@ -37,9 +43,9 @@ func (r *router) Checks() []traffic.Check {
 				"weights names the same Service.",
 		},
 		{
-			ID: "gateway-affinity-rule-name", Severity: traffic.Warning, Find: r.findNamedRule,
-			Summary: "With `sessionAffinity`, a weighted rule has a name. A policy that is attached by that name, such as a " +
-				"login, does not apply to the cookie rules, which take most requests.",
+			ID: "gateway-affinity-rule-name", Severity: traffic.Refusal, ProtectsOthers: true, Find: r.findUncoveredCopies(true),
+			Summary: "The same as `gateway-rule-policy`, for the cookie rules of `sessionAffinity`, which take most " +
+				"requests.",
 		},
 		{
 			ID: "gateway-reference-grant", Severity: traffic.Refusal, Find: findMissingGrant,
@@ -61,25 +67,33 @@ func (r *router) Checks() []traffic.Check {
 		},
 		service.ExperimentPortCheck("gateway"),
 		{
-			ID: "gateway-shadowed-rule", Severity: traffic.Warning, Find: r.findShadowedRule,
-			Summary: "An earlier rule, or one in an older route with the same hostname, takes all requests of a weighted rule.",
+			ID: "gateway-shadowed-rule", Severity: traffic.Refusal, StopsPromotion: true, Find: r.findShadowedRule,
+			Summary: "Earlier rules, or those of an older route of the namespace with the same hostnames and parents, take " +
+				"the requests of all weighted rules. It is a warning if a rule, hostname or parent is left, if the " +
+				"other route is in another namespace or in a file, or if the order depends on the Gateway.",
 		},
 		{
 			ID: "gateway-session-persistence", Severity: traffic.Warning, Find: r.findSessionPersistence,
 			Summary: "A weighted rule has `sessionPersistence`. On some Gateways that overrides the weights, even 0.",
 		},
 		{
-			ID: "gateway-no-parent", Severity: traffic.Warning, Find: findNoParent,
-			Summary: "The route has no `parentRefs`, so nothing serves it.",
+			ID: "gateway-no-parent", Severity: traffic.Refusal, StopsPromotion: true, Find: findNoParent,
+			Summary: "The route has no `parentRefs`, so nothing serves it. It is a warning between updates, and if the route " +
+				"has a status or another route may delegate to it.",
 		},
 	}
 }
 
-func findUnsupportedMirror(_ context.Context, s traffic.Subject) error {
+func findUnsupportedMirror(ctx context.Context, s traffic.Subject) error {
 	var errs []error
-	for _, controller := range controllersOf(s.Doc) {
-		for _, step := range s.Routes {
-			if len(step.Mirror) > 0 && (controller == traefikController || isAWS(controller)) {
+	for _, step := range s.Routes {
+		if len(step.Mirror) == 0 {
+			continue
+		}
+		controllers, err := findControllers(ctx, s)
+		errs = append(errs, err)
+		for _, controller := range controllers {
+			if controller == traefikController || isAWS(controller) {
 				err := s.Errorf("its controller %s cannot mirror, so %s would break the route", controller, step.Step()).
 					WithHint("remove the step, or abort the update")
 				errs = append(errs, &traffic.RouteError{Route: step.Name, Err: err})
@@ -87,6 +101,24 @@ func findUnsupportedMirror(_ context.Context, s traffic.Subject) error {
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// findControllers asks the GatewayClasses of a route whose status names no controller.
+func findControllers(ctx context.Context, s traffic.Subject) (controllers []string, err error) {
+	if known := controllersOf(s.Doc); len(known) > 0 {
+		return known, nil
+	}
+	for _, p := range parentsOf(s.Doc) {
+		if p.kind != gatewayKind.Name {
+			continue
+		}
+		found, readErr := s.Get(ctx, traffic.Ref{Kind: gatewayKind, Namespace: p.namespace, Name: p.name})
+		if class := resource.String(found, "spec", "gatewayClassName"); class != "" {
+			found, readErr = s.Get(ctx, traffic.Ref{Kind: gatewayClassKind, Name: class})
+		}
+		controllers, err = append(controllers, resource.String(found, "spec", "controllerName")), errors.Join(err, readErr)
+	}
+	return controllers, err
 }
 
 // findUnresolvedRefs passes a write that takes out an experiment that has ended, since the

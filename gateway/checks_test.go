@@ -1,9 +1,16 @@
 package gateway_test
 
 import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
 	"testing"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/policy"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/routertest"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
 const withAffinity = `kind: Rollout
@@ -25,6 +32,127 @@ spec:
   rules:
   - backendRefs: [{name: web-stable, port: 80, weight: 100}, {name: web-canary, port: 80, weight: 0}]
 status: {parents: [{parentRef: {name: public}, controllerName: example.com/gateway}]}`
+
+const (
+	headerStep = "{setHeaderRoute: {name: beta, match: [{headerName: x-user, headerValue: {exact: beta}}]}}"
+	mirrorStep = "{setMirrorRoute: {name: beta, match: [{method: {exact: GET}}]}}"
+	login      = "{apiVersion: gateway.envoyproxy.io/v1alpha1, kind: SecurityPolicy, metadata: {name: login}, " +
+		"spec: {targetRefs: [{kind: HTTPRoute, name: web, sectionName: shop}]}}"
+)
+
+var (
+	named = []string{"- backendRefs", "- name: shop\n    backendRefs"}
+	plain = strings.NewReplacer("sessionAffinity: {cookieName: lane}, ", "", "        plugins:", "        managedRoutes: [{name: beta}]\n        plugins:",
+		"kind: HTTPRoute\nmetadata: {name: web", "kind: HTTPRoute\nmetadata: {labels: {team: shop}, name: web").Replace(withAffinity)
+)
+
+func then(step string) []string {
+	return []string{"{setWeight: 20}", "{setWeight: 20}, " + step, "currentStepIndex: 0", "currentStepIndex: 1"}
+}
+
+func TestANamedRuleIsCopiedOnlyIfNoPolicyIsAttachedToIt(t *testing.T) {
+	const refused = "refusal [gateway-rule-policy]"
+	header := slices.Concat(named, then(headerStep))
+	but := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(login) }
+	routertest.RunChecks(t, plain, map[string]routertest.CheckCase{
+		"no policy":                     {Edits: header},
+		"a header step":                 {Edits: header, More: login, Want: refused},
+		"a mirror step":                 {Edits: slices.Concat(named, then(mirrorStep)), More: login, Want: refused},
+		"a weight alone":                {Edits: named, More: login},
+		"a single targetRef":            {Edits: header, More: but("targetRefs: [", "targetRef: ", "}]", "}"), Want: refused},
+		"a policy on the whole route":   {Edits: header, More: but(", sectionName: shop", "")},
+		"a policy on another rule":      {Edits: header, More: but("sectionName: shop", "sectionName: admin")},
+		"a policy on another route":     {Edits: header, More: but("name: web", "name: api")},
+		"a policy on a listener":        {Edits: header, More: but("kind: HTTPRoute", "kind: Gateway")},
+		"a policy in another namespace": {Edits: header, More: but("name: login", "name: login, namespace: cart")},
+		"a policy from another namespace": {
+			Edits: header, More: but("name: login", "name: login, namespace: cart", "name: web", "name: web, namespace: shop"), Want: refused,
+		},
+		"a selector": {
+			Edits: header, More: but("targetRefs", "targetSelectors", "name: web", "matchLabels: {team: shop}"), Want: refused,
+		},
+		"a selector of other routes":          {Edits: header, More: but("targetRefs", "targetSelectors", "name: web", "matchLabels: {team: cart}")},
+		"policies that may not be listed":     {Edits: header, More: but("name: web", "name: api"), Forbidden: "SecurityPolicy", Want: refused},
+		"the same, and a rule without a name": {Edits: then(headerStep), More: login, Forbidden: "SecurityPolicy"},
+	})
+}
+
+func TestAPolicyThatComesLaterTakesTheCopyAway(t *testing.T) {
+	w := routertest.Parse(t, strings.NewReplacer(slices.Concat(named, then(headerStep))...).Replace(plain))
+	w.MustReconcile(t, w.Rollouts[0])
+	maps.Copy(w.Objects, routertest.Parse(t, login).Objects)
+	before := ruleNames(w)
+	w.MustReconcile(t, w.Rollouts[0])
+	if _, _, errs := w.Reconcile(t, w.Rollouts[0]); before != "shop beta" || ruleNames(w) != "shop" || len(errs) != 1 {
+		t.Errorf("the rules were %q and are %q, with the errors %v", before, ruleNames(w), errs)
+	}
+}
+
+func TestADecreaseGoesWithoutACopyThatCouldNotBeChecked(t *testing.T) {
+	w := routertest.Parse(t, strings.NewReplacer(slices.Concat(named, then(headerStep), []string{"weight: 0", "weight: 100"})...).Replace(plain))
+	failing := traffic.ReaderFunc(func(ctx context.Context, ref traffic.Ref) (resource.Object, error) {
+		if ref.Kind == policy.Kinds {
+			return nil, traffic.ErrTransient
+		}
+		return w.Get(ctx, ref)
+	})
+	planner := w.Planner(t, w.Rollouts[0])
+	change, err := planner.Plan(t.Context(), planner.Targets()[0], failing, routertest.Now)
+	if err != nil || change.Direction != traffic.Decrease || len(change.Routes) > 0 {
+		t.Errorf("the plan is %q, with the error %v", change.Summary(), err)
+	}
+}
+
+func TestChecksOfRoutesThatAreNotServed(t *testing.T) {
+	const refused, warned = "refusal [gateway-shadowed-rule]", "warning [gateway-shadowed-rule]"
+	const older = `{kind: HTTPRoute, metadata: {name: old, creationTimestamp: "2026-01-01T00:00:00Z"},
+  spec: {parentRefs: [{name: public}], rules: [{backendRefs: [{name: old}]}]}}`
+	const class = "{kind: Gateway, metadata: {name: public}, spec: {gatewayClassName: edge}}\n---\n" +
+		"{kind: GatewayClass, metadata: {name: edge}, spec: {controllerName: traefik.io/gateway-controller}}"
+	earlier := []string{"  rules:\n", "  rules:\n  - backendRefs: [{name: old}]\n"}
+	noStatus := []string{"status: {parents", "unread: {parents"}
+	orphan := slices.Concat(noStatus, []string{"  parentRefs: [{name: public}]\n", ""})
+	routertest.RunChecks(t, plain, map[string]routertest.CheckCase{
+		"an earlier rule": {Edits: earlier, Want: refused},
+		"an earlier rule that leaves another weighted one": {
+			Edits: append([]string{"status: {parents", "  - {matches: [{path: {value: /a}}], backendRefs: [{name: web-stable}, " +
+				"{name: web-canary, weight: 0}]}\nstatus: {parents"}, earlier...), Want: warned,
+		},
+		"a catch-all beside a regex, which each Gateway ranks as it likes": {
+			Edits: append([]string{"- backendRefs", "- matches: [{path: {type: RegularExpression, value: /a.*}}]\n    backendRefs"}, earlier...),
+			Want:  warned,
+		},
+		"an older route": {More: older, Want: refused},
+		"an older route of another namespace": {
+			More: strings.NewReplacer("name: old,", "name: old, namespace: cart,", "name: public", "name: public, namespace: shop").Replace(older),
+			Want: warned,
+		},
+		"an older route on one listener": {More: strings.Replace(older, "name: public", "name: public, sectionName: http", 1), Want: warned},
+		"a route in a file":              {More: strings.Replace(older, "creationTimestamp", "unread", 1), Want: warned},
+		"no parent":                      {Edits: orphan, Want: "refusal [gateway-no-parent]"},
+		"no parent, and a route that delegates": {
+			Edits: orphan, More: strings.Replace(older, "{name: old}", "{kind: HTTPRoute, name: web}", 1), Want: "warning [gateway-no-parent]",
+		},
+		"a mirror, and a class where the status is missing": {
+			Edits: slices.Concat(noStatus, then(mirrorStep)), More: class, Want: "refusal [gateway-mirror-unsupported]",
+		},
+		"the same, and a class that may not be read": {
+			Edits: slices.Concat(noStatus, then(mirrorStep)), More: class, Forbidden: "GatewayClass", Want: "warning [gateway-mirror-unsupported]",
+		},
+	})
+}
+
+func TestARuleThatIsShadowedAtFullWeightStopsOnlyThePromotion(t *testing.T) {
+	shadowed := strings.NewReplacer("{setWeight: 20}", "{setWeight: 100}, {pause: {}}", "weight: 100", "weight: 0", "weight: 0", "weight: 100",
+		"  rules:\n", "  rules:\n  - backendRefs: [{name: old}]\n", "{gatewayAPI: {", "{gatewayAPI: {disableInProgressLabel: true, ").Replace(plain)
+	for index, refused := range map[int32]bool{1: false, 2: true} {
+		w := routertest.Parse(t, shadowed)
+		w.Rollouts[0].Status.CurrentStepIndex = &index
+		if _, warnings, errs := w.Reconcile(t, w.Rollouts[0]); len(warnings)+len(errs) != 1 || (len(errs) == 1) != refused {
+			t.Errorf("step %d has the warnings %v and the errors %v", index, warnings, errs)
+		}
+	}
+}
 
 func TestChecksOfSessionAffinity(t *testing.T) {
 	const controller, traefik = "example.com/gateway", "traefik.io/gateway-controller"
@@ -50,7 +178,8 @@ metadata: {name: web, annotations: {rollouts.argoproj.io/lanekeeper:
 		"NGINX Gateway Fabric": {
 			Edits: []string{controller, "gateway.nginx.org/nginx-gateway-controller"}, Want: "refusal [gateway-affinity-unsupported]",
 		},
-		"a rule with a name": {Edits: []string{"- backendRefs", "- name: shop\n    backendRefs"}, Want: "warning [gateway-affinity-rule-name]"},
+		"a rule with a name":    {Edits: named},
+		"a policy on that name": {Edits: named, More: login, Want: "refusal [gateway-affinity-rule-name]"},
 		"a path that covers the rule": {
 			Edits: []string{"lane}", "lane, path: /shop/}", "- backendRefs", "- matches: [{path: {value: /shop/cart}}]\n    backendRefs"},
 		},

@@ -21,6 +21,12 @@ var (
 		Name: "ReferenceGrant", APIVersion: group + "/v1", Resource: "referencegrants", OlderVersions: []string{"v1beta1"},
 		Optional: true,
 	}
+	gatewayKind = &traffic.Kind{
+		Name: "Gateway", APIVersion: group + "/v1", Resource: "gateways", Optional: true, Unwatched: true,
+	}
+	gatewayClassKind = &traffic.Kind{
+		Name: "GatewayClass", APIVersion: group + "/v1", Resource: "gatewayclasses", Optional: true, Unwatched: true,
+	}
 
 	rulesPath = []string{"spec", "rules"}
 

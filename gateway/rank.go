@@ -77,8 +77,12 @@ func (m *placedMatch) describe(about traffic.Ref) string {
 	return m.rule.String() + " of " + m.route.String()
 }
 
+// inManifest is the age of a route that is not stored yet. It is newer than any in a cluster.
+const inManifest = "9"
+
 type placedRoute struct {
 	traffic.Ref
+	doc     resource.Object
 	created string
 	rules   int
 }

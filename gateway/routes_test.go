@@ -127,7 +127,7 @@ func TestRulesThatSwapPlacesKeepTheirOwnShares(t *testing.T) {
 	const rule = `{matches: [{path: {value: /%d}}],` +
 		` backendRefs: [{name: legacy, weight: 20}, {name: web-stable, weight: %[1]d}, {name: web-canary, weight: 0}]}`
 	w := routertest.Load(t, "testdata/omitted-weights/in.yaml")
-	w.Objects = routertest.Parse(t, "{kind: HTTPRoute, metadata: {name: web}, spec: {rules: ["+
+	w.Objects = routertest.Parse(t, "{kind: HTTPRoute, metadata: {name: web}, spec: {parentRefs: [{name: public}], rules: ["+
 		fmt.Sprintf(rule, 80)+", "+fmt.Sprintf(rule, 20)+"]}}").Objects
 	w.MustReconcile(t, w.Rollouts[0])
 	slices.Reverse(rules(w))

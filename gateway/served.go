@@ -10,6 +10,7 @@ import (
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/service"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/stringmatch"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
@@ -77,24 +78,37 @@ func (r *router) findShadowedRule(ctx context.Context, s traffic.Subject) error 
 		return nil
 	}
 	siblings, err := r.siblingRoutes(ctx, s.Intent, s.Object, nil, s)
-	if err != nil {
-		return err
-	}
 	own := placeMatches(s.Object, nil)
 	_, rules := r.weightedRules(s)
 	others := slices.DeleteFunc(slices.Concat(own, siblings), func(m *placedMatch) bool {
 		return backendsOf(s.Intent, m.route.Ref, s.Doc).holdsBoth(m.rule.doc) && len(r.configOf(m.route.Ref)) > 0
 	})
-	var errs []error
+	errs, certain := []error{err}, true
 	for _, wins := range precedencesOf(s.Doc) {
+		surely := precedence(func(a, b *placedMatch) bool { return wins(a, b) && winsEverywhere(a, b) })
 		for _, rule := range rules {
+			certain = certain && surely.shadowOf(rule, own, others) != nil
 			if winner := wins.shadowOf(rule, own, others); winner != nil {
 				errs = append(errs, s.Errorf("%s gets no request, as %s takes them all", rule, winner.describe(s.Ref)).
 					WithHint("remove that rule, or list stable and canary there"))
 			}
 		}
 	}
-	return errors.Join(errs...)
+	return traffic.WarnUnless(certain, errs...)
+}
+
+// winsEverywhere reports whether a comes before b on each of b's hostnames and listeners, on any Gateway.
+// Each ranks regex paths as it likes, and a listener may not admit another namespace.
+func winsEverywhere(a, b *placedMatch) bool {
+	first, second := a.match[field{part: path}], b.match[field{part: path}]
+	if first != second && (first.Type == stringmatch.Regex || second.Type == stringmatch.Regex) {
+		return false
+	}
+	lacksParent := slices.ContainsFunc(parentsOf(b.route.doc), func(p parent) bool {
+		return !slices.Contains(parentsOf(a.route.doc), p)
+	})
+	return a.route == b.route || bySpec(a, b) && a.route.created != inManifest && a.route.Namespace == b.route.Namespace &&
+		!lacksParent && hostsOf(a.route.doc).IsSuperset(hostsOf(b.route.doc))
 }
 
 // shadowOf returns one of the matches that together take all of a rule's requests, or nil.
@@ -123,9 +137,23 @@ func (r *router) findSessionPersistence(_ context.Context, s traffic.Subject) er
 	return nil
 }
 
-func findNoParent(_ context.Context, s traffic.Subject) error {
-	if len(parentsOf(s.Doc)) == 0 && resource.String(s.Doc, "spec", "useDefaultGateways") != "All" {
-		return s.Errorf("it has no parentRefs, so no Gateway serves it").WithHint("add one")
+// findNoParent allows for kgateway's delegation, in which a route is the backend of another and needs no parent.
+func findNoParent(ctx context.Context, s traffic.Subject) error {
+	if len(parentsOf(s.Doc)) > 0 || resource.String(s.Doc, "spec", "useDefaultGateways") == "All" {
+		return nil
 	}
-	return nil
+	found := s.Errorf("it has no parentRefs, so no Gateway serves it").WithHint("add one")
+	if !s.ServesCanary() || len(statusesOf(s.Doc)) > 0 {
+		return traffic.WarnUnless(false, found)
+	}
+	routes, err := traffic.ListWidely(ctx, s, s.Kind, s.Namespace)
+	return traffic.WarnUnless(err == nil && !slices.ContainsFunc(routes, delegates), found, err)
+}
+
+func delegates(route resource.Object) bool {
+	return slices.ContainsFunc(resource.List(route, rulesPath...), func(rule any) bool {
+		return slices.ContainsFunc(resource.List(rule, "backendRefs"), func(backend any) bool {
+			return resource.String(backend, "kind") == httpRouteKind.Name
+		})
+	})
 }

@@ -19,27 +19,24 @@ func (r *router) findTakenRequests(ctx context.Context, s traffic.Subject) error
 	if len(s.Routes) == 0 {
 		return nil
 	}
-	siblings, err := r.siblingRoutes(ctx, s.Intent, s.Object, s.Routes, s)
-	if err != nil {
-		return err
+	siblings, listErr := r.siblingRoutes(ctx, s.Intent, s.Object, s.Routes, s)
+	if errors.Is(listErr, traffic.ErrTransient) {
+		return listErr
 	}
 	copies, err := backendsOf(s.Intent, s.Ref, s.Doc).copyRules(s.Object, r.configOf(s.Ref), s.Routes)
 	taken := takenRequests(s.Object, copies, siblings)
 	for _, step := range slices.Sorted(maps.Keys(taken)) {
 		err = errors.Join(err, &traffic.RouteError{Route: step, Err: taken[step]})
 	}
-	return err
+	return errors.Join(listErr, err)
 }
 
 // siblingRoutes returns the matches of the other routes that serve the same hostname on the same listener.
-// Where the whole cluster may not be listed it looks in the route's namespace, and failing that nowhere.
+// Where the whole cluster may not be listed it looks in the route's namespace.
 func (r *router) siblingRoutes(
 	ctx context.Context, in *traffic.Intent, obj traffic.Object, steps []traffic.Route, read traffic.Reader,
 ) ([]*placedMatch, error) {
 	routes, err := traffic.ListWidely(ctx, read, obj.Kind, obj.Namespace)
-	if err != nil && !errors.Is(err, traffic.ErrForbidden) {
-		return nil, err
-	}
 	var matches []*placedMatch
 	for _, route := range routes {
 		sibling := traffic.Object{Ref: traffic.RefOf(obj.Kind, route), Doc: route}
@@ -55,7 +52,7 @@ func (r *router) siblingRoutes(
 		}
 		matches = append(matches, placeMatches(sibling, copies)...)
 	}
-	return matches, nil
+	return matches, err
 }
 
 func (b backends) withoutManagedRules(obj traffic.Object) resource.Object {
@@ -69,15 +66,16 @@ func (b backends) withoutManagedRules(obj traffic.Object) resource.Object {
 	return resource.With(obj.Doc, kept, rulesPath...)
 }
 
+func hostsOf(route resource.Object) sets.Set[string] {
+	hosts := sets.New[string]()
+	for _, host := range resource.List(route, "spec", "hostnames") {
+		hosts.Insert(resource.String(host))
+	}
+	return hosts
+}
+
 // competes reports whether the matches of two routes decide between them. Otherwise their hostnames do.
 func competes(a, b resource.Object) bool {
-	hostsOf := func(route resource.Object) sets.Set[string] {
-		hosts := sets.New[string]()
-		for _, host := range resource.List(route, "spec", "hostnames") {
-			hosts.Insert(resource.String(host))
-		}
-		return hosts
-	}
 	ours, theirs := hostsOf(a), hostsOf(b)
 	if len(ours)+len(theirs) > 0 && len(ours.Intersection(theirs)) == 0 {
 		return false
@@ -92,8 +90,8 @@ func competes(a, b resource.Object) bool {
 // placeMatches returns the matches that a route has with these copies. Other Rollouts'
 // managed rules are left out: their requests belong to the rules that they were copied from.
 func placeMatches(obj traffic.Object, copies []managedRule) []*placedMatch {
-	// A route in a manifest is newer than any in a cluster.
-	route := &placedRoute{Ref: obj.Ref, created: cmp.Or(resource.String(obj.Doc, "metadata", "creationTimestamp"), "9")}
+	created := cmp.Or(resource.String(obj.Doc, "metadata", "creationTimestamp"), inManifest)
+	route := &placedRoute{Ref: obj.Ref, doc: obj.Doc, created: created}
 	var matches []*placedMatch
 	rules := rulesOf(obj)
 	own := make([][]*placedMatch, len(rules))

@@ -57,7 +57,8 @@ func (w weighted) findCookieOnHost(ctx context.Context) error {
 		err = cmp.Or(err, listErr)
 		for _, route := range resource.List(r.doc, httpPath...) {
 			if delegate := delegateOf(r.doc, route); delegate.Name != "" {
-				all, _ := traffic.ListWidely(ctx, w, virtualServiceKind, w.Namespace) // Without it, nothing is found.
+				all, listErr := traffic.ListWidely(ctx, w, virtualServiceKind, w.Namespace)
+				err = cmp.Or(err, listErr)
 				siblings = append(siblings, sibling{Ref: delegate, blocks: expand(root{doc: r.doc, route: route}, all)})
 			}
 		}

@@ -41,32 +41,40 @@ func (r *router) Checks() []traffic.Check {
 				"`path` does not cover it, or another Rollout on the host uses the same cookie.",
 		},
 		{
-			ID: "istio-delegate-conflict", Severity: traffic.Warning, Find: w.onRoutes(weighted.findDroppedRoute),
-			Summary: "Istio drops a weighted, header or mirror route of a delegate, because its match conflicts with the " +
-				"root's.",
+			ID: "istio-delegate-conflict", Severity: traffic.Refusal, StopsPromotion: true,
+			Find: w.onRoutes(weighted.findDroppedRoute),
+			Summary: "Istio drops a header or mirror route of a delegate, or all of its weighted routes, because the match " +
+				"conflicts with the root's. It is a warning if another root serves the route, or another weighted route " +
+				"is left.",
 		},
 		{
-			ID: "istio-delegate-without-root", Severity: traffic.Warning, Find: w.onRoutes(weighted.findMissingRoot),
+			ID: "istio-delegate-without-root", Severity: traffic.Refusal, StopsPromotion: true,
+			Find: w.onRoutes(weighted.findMissingRoot),
 			Summary: "A VirtualService has no hosts, and no other delegates to it, so Istio serves none of its routes. " +
 				"With files, give the root too, or give `lint` the flag `--ignore-missing`.",
 		},
 		{
-			ID: "istio-shadowed-route", Severity: traffic.Warning, Find: w.onRoutes(weighted.findShadowedRoute),
-			Summary: "An earlier route, or an older VirtualService for the same host, takes all requests of a weighted route.",
+			ID: "istio-shadowed-route", Severity: traffic.Refusal, StopsPromotion: true,
+			Find: w.onRoutes(weighted.findShadowedRoute),
+			Summary: "Earlier routes, or an older VirtualService of the namespace for the same hosts and gateways, take the " +
+				"requests of all weighted routes. It is a warning if a route, host or gateway is left, or if the other " +
+				"VirtualService is in another namespace or in a file.",
 		},
 		{
-			ID: "istio-short-host", Severity: traffic.Warning, Find: findShortHost,
-			Summary: "A host is written `web.shop` or `web.shop.svc`. Istio expands only names without a dot, " +
-				"so it answers 503 unless a ServiceEntry has that name.",
+			ID: "istio-short-host", Severity: traffic.Refusal, Find: w.onRoutes(weighted.findShortHost),
+			Summary: "A host is written `web.shop` or `web.shop.svc`, and no ServiceEntry has that name. Istio expands only " +
+				"names without a dot, so it would answer 503. It is a warning where the cluster's ServiceEntries may " +
+				"not be listed.",
 		},
 		{
 			ID: "istio-port-protocol", Severity: traffic.Warning, Find: w.onRoutes(weighted.findOtherProtocol),
 			Summary: "By its name or `appProtocol`, only one of the stable and the canary Service's ports is HTTP/2 or gRPC.",
 		},
 		{
-			ID: "istio-subset-selects-no-pod", Severity: traffic.Warning, Find: findSubsetWithoutPods,
-			Summary: "The stable or canary subset asks for a label that the Rollout's pods lack, so its share is answered " +
-				"with 503.",
+			ID: "istio-subset-selects-no-pod", Severity: traffic.Refusal, Find: w.onRoutes(weighted.findSubsetWithoutPods),
+			Summary: "The stable or canary subset asks for a label that the pod template and its `stableMetadata` or " +
+				"`canaryMetadata` lack, so its share would be answered with 503. Labels that Istio adds itself, such as " +
+				"`topology.kubernetes.io/zone`, pass.",
 		},
 		service.ExperimentPortCheck("istio"),
 	}

@@ -62,6 +62,16 @@ func other(month, gateway, route string) string {
 func TestChecks(t *testing.T) {
 	const api, delegate = "match: [{uri: {prefix: /api}}]", "delegate: {namespace: shop, name: web}"
 	headerStep, asDelegate := []string{pause, header}, []string{pause, header, hosts, ""}
+	inShop := strings.NewReplacer("namespace: edge", "namespace: shop").Replace
+	bySubset := []string{
+		"Service: {name: web}}", "Service: {name: web}, destinationRule: {name: web, stableSubsetName: a, canarySubsetName: b}}",
+		"host: web-stable", "host: web, subset: a", "host: web-canary", "host: web, subset: b",
+		"      steps:", "      canaryMetadata: {labels: {role: canary}}\n      steps:",
+	}
+	subsets := func(stable, canary string) string {
+		return "{kind: DestinationRule, metadata: {name: web}, spec: {host: web, subsets: [{name: a, labels: {" + stable +
+			"}}, {name: b, labels: {" + canary + "}}]}}"
+	}
 	routertest.RunChecks(t, clean, map[string]routertest.CheckCase{
 		"a header copy precedes a newer sibling": {
 			Edits: headerStep, More: other(newer, "public", api), Want: "refusal [istio-sibling-route]",
@@ -96,7 +106,39 @@ func TestChecks(t *testing.T) {
 			Edits: append([]string{"name: main", "match: [{uri: {prefix: /a}}]"}, asDelegate...),
 			More:  other(older, "public", "match: [null], "+delegate),
 		},
-		"an older catch-all": {More: other(older, "public", ""), Want: "warning [istio-shadowed-route]"},
+		"an older catch-all":                  {More: other(older, "public", ""), Want: "warning [istio-shadowed-route]"},
+		"an older catch-all of the namespace": {More: inShop(other(older, "edge/public", "")), Want: "refusal [istio-shadowed-route]"},
+		"an older catch-all that leaves a host": {
+			Edits: []string{"[shop.example.com]", "[shop.example.com, www.example.com]"},
+			More:  inShop(other(older, "edge/public", "")), Want: "warning [istio-shadowed-route]",
+		},
+		"an older catch-all that leaves the mesh": {
+			Edits: []string{"edge/public", "edge/public, mesh"}, More: inShop(other(older, "edge/public", "")), Want: "warning [istio-shadowed-route]",
+		},
+		"an earlier route that leaves another weighted one": {
+			Edits: []string{"  - name: main\n    route:", "  - " + api + "\n  - match: [{uri: {exact: /api/a}}]\n    route: &both",
+				"weight: 0}", "weight: 0}\n  - route: *both"},
+			Want: "warning [istio-shadowed-route]",
+		},
+		"one of two roots drops the route": {
+			Edits: asDelegate, Want: "warning [istio-delegate-conflict]",
+			More: other(older, "public", "match: [{headers: {x-user: {regex: b.*}}}], "+delegate+"}, {"+api+", "+delegate),
+		},
+		"a host with two labels, and ServiceEntries that may not be read": {
+			Edits: []string{"host: web-canary", "host: web-canary.shop"}, Forbidden: "ServiceEntry", Want: "warning [istio-short-host]",
+		},
+		"a canary subset that selects no pod":       {Edits: bySubset, More: subsets("", "v: x"), Want: "refusal [istio-subset-selects-no-pod]"},
+		"a stable subset that selects no pod":       {Edits: bySubset, More: subsets("app: wbe", ""), Want: "refusal [istio-subset-selects-no-pod]"},
+		"a subset with the label of canaryMetadata": {Edits: bySubset, More: subsets("app: web", "role: canary")},
+		"the other subset with that label": {
+			Edits: bySubset, More: subsets("role: canary", ""), Want: "refusal [istio-subset-selects-no-pod]",
+		},
+		"subsets with labels that Istio adds": {
+			Edits: bySubset, More: subsets("topology.kubernetes.io/zone: a", "service.istio.io/canonical-name: web"),
+		},
+		"a subset with a well-known label that no pod has": {
+			Edits: bySubset, More: subsets("", "app.kubernetes.io/name: web"), Want: "refusal [istio-subset-selects-no-pod]",
+		},
 		"a header copy precedes an older catch-all": {
 			Edits: headerStep, More: other(older, "public", ""), Want: "refusal [istio-sibling-route]",
 		},
@@ -105,24 +147,24 @@ func TestChecks(t *testing.T) {
 			More: strings.Replace(other(older, "public", delegate), "other", "root", 1) + "\n---\n" + other(newer, "public", api),
 		},
 		"an older VirtualService in the mesh": {
-			Edits: []string{"edge/public", "mesh"}, Want: "warning [istio-shadowed-route]",
+			Edits: []string{"edge/public", "mesh"}, Want: "refusal [istio-shadowed-route]",
 			More: strings.Replace(other(older, "", api), "edge", "shop", 1),
 		},
 		"an earlier, wider route": {
-			Edits: []string{"- name: main", "- " + api + "\n  - match: [{uri: {exact: /api/a}}]"}, Want: "warning [istio-shadowed-route]",
+			Edits: []string{"- name: main", "- " + api + "\n  - match: [{uri: {exact: /api/a}}]"}, Want: "refusal [istio-shadowed-route]",
 		},
 		"an earlier, narrower route": {Edits: []string{"- name: main", "- " + api + "\n  - name: main"}},
 		"a root that fits":           {Edits: asDelegate, More: other(older, "public", api+", "+delegate)},
-		"no root":                    {Edits: asDelegate, Want: "warning [istio-delegate-without-root]"},
+		"no root":                    {Edits: asDelegate, Want: "refusal [istio-delegate-without-root]"},
 		"a root that leaves out the delegate's namespace": {
-			Edits: asDelegate, More: other(older, "public", "delegate: {name: web}"), Want: "warning [istio-delegate-without-root]",
+			Edits: asDelegate, More: other(older, "public", "delegate: {name: web}"), Want: "refusal [istio-delegate-without-root]",
 		},
 		"a root that ignores case": {
-			Edits: asDelegate, Want: "warning [istio-delegate-conflict]",
+			Edits: asDelegate, Want: "refusal [istio-delegate-conflict]",
 			More: other(older, "public", "match: [{uri: {prefix: /a}, ignoreUriCase: true}], "+delegate),
 		},
 		"a root with a regex on the header": {
-			Edits: asDelegate, Want: "warning [istio-delegate-conflict]",
+			Edits: asDelegate, Want: "refusal [istio-delegate-conflict]",
 			More: other(older, "public", "match: [{headers: {x-user: {regex: b.*}}}], "+delegate),
 		},
 		"a root with a mirror": {
@@ -134,7 +176,7 @@ func TestChecks(t *testing.T) {
 		},
 
 		"HTTP/2 on one side":     {Edits: []string{"{name: http,", "{name: grpc-api,"}, Want: "warning [istio-port-protocol]"},
-		"a host with two labels": {Edits: []string{"host: web-canary", "host: web-canary.shop"}, Want: "warning [istio-short-host]"},
+		"a host with two labels": {Edits: []string{"host: web-canary", "host: web-canary.shop"}, Want: "refusal [istio-short-host]"},
 		"a ServiceEntry for that host": {
 			Edits: []string{"host: web-canary", "host: web-canary.shop"},
 			More:  "{kind: ServiceEntry, metadata: {name: short}, spec: {hosts: [web-canary.shop]}}",
@@ -142,7 +184,7 @@ func TestChecks(t *testing.T) {
 		"a mesh's own names": {Edits: []string{"host: web-stable", "host: web-stable.mesh.internal", "host: web-canary",
 			"host: web-canary.mesh.internal"}},
 		"a remote twin is not ours": {Edits: []string{"weight: 0}", "weight: 0}\n    - {destination: {host: web-stable.eu.internal}}"}},
-		"a subset with a label that no pod has": {
+		"a subset with a label that no pod has, which no route uses": {
 			Edits: []string{
 				"Service: {name: web}}", "Service: {name: web}, destinationRule: {name: web, stableSubsetName: a, canarySubsetName: b}}",
 			},

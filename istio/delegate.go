@@ -123,24 +123,35 @@ func conflictOf(root, own any) string {
 
 func (w weighted) findDroppedRoute(ctx context.Context) error {
 	roots, err := w.roots(ctx)
-	errs := []error{err}
-	for _, root := range roots {
-		dropped := func(name string, route resource.Object) error {
-			if _, conflict := root.merged(route); conflict != "" {
-				return w.Errorf("Istio drops %s, as its %s does not fit the match of the root %s", name, conflict, root.Ref).
+	dropped := func(name string, route resource.Object) (byAll bool, found error) {
+		byAll = len(roots) > 0
+		for _, root := range roots {
+			if _, conflict := root.merged(route); conflict == "" {
+				byAll = false
+			} else if found == nil {
+				found = w.Errorf("Istio drops %s, as its %s does not fit the match of the root %s", name, conflict, root.Ref).
 					WithHint("repeat the root's ignoreUriCase and sourceNamespace in the delegate's match, " +
 						"and keep each other condition within the root's, with no regex on either side")
 			}
-			return nil
 		}
-		for _, base := range w.httpRoutes() {
-			errs = append(errs, dropped(base.String(), base.doc))
-		}
-		errs = append(errs, w.eachCopy(func(step traffic.Route, base route, copied resource.Object) error {
-			return dropped(step.Step()+" on "+base.String(), copied)
-		}))
+		return byAll, found
 	}
-	return errors.Join(errs...)
+	var bases []error
+	served := map[string]bool{}
+	for _, base := range w.httpRoutes() {
+		byAll, found := dropped(base.String(), base.doc)
+		bases = append(bases, found)
+		if !byAll {
+			served[base.key] = true
+		}
+	}
+	return errors.Join(err, traffic.WarnUnless(len(served) == 0, bases...),
+		w.eachCopy(func(step traffic.Route, base route, copied resource.Object) error {
+			if byAll, found := dropped(step.Step()+" on "+base.String(), copied); served[base.key] {
+				return traffic.WarnUnless(byAll, found)
+			}
+			return nil
+		}))
 }
 
 func (w weighted) findReplacedMirror(ctx context.Context) error {

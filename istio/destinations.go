@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/service"
@@ -75,45 +75,52 @@ func isHTTP2(port service.Port) bool {
 	return protocol == "grpc" || protocol == "http2" || protocol == "kubernetes.io/h2c"
 }
 
-// findShortHost also warns where ServiceEntries may not be read, as stock RBAC has it.
-func findShortHost(ctx context.Context, s traffic.Subject) error {
-	if !s.ServesCanary() {
-		return nil
+// findShortHost also judges the hosts of the DestinationRules, whose own refusal would stop a decrease.
+func (w weighted) findShortHost(ctx context.Context) error {
+	holders := map[string]traffic.Ref{}
+	for _, rule := range w.roles.rules {
+		holders[resource.String(rule.doc, "spec", "host")] = w.Intent.Ref(destinationRuleKind, rule.Name)
 	}
-	hosts := sets.New(resource.String(s.Doc, "spec", "host"))
-	for _, claim := range s.Entry.Claims {
-		if s.Kind == virtualServiceKind {
-			name, _, _ := strings.Cut(claim, "/")
-			hosts.Insert(name)
-		}
+	for _, claim := range w.Entry.Claims {
+		name, _, _ := strings.Cut(claim, "/")
+		holders[name] = w.Ref
 	}
 	var errs []error
-	for _, name := range sets.List(hosts) {
+	for _, name := range slices.Sorted(maps.Keys(holders)) {
 		at := parseHost(name, "")
 		short := at.name + "." + at.namespace
-		if at.namespace != s.Intent.Namespace || name != short && name != short+".svc" {
+		if at.namespace != w.Intent.Namespace || name != short && name != short+".svc" {
 			continue
 		}
-		entries, _ := traffic.ListWidely(ctx, s, serviceEntryKind, s.Namespace)
+		entries, _ := traffic.ListWidely(ctx, w, serviceEntryKind, w.Namespace)
 		if !slices.ContainsFunc(entries, func(entry resource.Object) bool { return slices.Contains(hostsOf(entry), name) }) {
-			errs = append(errs, s.Errorf("Istio does not expand the host %s, so it leads to no Service", name).
-				WithHint("write %s.svc.cluster.local, unless a ServiceEntry has that host", short))
+			_, err := w.Get(ctx, traffic.Every(serviceEntryKind, ""))
+			errs = append(errs, err, traffic.WarnUnless(err == nil || errors.Is(err, traffic.ErrNotFound), holders[name].
+				Errorf("Istio does not expand the host %s, so it leads to no Service", name).
+				WithHint("write %s.svc.cluster.local, unless a ServiceEntry has that host", short)))
 		}
 	}
 	return errors.Join(errs...)
 }
 
-func findSubsetWithoutPods(_ context.Context, s traffic.Subject) error {
-	if s.Kind != destinationRuleKind {
-		return nil
-	}
+// addedLabel matches the labels that Istio gives a pod or its endpoint.
+var addedLabel = regexp.MustCompile(`^(([^/]*\.)?istio\.io|(topology\.|failure-domain\.beta\.)?kubernetes\.io)/`)
+
+// findSubsetWithoutPods refuses the VirtualService's weight, since the subsets must get their hashes in any case.
+func (w weighted) findSubsetWithoutPods(context.Context) error {
 	var errs []error
-	for _, subset := range resource.List(s.Doc, "spec", "subsets") {
-		name := resource.String(subset, "name")
-		label, lacking := s.Intent.LackingLabel(resource.Map(subset, "labels"))
-		if lacking && slices.Contains(s.Entry.Claims, name) {
-			errs = append(errs, s.Errorf("subset %s selects no pod of Rollout %s, since they lack the label %s",
-				name, s.Intent.Name, label).WithHint("remove that label from the subset, or give it to the pods"))
+	for _, rule := range w.roles.rules {
+		roles := map[string]traffic.Role{rule.StableSubsetName: traffic.Stable, rule.CanarySubsetName: traffic.Canary}
+		for _, subset := range resource.List(rule.doc, "spec", "subsets") {
+			name, labels := resource.String(subset, "name"), maps.Clone(resource.Map(subset, "labels"))
+			maps.DeleteFunc(labels, func(key string, _ any) bool { return addedLabel.MatchString(key) })
+			role, ours := roles[name]
+			if label, lacking := w.Intent.LackingLabel(role, labels); ours && lacking {
+				used := slices.ContainsFunc(w.Entry.Claims, func(claim string) bool { return strings.HasSuffix(claim, "/"+name) })
+				errs = append(errs, traffic.WarnUnless(used, w.Intent.Ref(destinationRuleKind, rule.Name).
+					Errorf("subset %s selects no pod of Rollout %s, since they lack the label %s", name, w.Intent.Name, label).
+					WithHint("remove that label from the subset, give it to the pods, or ignore this check if a webhook adds it")))
+			}
 		}
 	}
 	return errors.Join(errs...)

@@ -26,7 +26,8 @@ func (r *router) inferRoles(
 			unread = append(unread, rule)
 			continue
 		}
-		roles.rules = append(roles.rules, hostRule{rule, parseHost(resource.String(live, "spec", "host"), in.Namespace)})
+		at := parseHost(resource.String(live, "spec", "host"), in.Namespace)
+		roles.rules = append(roles.rules, hostRule{rule, at, live})
 	}
 	roles.widen(obj)
 	var errs []error
@@ -34,7 +35,7 @@ func (r *router) inferRoles(
 		hosts, err := r.inferHosts(obj, rule, roles)
 		errs = append(errs, err)
 		for _, host := range hosts {
-			roles.rules = append(roles.rules, hostRule{rule, host})
+			roles.rules = append(roles.rules, hostRule{rule, host, nil})
 		}
 	}
 	roles.recorded = recordedDestinations(obj.Entry)

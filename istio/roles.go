@@ -37,6 +37,7 @@ func newRoles(in *traffic.Intent, obj traffic.Object) *roles {
 type hostRule struct {
 	destinationRule
 	host host
+	doc  resource.Object
 }
 
 func (r *router) roles(
@@ -52,7 +53,8 @@ func (r *router) roles(
 		if err != nil {
 			return nil, err
 		}
-		roles.rules = append(roles.rules, hostRule{rule, parseHost(resource.String(live, "spec", "host"), in.Namespace)})
+		at := parseHost(resource.String(live, "spec", "host"), in.Namespace)
+		roles.rules = append(roles.rules, hostRule{rule, at, live})
 	}
 	roles.widen(obj)
 	return roles, nil

@@ -22,6 +22,8 @@ type sibling struct {
 	blocks []any
 	// older and newer are both false where the order is unknown, as between manifests.
 	older, newer bool
+	// wins is true if every proxy that has our routes is sure to have its routes first.
+	wins bool
 }
 
 func hostsOf(object resource.Object) []string {
@@ -59,13 +61,10 @@ func gatewayNames(items []any, namespace string) sets.Set[string] {
 // siblingsAmong returns the VirtualServices that share one of these gateways and a host with a root.
 func (r root) siblingsAmong(all []resource.Object, gateways sets.Set[string]) []sibling {
 	var siblings []sibling
+	hosts := qualifiedHosts(r.doc).UnsortedList()
 	for _, other := range all {
 		s := sibling{Ref: traffic.RefOf(virtualServiceKind, other)}
-		sharesHost := slices.ContainsFunc(hostsOf(other), func(theirs string) bool {
-			return slices.ContainsFunc(hostsOf(r.doc), func(ours string) bool {
-				return qualified(theirs, s.Namespace) == qualified(ours, r.Namespace)
-			})
-		})
+		sharesHost := qualifiedHosts(other).HasAny(hosts...)
 		if s.Ref == r.Ref || !sharesHost || len(gateways.Intersection(gatewaysOf(other))) == 0 {
 			continue
 		}
@@ -76,6 +75,9 @@ func (r root) siblingsAmong(all []resource.Object, gateways sets.Set[string]) []
 			order := cmp.Or(cmp.Compare(theirs, ours), cmp.Compare(s.Name, r.Name), cmp.Compare(s.Namespace, r.Namespace))
 			s.older, s.newer = order < 0, order > 0
 		}
+		// A Gateway may not admit another namespace.
+		s.wins = s.older && s.Namespace == r.Namespace && gatewaysOf(other).IsSuperset(gatewaysOf(r.doc)) &&
+			qualifiedHosts(other).IsSuperset(qualifiedHosts(r.doc))
 		for _, route := range resource.List(other, httpPath...) {
 			s.blocks = append(s.blocks, expand(root{doc: other, route: route}, all)...)
 		}
@@ -96,12 +98,16 @@ func exportTo(virtualService resource.Object) []any {
 	return []any{"*"}
 }
 
-// qualified expands a host as Istio does.
-func qualified(host, namespace string) string {
-	if strings.Contains(host, ".") || host == "*" {
-		return host
+// qualifiedHosts expands the hosts of a VirtualService as Istio does.
+func qualifiedHosts(virtualService resource.Object) sets.Set[string] {
+	hosts := sets.New[string]()
+	for _, host := range hostsOf(virtualService) {
+		if !strings.Contains(host, ".") && host != "*" {
+			host += "." + resource.String(virtualService, "metadata", "namespace") + ".svc.cluster.local"
+		}
+		hosts.Insert(host)
 	}
-	return host + "." + namespace + ".svc.cluster.local"
+	return hosts
 }
 
 // expand returns the blocks of a root's route. If that delegates, they are those of the delegate.
@@ -170,18 +176,23 @@ func (w weighted) isOurs(ref traffic.Ref) bool {
 }
 
 func (w weighted) findShadowedRoute(ctx context.Context) error {
-	errs := []error{w.findEarlierRoute()}
+	shadowed := sets.New[string]() // These routes are sure to get no request.
+	errs := []error{w.findEarlierRoute(shadowed)}
 	roots, err := w.roots(ctx)
 	for _, root := range roots {
-		errs = append(errs, w.findOlderOnGateway(ctx, root), w.findOlderInMesh(ctx, root))
+		under := shadowed
+		if len(roots) > 1 { // Another root may serve them.
+			under = sets.New[string]()
+		}
+		errs = append(errs, w.findOlderOnGateway(ctx, root, under), w.findOlderInMesh(ctx, root, under))
 	}
-	return errors.Join(append(errs, err)...)
+	return traffic.WarnUnless(len(shadowed) == len(w.routes), append(errs, err)...)
 }
 
 // maxCompared bounds the work on a VirtualService with very many weighted routes.
 const maxCompared = 20
 
-func (w weighted) findEarlierRoute() error {
+func (w weighted) findEarlierRoute(shadowed sets.Set[string]) error {
 	var errs []error
 	for _, base := range w.routes[:min(len(w.routes), maxCompared)] {
 		earlier := resource.List(w.Doc, "spec", base.section)[:base.index]
@@ -195,6 +206,7 @@ func (w weighted) findEarlierRoute() error {
 		})
 		if !served && !slices.ContainsFunc(w.routes,
 			func(r route) bool { return r.section == base.section && r.index == winner }) {
+			shadowed.Insert(base.String())
 			errs = append(errs, w.Errorf("%s gets no request, as %s before it takes them all", base,
 				routesOf(w.Object, base.section)[winner]).
 				WithHint("move the weighted route up, or narrow the other's match"))
@@ -203,8 +215,9 @@ func (w weighted) findEarlierRoute() error {
 	return errors.Join(errs...)
 }
 
-func (w weighted) findOlderOnGateway(ctx context.Context, r root) error {
+func (w weighted) findOlderOnGateway(ctx context.Context, r root, shadowed sets.Set[string]) error {
 	siblings, err := w.onGateways(ctx, r)
+	errs := []error{err}
 	for _, s := range siblings {
 		for _, base := range w.httpRoutes() {
 			blocks, _ := r.merged(base.doc)
@@ -214,22 +227,31 @@ func (w weighted) findOlderOnGateway(ctx context.Context, r root) error {
 				})
 			})
 			if len(blocks) > 0 && !served && !s.newer && !w.isOurs(s.Ref) {
-				return w.Errorf("%s has the same gateway and host and matches all requests of %s, and the older one gets them",
-					s.Ref, base).WithHint("remove or narrow the other's route")
+				errs = append(errs, w.
+					Errorf("%s has the same gateway and host and matches all requests of %s, and the older one gets them",
+						s.Ref, base).WithHint("remove or narrow the other's route"))
+				if s.wins {
+					shadowed.Insert(base.String())
+				}
 			}
 		}
 	}
-	return err
+	return errors.Join(errs...)
 }
 
 // findOlderInMesh looks only in the root's namespace, since a sidecar prefers a VirtualService of its own.
-func (w weighted) findOlderInMesh(ctx context.Context, r root) error {
+func (w weighted) findOlderInMesh(ctx context.Context, r root, shadowed sets.Set[string]) error {
 	if !gatewaysOf(r.doc).Equal(sets.New(meshGateway)) || len(w.httpRoutes()) == 0 {
 		return nil
 	}
 	all, err := traffic.List(ctx, w, virtualServiceKind, r.Namespace)
 	for _, s := range r.siblingsAmong(all, sets.New(meshGateway)) {
 		if len(s.blocks) > 0 && !s.newer && !w.isOurs(s.Ref) {
+			for _, base := range w.httpRoutes() {
+				if s.wins {
+					shadowed.Insert(base.String())
+				}
+			}
 			return w.Errorf("%s is for the same host, and sidecars use only the older one", s.Ref).
 				WithHint("put the routes of both in one VirtualService")
 		}

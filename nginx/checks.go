@@ -1,10 +1,12 @@
 package nginx
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/ingress"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
@@ -24,14 +26,16 @@ func (r *router) Checks() []traffic.Check {
 			Summary: "The canary Service lacks a port that the stable Ingress names, so the canary would get no request.",
 		},
 		{
-			ID: "nginx-shared-backend", Severity: traffic.Warning, Find: r.findSharedBackend,
-			Summary: "Another Ingress path, such as a preview host, leads to the canary Service and port, or another canary " +
-				"Ingress has the same path. ingress-nginx keeps only the oldest definition, so the weight may do nothing.",
+			ID: "nginx-shared-backend", Severity: traffic.Refusal, StopsPromotion: true, Find: r.findSharedBackend,
+			Summary: "An older Ingress, such as a preview host, leads to the canary Service and port, or is another canary " +
+				"for the same path. ingress-nginx keeps only the oldest definition, so the weight would do nothing. A " +
+				"newer one, or one in a file, is a warning.",
 		},
 		{
-			ID: "nginx-dynamic-stable-scale", Severity: traffic.Warning, Find: findEmptiedStable,
-			Summary: "With `dynamicStableScale`, stable has no pod at full weight. ingress-nginx then answers 503 " +
-				"without looking at the canary.",
+			ID: "nginx-dynamic-stable-scale", Severity: traffic.Refusal, Find: findEmptiedStable,
+			Summary: "With `dynamicStableScale`, a step with the full weight leaves stable no pod. ingress-nginx then " +
+				"answers 503 without looking at the canary, so the update's first weight is refused. It is a warning " +
+				"without such a step, or if the IngressClass names another product.",
 		},
 		{
 			ID: "nginx-affinity-mode", Severity: traffic.Warning, Find: r.findBalancedAffinity,
@@ -44,8 +48,9 @@ func (r *router) Checks() []traffic.Check {
 				"cookie stays on stable, whatever header it sends.",
 		},
 		{
-			ID: "nginx-not-proxied", Severity: traffic.Warning, Find: r.findNotProxied,
-			Summary: "The stable Ingress redirects its requests or passes TLS through, so the weight is never applied.",
+			ID: "nginx-not-proxied", Severity: traffic.Refusal, StopsPromotion: true, Find: r.findNotProxied,
+			Summary: "The stable Ingress redirects its requests, so the canary would get none. TLS passthrough is a warning, " +
+				"since it depends on a flag of the controller.",
 		},
 	}
 }
@@ -67,7 +72,7 @@ func (r *router) findOtherController(ctx context.Context, s traffic.Subject) err
 	if err != nil {
 		return err
 	}
-	controller := resource.String(ingress.Class(ctx, s, stable), "spec", "controller")
+	controller, err := controllerOf(ctx, s, stable)
 	switch class := ingress.ClassName(stable); {
 	case ingress.HasPath(s.Doc,
 		func(path ingress.Path) bool { return path.Port == ingress.UseAnnotation }):
@@ -77,7 +82,28 @@ func (r *router) findOtherController(ctx context.Context, s traffic.Subject) err
 		return ref.Errorf("the controller of its class %s reads no canary annotations", class).
 			WithHint("name an Ingress of ingress-nginx or Traefik, or use that controller's router")
 	}
-	return nil
+	return err
+}
+
+// controllerOf is empty where no IngressClass tells.
+func controllerOf(ctx context.Context, read traffic.Reader, doc resource.Object) (string, error) {
+	class, err := ingress.Class(ctx, read, doc)
+	return resource.String(class, "spec", "controller"), err
+}
+
+// isIngressNGINX is true unless the IngressClass names another product. Traefik often serves ingress-nginx's class,
+// and no object shows that. The check of the controller reports a read that fails.
+func isIngressNGINX(ctx context.Context, s traffic.Subject) bool {
+	controller, _ := controllerOf(ctx, s, s.Doc)
+	return controller == "" || strings.Contains(controller, "nginx")
+}
+
+// isOlder reports whether ingress-nginx is sure to read another Ingress before the canary. A manifest has no age.
+func isOlder(other resource.Object, s traffic.Subject) bool {
+	created := func(doc resource.Object) string { return resource.String(doc, "metadata", "creationTimestamp") }
+	order := cmp.Or(cmp.Compare(created(other), created(s.Live)),
+		cmp.Compare(s.Name, resource.String(other, "metadata", "name")))
+	return created(other) != "" && (created(s.Live) == "" || order < 0)
 }
 
 func findMissingPort(ctx context.Context, s traffic.Subject) error {
@@ -121,31 +147,40 @@ func (r *router) findSharedBackend(ctx context.Context, s traffic.Subject) error
 			continue
 		}
 		isCanary, _ := strconv.ParseBool(resource.Annotation(other, r.prefix+"canary"))
+		var found []error
 		for path := range ingress.Paths(other) {
 			samePath := func(own ingress.Path) bool {
 				return own.Host == path.Host && own.Path == path.Path && own.Type == path.Type
 			}
 			if slices.ContainsFunc(ours, func(own ingress.Path) bool { return own.Backend == path.Backend }) {
-				errs = append(errs, ref.Errorf("its path %s also leads to the canary Service %s, "+
+				found = append(found, ref.Errorf("its path %s also leads to the canary Service %s, "+
 					"and ingress-nginx keeps only the oldest definition of a backend", path.Host+path.Path, path.Service).
 					WithHint("give that path a Service of its own, or delete it if it is left over"))
 			} else if isCanary && slices.ContainsFunc(ours, samePath) {
-				errs = append(errs, ref.Errorf("it is another canary for %s, and only one is used", path.Host+path.Path).
+				found = append(found, ref.Errorf("it is another canary for %s, and only one is used", path.Host+path.Path).
 					WithHint("delete it"))
 			}
 		}
+		errs = append(errs, traffic.WarnUnless(isOlder(other, s) && isIngressNGINX(ctx, s), found...))
 	}
 	return errors.Join(errs...)
 }
 
-func findEmptiedStable(_ context.Context, s traffic.Subject) error {
-	if !s.Intent.DynamicStableScale || s.Intent.Weight == 0 {
+// findEmptiedStable refuses the first weight, so that no update is left with most of its traffic moved.
+func findEmptiedStable(ctx context.Context, s traffic.Subject) error {
+	switch {
+	case !s.Intent.DynamicStableScale || s.Intent.Weight == 0 || s.Intent.Aborting:
 		return nil
+	case s.Intent.EmptiesStable:
+		return traffic.WarnUnless(isIngressNGINX(ctx, s), s.Intent.Rollout().
+			Errorf("with dynamicStableScale, the step with the full weight leaves stable no pod, "+
+				"and ingress-nginx then answers every request with 503").
+			WithHint("remove that step, turn dynamicStableScale off, or ignore this check if Traefik serves the Ingress"))
 	}
-	return s.Intent.Rollout().
-		Errorf("with dynamicStableScale, stable has no pod at full weight, and ingress-nginx then answers every request " +
-			"with 503").
-		WithHint("turn dynamicStableScale off, or ignore this check if Traefik serves the Ingress")
+	return traffic.WarnUnless(false, s.Intent.Rollout().
+		Errorf("with dynamicStableScale, stable can be down to its last pods, "+
+			"and while none is ready ingress-nginx answers every request with 503").
+		WithHint("turn dynamicStableScale off, or ignore this check if Traefik serves the Ingress"))
 }
 
 func (r *router) findNotProxied(ctx context.Context, s traffic.Subject) error {
@@ -154,11 +189,13 @@ func (r *router) findNotProxied(ctx context.Context, s traffic.Subject) error {
 	}
 	ref := r.stableOf(s.Intent, s.Name)
 	stable, err := s.Get(ctx, ref)
-	for _, name := range []string{"ssl-passthrough", "permanent-redirect", "temporal-redirect"} {
+	for _, name := range []string{"permanent-redirect", "temporal-redirect", "ssl-passthrough"} {
 		value := resource.Annotation(stable, r.prefix+name)
 		if on, notBool := strconv.ParseBool(value); value != "" && (on || notBool != nil) {
-			return ref.Errorf("with annotation %s, its requests never reach the choice of a backend", r.prefix+name).
-				WithHint("remove the annotation, or name another Ingress")
+			// Passthrough needs a flag of the controller, and leaves plain HTTP alone.
+			return traffic.WarnUnless(name != "ssl-passthrough", ref.
+				Errorf("with annotation %s, its requests never reach the choice of a backend", r.prefix+name).
+				WithHint("remove the annotation, or name another Ingress"))
 		}
 	}
 	return err

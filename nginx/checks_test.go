@@ -2,6 +2,7 @@ package nginx_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/routertest"
@@ -43,6 +44,8 @@ func other(annotations, class, host, service string) string {
 func TestChecks(t *testing.T) {
 	const class = "{kind: IngressClass, metadata: {name: %s}, spec: {controller: %s}}"
 	const header = "{setHeaderRoute: {name: beta, match: [{headerName: x-user, headerValue: {exact: beta}}]}}"
+	emptied := []string{"{pause: {}}", "{pause: {}}, {setWeight: 100}", "      steps:", "      dynamicStableScale: true\n      steps:"}
+	stored := strings.NewReplacer("name: other,", `name: other, creationTimestamp: "2026-01-01T00:00:00Z",`).Replace
 	routertest.RunChecks(t, clean, map[string]routertest.CheckCase{
 		"the class alb":                 {Edits: []string{"Name: nginx", "Name: alb"}, Want: "refusal [nginx-other-controller]"},
 		"ingress-nginx under that name": {Edits: []string{"Name: nginx", "Name: alb"}, More: fmt.Sprintf(class, "alb", "k8s.io/ingress-nginx")},
@@ -56,6 +59,24 @@ func TestChecks(t *testing.T) {
 			Want: "warning [nginx-shared-backend]"},
 		"dynamicStableScale": {
 			Edits: []string{"      steps:", "      dynamicStableScale: true\n      steps:"}, Want: "warning [nginx-dynamic-stable-scale]",
+		},
+		"dynamicStableScale, and a later step with the full weight": {Edits: emptied, Want: "refusal [nginx-dynamic-stable-scale]"},
+		"the same under a class that may not be read": {
+			Edits: emptied, Forbidden: "IngressClass", Want: "refusal [nginx-dynamic-stable-scale]",
+		},
+		"the same on another product": {
+			Edits: emptied, More: fmt.Sprintf(class, "nginx", "higress.io/higress-controller"), Want: "warning [nginx-dynamic-stable-scale]",
+		},
+		"the full weight alone":        {Edits: emptied[:2]},
+		"a class that may not be read": {Forbidden: "IngressClass", Want: "warning [nginx-other-controller]"},
+		"an older preview host":        {More: stored(other("", "nginx", "preview.test", "web-canary")), Want: "refusal [nginx-shared-backend]"},
+		"an older second canary": {
+			More: stored(other(prefix+`canary: "true"`, "nginx", "web.test", "beta")), Want: "refusal [nginx-shared-backend]",
+		},
+		"a redirect": {Edits: []string{"annotations: {", "annotations: {" + prefix + "permanent-redirect: 'https://new.test'"},
+			Want: "refusal [nginx-not-proxied]"},
+		"a Service that selects no pod": {
+			Edits: []string{"{ports: [{port: 80,", "{selector: {app: wbe}, ports: [{port: 80,"}, Want: "refusal [service-selects-no-pod]",
 		},
 		"balanced affinity":   {Edits: []string{"annotations: {", "annotations: {" + cookie}, Want: "warning [nginx-affinity-mode]"},
 		"persistent affinity": {Edits: []string{"annotations: {", "annotations: {" + persistent}},

@@ -10,8 +10,24 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// ServiceSelectsNoPod is the id of a warning that lint takes for an error.
-const ServiceSelectsNoPod = "service-selects-no-pod"
+// The refusals. The planner runs them, as it does a router's.
+var (
+	// ServiceSelectsNoPod judges the change of each object.
+	ServiceSelectsNoPod = traffic.Check{
+		ID: "service-selects-no-pod", Severity: traffic.Refusal, Find: findServiceWithoutPods,
+		Summary: "The selector of a Service of the Rollout asks for a label that its pods lack, " +
+			"so that Service's share would be answered with 503.",
+	}
+	// RouteWithoutPods judges the intent alone, since its step writes nothing.
+	RouteWithoutPods = traffic.Check{
+		ID: "route-without-pods", Severity: traffic.Refusal, Find: findRouteWithoutPods,
+		Summary: "No step gives the canary a pod while a header or mirror route is wanted, so that route would never " +
+			"exist. The step itself is refused.",
+	}
+)
+
+// Refusals lists them.
+func Refusals() []traffic.Check { return []traffic.Check{ServiceSelectsNoPod, RouteWithoutPods} }
 
 // Subject is a Rollout as these checks see it.
 type Subject struct {
@@ -28,21 +44,12 @@ type Check struct {
 	Find        func(ctx context.Context, s Subject) error
 }
 
-// All lists the checks.
+// All lists the checks that only warn.
 func All() []Check {
 	return []Check{
 		{
-			ID: ServiceSelectsNoPod, Find: findServiceWithoutPods,
-			Summary: "The selector of a Service of the Rollout asks for a label that its pods lack, " +
-				"so that Service's share is answered with 503.",
-		},
-		{
 			ID: "service-ports-differ", Find: findDifferingTargetPorts,
 			Summary: "The stable and the canary Service lead one port to different container ports.",
-		},
-		{
-			ID: "route-without-pods", Find: findRouteWithoutPods,
-			Summary: "No step gives the canary a pod while a header or mirror route is wanted, so that route never exists.",
 		},
 		{
 			ID: "plugin-name-typo", Find: findNameTypo,

@@ -3,11 +3,8 @@ package checks
 import (
 	"context"
 	"errors"
-	"slices"
 
-	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	"k8s.io/apimachinery/pkg/util/intstr"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
@@ -16,51 +13,36 @@ import (
 )
 
 // findServiceWithoutPods says nothing of a Rollout whose pod template is elsewhere.
-func findServiceWithoutPods(ctx context.Context, s Subject) error {
-	in := rollout.Intent(s.Rollout, 0, nil)
-	if len(in.PodLabels) == 0 {
+func findServiceWithoutPods(ctx context.Context, s traffic.Subject) error {
+	in := s.Intent
+	// The refusal of an object that selects pods would stop the decreases of the others.
+	if in.PodLabels == nil || in.Promoted || in.Aborting || s.Kind.SelectsPods {
 		return nil
 	}
-	var errs []error
-	for _, name := range []string{in.Services.Stable, in.Services.Canary, in.PingPong.Stable, in.PingPong.Canary} {
+	find := func(name string, role traffic.Role) error {
 		if name == "" {
-			continue
+			return nil
 		}
 		ref := in.Ref(service.Kind, name)
 		stored, err := s.Get(ctx, ref)
-		if label, lacking := in.LackingLabel(resource.Map(stored, "spec", "selector")); lacking {
-			err = ref.Errorf("it selects no pod of Rollout %s, since they lack the label %s", in.Name, label).
+		if label, lacking := in.LackingLabel(role, resource.Map(stored, "spec", "selector")); lacking {
+			return ref.Errorf("it selects no pod of Rollout %s, since they lack the label %s", in.Name, label).
 				WithHint("correct its selector")
 		}
-		errs = append(errs, err)
+		return err
 	}
-	return errors.Join(errs...)
+	return errors.Join(find(in.Services.Stable, traffic.Stable), find(in.Services.Canary, traffic.Canary),
+		find(in.PingPong.Stable, traffic.Stable), find(in.PingPong.Canary, traffic.Canary))
 }
 
-// findRouteWithoutPods follows each route from its step until another replaces or removes it.
-func findRouteWithoutPods(_ context.Context, s Subject) error {
-	if rollout.Replicas(s.Rollout) == 0 || len(rollout.Routing(s.Rollout).ManagedRoutes) == 0 {
-		return nil
-	}
-	var wanted []string
-	served := sets.New[string]()
-	for i := range rollout.Canary(s.Rollout).Steps {
-		at := *s.Rollout
-		at.Status = v1alpha1.RolloutStatus{StableRS: "stable", CurrentPodHash: "canary", CurrentStepIndex: new(int32(i))}
-		for _, route := range rollout.Intent(&at, 0, nil).Routes {
-			if !slices.Contains(wanted, route.Step()) {
-				wanted = append(wanted, route.Step())
-			}
-			if rollout.CanaryReplicas(&at) > 0 {
-				served.Insert(route.Step())
-			}
-		}
-	}
+func findRouteWithoutPods(_ context.Context, s traffic.Subject) error {
 	var errs []error
-	for _, step := range slices.DeleteFunc(wanted, served.Has) {
-		errs = append(errs, rollout.Ref(s.Rollout).
-			Errorf("%s adds no route, as no step gives the canary a pod meanwhile", step).
-			WithHint("put a setCanaryScale step with replicas: 1 before it"))
+	for _, route := range s.Intent.Routes {
+		if route.WithoutPods && s.Intent.Routing == traffic.NoRoutes {
+			errs = append(errs, s.Intent.Rollout().
+				Errorf("%s adds no route, as no step gives the canary a pod meanwhile", route.Step()).
+				WithHint("put a setCanaryScale step with replicas: 1 before it"))
+		}
 	}
 	return errors.Join(errs...)
 }

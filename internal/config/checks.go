@@ -14,6 +14,9 @@ import (
 // CheckIDs lists the id of every check: those about a Rollout, those of each router, then those of lint.
 func (l Loader) CheckIDs() []string {
 	var ids []string
+	for _, check := range checks.Refusals() {
+		ids = append(ids, check.ID)
+	}
 	for _, check := range checks.All() {
 		ids = append(ids, check.ID)
 	}

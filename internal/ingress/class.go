@@ -3,6 +3,7 @@ package ingress
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
@@ -21,12 +22,15 @@ func ClassName(ingress resource.Object) string {
 	return cmp.Or(resource.String(ingress, "spec", "ingressClassName"), resource.Annotation(ingress, ClassAnnotation))
 }
 
-// Class returns the IngressClass of an Ingress, or nil if it cannot be read.
-func Class(ctx context.Context, read traffic.Reader, ingress resource.Object) resource.Object {
+// Class returns the IngressClass of an Ingress, or nil if there is none.
+func Class(ctx context.Context, read traffic.Reader, ingress resource.Object) (resource.Object, error) {
 	name := resource.String(ingress, "spec", "ingressClassName")
 	if name == "" {
-		return nil
+		return nil, nil
 	}
-	class, _ := read.Get(ctx, traffic.Ref{Kind: ClassKind, Name: name})
-	return class
+	class, err := read.Get(ctx, traffic.Ref{Kind: ClassKind, Name: name})
+	if errors.Is(err, traffic.ErrNotFound) {
+		return nil, nil
+	}
+	return class, err
 }

@@ -67,6 +67,7 @@ type server struct {
 	dynamic  dynamic.Interface
 	metadata metadata.Interface
 	versions *versions
+	policies *policyKinds
 }
 
 // New prepares a client. Everything that it starts ends with ctx.
@@ -117,7 +118,7 @@ func newServer(config *rest.Config) (*server, error) {
 	if err := cmp.Or(objectsErr, metaErr, apiErr); err != nil {
 		return nil, fmt.Errorf("preparing the Kubernetes client: %w", err)
 	}
-	return &server{dynamic: objects, metadata: meta, versions: newVersions(api)}, nil
+	return &server{dynamic: objects, metadata: meta, versions: newVersions(api), policies: newPolicyKinds(api)}, nil
 }
 
 // Background returns the client under a second rate limit, for work that no call waits for.

@@ -27,19 +27,25 @@ func isOptional(ref traffic.Ref) bool {
 	return ref.Kind.Optional || ref.IsList() && ref.ListNamespace() == ""
 }
 
-// get returns the recent refusal of any object of this kind and namespace, or nil.
+// get returns the recent refusal of any object of this kind and namespace, or the recent absence of this class.
 func (d *denials) get(ref traffic.Ref) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if last := d.last[denialKey(ref)]; time.Since(last.at) < denialAge {
-		return last.err
+	for _, key := range []traffic.Ref{denialKey(ref), ref} {
+		if last := d.last[key]; time.Since(last.at) < denialAge {
+			return last.err
+		}
 	}
 	return nil
 }
 
-// note keeps the outcome of a read, if it was such a refusal.
+// note keeps the outcome of a read, if it was one of those.
 func (d *denials) note(ref traffic.Ref, err error) {
-	if !isOptional(ref) || !errors.Is(err, traffic.ErrForbidden) {
+	switch {
+	case isOptional(ref) && errors.Is(err, traffic.ErrForbidden):
+		ref = denialKey(ref)
+	case ref.Kind.Optional && ref.Namespace == "" && errors.Is(err, traffic.ErrNotFound): // A class need not exist.
+	default:
 		return
 	}
 	d.mu.Lock()
@@ -47,7 +53,7 @@ func (d *denials) note(ref traffic.Ref, err error) {
 	if d.last == nil {
 		d.last = map[traffic.Ref]denial{}
 	}
-	d.last[denialKey(ref)] = denial{err, time.Now()}
+	d.last[ref] = denial{err, time.Now()}
 }
 
 func denialKey(ref traffic.Ref) traffic.Ref {

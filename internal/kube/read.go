@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/pager"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/policy"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/record"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
@@ -20,7 +21,9 @@ const listPageSize = 100
 
 // Get reads an object, or a list, live.
 func (c *Client) Get(ctx context.Context, ref traffic.Ref) (resource.Object, error) {
-	if ref.IsList() {
+	if ref.Kind == policy.Kinds {
+		return c.local.policies.list(ctx, ref)
+	} else if ref.IsList() {
 		return c.getList(ctx, ref)
 	}
 	s, err := c.serverFor(ctx, ref.Kind)

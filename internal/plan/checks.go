@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/checks"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
@@ -17,7 +18,7 @@ type verdict struct {
 	routes  []string
 }
 
-// check runs a router's checks. A decrease does not wait for their reads, unless it also adds a route.
+// check runs the checks of an object. A decrease does not wait for their reads, unless it also adds a route.
 func (p Planner) check(ctx context.Context, router traffic.Router, d *draft, subject traffic.Subject) (v verdict) {
 	checker, hasChecks := router.(traffic.Checker)
 	writes := d.Live == nil || d.changed()
@@ -25,19 +26,27 @@ func (p Planner) check(ctx context.Context, router traffic.Router, d *draft, sub
 	if !hasChecks || urgent && !d.addsRoute() || p.Intent.Aborting && !writes {
 		return v
 	}
-	for _, check := range checker.Checks() {
+	promotes := p.Intent.Routing == traffic.KeepRoutes && p.Intent.Weight == p.Intent.Max
+	for _, check := range append(checker.Checks(), checks.ServiceSelectsNoPod) {
 		ignored := slices.Contains(p.IgnoreChecks, check.ID) && (!d.restricted || !check.ProtectsOthers)
 		if ignored || p.Intent.Aborting && check.Severity != traffic.Refusal {
 			continue
 		}
 		findings, unread := traffic.Findings(check.ID, check.Find(ctx, subject))
-		refuses := check.Severity == traffic.Refusal && writes && !urgent
+		refuses := check.Severity == traffic.Refusal && (writes || promotes && check.StopsPromotion) && !urgent
 		if unread != nil && refuses {
 			v.refusals = append(v.refusals, unread)
+		} else if unread != nil && check.Severity == traffic.Refusal && urgent {
+			// The decrease goes without the new routes, which could not be checked.
+			v.harmful, v.routes = append(v.harmful, unread), append(v.routes, d.newRoutes()...)
 		}
 		for _, finding := range findings {
+			_, uncertain := errors.AsType[*traffic.UncertainError](finding)
 			about, isRoute := errors.AsType[*traffic.RouteError](finding)
 			switch {
+			case uncertain && p.Intent.Aborting:
+			case uncertain:
+				v.warnings = append(v.warnings, finding)
 			case isRoute && check.Severity == traffic.Refusal && (urgent || d.keepsRoute(about.Route)):
 				v.harmful, v.routes = append(v.harmful, finding), append(v.routes, about.Route)
 			case refuses:
@@ -48,6 +57,20 @@ func (p Planner) check(ctx context.Context, router traffic.Router, d *draft, sub
 		}
 	}
 	return v
+}
+
+// checkRoutePods fails at a header or mirror step whose route would never exist.
+func (p Planner) checkRoutePods() error {
+	check := checks.RouteWithoutPods
+	if slices.Contains(p.IgnoreChecks, check.ID) {
+		return nil
+	}
+	findings, _ := traffic.Findings(check.ID, check.Find(context.Background(), traffic.Subject{Intent: p.Intent}))
+	return errors.Join(findings...)
+}
+
+func (d *draft) newRoutes() []string {
+	return slices.DeleteFunc(slices.Clone(d.Routes), func(name string) bool { return slices.Contains(d.LiveRoutes, name) })
 }
 
 // keepsRoute is false for a step that gives a live route a new match. Refusing that step leaves the route as it is.

@@ -38,7 +38,8 @@ func sharedKinds() map[string]sharedKind {
 	}
 	gateway := func(kind, key string, steps ...string) sharedKind {
 		return sharedKind{
-			kind: kind, block: "gatewayAPI: {namespace: edge, " + key + "}", spec: "rules: [{backendRefs: [%s]}]", steps: steps,
+			kind: kind, block: "gatewayAPI: {namespace: edge, " + key + "}", steps: steps,
+			spec:    "parentRefs: [{kind: Service, name: front}], rules: [{backendRefs: [%s]}]",
 			backend: "{name: %s, namespace: %s, port: 80, weight: %d}", local: "{name: %s, port: 80, weight: %d}",
 		}
 	}

@@ -277,7 +277,7 @@ func (p Planner) Refusals() (warnings []error, err error) {
 			Errorf("its Experiment names no Service for weight %d, so stable keeps that share", p.Intent.UnnamedWeight).
 			WithHint("if this lasts, the experiment is running without that traffic: abort and retry the update"))
 	}
-	errs := []error{p.checkSelectors(), p.checkAffinity()}
+	errs := []error{p.checkSelectors(), p.checkAffinity(), p.checkRoutePods()}
 	for _, step := range slices.Sorted(maps.Keys(reasons)) {
 		why := strings.Join(reasons[step], ", and ")
 		if len(reasons[step]) == len(p.Routers) && !p.Intent.HasOtherRouters {

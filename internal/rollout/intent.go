@@ -21,6 +21,7 @@ func Intent(ro *v1alpha1.Rollout, weight int32, destinations []v1alpha1.WeightDe
 		Max:      MaxWeight(ro),
 		Promoted: Promoted(ro), Aborting: Aborting(ro),
 		PodLabels: podLabels(ro), DynamicStableScale: canary.DynamicStableScale,
+		EmptiesStable: emptiesStable(ro), ScaleDownDelay: scaleDownDelay(ro),
 	}
 	routing := Routing(ro)
 	in.HasOtherRouters = routing.Istio != nil || routing.ALB != nil || routing.SMI != nil ||
@@ -64,6 +65,7 @@ func Intent(ro *v1alpha1.Rollout, weight int32, destinations []v1alpha1.WeightDe
 		return in
 	}
 	in.Routes = routes(canary.Steps[:min(StepIndex(ro)+1, len(canary.Steps))], in.ManagedRoutes)
+	markRoutesWithoutPods(ro, in.Routes)
 	in.Routing = traffic.AllRoutes
 	if step := CurrentStep(ro); step == nil {
 		in.Routing = traffic.KeepRoutes
@@ -73,19 +75,6 @@ func Intent(ro *v1alpha1.Rollout, weight int32, destinations []v1alpha1.WeightDe
 		})
 	}
 	return in
-}
-
-func podLabels(ro *v1alpha1.Rollout) []map[string]string {
-	if len(ro.Spec.Template.Labels) == 0 {
-		return nil
-	}
-	labels := []map[string]string{ro.Spec.Template.Labels}
-	for _, added := range []*v1alpha1.PodTemplateMetadata{Canary(ro).StableMetadata, Canary(ro).CanaryMetadata} {
-		if added != nil {
-			labels = append(labels, added.Labels)
-		}
-	}
-	return labels
 }
 
 func routeOf(step v1alpha1.CanaryStep) (route traffic.Route, ok bool) {

@@ -17,6 +17,8 @@ type CheckCase struct {
 	// Edits are pairs of a text and its replacement. More holds further documents.
 	Edits []string
 	More  string
+	// Forbidden is a kind that may not be read.
+	Forbidden string
 	// Want lists the findings, as in "refusal [some-id] warning [other-id]".
 	Want string
 }
@@ -37,6 +39,7 @@ func RunChecks(t *testing.T, clean string, cases map[string]CheckCase) {
 				text += "\n---\n" + c.More
 			}
 			w := Parse(t, text)
+			w.Forbidden = c.Forbidden
 			planner := w.Planner(t, w.Rollouts[0])
 			_, warnings, errs := w.Fork().Apply(t, planner)
 			var got []string

@@ -15,6 +15,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/policy"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/record"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
@@ -32,6 +33,8 @@ type World struct {
 	Rollouts []*v1alpha1.Rollout
 	// Objects are keyed by kind and path, as in "Ingress shop/web".
 	Objects map[string]resource.Object
+	// Forbidden is a kind that may not be read.
+	Forbidden string
 }
 
 // Load reads a YAML file. Its Rollouts are in an update from hash "old" to "new".
@@ -52,7 +55,7 @@ func Parse(t *testing.T, text string) *World {
 		object, err := resource.Parse(raw)
 		must(t, err)
 		metadata := resource.Map(object, "metadata")
-		if metadata["namespace"] == nil && !strings.HasPrefix(resource.String(object, "kind"), "IngressClass") {
+		if metadata["namespace"] == nil && !strings.Contains(resource.String(object, "kind"), "Class") {
 			metadata["namespace"] = "shop"
 		}
 		if kind := resource.String(object, "kind"); kind != "Rollout" {
@@ -75,16 +78,23 @@ func must(t *testing.T, err error) {
 }
 
 // Fork returns a world with the same Rollouts whose objects change separately.
-func (w *World) Fork() *World { return &World{Rollouts: w.Rollouts, Objects: maps.Clone(w.Objects)} }
+func (w *World) Fork() *World {
+	return &World{Rollouts: w.Rollouts, Objects: maps.Clone(w.Objects), Forbidden: w.Forbidden}
+}
 
 // Get gives each Service that the file leaves out one port, 80, named http.
 // One whose name begins with "missing" does not exist, nor does a nil object.
 func (w *World) Get(_ context.Context, ref traffic.Ref) (resource.Object, error) {
+	if ref.Kind.Name == w.Forbidden {
+		return nil, ref.Errorf("the read was %w", traffic.ErrForbidden).WithHint("%s", ref.Kind.Grant)
+	}
 	if ref.IsList() {
 		var objects []resource.Object
 		for key, object := range w.Objects {
 			if object != nil && strings.HasPrefix(key, ref.Kind.Name+" ") {
 				objects = append(objects, ref.Kind.Summarize(object))
+			} else if ref.Kind == policy.Kinds && policy.NamesSection(object) {
+				objects = append(objects, object)
 			}
 		}
 		return ref.NewList(objects), nil

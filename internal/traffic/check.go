@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 )
 
@@ -13,10 +15,10 @@ type Severity int
 
 // The severities.
 const (
-	// Warning is for a canary that may not get its share.
+	// Warning is for harm that the objects leave open.
 	Warning Severity = iota
-	// Refusal is for a write that would harm traffic or be rejected. It never stops a
-	// decrease, and it is only a warning about an object that needs no change.
+	// Refusal is for a write that would fail requests, take other people's, drop a login, be rejected, or give the
+	// canary none. It never stops a decrease, and it is only a warning about an object that needs no change.
 	Refusal
 )
 
@@ -29,10 +31,12 @@ type Check struct {
 	Severity Severity
 	// ProtectsOthers keeps ignoreChecks from turning it off on another namespace's object, without the owner's consent.
 	ProtectsOthers bool
+	// StopsPromotion makes a refusal hold past the last step, even if the object has its full weight already.
+	StopsPromotion bool
 	// Summary is a sentence or two for the manual, in Markdown: what is found, and why it matters.
 	Summary string
-	// Find returns an ObjectError, several joined, or nil. It may also return the error of a
-	// read, which skips the check. If that error is transient, a refusal makes the write wait.
+	// Find returns an ObjectError, several joined, or nil. It may also return the error of a read.
+	// A forbidden read becomes a warning. If the error is transient, a refusal makes the write wait.
 	Find func(ctx context.Context, s Subject) error
 }
 
@@ -94,15 +98,43 @@ type RouteError struct {
 func (e *RouteError) Error() string { return e.Err.Error() }
 func (e *RouteError) Unwrap() error { return e.Err }
 
+// UncertainError marks a finding that is only a warning, whatever the severity of its check.
+type UncertainError struct{ Err error }
+
+func (e *UncertainError) Error() string { return e.Err.Error() }
+func (e *UncertainError) Unwrap() error { return e.Err }
+
+// WarnUnless joins some findings, and makes them warnings unless the objects show that the harm is certain.
+func WarnUnless(certain bool, findings ...error) error {
+	findings = Flatten(findings...)
+	for i, err := range findings {
+		if !certain {
+			findings[i] = &UncertainError{err}
+		}
+	}
+	return errors.Join(findings...)
+}
+
 // Findings gives each part of a check's result its id. unread is a read that may succeed later.
 func Findings(id string, result error) (findings []error, unread error) {
 	for _, err := range Flatten(result) {
+		_, aboutRoute := errors.AsType[*RouteError](err)
+		read, isRead := errors.AsType[*ObjectError](err)
 		switch {
 		case errors.Is(err, ErrTransient):
 			unread = err
-		case !errors.Is(err, ErrForbidden) && !errors.Is(err, ErrNotFound):
+		case errors.Is(err, ErrForbidden) && isRead && !aboutRoute:
+			findings = append(findings, &Finding{ID: id, Err: WarnUnless(false, read.Ref.
+				Errorf("reading it is not allowed, so a check is incomplete").WithHint("%s", read.Ref.Kind.GrantToRead()))})
+		case aboutRoute || !errors.Is(err, ErrForbidden) && !errors.Is(err, ErrNotFound):
 			findings = append(findings, &Finding{ID: id, Err: err})
 		}
 	}
 	return findings, unread
+}
+
+// GrantToRead is the remedy for a check that may not read the kind.
+func (k *Kind) GrantToRead() string {
+	at := schema.FromAPIVersionAndKind(k.APIVersion, k.Name).GroupVersion().WithResource(k.Resource)
+	return "grant get, list and watch on " + at.GroupResource().String()
 }

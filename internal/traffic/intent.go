@@ -54,10 +54,13 @@ type Intent struct {
 
 	// StepRoutes are the routes of all steps, also of those that are past or yet to come.
 	StepRoutes []Route
-	// PodLabels are those of the pod template, and those that stable and canary add. It is nil if the template is unknown.
-	PodLabels []map[string]string
-	// DynamicStableScale is true when stable shrinks as its weight does.
-	DynamicStableScale bool
+	// PodLabels are those that the pod template has as Stable and as Canary. It is nil if the template is unknown.
+	PodLabels map[Role]map[string]string
+	// DynamicStableScale is true when stable shrinks as its weight does. EmptiesStable is true when some step then
+	// leaves it no pod. The full weight after the last step does not, since it comes with the promotion.
+	DynamicStableScale, EmptiesStable bool
+	// ScaleDownDelay is how many seconds the old pods outlive a promotion.
+	ScaleDownDelay int64
 	// HasOtherRouters is true when a router that is not ours may carry out steps too.
 	HasOtherRouters bool
 
@@ -98,6 +101,8 @@ type Route struct {
 	Percentage int64
 	// Affinity is set for the cookie rules. They come last, and only some kinds get them.
 	Affinity *affinity.Split
+	// WithoutPods is true if no step gives the canary a pod while the route is wanted.
+	WithoutPods bool
 }
 
 // IsAffinity reports whether the route stands for the cookie rules.
@@ -127,15 +132,12 @@ func (in *Intent) Ref(kind *Kind, name string) Ref {
 	return Ref{Kind: kind, Namespace: in.Namespace, Name: name}
 }
 
-// LackingLabel returns a label of a selector, as key=value, that no pod of the Rollout is known to have.
-func (in *Intent) LackingLabel(selector resource.Object) (label string, lacking bool) {
+// LackingLabel returns a label of a selector, as key=value, that the Rollout does not give its pods in this role.
+func (in *Intent) LackingLabel(role Role, selector resource.Object) (label string, lacking bool) {
 	for _, key := range slices.Sorted(maps.Keys(selector)) {
 		value := fmt.Sprint(selector[key])
-		has := slices.ContainsFunc(in.PodLabels, func(labels map[string]string) bool {
-			given, ok := labels[key]
-			return ok && given == value
-		})
-		if !has && in.PodLabels != nil && key != v1alpha1.DefaultRolloutUniqueLabelKey {
+		given, ok := in.PodLabels[role][key]
+		if (!ok || given != value) && in.PodLabels != nil && key != v1alpha1.DefaultRolloutUniqueLabelKey {
 			return key + "=" + value, true
 		}
 	}

@@ -34,7 +34,7 @@ type Kind struct {
 	// DropCookies is set for kinds whose routes can match a cookie and set one. Under the shape
 	// Routes, it wants the Set-Cookie headers gone whose values isOurs accepts.
 	DropCookies func(want *merge.Want, doc resource.Object, isOurs func(setCookie string) bool)
-	// Optional kinds are read only by checks, which are skipped where RBAC refuses.
+	// Optional kinds are read only by checks. Stock RBAC may not read them.
 	Optional bool
 	// Unwatched kinds are always read live.
 	Unwatched bool

@@ -133,6 +133,12 @@ func (m Moment) isNow(ns *Namespace, kinds []Kind) error {
 // Has reports whether an object existed.
 func (m Moment) Has(kind Kind, name string) bool { return m.objects[objectKey{kind.Kind, name}] != nil }
 
+// Selector is that of a Service.
+func (m Moment) Selector(service string) map[string]string {
+	selector, _, _ := unstructured.NestedStringMap(m.objects[objectKey{Service.Kind, service}].Object, "spec", "selector")
+	return selector
+}
+
 // ReadyPods counts the ready pods that have these labels, leaving out those that are told to stop.
 func (m Moment) ReadyPods(selector map[string]string) (ready int64) {
 	for key, obj := range m.objects {

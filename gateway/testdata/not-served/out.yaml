@@ -1,8 +1,8 @@
 # error: HTTPRoute shop/port: rule 1 names port 8080 of Service shop/port-canary, which has 80; give the Service's own port, not the container's [gateway-backend-port]
 # warning: Service shop/h2c-canary: its port 80 has appProtocol "", and that of Service shop/h2c-stable has "kubernetes.io/h2c"; give both the same, or the Gateway speaks another protocol to its pods [gateway-app-protocol]
-# warning: HTTPRoute shop/shadowed: rule 1 gets no request, as rule 1 of HTTPRoute shop/old takes them all; remove that rule, or list stable and canary there [gateway-shadowed-rule]
+# error: HTTPRoute shop/shadowed: rule 1 gets no request, as rule 1 of HTTPRoute shop/old takes them all; remove that rule, or list stable and canary there [gateway-shadowed-rule]
 # warning: HTTPRoute shop/sticky: rule 1 has sessionPersistence, which can keep a client on its backend whatever the weights; remove it, or expect such clients to stay on the canary until its pods are gone [gateway-session-persistence]
-# warning: HTTPRoute shop/orphan: it has no parentRefs, so no Gateway serves it; add one [gateway-no-parent]
+# error: HTTPRoute shop/orphan: it has no parentRefs, so no Gateway serves it; add one [gateway-no-parent]
 apiVersion: gateway.networking.k8s.io/v1
 kind: HTTPRoute
 metadata:
@@ -23,50 +23,6 @@ spec:
       port: 80
       weight: 80
     - name: h2c-canary
-      port: 80
-      weight: 20
----
-apiVersion: gateway.networking.k8s.io/v1
-kind: HTTPRoute
-metadata:
-  annotations:
-    rollouts.argoproj.io/lanekeeper: '{"version":1,"object":"shop/orphan","rollouts":[{"namespace":"shop","name":"orphan","uid":"uid","written":"2026-01-02T03:04:05Z","fields":{"metadata":{"labels":{"rollouts.argoproj.io/gatewayapi-canary":true}},"spec":{"rules":{"@97294f05c3":{"backendRefs":{"orphan-canary":{"weight":[0]},"orphan-stable":{"weight":[100]}}}}}},"claims":["orphan-canary","orphan-stable"]}]}'
-  labels:
-    rollouts.argoproj.io/gatewayapi-canary: in-progress
-  name: orphan
-  namespace: shop
-spec:
-  hostnames:
-  - orphan.example.com
-  rules:
-  - backendRefs:
-    - name: orphan-stable
-      port: 80
-      weight: 80
-    - name: orphan-canary
-      port: 80
-      weight: 20
----
-apiVersion: gateway.networking.k8s.io/v1
-kind: HTTPRoute
-metadata:
-  annotations:
-    rollouts.argoproj.io/lanekeeper: '{"version":1,"object":"shop/shadowed","rollouts":[{"namespace":"shop","name":"shadowed","uid":"uid","written":"2026-01-02T03:04:05Z","fields":{"metadata":{"labels":{"rollouts.argoproj.io/gatewayapi-canary":true}},"spec":{"rules":{"@97294f05c3":{"backendRefs":{"shadowed-canary":{"weight":[0]},"shadowed-stable":{"weight":[100]}}}}}},"claims":["shadowed-canary","shadowed-stable"]}]}'
-  labels:
-    rollouts.argoproj.io/gatewayapi-canary: in-progress
-  name: shadowed
-  namespace: shop
-spec:
-  hostnames:
-  - shadowed.example.com
-  parentRefs:
-  - name: public
-  rules:
-  - backendRefs:
-    - name: shadowed-stable
-      port: 80
-      weight: 80
-    - name: shadowed-canary
       port: 80
       weight: 20
 ---

@@ -10,8 +10,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/preview"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/kube"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/service"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
@@ -53,7 +55,29 @@ func (e *exam) neededPermissions(ctx context.Context, cfg config.Config) []kube.
 	for _, selector := range traffic.Selectors(rollout.Key(e.ro), cfg.Routers...) {
 		need(selector.Kind, selector.Namespace, "get", "list", "watch", "patch")
 	}
+	for _, ref := range e.readByChecks(ctx, cfg) {
+		switch {
+		case ref.IsList():
+			need(ref.Kind, cmp.Or(ref.ListNamespace(), e.Namespace), "list", "watch")
+		case ref.Kind.Unwatched:
+			need(ref.Kind, ref.Namespace, "get")
+		default:
+			need(ref.Kind, ref.Namespace, "get", "list", "watch")
+		}
+	}
 	return permissions
+}
+
+// readByChecks returns what the checks of an update read beyond stock RBAC.
+func (e *exam) readByChecks(ctx context.Context, cfg config.Config) []traffic.Ref {
+	view := plan.NewView(e.Client)
+	store := preview.NewStore(view)
+	for _, stage := range preview.Update(e.ro) {
+		store.Play(ctx, cfg, stage, e.started)
+	}
+	refs := slices.DeleteFunc(view.Refs(), func(ref traffic.Ref) bool { return !ref.Kind.Optional })
+	slices.SortFunc(refs, func(a, b traffic.Ref) int { return cmp.Compare(a.String(), b.String()) })
+	return refs
 }
 
 func (e *exam) checkPermissions(ctx context.Context, home string, cfg config.Config) {
@@ -66,7 +90,7 @@ func (e *exam) checkPermissions(ctx context.Context, home string, cfg config.Con
 		}
 		words := fmt.Sprintf("%s %s (%s) in %s", permission.Verb,
 			path.Join(permission.Kind.Resource, permission.Subresource),
-			permission.Kind.APIVersion, permission.Namespace)
+			permission.Kind.APIVersion, cmp.Or(permission.Namespace, "the cluster"))
 		if _, known := e.permissions[account+words]; !known {
 			allowed, err := e.allowed(ctx, types.NamespacedName{Namespace: home, Name: e.Account}, permission)
 			if err != nil {
@@ -79,7 +103,9 @@ func (e *exam) checkPermissions(ctx context.Context, home string, cfg config.Con
 		if !e.permissions[account+words] {
 			lacking = append(lacking, words)
 			remedy = cmp.Or(permission.Kind.Grant, remedy)
-			if permission.Verb != "watch" || permission.Kind.Grant == "" {
+			if permission.Kind.Optional { // Routing works, and a check says what it lacks.
+				remedy = permission.Kind.GrantToRead()
+			} else if permission.Verb != "watch" || permission.Kind.Grant == "" {
 				level = Fault // Without watch, routing works and only notices changes later.
 			}
 		}

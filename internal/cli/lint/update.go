@@ -56,7 +56,8 @@ func (s *subject) check(ctx context.Context) {
 // playUpdate goes on after a refused step, so that one run shows all there is to correct.
 func (s *subject) playUpdate(ctx context.Context) {
 	store := preview.NewStore(s.reader(s.files))
-	s.checkRollout(ctx, store)
+	warnings := s.config.Warnings(ctx, store, s.ro, config.DefaultName, config.GatewayPluginName)
+	s.report(checks.PartlyRouted, Warning, s.blockPath(), warnings...)
 	stages := preview.Update(s.ro)
 	peak := preview.Peak(s.config, stages)
 	s.peak = &stages[peak]
@@ -69,17 +70,6 @@ func (s *subject) playUpdate(ctx context.Context) {
 			s.atPeak = outcome
 			s.play(ctx, store.Fork(), preview.Abort(stage))
 		}
-	}
-}
-
-func (s *subject) checkRollout(ctx context.Context, read traffic.Reader) {
-	for _, warning := range s.config.Warnings(ctx, read, s.ro, config.DefaultName, config.GatewayPluginName) {
-		severity := Warning
-		// The controller compares a Service's selector with the pod template, and refuses the Rollout.
-		if idOf(warning, "") == checks.ServiceSelectsNoPod {
-			severity = Error
-		}
-		s.report(checks.PartlyRouted, severity, s.blockPath(), warning)
 	}
 }
 
@@ -104,11 +94,11 @@ func (s *subject) pathOf(stage preview.Stage) []string {
 	return preview.StepPath(*stage.Step)
 }
 
-// reader has checks pass over the optional kinds that are all kept elsewhere, as they do where RBAC forbids them.
+// reader has the check of ReferenceGrants pass if they are all kept elsewhere.
 func (s *subject) reader(files *preview.Files) traffic.Reader {
 	return traffic.ReaderFunc(func(ctx context.Context, ref traffic.Ref) (resource.Object, error) {
 		if s.options.IgnoreMissing && ref.Kind.Name == "ReferenceGrant" && !files.Has(ref.Kind) {
-			return nil, traffic.ErrForbidden
+			return nil, ref.NotFound()
 		}
 		return files.Get(ctx, ref)
 	})

@@ -14,12 +14,15 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/manifest"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/ingress"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/policy"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/service"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
 var namedPort = regexp.MustCompile(`(?i)servicePort\\?"\s*:\s*(?:\\?")?([a-z0-9-]+)`)
+
+var clusterScoped = regexp.MustCompile(`^(IngressClass|IngressClassParams|GatewayClass)$`)
 
 // ErrDuplicate marks an object that the manifests have in several versions.
 var ErrDuplicate = errors.New("define it differently")
@@ -28,7 +31,7 @@ var ErrDuplicate = errors.New("define it differently")
 func Reads(object resource.Object) bool {
 	kind, group := resource.String(object, "kind"), groupOf(resource.String(object, "apiVersion"))
 	return kind == traffic.Rollout.Name || kind == service.Kind.Name || kind == "TargetGroupBinding" ||
-		strings.HasPrefix(kind, ingress.Kind.Name) ||
+		strings.HasPrefix(kind, ingress.Kind.Name) || policy.NamesSection(object) ||
 		slices.ContainsFunc(config.Loader{}.Kinds(), func(routed *traffic.Kind) bool {
 			return groupOf(routed.APIVersion) == group
 		})
@@ -63,7 +66,7 @@ func NewFiles(objects []manifest.Object, namespace string) *Files {
 			continue
 		}
 		metadata["namespace"] = cmp.Or(resource.String(metadata, "namespace"), namespace)
-		if strings.HasPrefix(resource.String(object, "kind"), ingress.ClassKind.Name) { // These are cluster-scoped.
+		if clusterScoped.MatchString(resource.String(object, "kind")) {
 			delete(metadata, "namespace")
 		}
 		key := fileKey{
@@ -88,6 +91,9 @@ func (f *Files) index() {
 		for _, namespace := range slices.Compact([]string{key.namespace, ""}) {
 			list := fileKey{group: key.group, kind: key.kind, namespace: namespace}
 			f.byKind[list] = append(f.byKind[list], object.Object)
+		}
+		if policy.NamesSection(object.Object) {
+			f.byKind[listKey(policy.Kinds, "")] = append(f.byKind[listKey(policy.Kinds, "")], object.Object)
 		}
 	}
 }

@@ -10,6 +10,7 @@ spec:
       trafficRouting:
         plugins:
           lanekeeper/router:
+            ignoreChecks: [istio-short-host]
             istio: {virtualService: {name: web.shop.svc.cluster.local}}
       steps:
       - setWeight: 30

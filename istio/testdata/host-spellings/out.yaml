@@ -1,5 +1,3 @@
-# warning: VirtualService shop/web: Istio does not expand the host web-canary.shop.svc, so it leads to no Service; write web-canary.shop.svc.cluster.local, unless a ServiceEntry has that host [istio-short-host]
-# warning: VirtualService shop/web: Istio does not expand the host web-stable.shop, so it leads to no Service; write web-stable.shop.svc.cluster.local, unless a ServiceEntry has that host [istio-short-host]
 apiVersion: networking.istio.io/v1
 kind: VirtualService
 metadata:

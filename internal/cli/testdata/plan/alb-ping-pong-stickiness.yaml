@@ -1,4 +1,5 @@
 # Sticky clients stay on the target group that ping-pong empties.
+# refused
 # says: [alb-ping-pong-stickiness]
 apiVersion: v1
 kind: Service

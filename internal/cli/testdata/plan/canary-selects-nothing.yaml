@@ -1,4 +1,5 @@
 # The canary Service has a typo in its selector.
+# refused
 # says: Service default/web-canary: it selects no pod of Rollout web, since they lack the label app=wbe
 # says: [service-selects-no-pod]
 apiVersion: v1

@@ -1,4 +1,5 @@
 # No step gives the canary a pod, so the header route never exists.
+# refused
 # says: [route-without-pods]
 # never says: + spec.http
 apiVersion: v1

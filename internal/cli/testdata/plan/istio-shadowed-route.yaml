@@ -1,4 +1,5 @@
 # A catch-all stands before the weighted route.
+# refused
 # says: [istio-shadowed-route]
 apiVersion: v1
 kind: Service

@@ -1,4 +1,5 @@
 # Istio expands only names without a dot.
+# refused
 # says: [istio-short-host]
 apiVersion: v1
 kind: Service

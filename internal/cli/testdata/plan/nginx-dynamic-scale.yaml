@@ -1,4 +1,5 @@
 # At full weight, stable has no pod.
+# refused
 # says: [nginx-dynamic-stable-scale]
 apiVersion: v1
 kind: Service

@@ -47,6 +47,7 @@ spec:
         managedRoutes:
         - {name: beta}
       steps:
+      - setCanaryScale: {replicas: 1}
       - setHeaderRoute:
           name: beta
           match:

@@ -19,7 +19,7 @@ spec:
   - name: main
     route:
     - {destination: {host: web-stable}, weight: 100}
-    - {destination: {host: web-canary.shop}, weight: 0}
+    - {destination: {host: web-canary}, weight: 0}
 ---
 apiVersion: argoproj.io/v1alpha1
 kind: Rollout

@@ -1,0 +1,80 @@
+// Package policy finds the Gateway API policies that name a section of their target, such as a rule of a route.
+// Each Gateway has its own kinds of policy, so they are discovered.
+package policy
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+// Kinds stands for the kinds of policy that can name a section. A Reader answers its list with at least one item for
+// each, which has the apiVersion and the kind. From a cluster, an item also has the resource.
+var Kinds = &traffic.Kind{Name: "Policy", Unwatched: true, Grant: "grant the role system:discovery"}
+
+// TargetKeys are the keys of a spec under which a policy has one target or several.
+var TargetKeys = []string{"targetRef", "targetRefs", "targetSelectors"}
+
+// IsKind reports whether the name of a kind is that of a policy which may be attached to a route.
+// Gateway API's own BackendTLSPolicy is for Services.
+func IsKind(name string) bool { return strings.HasSuffix(name, "Policy") && name != "BackendTLSPolicy" }
+
+// NamesSection reports whether an object is a policy with a target that has a sectionName.
+func NamesSection(object resource.Object) bool {
+	return IsKind(resource.String(object, "kind")) && len(sections(resource.Map(object, "spec"))) > 0
+}
+
+func sections(spec resource.Object) (targets []any) {
+	for _, key := range TargetKeys {
+		targets = append(append(targets, spec[key]), resource.List(spec, key)...)
+	}
+	return slices.DeleteFunc(targets, func(target any) bool { return resource.String(target, "sectionName") == "" })
+}
+
+// Policy is one policy, with those of its targets that have a sectionName.
+type Policy struct {
+	traffic.Ref
+	Targets []any
+}
+
+// List returns the policies of the cluster, or else those of one namespace. With an error, there may be more.
+func List(ctx context.Context, read traffic.Reader, namespace string) (policies []Policy, unread error) {
+	items, unread := traffic.List(ctx, read, Kinds, "")
+	seen := map[*traffic.Kind]bool{}
+	for _, item := range items {
+		kind := kindOf(item)
+		if seen[kind] {
+			continue
+		}
+		seen[kind] = true
+		objects, err := traffic.ListWidely(ctx, read, kind, namespace)
+		if !errors.Is(err, traffic.ErrNotFound) {
+			unread = cmp.Or(unread, err)
+		}
+		for _, object := range objects {
+			policies = append(policies, Policy{traffic.RefOf(kind, object), sections(resource.Map(object, "spec"))})
+		}
+	}
+	return policies, unread
+}
+
+// known gives each discovered kind one address, since kinds compare by that.
+var known sync.Map
+
+func kindOf(item resource.Object) *traffic.Kind {
+	kind := &traffic.Kind{
+		Name: resource.String(item, "kind"), APIVersion: resource.String(item, "apiVersion"),
+		Resource: resource.String(item, "resource"), Optional: true,
+		ListedSpec: func(spec resource.Object) resource.Object { return resource.Object{"targetRefs": sections(spec)} },
+	}
+	kind.Grant = kind.GrantToRead()
+	stored, _ := known.LoadOrStore([3]string{kind.APIVersion, kind.Name, kind.Resource}, kind)
+	kind, _ = stored.(*traffic.Kind)
+	return kind
+}

@@ -1,0 +1,59 @@
+package rollout
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	"k8s.io/utils/ptr"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+// This file has what the checks must know of the pods that an update is yet to make or remove.
+
+// defaultScaleDownDelay is the controller's, in seconds.
+const defaultScaleDownDelay = 30
+
+func scaleDownDelay(ro *v1alpha1.Rollout) int64 {
+	if Canary(ro).DynamicStableScale {
+		return 0
+	}
+	return int64(ptr.Deref(Canary(ro).ScaleDownDelaySeconds, defaultScaleDownDelay))
+}
+
+func emptiesStable(ro *v1alpha1.Rollout) bool {
+	return Canary(ro).DynamicStableScale && slices.ContainsFunc(Canary(ro).Steps, func(step v1alpha1.CanaryStep) bool {
+		return int64(ptr.Deref(step.SetWeight, 0)) >= MaxWeight(ro)
+	})
+}
+
+func podLabels(ro *v1alpha1.Rollout) map[traffic.Role]map[string]string {
+	if len(ro.Spec.Template.Labels) == 0 {
+		return nil
+	}
+	with := func(added *v1alpha1.PodTemplateMetadata) map[string]string {
+		labels := maps.Clone(ro.Spec.Template.Labels)
+		maps.Copy(labels, ptr.Deref(added, v1alpha1.PodTemplateMetadata{}).Labels)
+		return labels
+	}
+	return map[traffic.Role]map[string]string{
+		traffic.Stable: with(Canary(ro).StableMetadata), traffic.Canary: with(Canary(ro).CanaryMetadata),
+	}
+}
+
+// markRoutesWithoutPods follows each route through all the steps at which it is wanted.
+func markRoutesWithoutPods(ro *v1alpha1.Rollout, wanted []traffic.Route) {
+	steps := Canary(ro).Steps
+	for r, route := range wanted {
+		served := Replicas(ro) == 0
+		for i := 0; i < len(steps) && !served; i++ {
+			at := *ro
+			at.Status = v1alpha1.RolloutStatus{StableRS: "stable", CurrentPodHash: "canary", CurrentStepIndex: new(int32(i))}
+			served = CanaryReplicas(&at) > 0 && slices.ContainsFunc(routes(steps[:i+1], nil), func(other traffic.Route) bool {
+				return other.Step() == route.Step()
+			})
+		}
+		wanted[r].WithoutPods = !served
+	}
+}
