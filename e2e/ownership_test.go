@@ -23,17 +23,20 @@ func TestASecondClaimantIsRefusedUntilTheFirstIsDeleted(t *testing.T) {
 		objects []writtenObject
 		route   harness.Route
 		want    harness.Split
-		// handOver gives the rival the weight that cleanup has left with the first owner's stable Service.
-		handOver string
+		// handOver is a patch of the last object, which still leads to the first owner's pods. It ends the refusal.
+		handOver, refusal string
 	}{
 		"of subsets": {
 			layout: "subsets", rival: "api", block: subsetBlock,
 			objects: []writtenObject{{harness.VirtualService, "mesh"}, {harness.DestinationRule, "mesh"}},
 			route:   anyRequest.ViaIstio("mesh"), want: harness.Split{"stable": 40, "canary": 60},
+			refusal:  "[istio-subset-selects-no-pod]",
+			handOver: `spec: {subsets: [{name: stable, labels: {app: api}}, {name: canary, labels: {app: api}}]}`,
 		},
 		"of an ALB action": {
 			layout: "Services", rival: "api", block: "alb: {ingress: public, rootService: web-stable, servicePort: 80}",
 			objects: writtenObjects[:1], route: anyRequest.ViaALB("public"), want: harness.Split{"api-stable": 40, "api-canary": 60},
+			refusal: "other destinations hold all of its weight",
 			handOver: `metadata: {annotations: {alb.ingress.kubernetes.io/actions.web-stable: '{"type": "forward",
 				"forwardConfig": {"targetGroups": [{"serviceName": "api-stable", "servicePort": "80", "weight": 100}]}}'}}`,
 		},
@@ -75,8 +78,9 @@ func TestASecondClaimantIsRefusedUntilTheFirstIsDeleted(t *testing.T) {
 			ns.Delete(harness.RolloutKind, "web")
 			rival.Retry()
 			if c.handOver != "" {
-				awaitRoutingError(home, "other destinations hold all of its weight")
-				ns.Patch(c.objects[0].kind, c.objects[0].name, c.handOver)
+				awaitRoutingError(home, c.refusal)
+				last := c.objects[len(c.objects)-1]
+				ns.Patch(last.kind, last.name, c.handOver)
 			}
 			rival.AwaitPaused(1)
 			ns.AwaitSplit(c.route, c.want)
@@ -96,7 +100,7 @@ func TestWithConsentAnObjectInAnotherNamespaceMustNameTheRolloutsNamespace(t *te
 	web.Configure(`istio: {virtualService: null,
   virtualServices: [{name: mesh, routes: [main]}, {name: edge.` + gateway.Name + `, routes: [main]}]}`)
 	awaitRoutingError(ns, gateway.Name+"/edge", consentAnnotation)
-	allowNamespace(gateway, "edge", ns.Name + "-other")
+	allowNamespace(gateway, "edge", ns.Name+"-other")
 	web.Poke()
 	web.Poke()
 	expectNoWrites(t, gateway.Writes().Routed())

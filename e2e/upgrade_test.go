@@ -101,6 +101,7 @@ func upgradePlugin(t *testing.T, controller *harness.Controller, ns *harness.Nam
 	}
 	restartWith(t, controller, harness.Publish(t, cluster.Plugin()))
 	web.Poke()
+	awaitALBStatus(ns, web, "public") // Earlier binaries did not ask AWS by default.
 	expectIdle(t, ns, web)
 	for router, history := range histories {
 		versions := history()

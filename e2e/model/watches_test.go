@@ -76,7 +76,9 @@ func (w *watches) refuse(resource string) bool {
 
 func (w *watches) roundTrip(next http.RoundTripper, request *http.Request) (*http.Response, error) {
 	resource := path.Base(request.URL.Path)
-	if request.Method == http.MethodGet && w.refuse(resource) {
+	// A list of whole objects is a check's, and an increase rightly waits for that.
+	watching := request.URL.Query().Has("watch") || strings.Contains(request.Header.Get("Accept"), "PartialObjectMetadata")
+	if watching && w.refuse(resource) {
 		return answer(http.StatusServiceUnavailable, metav1.StatusReasonServiceUnavailable), nil
 	}
 	if !request.URL.Query().Has("watch") {

@@ -5,6 +5,7 @@ metadata:
   name: web
   labels: {team: shop}
 spec:
+  parentRefs: [{name: public}]
   hostnames: [web.example.com]
   rules:
   - matches: [{path: {type: PathPrefix, value: /api}}]
@@ -23,6 +24,7 @@ apiVersion: gateway.networking.k8s.io/v1
 kind: GRPCRoute
 metadata: {name: web}
 spec:
+  parentRefs: [{name: public}]
   hostnames: [rpc.example.com]
   rules:
   - backendRefs: [{name: web-stable, port: 80, weight: 100}, {name: web-canary, port: 80, weight: 0}]
@@ -31,6 +33,7 @@ apiVersion: gateway.networking.k8s.io/v1alpha2
 kind: TCPRoute
 metadata: {name: web}
 spec:
+  parentRefs: [{name: public}]
   rules:
   - backendRefs: [{name: web-stable, port: 80, weight: 100}, {name: web-canary, port: 80, weight: 0}]
 ---
@@ -38,6 +41,7 @@ apiVersion: gateway.networking.k8s.io/v1
 kind: TLSRoute
 metadata: {name: web}
 spec:
+  parentRefs: [{name: public}]
   hostnames: [tls.example.com]
   rules:
   - backendRefs: [{name: web-stable, port: 80, weight: 100}, {name: web-canary, port: 80, weight: 0}]
