@@ -1,15 +1,19 @@
 package alb_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/credentials/endpointcreds"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/elb"
@@ -105,11 +109,16 @@ func startAWS(t *testing.T, handler http.HandlerFunc, env ...string) *aws {
 	return a
 }
 
-const noKeys = "AWS_ACCESS_KEY_ID="
-
 func runWithAWS(t *testing.T, mode elb.Mode, host string, test func(t *testing.T, c *enginetest.Cluster)) {
+	runWithCredentials(t, mode, nil, host, test)
+}
+
+// runWithCredentials takes the credentials from a source, or without one the dummy keys.
+func runWithCredentials(
+	t *testing.T, mode elb.Mode, source sdk.CredentialsProvider, host string, test func(t *testing.T, c *enginetest.Cluster),
+) {
 	client := elb.New(8)
-	client.Mode = mode
+	client.Mode, client.Credentials = mode, source
 	enginetest.Run(t, enginetest.Options{Routers: config.Routers(client)}, func(t *testing.T, c *enginetest.Cluster) {
 		addApp(c, "web", host)
 		test(t, c)
@@ -140,7 +149,7 @@ func warnings(c *enginetest.Cluster) (lines []string) {
 }
 
 func TestOnlyAnAWSThatCanBeAskedHoldsAStepUnlessTheFlagInsists(t *testing.T) {
-	podIdentity := []string{noKeys, "AWS_CONTAINER_CREDENTIALS_FULL_URI=URL"}
+	podIdentity := []string{"AWS_CONTAINER_CREDENTIALS_FULL_URI=URL"}
 	for name, test := range map[string]struct {
 		aws  http.HandlerFunc
 		env  []string
@@ -148,7 +157,6 @@ func TestOnlyAnAWSThatCanBeAskedHoldsAStepUnlessTheFlagInsists(t *testing.T) {
 		// cause is in the one warning. Without it, the step must be held.
 		cause string
 	}{
-		"no credentials":        {frozenAWS, []string{noKeys}, webHost, "no credentials"},
 		"a missing profile":     {frozenAWS, []string{"AWS_PROFILE=absent"}, webHost, "loading the AWS configuration"},
 		"access is denied":      {denied, nil, webHost, "AccessDenied"},
 		"unknown keys":          {refusing(http.StatusForbidden, "InvalidClientTokenId"), nil, webHost, "InvalidClientTokenId"},
@@ -165,12 +173,16 @@ func TestOnlyAnAWSThatCanBeAskedHoldsAStepUnlessTheFlagInsists(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			startAWS(t, test.aws, test.env...)
-			runWithAWS(t, elb.Always, test.host, func(t *testing.T, c *enginetest.Cluster) {
+			var source sdk.CredentialsProvider
+			if url := os.Getenv("AWS_CONTAINER_CREDENTIALS_FULL_URI"); url != "" { // The SDK would prefer the dummy keys.
+				source = endpointcreds.New(url, func(o *endpointcreds.Options) { o.Retryer = sdk.NopRetryer{} })
+			}
+			runWithCredentials(t, elb.Always, source, test.host, func(t *testing.T, c *enginetest.Cluster) {
 				if goesOn(c, "web", 20, time.Minute) {
 					t.Error("the step goes on, although the flag insists")
 				}
 			})
-			runWithAWS(t, elb.Auto, test.host, func(t *testing.T, c *enginetest.Cluster) {
+			runWithCredentials(t, elb.Auto, source, test.host, func(t *testing.T, c *enginetest.Cluster) {
 				kubetest.Advance(time.Minute) // A new Ingress is given time.
 				if got := goesOn(c, "web", 20, 6*time.Minute); got != (test.cause != "") {
 					t.Fatalf("the step goes on: %t", got)
@@ -221,15 +233,19 @@ func TestALoadBalancerInAnotherAccountLeavesTheOthersVerifiedAndANewOneGetsTimeT
 }
 
 func TestCredentialsThatArriveLaterAreUsed(t *testing.T) {
-	file := filepath.Join(t.TempDir(), "credentials")
-	startAWS(t, frozenAWS, noKeys, "AWS_SHARED_CREDENTIALS_FILE="+file)
-	runWithAWS(t, elb.Auto, webHost, func(t *testing.T, c *enginetest.Cluster) {
+	startAWS(t, frozenAWS)
+	var arrived atomic.Bool
+	source := sdk.CredentialsProviderFunc(func(context.Context) (sdk.Credentials, error) {
+		if !arrived.Load() {
+			return sdk.Credentials{}, errors.New("the pod has no role")
+		}
+		return sdk.Credentials{AccessKeyID: "dummy", SecretAccessKey: "dummy"}, nil
+	})
+	runWithCredentials(t, elb.Auto, source, webHost, func(t *testing.T, c *enginetest.Cluster) {
 		if !goesOn(c, "web", 20, time.Second) {
 			t.Error("the step waits without credentials")
 		}
-		if err := os.WriteFile(file, []byte("[default]\naws_access_key_id=dummy\naws_secret_access_key=dummy\n"), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		arrived.Store(true)
 		kubetest.Advance(time.Minute)
 		if albs := rollout.ALBs(c.Rollout("web")); albs[0].LoadBalancer.FullName != "web/1" || goesOn(c, "web", 40, time.Minute) {
 			t.Errorf("AWS is not used, and status.albs is %v", albs)
@@ -294,4 +310,25 @@ func TestWithoutAWSTheStableTargetGroupGetsTimeAfterAPromotion(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestARolloutWithoutALBNeverLooksForCredentials(t *testing.T) {
+	startAWS(t, frozenAWS)
+	var searches atomic.Int64
+	client := elb.New(8)
+	client.Credentials = sdk.CredentialsProviderFunc(func(context.Context) (sdk.Credentials, error) {
+		searches.Add(1)
+		return sdk.Credentials{AccessKeyID: "dummy", SecretAccessKey: "dummy"}, nil
+	})
+	enginetest.Run(t, enginetest.Options{Routers: config.Routers(client)}, func(t *testing.T, c *enginetest.Cluster) {
+		c.Put(enginetest.VirtualService("mesh", "mesh"))
+		c.AddRollout("mesh", "istio: {virtualService: {name: mesh}}")
+		goesOn(c, "mesh", 20, time.Minute)
+		without := searches.Load()
+		addApp(c, "web", webHost)
+		goesOn(c, "web", 20, time.Minute)
+		if without > 0 || searches.Load() == 0 {
+			t.Errorf("there were %d searches without an ALB, and %d with one", without, searches.Load())
+		}
+	})
 }

@@ -124,7 +124,7 @@ func TestALBStatusFollowsRecreatedTargetGroups(t *testing.T) {
 func TestALBStatusFollowsTargetGroupsWithoutAWS(t *testing.T) {
 	t.Parallel()
 	ns := cluster.StartController(t, harness.ControllerOptions{
-		PluginArgs: []string{refreshOften}, Env: harness.NoAWSCredentials(),
+		PluginArgs: []string{refreshOften, "--aws-verify-target-group=false"},
 	}).Namespace(t)
 	web := installExample(ns, "alb.yaml")
 	awaitCanaryARN := func() {

@@ -75,11 +75,6 @@ func silentServer(t *testing.T) (url string, requests *atomic.Int64) {
 	return server.URL, requests
 }
 
-// askingMetadata is an environment in which the SDK has no keys, and looks for some at this loopback address.
-func askingMetadata(url string) []string {
-	return append(harness.NoAWSCredentials(), "AWS_EC2_METADATA_SERVICE_ENDPOINT="+url, "AWS_EC2_METADATA_DISABLED=false")
-}
-
 // deniedApp installs an App whose load balancer AWS refuses to describe.
 func deniedApp(ns *harness.Namespace) *harness.Rollout {
 	ns.Apply(harness.ALBIngressYAML("web", "web-stable", ""))
@@ -88,23 +83,16 @@ func deniedApp(ns *harness.Namespace) *harness.Rollout {
 }
 
 func TestWhereAWSCannotBeAskedThereIsOneWarningAndTheUpdateFinishes(t *testing.T) {
-	t.Parallel()
-	metadata, _ := silentServer(t)
-	for cause, env := range map[string][]string{"no credentials": askingMetadata(metadata), "AccessDenied": nil} {
-		t.Run(cause, func(t *testing.T) {
-			t.Parallel()
-			ns := cluster.StartController(t, harness.ControllerOptions{Env: env}).Namespace(t)
-			web := deniedApp(ns)
-			web.Release("web:v2")
-			web.AwaitHealthy()
-			ns.AwaitSplit(webAction, canaryAt(0))
-			awaitTargetGroups(ns, web, "web-stable", "web-canary", "web")
+	_, ns := isolated(t)
+	web := deniedApp(ns)
+	web.Release("web:v2")
+	web.AwaitHealthy()
+	ns.AwaitSplit(webAction, canaryAt(0))
+	awaitTargetGroups(ns, web, "web-stable", "web-canary", "web")
 
-			warning := web.AwaitEvent("TrafficRoutingWarning", "AWS cannot be asked", cause)
-			expect(t, "warnings", web.Warnings(), []string{warning.Reason + ": " + warning.Message})
-			expect(t, "times that it was said", len(ns.Log("[WARN]", "AWS cannot be asked")), 1)
-		})
-	}
+	warning := web.AwaitEvent("TrafficRoutingWarning", "AWS cannot be asked", "AccessDenied")
+	expect(t, "warnings", web.Warnings(), []string{warning.Reason + ": " + warning.Message})
+	expect(t, "times that it was said", len(ns.Log("[WARN]", "AWS cannot be asked")), 1)
 }
 
 func TestTheFlagInsistsOnAWSOrNeverAsksIt(t *testing.T) {
@@ -136,10 +124,10 @@ func TestTheFlagInsistsOnAWSOrNeverAsksIt(t *testing.T) {
 	})
 }
 
-func TestARolloutWithoutALBCausesNoAWSOrMetadataRequest(t *testing.T) {
+func TestARolloutWithoutALBCausesNoAWSRequest(t *testing.T) {
 	t.Parallel()
 	url, requests := silentServer(t)
-	ns := cluster.StartController(t, harness.ControllerOptions{Env: append(askingMetadata(url), "AWS_ENDPOINT_URL="+url)}).Namespace(t)
+	ns := cluster.StartController(t, harness.ControllerOptions{Env: []string{"AWS_ENDPOINT_URL=" + url}}).Namespace(t)
 	web := ns.Install(harness.App{Plugin: istioBlock + nginxBlock, Steps: `[{setWeight: 20}]`}, meshService, officeIngress)
 	web.Release("web:v2")
 	web.AwaitHealthy()

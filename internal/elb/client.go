@@ -36,6 +36,8 @@ const (
 type Client struct {
 	// Mode is Auto, unless it is changed before the first call.
 	Mode Mode
+	// Credentials, if set, replaces the SDK's search for them.
+	Credentials aws.CredentialsProvider
 
 	access    access
 	regions   freshcache.Cache[string, *region]
@@ -120,7 +122,7 @@ func (c *Client) connect(ctx context.Context, name string, _ *region) (*region, 
 	// Callers ask again by themselves, so the SDK's retries would only add to a throttle.
 	// The SDK fetches credentials with no deadline, so the HTTP client needs its own.
 	settings, err := config.LoadDefaultConfig(ctx, config.WithRegion(name), config.WithAppID("lanekeeper"),
-		config.WithRetryer(func() aws.Retryer { return aws.NopRetryer{} }),
+		config.WithCredentialsProvider(c.Credentials), config.WithRetryer(func() aws.Retryer { return aws.NopRetryer{} }),
 		config.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(callTimeout)))
 	if err != nil {
 		return nil, fmt.Errorf("loading the AWS configuration: %w", err)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -76,7 +77,8 @@ func (b *bench) install(t *trial, w workload) *fleet {
 	if w.perALB > 0 {
 		options.Flags = append(options.Flags, "--aws-verify-target-group")
 	} else {
-		options.Env = harness.NoAWSCredentials() // The built-in router does not verify, so the plugin must not either.
+		// The built-in router does not verify, so the plugin must not either.
+		options.PluginArgs = append(slices.Clip(w.pluginArgs), "--aws-verify-target-group=false")
 	}
 	f := &fleet{trial: t, cluster: b.cluster, controller: b.cluster.StartController(t, options), store: b.store}
 	for i := range w.size {

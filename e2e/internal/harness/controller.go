@@ -33,9 +33,6 @@ type ControllerOptions struct {
 	PluginName string
 }
 
-// NoAWSCredentials returns entries of ControllerOptions.Env that take the harness's dummy keys away.
-func NoAWSCredentials() []string { return []string{"AWS_ACCESS_KEY_ID=", "AWS_SECRET_ACCESS_KEY="} }
-
 // Controller is a real Argo Rollouts controller under its stock ClusterRole and the one for Gateway API.
 // Its methods that start and end processes are for one goroutine.
 type Controller struct {
