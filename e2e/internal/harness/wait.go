@@ -8,8 +8,9 @@ import (
 
 const (
 	// patience bounds every wait. It is long because only a failing test uses it up.
-	patience     = 60 * time.Second
-	pollInterval = 100 * time.Millisecond
+	patience = 60 * time.Second
+	// A long wait polls less often, or the polls would take half of the API server's time.
+	pollInterval, longestPollInterval = 100 * time.Millisecond, time.Second
 )
 
 // TB is the part of testing.TB that the harness needs. Fatalf must not return.
@@ -31,8 +32,8 @@ func must(t TB, err error) {
 
 // poll returns nil as soon as check does, or else check's last error.
 func poll(check func() error) error {
-	for deadline := time.Now().Add(patience); ; time.Sleep(pollInterval) {
-		if err := check(); err == nil || time.Now().After(deadline) {
+	for start := time.Now(); ; time.Sleep(min(pollInterval+time.Since(start)/5, longestPollInterval)) {
+		if err := check(); err == nil || time.Since(start) > patience {
 			return err
 		}
 	}
