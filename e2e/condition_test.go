@@ -28,7 +28,7 @@ func TestTheConditionFollowsVerificationAndAnAbort(t *testing.T) {
 	web := ns.Install(harness.App{Plugin: nginxBlock + "settle: 1s", Steps: twoPauses}, officeIngress)
 	web.Release("web:v2")
 	web.AwaitPaused(1)
-	awaitCondition(ns, "web", "True/Verified: Weight 20 is in effect")
+	awaitCondition(ns, "web", "True/Routed") // Nothing has answered, so nothing is verified.
 
 	web.Configure("settle: 5m")
 	web.Promote()
@@ -40,18 +40,13 @@ func TestTheConditionFollowsVerificationAndAnAbort(t *testing.T) {
 	awaitCondition(ns, "web", "True/Routed")
 }
 
-func TestTheConditionReturnsToRoutedAfterARepairAndARestart(t *testing.T) {
+func TestTheConditionReturnsToRoutedAfterARestart(t *testing.T) {
 	controller, ns := isolated(t)
 	other := ns.Install(harness.App{Name: "other", Plugin: "nginx: {stableIngress: other}"},
 		harness.NGINXIngressYAML("other", "other-stable"))
 	web := ns.Install(harness.App{Plugin: nginxBlock, Steps: twoPauses}, officeIngress)
 	web.Release("web:v2")
 	web.AwaitPaused(1)
-	web.Poke()
-
-	ns.Delete(harness.Ingress, officeCanary)
-	ns.AwaitSplit(harness.NGINX("web", "office"), canaryAt(20))
-	awaitCondition(ns, "web", "True/Routed")
 
 	// The other Rollout starts the plugin again, and the repair shows that it has requeued web.
 	web.Poke()
@@ -64,10 +59,10 @@ func TestTheConditionReturnsToRoutedAfterARepairAndARestart(t *testing.T) {
 
 func TestTheStatusShowsAVerifiedWeightAndNoUnverifiedOneAfterPromotion(t *testing.T) {
 	t.Parallel()
-	for name, block := range map[string]string{"settle": nginxBlock + "settle: 1s", "AWS": albBlock} {
+	for name, block := range map[string]string{"a Gateway": gatewayBlock, "AWS": albBlock} {
 		t.Run(name, func(t *testing.T) {
 			ns := parallel(t)
-			web := ns.Install(harness.App{Plugin: block, Steps: onePause}, publicIngress, officeIngress)
+			web := ns.Install(harness.App{Plugin: block, Steps: onePause}, publicIngress, harness.GatewayYAML, webHTTPRoute)
 			web.Release("web:v2")
 			web.AwaitPaused(1)
 			web.Poke()

@@ -21,7 +21,8 @@ func TestNoRequestFailsThroughAnUpdateAndAnAbortOnNGINX(t *testing.T) {
 	})
 }
 
-// expectNoRequestToFail promotes one revision and aborts the next, while requests come with and without the canary's header.
+// expectNoRequestToFail promotes one revision, replaces the next and aborts a third,
+// while requests come with and without the canary's header.
 // It goes on until the pods that lost their traffic have stopped.
 func expectNoRequestToFail(t *testing.T, ns *harness.Namespace, traefik *conformance.Traefik, install installer) {
 	t.Helper()
@@ -32,7 +33,7 @@ func expectNoRequestToFail(t *testing.T, ns *harness.Namespace, traefik *conform
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			ns, traefik := ns.For(t), traefik.For(t)
-			v1, v2, v3 := name+":v1", name+":v2", name+":v3"
+			v1, v2, v3, v4 := name+":v1", name+":v2", name+":v3", name+":v4"
 			ro := install(ns, harness.App{Name: name, Canary: scaling, Routing: `managedRoutes: [{name: beta}]`,
 				Steps: `[{setWeight: 20}, ` + betaHeaderStep + `, {pause: {}}, {setWeight: 60}, {pause: {}}]`})
 			plain := traefik.StartLoad(requestTo(name))
@@ -58,9 +59,11 @@ func expectNoRequestToFail(t *testing.T, ns *harness.Namespace, traefik *conform
 			expectImages(harness.Split{v2: 10}, v2)
 
 			toSixty(v2, v3)
+			toSixty(v2, v4)
+			ns.AwaitStopped(v3)
 			ro.Abort()
 			ro.AwaitAborted()
-			ns.AwaitStopped(v3)
+			ns.AwaitStopped(v4)
 			traefik.AwaitAnswers(requestTo(name), answersOf(name, 10, 0))
 			expectImages(harness.Split{v2: 10}, v2)
 

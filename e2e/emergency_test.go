@@ -39,6 +39,14 @@ var layouts = map[string]layout{
 	},
 }
 
+var gatewayLayout = layout{
+	app: harness.App{Plugin: gatewayBlock}, objects: []string{harness.GatewayYAML, webHTTPRoute},
+	via: func(r harness.Request) []harness.Route {
+		return []harness.Route{r.ViaGateway(harness.HTTPRoute, "web")}
+	},
+	stable: "web-stable", canary: "web-canary",
+}
+
 // start installs ten pods with more keys in the plugin's block, and takes a second revision to weight 20 and its routes.
 func (l layout) start(ns *harness.Namespace, keys string) *harness.Rollout {
 	app, routes := l.app, betaStep

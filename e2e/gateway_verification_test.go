@@ -101,6 +101,25 @@ func TestAGatewayThatCannotConfirmCostsABoundedWaitAndAWarning(t *testing.T) {
 	}
 }
 
+func TestAGatewayThatFallsSilentKeepsStablesPods(t *testing.T) {
+	ns := parallel(t)
+	web := installOnGateway(ns, harness.App{Plugin: gatewayBlock, Steps: twoPauses, Canary: "dynamicStableScale: true"}, webHTTPRoute)
+	web.Release("web:v2")
+	web.AwaitPaused(1)
+	stable := web.Get().Status.StableRS
+	ns.Await("stable to shrink for weight 20", func() error { return harness.Equal(replicas(ns, stable), "4") })
+
+	ns.SetGateways(fakegateway.Behaviour{Silent: true})
+	web.Promote()
+	web.AwaitEvent(limitEvent, "HTTPRoute "+ns.Name+"/web") // It comes once the 30 s have passed that a new Gateway gets.
+	web.Poke()
+	expect(t, "the step", web.Step(), 2)
+	expect(t, "stable's pods", replicas(ns, stable), "4")
+
+	ns.SetGateways(fakegateway.Behaviour{})
+	web.AwaitPaused(3)
+}
+
 func TestDisableVerificationEndsTheWaitForAGateway(t *testing.T) {
 	ns := parallel(t)
 	web := installOnGateway(ns, harness.App{Plugin: patientGatewayBlock, Steps: onePause}, webHTTPRoute)

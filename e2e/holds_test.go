@@ -165,8 +165,8 @@ func TestHoldsOutlastThePluginAndTheController(t *testing.T) {
 
 func TestHoldsEndAtTheirLimitWhichARestartDoesNotRenew(t *testing.T) {
 	// Not parallel: on a busy machine, the limit can pass before a hold is seen.
-	const limit = 10 * time.Second
-	controller := rarelyRefreshing(t, "--hold-limit="+limit.String())
+	const limit = 15 * time.Second
+	controller := rarelyRefreshing(t, "--hold-limit=10s") // The 5 s that pods outlive their traffic come on top.
 
 	holds := bothHolds(t, controller)
 	for _, h := range holds {
@@ -207,7 +207,7 @@ func TestAHealthyUpdateWithDynamicStableScaleRaisesNoWarning(t *testing.T) {
 		"AWS":    {albBlock, allRouters[0]},
 	} {
 		t.Run(name, func(t *testing.T) {
-			ns := parallel(t)
+			_, ns := isolated(t) // Only four calls of one controller may wait at a time.
 			web := ns.Install(harness.App{Plugin: verifier.block, Steps: twoPauses, Canary: "dynamicStableScale: true"},
 				publicIngress, meshService, officeIngress)
 			ns.LoadBalancer("public").Set(fakeaws.Behaviour{Lag: time.Second})

@@ -56,19 +56,21 @@ func TestAWeightedExperimentLeavesNothingBehind(t *testing.T) {
 	}
 	atRest, ingresses, meshes := objects(), ns.History(harness.Ingress, "public"), ns.History(harness.VirtualService, "mesh")
 	written := []harness.Route{harness.ALB("public", "web-stable"), harness.Istio("mesh", "main")}
-	expectExperiment := func() {
+	expectExperiment := func() []string {
 		t.Helper()
 		services := awaitExperimentServices(ns, web)
 		expectSplits(t, ns, append(written, anyRequest.ViaALB("public")),
 			harness.Split{"web-stable": 60, "web-canary": 20, services[0]: 10, services[1]: 10})
 		// An experiment's Service has the container's port, not the stable Service's.
 		expect(t, "ports", ns.Field(harness.VirtualService, "mesh", "{.spec.http[0].route[*].destination.port.number}"), "80 80 8080 8080")
+		return services
 	}
 
 	web.Release("web:v2")
-	expectExperiment()
+	services := expectExperiment()
 	loseExperimentServices(ns, web)
-	expectExperiment()
+	web.Poke()
+	expectSplits(t, ns, written, harness.Split{"web-stable": 60, "web-canary": 20, services[0]: 10, services[1]: 10})
 	web.Abort()
 	web.AwaitAborted()
 	expect(t, "routing after the abort", objects(), atRest)

@@ -127,7 +127,7 @@ func (r *router) findUnresolvedRefs(_ context.Context, s traffic.Subject) error 
 	retires := slices.ContainsFunc(s.Splits, func(split traffic.Split) bool {
 		return slices.ContainsFunc(split.Live, func(share traffic.Share) bool { return share.Role == traffic.Retired })
 	})
-	if retires || r.verificationTimeout == 0 || s.Direction != traffic.Increase {
+	if retires || r.disableVerification || s.Direction != traffic.Increase {
 		return nil
 	}
 	generation := resource.Int(s.Doc, "metadata", "generation")

@@ -53,7 +53,7 @@ type Config struct {
 	InProgressLabelValue   string `json:"inProgressLabelValue" help:"The value of that label. Default in-progress."`
 
 	DisableVerification bool          `json:"disableVerification" help:"Do not wait for the status of the routes."`
-	VerificationTimeout time.Duration `json:"verificationTimeout" help:"How long a step waits for a status that does not come. Default 30s."`
+	VerificationTimeout time.Duration `json:"verificationTimeout" help:"How long a step waits for a status that does not come. Default 30s, and no limit for a Gateway that has answered before."`
 
 	ConfigMap string `json:"configMap" help:"Ignored. Early versions of the Gateway API plugin kept their state there."`
 }
@@ -179,8 +179,6 @@ func (r *router) setTimeout(config Config) error {
 		return traffic.Invalid(fmt.Sprintf("verificationTimeout is %s", config.VerificationTimeout),
 			fmt.Sprintf("give a time of up to %s", maxVerificationTimeout))
 	}
-	if !config.DisableVerification {
-		r.verificationTimeout = cmp.Or(config.VerificationTimeout, defaultVerificationTimeout)
-	}
+	r.disableVerification, r.verificationTimeout = config.DisableVerification, config.VerificationTimeout
 	return nil
 }

@@ -18,9 +18,10 @@ type router struct {
 	// routes are those that the config names, and selected those that its selectors match.
 	routes, selected []namedRoute
 	selectors        []selector
-	// label is zero when it is disabled, and so is verificationTimeout.
+	// label is zero when it is disabled, and verificationTimeout when it is not given.
 	label               label
 	verificationTimeout time.Duration
+	disableVerification bool
 }
 
 type namedRoute struct {

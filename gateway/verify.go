@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -16,7 +17,7 @@ const answerTime = 250 * time.Millisecond
 type verifier struct{ *router }
 
 func (r *router) withVerification() traffic.Router {
-	if r.verificationTimeout == 0 {
+	if r.disableVerification {
 		return r
 	}
 	return verifier{r}
@@ -35,17 +36,15 @@ func (v verifier) Verify(ctx context.Context, in *traffic.Intent, env traffic.En
 		if err != nil {
 			return traffic.Polled(err)
 		}
-		if result := verifyRoute(target.Ref, route); result.State > all.State {
+		result := v.verifyRoute(target.Ref, route)
+		if result.State > all.State || result.State == traffic.Pending && all.State == traffic.Pending && result.Timeout == 0 {
 			all = result
 		}
-	}
-	if all.State == traffic.Pending {
-		all.Timeout = v.verificationTimeout
 	}
 	return all
 }
 
-func verifyRoute(ref traffic.Ref, route resource.Object) traffic.Verification {
+func (v verifier) verifyRoute(ref traffic.Ref, route resource.Object) traffic.Verification {
 	generation, statuses := resource.Int(route, "metadata", "generation"), statusesOf(route)
 	for _, status := range statuses {
 		for _, r := range refusals {
@@ -60,31 +59,43 @@ func verifyRoute(ref traffic.Ref, route resource.Object) traffic.Verification {
 	}
 	if len(parents) == 0 {
 		reason := ref.Errorf("it has no parentRefs, so no Gateway serves it").WithHint("add one")
-		return traffic.Verification{State: traffic.Pending, Reason: reason}
+		return traffic.Verification{State: traffic.Pending, Reason: reason, Timeout: v.timeout(false)}
 	}
+	var result traffic.Verification
 	for _, p := range parents {
-		if lack := lackOf(p, statuses, generation); lack != "" {
+		lack, answered := lackOf(p, statuses, generation)
+		if lack != "" && (result.Reason == nil || answered) {
 			reason := ref.Errorf("%s %s", p, lack).
 				WithHint("check that it exists and that its controller runs; if that never writes more, set disableVerification")
-			return traffic.Verification{State: traffic.Pending, Reason: reason}
+			result = traffic.Verification{State: traffic.Pending, Reason: reason, Timeout: v.timeout(answered)}
 		}
 	}
-	return traffic.Verification{State: traffic.Verified}
+	return result
 }
 
-// lackOf says what is still missing of a parent's answer. One controller's is enough, since a former one's may linger.
-func lackOf(p parent, statuses []parentStatus, generation int64) string {
-	lack := "has written no status"
+// timeout is how long a step waits for a parent, or 0 for no limit. One that has answered before and
+// is silent now most likely serves the old weights, so only verificationTimeout lets a step past it.
+func (v verifier) timeout(answered bool) time.Duration {
+	if answered {
+		return v.verificationTimeout
+	}
+	return cmp.Or(v.verificationTimeout, defaultVerificationTimeout)
+}
+
+// lackOf says what is still missing of a parent's answer, and whether it gave a whole one for an earlier generation.
+// One controller's is enough, since a former one's may linger.
+func lackOf(p parent, statuses []parentStatus, generation int64) (lack string, answered bool) {
+	lack = "has written no status"
 	for _, status := range statuses {
 		if !status.parent.overlaps(p) {
 			continue
 		}
-		lack = status.lack(generation)
+		lack, answered = status.lack(generation), answered || status.lack(1) == ""
 		if lack == "" {
 			break
 		}
 	}
-	return lack
+	return lack, answered
 }
 
 func (s parentStatus) lack(generation int64) string {

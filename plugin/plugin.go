@@ -34,8 +34,8 @@ type routingEngine interface {
 	Warn(ro *v1alpha1.Rollout, err error)
 }
 
-// Serve answers the controller until it hangs up. connect runs at the first
-// call that needs the cluster, and again after it fails.
+// Serve answers the controller until it hangs up. connect runs at the
+// start, and again at each call after it has failed.
 func Serve(connect func() (*engine.Engine, error), timeout time.Duration) {
 	impl := &router{connect: func() (routingEngine, error) { return connect() }, timeout: timeout}
 	goplugin.Serve(&goplugin.ServeConfig{
@@ -60,8 +60,12 @@ type router struct {
 	engine routingEngine
 }
 
-// InitPlugin does nothing: it runs under the controller's global lock, and a failure is never retried.
-func (*router) InitPlugin() types.RpcError { return types.RpcError{} }
+// InitPlugin starts the engine, since no call may follow. It runs under the
+// controller's global lock and is never retried, so it neither waits nor fails.
+func (r *router) InitPlugin() types.RpcError {
+	go func() { _, _ = r.connected() }() // SetWeight tries again, and reports a failure.
+	return types.RpcError{}
+}
 
 func (*router) Type() string { return "Lanekeeper" }
 

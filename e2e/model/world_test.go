@@ -40,6 +40,7 @@ var resources = map[string]schema.GroupVersionResource{
 	"Ingress":         {Group: "networking.k8s.io", Version: "v1", Resource: "ingresses"},
 	"VirtualService":  {Group: "networking.istio.io", Version: "v1", Resource: "virtualservices"},
 	"DestinationRule": {Group: "networking.istio.io", Version: "v1", Resource: "destinationrules"},
+	"ReplicaSet":      {Group: "apps", Version: "v1", Resource: "replicasets"},
 	"Rollout":         {Group: "argoproj.io", Version: "v1alpha1", Resource: "rollouts"},
 }
 
@@ -143,6 +144,11 @@ func (w *world) create(manifest string) object {
 	return clone(stored.Object)
 }
 
+func decode[T any](w *world, o object) (typed T) {
+	w.must(json.Unmarshal([]byte(text(o)), &typed))
+	return typed
+}
+
 func (w *world) delete(kind, name string) {
 	if err := w.api(kind).Delete(w.t.Context(), name, metav1.DeleteOptions{}); !apierrors.IsNotFound(err) {
 		w.must(err)
@@ -155,7 +161,7 @@ func (w *world) createRollout(a *app, name string) {
 	hash := fmt.Sprint(a.role, w.born)
 	ro := &v1alpha1.Rollout{}
 	*a = app{role: a.role, ro: ro, namesRoutes: pick(w, false, true)}
-	w.must(json.Unmarshal([]byte(text(w.create(a.manifest(cmp.Or(name, hash), w.random)))), ro))
+	*ro = decode[v1alpha1.Rollout](w, w.create(a.manifest(cmp.Or(name, hash), w.random)))
 	ro.Status = v1alpha1.RolloutStatus{StableRS: hash, CurrentPodHash: hash, CurrentStepIndex: new(int32(0))}
 }
 

@@ -29,30 +29,19 @@ type Op struct {
 
 // RouteOps bring a planner's objects in line with its intent.
 func RouteOps(planner plan.Planner) []Op {
-	ops := targetOps(planner, planner.Plan)
-	if planner.Intent.AtRest() {
-		for i, op := range ops {
-			// A revert holds nothing new that a webhook could object to, such as an annotation just added to the config.
-			ops[i].Fallback = RevertOp(op.Ref, op.Owner, plan.Traffic).Plan
-		}
-	}
-	return ops
-}
-
-// UnrouteOps remove header and mirror routes, and nothing else.
-func UnrouteOps(planner plan.Planner) []Op { return targetOps(planner, planner.Unroute) }
-
-type planTarget func(context.Context, plan.Target, traffic.Reader, time.Time) (plan.Change, error)
-
-func targetOps(planner plan.Planner, planTarget planTarget) []Op {
 	var ops []Op
 	for _, target := range planner.Targets() {
-		ops = append(ops, Op{
+		op := Op{
 			Ref: target.Ref, Owner: planner.Intent.Owner(), Router: target.Router.Name(),
 			Plan: func(ctx context.Context, read traffic.Reader) (plan.Change, error) {
-				return planTarget(ctx, target, read, time.Now())
+				return planner.Plan(ctx, target, read, time.Now())
 			},
-		})
+		}
+		if planner.Intent.AtRest() {
+			// A revert holds nothing new that a webhook could object to, such as an annotation just added to the config.
+			op.Fallback = RevertOp(op.Ref, op.Owner, plan.Traffic).Plan
+		}
+		ops = append(ops, op)
 	}
 	return ops
 }

@@ -97,6 +97,8 @@ func (a *abortCommand) print(out, errs io.Writer, report emergency.Report) {
 		printLine(out, "%s: set status.abort%s", report.Rollout, suffix)
 	case emergency.AlreadyAborted:
 		printLine(out, "%s: already aborted%s", report.Rollout, suffix)
+	case emergency.Reverted:
+		printLine(out, "%s: already back on its stable revision%s", report.Rollout, suffix)
 	case emergency.Failed, emergency.NotOurs:
 	}
 	for _, entry := range report.Result.Entries {
@@ -104,8 +106,7 @@ func (a *abortCommand) print(out, errs io.Writer, report emergency.Report) {
 			printLine(out, "  %s: %s", entry.Ref, describeAbort(entry))
 		}
 	}
-	routed := report.Outcome == emergency.Aborted || report.Outcome == emergency.AlreadyAborted
-	if routed && report.Err == nil {
+	if report.Outcome.Drains() && report.Err == nil {
 		verb := map[bool]string{false: "gets", true: "would get"}[a.aborter.DryRun]
 		printLine(out, "  The canary %s no traffic.", verb)
 	}

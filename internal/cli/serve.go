@@ -98,7 +98,7 @@ func (s *serveSettings) serve(ctx context.Context) error {
 
 	options := engine.Options{
 		Loader:          config.Loader{Name: registeredName(os.Args[0]), Routers: s.aws.routers()},
-		RefreshInterval: s.refreshInterval, HoldLimit: s.holdLimit, Log: log,
+		RefreshInterval: s.refreshInterval, HoldLimit: s.holdLimit, Controller: parentController(), Log: log,
 	}
 	s.crossNamespace.applyTo(&options.Loader)
 	log.Info("Lanekeeper is starting", "version", version.Version, "name", options.Loader.Name)
@@ -128,6 +128,23 @@ func registeredName(program string) string {
 		return config.DefaultName
 	}
 	return filepath.Base(org) + "/" + filepath.Base(program)
+}
+
+// parentController reads the flags of the controller that started the plugin. It is nil on a system without /proc.
+func parentController() *engine.Controller {
+	command, err := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", os.Getppid()))
+	if err != nil {
+		return nil
+	}
+	return controllerOf(strings.Split(string(command), "\x00"))
+}
+
+func controllerOf(args []string) *engine.Controller {
+	flags := pflag.NewFlagSet("controller", pflag.ContinueOnError)
+	flags.ParseErrorsWhitelist.UnknownFlags = true
+	instance, namespace := flags.String("instance-id", "", ""), flags.StringP("namespace", "n", ownNamespace(), "")
+	_ = flags.Parse(args) // The controller has accepted them.
+	return &engine.Controller{Instance: *instance, Namespace: *namespace}
 }
 
 // ownNamespace finds the controller's namespace as the controller does.

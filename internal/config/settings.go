@@ -18,11 +18,13 @@ import (
 const (
 	maxSettle                 = 5 * time.Minute
 	defaultMinStableAvailable = "50%"
+	// minScaleDownDelay covers a Traefik, an ingress-nginx or an Istio at its usual pace.
+	minScaleDownDelay = 5 * time.Second
 )
 
 // Settings are the keys of the block that belong to no router.
 type Settings struct {
-	Settle             time.Duration    `json:"settle" help:"How long after its write a weight counts as verified. Default 0."`
+	Settle             time.Duration    `json:"settle" help:"How long proxies get to see a write before a step goes on. Default 0, and at least 5s before pods are removed."`
 	MinStableAvailable string           `json:"minStableAvailable" help:"How many available pods stable needs before Lanekeeper returns traffic to it on its own: a number, or a percentage of spec.replicas. Default 50%."`
 	IgnoreChecks       []string         `json:"ignoreChecks" help:"The ids of checks that are not to run for this Rollout."`
 	SessionAffinity    *affinity.Cookie `json:"sessionAffinity" help:"Keep each visitor on one version during an update, with a cookie. For Istio and Gateway API."`
@@ -86,3 +88,24 @@ func (s Settings) CheckStable(ro *v1alpha1.Rollout, stable rollout.Pods) error {
 		Errorf("the weights stay while stable has fewer than the %d available pods of minStableAvailable", needed).
 		WithHint("make the pods of revision %s ready; traffic then returns by itself", ro.Status.StableRS)
 }
+
+// LowestWeight is how far the canary's weight may decrease unless the controller asks for less.
+func (s Settings) LowestWeight(ro *v1alpha1.Rollout, pods rollout.Revisions) int64 {
+	replicas, most := rollout.Replicas(ro), rollout.MaxWeight(ro)
+	short := pods.Stable.Available < s.MinStablePods(replicas)
+	// After a promotion, both sides lead to stable's pods.
+	samePods := rollout.StableMoved(ro) ||
+		rollout.Promoted(ro) && rollout.Weights(ro).Canary.PodTemplateHash == ro.Status.StableRS
+	switch {
+	case pods.Stable.Available >= replicas, samePods, pods.Routed.Available == 0 && pods.Stable.Available > 0:
+		return 0
+	case rollout.Canary(ro).DynamicStableScale && (short || rollout.Aborting(ro) || pods.Canary.Available == 0):
+		return most - most*pods.Stable.Available/replicas // Stable is growing, and takes its share as it does.
+	case short:
+		return most
+	}
+	return 0
+}
+
+// ScaleDownDelay is how long pods must outlive the write that took their traffic away.
+func (s Settings) ScaleDownDelay() time.Duration { return max(s.Settle, minScaleDownDelay) }

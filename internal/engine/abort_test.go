@@ -199,10 +199,7 @@ func TestAnAbortThatSomeoneUndoesIsWrittenAgain(t *testing.T) {
 			expectCanary(t, c, "with no controller", 0, false)
 			c.SetIstioWeight("web", 50)
 		}
-		synctest.Wait()
-		if c.IstioWeight("web") != 50 {
-			t.Error("the tenth repair did not back off")
-		}
+		expectCanary(t, c, "at once", 0, false)
 	})
 }
 

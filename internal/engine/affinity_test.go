@@ -61,8 +61,8 @@ func TestCookieRulesGoInAFullPromotionWhoseCanaryHasNoPod(t *testing.T) {
 	runWithAffinity(t, func(t *testing.T, c *enginetest.Cluster) {
 		c.Patch("replicasets/web-new", "status: {availableReplicas: 0}")
 		c.Patch("rollouts/web", "status: {promoteFull: true}")
-		c.Engine.RemoveManagedRoutes(t.Context(), c.Rollout("web"))
-		expectCookies(t, c, "after RemoveManagedRoutes", false)
+		c.MustReconcile("web", 0)
+		expectCookies(t, c, "after the reconcile", false)
 	})
 }
 

@@ -10,24 +10,20 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/apply"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/batch"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/abort"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/lock"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/store"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/kube"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/logging"
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/metrics"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/recovery"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// removeRoutesWait is how long RemoveManagedRoutes keeps the controller waiting. Its
-// writes go on, but one that hangs must not delay the decrease in the SetWeight that follows.
-const removeRoutesWait = time.Second
+// firstReadWait is how long RemoveManagedRoutes keeps the controller waiting for the first read of a Rollout.
+const firstReadWait = time.Second
 
 // abortAttemptWait is how long a call waits for the plugin's own attempt at an abort, which has the same work to do.
 const abortAttemptWait = time.Second
@@ -42,76 +38,22 @@ func (e *Engine) UpdateHash(ro *v1alpha1.Rollout, hashes traffic.Pair) {
 	e.calls.update(rollout.Key(ro), func(s *rolloutState) { s.hashes = &hashes })
 }
 
-// RemoveManagedRoutes removes header and mirror routes, and nothing else. Errors become warnings.
+// RemoveManagedRoutes only makes sure that the Rollout is watched. The routes go in
+// one write with the weights, by the SetWeight that follows or else by a reconcile.
 func (e *Engine) RemoveManagedRoutes(ctx context.Context, ro *v1alpha1.Rollout) {
 	e.noteCall(ro)
-	ctx = e.logFor(context.WithoutCancel(ctx), ro)
-	if known := e.store.Rollout(rollout.Key(ro)); known != nil && abort.Requested(ro) && rollout.Newer(ro, known.Rollout) {
-		e.observe(rollout.RestoreZeros(ro, known.Rollout)) // The watch is behind or broken.
-	}
-	if known := e.store.Rollout(rollout.Key(ro)); known != nil && abort.Requested(known.Rollout) {
-		hclog.FromContext(ctx).Debug("leaving the routes to the abort")
-		return
-	}
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		err := recovery.Do(func() error { return e.removeRoutes(ctx, ro) })
-		if err != nil && !errors.Is(err, errAborted) && !errors.Is(err, errDeleted) {
-			metrics.Errors.WithLabelValues("RemoveManagedRoutes").Inc()
-			e.Warn(ro, err)
+	key := rollout.Key(ro)
+	switch known := e.store.Rollout(key); {
+	case known == nil:
+		ctx, cancel := context.WithTimeout(ctx, firstReadWait)
+		defer cancel()
+		if _, err := e.readStored(ctx, e.client.Urgent(), ro); err != nil {
+			e.cleanup.CheckLive(key) // That tries again.
 		}
-	}()
-	select {
-	case <-done:
-	case <-time.After(removeRoutesWait):
+		e.albStatus.RefreshSoon(key)
+	case rollout.Newer(ro, known.Rollout):
+		e.store.Observe(rollout.RestoreZeros(ro, known.Rollout)) // The watch is behind or broken.
 	}
-}
-
-func (e *Engine) removeRoutes(ctx context.Context, copied *v1alpha1.Rollout) error {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	c, err := e.begin(ctx, copied, lock.RemoveRoutes)
-	if err != nil {
-		return err
-	}
-	defer c.lease.Unlock()
-	defer e.albStatus.RefreshSoon(c.key)
-	if rollout.Promoted(copied) && rollout.StableMoved(copied) {
-		c.log.Debug("leaving the routes to SetWeight, as they lead to what are now the stable pods")
-		return nil
-	}
-	if c.keepsCookieRules() {
-		c.log.Debug("leaving the routes to SetWeight, as the cookie rules stay until the canary has all traffic")
-		return nil
-	}
-
-	last, current := e.store.Applied(c.key)
-	if current {
-		// SetWeight may not follow, and their absence is no drift.
-		c.lease.IfHeld(func() { e.store.Publish(last.WithoutRoutes()) })
-	}
-	in := rollout.Intent(c.ro.Rollout, 0, nil)
-	in.Cluster = e.client.ID()
-	planner := plannerFor(c.ro, in, last)
-	options := apply.Options{DecreaseOnly: true, Priority: c.priority}
-	result := e.applier(c.client, c.key).Apply(c.lease.Context, apply.UnrouteOps(planner), options)
-	e.status.RecordWrites(c.key, result)
-	if c.lease.Preempted() {
-		return nil
-	}
-	return result.Err()
-}
-
-// keepsCookieRules reports whether a full promotion is waiting for pods, while visitors are on both sides.
-func (c *call) keepsCookieRules() bool {
-	ro := c.ro.Rollout
-	if !ro.Status.PromoteFull || rollout.Promoted(ro) || rollout.Aborting(ro) ||
-		c.ro.ConfigErr != nil || c.ro.Config.SessionAffinity == nil {
-		return false
-	}
-	canary, err := c.replicaSets().Pods(c.lease.Context, ro, ro.Status.CurrentPodHash)
-	return err == nil && canary.Available > 0
 }
 
 // plannerFor lets the last good config stand in for a broken one. last may be nil.
@@ -195,7 +137,7 @@ func (e *Engine) begin(ctx context.Context, copied *v1alpha1.Rollout, priority l
 		e.cleanup.CheckLive(c.key)
 	}
 	if known == nil || rollout.Newer(copied, known.Rollout) {
-		e.observe(c.ro.Rollout)
+		e.store.Observe(c.ro.Rollout)
 	}
 	return c, nil
 }
@@ -231,5 +173,5 @@ func (e *Engine) readStored(
 	if err != nil {
 		return nil, err
 	}
-	return e.observe(stored).Rollout, nil
+	return e.store.Observe(stored).Rollout, nil
 }

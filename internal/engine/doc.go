@@ -2,7 +2,8 @@
 // Rollout between them.
 //
 // A call takes the Rollout's lock, builds an intent, has package apply write it,
-// and publishes one immutable store.Applied. The reconcilers in the packages
+// and publishes one immutable store.Applied. Where no call will come, reconcile
+// does the same for the stored Rollout. The reconcilers in the packages
 // below read that result and the latest copy of the Rollout. Each owns its own
 // state and its own queue, and has only the background rate limit.
 //

@@ -13,7 +13,6 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/apply"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/batch"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/abort"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/albstatus"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/cleanup"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/drift"
@@ -34,7 +33,9 @@ type Options struct {
 	RefreshInterval time.Duration
 	// HoldLimit is the longest that a hold waits for weights or targets.
 	HoldLimit time.Duration
-	Log       hclog.Logger
+	// Controller, if known, stands in for a first call that does not come.
+	Controller *Controller
+	Log        hclog.Logger
 }
 
 // Engine is safe for concurrent use.
@@ -45,8 +46,6 @@ type Engine struct {
 	locks   lock.Locks
 	calls   callState
 	scope   *scope
-	// observing keeps the abort watcher from seeing copies of a Rollout out of order.
-	observing sync.Mutex
 	// waiting has a token for each call that waits out a hold.
 	waiting chan struct{}
 	// missedAnswers loses a token whenever a call has waited for a quick answer in vain.
@@ -54,14 +53,14 @@ type Engine struct {
 
 	store     *store.Store
 	inventory *inventory.Inventory
-	abort     *abort.Watcher
 	status    *status.Reporter
 	checks    *verify.Checks
-	drift     *drift.Detector
+	drift     drift.Tracker
 	cleanup   *cleanup.Cleaner
 	albStatus *albstatus.Syncer
-	// promotions has the Rollouts whose return to stable waits.
-	promotions *queue.Queue[types.NamespacedName]
+	// aborts has the aborted Rollouts that are to be reconciled, and reconciles the others.
+	aborts, reconciles *queue.Queue[types.NamespacedName]
+	abortTimer         abortTimer
 }
 
 // New returns an engine that answers calls at once. Its background work needs Run.
@@ -75,10 +74,15 @@ func New(client *kube.Client, options Options) *Engine {
 		missedAnswers: rate.NewLimiter(missedAnswersPerSecond, missedAnswersPerSecond),
 	}
 	e.status = status.New(background, e.store, e.manages, options.Log)
-	e.abort = abort.NewWatcher(abortRouter{e})
-	e.promotions = queue.New(queue.Options{Name: "promotion", Workers: 4, MaxBackoff: 30 * time.Second}, e.finishPromotion)
-	e.checks = verify.New(checkListener{e.status, e.store})
-	e.drift = drift.New(background, e.store, e.status)
+	newQueue := func(options queue.Options, aborts bool) *queue.Queue[types.NamespacedName] {
+		return queue.New(options, func(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
+			return e.reconcile(ctx, key, aborts)
+		})
+	}
+	// There are so many workers that aborts which hang in a webhook delay no other.
+	e.aborts = newQueue(queue.Options{Name: "abort", Workers: 1000, MaxBackoff: 5 * time.Second}, true)
+	e.reconciles = newQueue(queue.Options{Name: "reconcile", Workers: 32, MaxBackoff: waitPoll}, false)
+	e.checks = verify.New(checkListener{e})
 	e.albStatus = albstatus.New(background, e.store, albstatus.Options{
 		Loader: options.Loader, Interval: options.RefreshInterval, Manages: e.manages, Warn: e.status.Warn,
 	})
@@ -87,10 +91,10 @@ func New(client *kube.Client, options Options) *Engine {
 	})
 	e.cleanup = cleanup.New(cleanup.Options{
 		Client: background, Applier: apply.Applier{Reader: background, Live: background, Writer: e.writer},
-		Store: observingStore{e.store, e}, Inventory: e.inventory, Reporter: e.status, Locks: &e.locks,
+		Store: e.store, Inventory: e.inventory, Reporter: e.status, Locks: &e.locks,
 		Loader: options.Loader, Covers: e.scope.covers, Forget: e.forget,
 	})
-	e.store.Replaced = e.forgetResults
+	e.store.OnChange = e.copyChanged
 	client.OnEvent(e.dispatch)
 	return e
 }
@@ -100,7 +104,7 @@ func (e *Engine) Run(ctx context.Context) {
 	ctx = hclog.WithContext(ctx, e.options.Log)
 	var running sync.WaitGroup
 	for _, run := range []func(context.Context){
-		e.abort.Run, e.status.Run, e.checks.Run, e.drift.Run, e.cleanup.Run, e.albStatus.Run, e.promotions.Run, e.resync,
+		e.aborts.Run, e.reconciles.Run, e.status.Run, e.checks.Run, e.cleanup.Run, e.albStatus.Run, e.resync,
 	} {
 		running.Go(func() { run(ctx) })
 	}
@@ -132,7 +136,7 @@ func (e *Engine) forget(key types.NamespacedName) {
 
 // forgetResults drops what followed from routing a Rollout, which a new one of its name must not inherit.
 func (e *Engine) forgetResults(key types.NamespacedName) {
-	e.abort.Forget(key)
+	e.abortTimer.forget(key)
 	e.checks.Forget(key)
 	e.drift.Forget(key)
 	e.status.Forget(key)

@@ -3,9 +3,6 @@ package engine
 import (
 	"time"
 
-	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
-
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/status"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/store"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/verify"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/kube"
@@ -21,7 +18,7 @@ func (e *Engine) dispatch(event kube.Event) {
 	}
 	for _, key := range event.Watchers {
 		if event.Ref.Kind == traffic.ReplicaSet {
-			e.abort.PodsChanged(key)
+			e.enqueue(key, 0)
 			continue
 		}
 		if event.Forbidden {
@@ -31,9 +28,10 @@ func (e *Engine) dispatch(event kube.Event) {
 		if event.Ref.IsList() {
 			e.cleanup.Check(key) // An object may have ceased to match a selector.
 		}
-		e.drift.ObjectChanged(key, event.Recorded)
-		if !event.Recorded {
-			e.abort.ObjectChanged(key)
+		if event.Recorded {
+			e.compareAfter(key, recordedDelay)
+		} else {
+			e.compareAfter(key, 0)
 			e.checks.ObjectChanged(key)
 			e.albStatus.RefreshSoon(key) // The load balancer may have come.
 		}
@@ -52,7 +50,7 @@ func (e *Engine) rolloutChanged(event kube.Event) {
 		return
 	}
 	before := e.store.Rollout(key)
-	e.observe(ro)
+	e.store.Observe(ro)
 	if !e.client.Watches(key, event.Ref) {
 		e.cleanup.CheckLive(key) // It was forgotten meanwhile, and no event would end this copy.
 		return
@@ -64,30 +62,22 @@ func (e *Engine) rolloutChanged(event kube.Event) {
 	}
 }
 
-// observe is the one way in for copies of Rollouts, so an abort begins with whichever shows it first.
-func (e *Engine) observe(ro *v1alpha1.Rollout) *store.Rollout {
-	e.observing.Lock()
-	defer e.observing.Unlock()
-	latest := e.store.Observe(ro)
-	e.abort.Observe(latest.Rollout)
-	return latest
+// copyChanged takes each new copy of a Rollout, so an abort begins with whichever read, call or event shows it first.
+func (e *Engine) copyChanged(before, latest *store.Rollout) {
+	if before != nil && before.UID != latest.UID {
+		e.forgetResults(latest.Key())
+	}
+	e.abortTimer.observe(before, latest)
+	e.enqueue(latest.Key(), 0)
 }
-
-// observingStore lets cleanup's live reads in by that way.
-type observingStore struct {
-	*store.Store
-	engine *Engine
-}
-
-func (s observingStore) Observe(ro *v1alpha1.Rollout) *store.Rollout { return s.engine.observe(ro) }
 
 // checkListener passes the results of checks on to the controller and to users.
 type checkListener struct {
-	status *status.Reporter
-	store  *store.Store
+	*Engine
 }
 
 func (l checkListener) CheckChanged(key verify.Key, id verify.ID, result traffic.Verification) {
+	l.enqueue(key.Rollout, 0)
 	if key.Purpose.Promotion {
 		l.status.Requeue(key.Rollout, "", "")
 		return

@@ -19,20 +19,19 @@ const (
 )
 
 // mustGoOn reports whether a SetWeight that failed or holds must report success
-// all the same. The controller aborts for a failed analysis or a progress deadline
-// only after routing has succeeded, so an error would keep a failed canary serving.
+// all the same. The controller aborts for a failed analysis only
+// after routing has succeeded, so an error would keep a failed canary serving.
 func (e *Engine) mustGoOn(c *call, applied *store.Applied) bool {
 	ro := c.ro.Rollout
 	if rollout.Aborting(ro) {
 		// The controller keeps the canary's pods for a weight that stays, and it has stable to scale up.
 		in := applied.Planner.Intent
-		return in.Weight > 0 && in.Weight >= int64(rollout.Weights(ro).Canary.Weight) &&
-			in.Weight >= applied.Result.CanaryWeight(in.Max)
+		return in.Weight > 0 && applied.Requested >= int64(rollout.Weights(ro).Canary.Weight) &&
+			applied.Requested >= applied.Result.CanaryWeight(in.Max) && applied.Err != nil
 	}
 	ctx, cancel := context.WithTimeout(c.lease.Unbounded, afterFailureTimeout)
 	defer cancel()
-	full := applied.Requested == rollout.MaxWeight(ro)
-	return e.analysisFailed(ctx, ro, full) || applied.Err != nil && !full && overdue(ctx, c, applied)
+	return e.analysisFailed(ctx, ro, applied.Requested == rollout.MaxWeight(ro))
 }
 
 // analysisFailed reports whether the controller will abort the Rollout if this reconcile goes on.
@@ -51,17 +50,4 @@ func (e *Engine) analysisFailed(ctx context.Context, ro *v1alpha1.Rollout, full 
 		return !full || seenFor > cacheLag || err == nil && time.Since(ended) > time.Second+cacheLag
 	}
 	return false
-}
-
-// overdue reports whether the controller will abort for the progress deadline. It must not be able to promote instead.
-func overdue(ctx context.Context, c *call, applied *store.Applied) bool {
-	ro := c.ro.Rollout
-	if !rollout.Overdue(ro, int32(applied.Requested), applied.Drained(), time.Now()) {
-		return false
-	}
-	if rollout.CurrentStep(ro) != nil && !ro.Status.PromoteFull {
-		return true
-	}
-	pods, err := c.replicaSets().Pods(ctx, ro, ro.Status.CurrentPodHash)
-	return err == nil && pods.Available == 0
 }

@@ -20,9 +20,12 @@ const (
 	holdPrefix    = "Waiting, not failing:"
 	metadataLimit = 5 * time.Second
 
+	// canaryHoldLimit is short, since that hold also keeps stable or a fix from getting its pods.
+	canaryHoldLimit = 30 * time.Second
+
 	// maxWaitingCalls leaves most of the controller's ten workers free.
 	maxWaitingCalls = 4
-	// maxCallWait is the longest that one call waits, and how long after settle waiting is still tried.
+	// maxCallWait is the longest that one call waits, and how long after the earliest end of a hold waiting is still tried.
 	maxCallWait = 10 * time.Second
 )
 
@@ -33,7 +36,8 @@ type hold struct {
 	what  string
 	cause error
 	since time.Time
-	limit time.Duration
+	// delay is the least that it lasts, and limit the most.
+	delay, limit time.Duration
 }
 
 // start returns the wait of a hold that has a cause. Past the limit, it warns and returns nil.
@@ -48,45 +52,70 @@ func (e *Engine) start(c *call, h hold) *store.Wait {
 		return nil
 	}
 	message := fmt.Sprintf("%s: holding %s for at most %s: %v", ref, h.what, h.limit, h.cause)
-	return &store.Wait{Reason: h.reason, Message: message, Since: h.since, Hold: true}
+	return &store.Wait{Reason: h.reason, Message: message, Since: h.since, Until: h.since.Add(h.delay), Hold: true}
 }
 
-// holdWeights keeps stable from shrinking under traffic that it still gets. The status
-// advances only when SetWeight succeeds, so it tells of an increase across a restart.
-func (e *Engine) holdWeights(c *call, applied *store.Applied) *store.Wait {
-	if applied.Verification == nil || applied.Verification.State.Final() ||
-		!rollout.StableShrinks(c.ro.Rollout, applied.Planner.Intent) {
+// nextScaleDown returns the hold, without its cause, that keeps the controller from removing pods which
+// proxies may still send requests to. It is nil if the controller's next move removes no such pods.
+// The status advances only when SetWeight succeeds, so it tells of that move across a restart.
+func (e *Engine) nextScaleDown(applied, last *store.Applied) *hold {
+	ro, in, delay := applied.Rollout.Rollout, applied.Planner.Intent, applied.Rollout.Config.ScaleDownDelay()
+	h := &hold{reason: rollout.ReasonAwaitingWeights}
+	if kept := rollout.StableScaleDown(ro, in); kept < delay {
+		h.what, h.since, h.delay = "the scale-down of stable", applied.WrittenAt, delay-kept
+		h.limit = e.options.HoldLimit + h.delay
+		return h
+	}
+	old, kept := rollout.OldRevision(ro, in)
+	h.what = "the scale-down of revision " + old.PodTemplateHash
+	if old.Weight > 0 && old.PodTemplateHash != last.OldRevision && last.Rollout != nil {
+		// The controller may have taken its traffic away itself, by moving a Service.
+		applied.OldRevision, applied.DecreasedAt = old.PodTemplateHash, time.Now()
+	}
+	if canaryKept := rollout.CanaryScaleDown(ro, applied.Requested); canaryKept < kept {
+		h.what, kept = "the scale-down of the canary", canaryKept
+	}
+	delay = min(delay, canaryHoldLimit)
+	h.since, h.delay = applied.DecreasedAt, delay-kept
+	h.limit = min(e.options.HoldLimit, canaryHoldLimit) + h.delay
+	if kept >= delay || time.Since(h.since) >= h.limit {
 		return nil
 	}
-	return e.start(c, hold{
-		reason: rollout.ReasonAwaitingWeights, what: "the scale-down of stable", cause: applied.Verification.Reason,
-		since: applied.WrittenAt, limit: e.options.HoldLimit + c.ro.Config.Settle,
-	})
+	return h
 }
 
-// waitOutHold waits in the call for a weight to be verified, and returns the
-// result as it then stands. Each hold that it saves is a Warning less, and
-// the controller's back-off would add up to 10 s to it.
-func (e *Engine) waitOutHold(c *call, applied, last *store.Applied) *store.Applied {
-	if applied.Wait == nil || applied.Wait.Reason != rollout.ReasonAwaitingWeights {
-		return applied
+// holdScaleDown holds until the weights are verified, and the delay has passed. Even a
+// router that verifies tells only that its controller has the weights, and not its proxies.
+func (e *Engine) holdScaleDown(c *call, applied *store.Applied, h hold) *store.Wait {
+	switch {
+	case applied.Verifying():
+		h.cause = applied.Verification.Reason
+	case time.Since(h.since) < h.delay:
+		h.cause = fmt.Errorf("proxies get %s to see the weights; this ends by itself", h.delay)
+	}
+	return e.start(c, h)
+}
+
+// waitOutHold waits in the call until the hold of a scale-down may have ended, and reports whether it did wait.
+// Each hold that it saves is a Warning less, and the controller's back-off would add up to 10 s to it.
+func (e *Engine) waitOutHold(c *call, applied *store.Applied) bool {
+	if !applied.Awaits(rollout.ReasonAwaitingWeights) || time.Since(applied.Wait.Until) > maxCallWait {
+		return false
 	}
 	select {
 	case e.waiting <- struct{}{}:
 		defer func() { <-e.waiting }()
 	default:
-		return applied
+		return false
 	}
-	expected := time.Until(applied.WrittenAt.Add(c.ro.Config.Settle + maxCallWait))
-	remaining := time.Until(applied.Wait.Since.Add(e.options.HoldLimit + c.ro.Config.Settle))
-	verified := *applied
-	verified.Verification = e.awaitVerification(c, applied, min(expected, remaining, maxCallWait))
-	if !verified.Verification.State.Final() {
-		return applied
+	ctx, cancel := context.WithTimeout(c.lease.Context, maxCallWait)
+	defer cancel()
+	e.checks.Await(ctx, weightsKey(applied))
+	select {
+	case <-time.After(time.Until(applied.Wait.Until)):
+	case <-ctx.Done():
 	}
-	verified.Wait = e.holdMetadata(c, last)
-	e.replaceResult(c, &verified)
-	return &verified
+	return c.lease.Context.Err() == nil
 }
 
 // holdMetadata lets an analysis start only from a copy of the Rollout that has
@@ -116,7 +145,7 @@ func (e *Engine) holdMetadata(c *call, last *store.Applied) *store.Wait {
 	case err != nil:
 	case empty >= 0:
 		err = fmt.Errorf("%s has no value; check the path and the load balancer, "+
-			"and that the plugin has --aws-verify-target-group if it is the load balancer's", fields[empty])
+			"and that the plugin may ask AWS if it is the load balancer's", fields[empty])
 	case !rollout.HasALBs(ro, albs):
 		err = errors.New("status.alb has just changed; this ends by itself")
 	}
@@ -129,7 +158,7 @@ func (e *Engine) holdMetadata(c *call, last *store.Applied) *store.Wait {
 func metadataHoldStart(ro *v1alpha1.Rollout, last *store.Applied) time.Time {
 	condition := rollout.Condition(ro, rollout.TrafficRouted)
 	switch {
-	case last.Wait != nil && last.Wait.Reason == rollout.ReasonAwaitingMetadata:
+	case last.Awaits(rollout.ReasonAwaitingMetadata):
 		return last.Wait.Since
 	case last.Rollout == nil && condition.Reason == rollout.ReasonAwaitingMetadata:
 		return condition.LastTransitionTime.Time // An earlier process began this hold.

@@ -15,6 +15,7 @@ import (
 func skipToTheEnd(c *enginetest.Cluster, available int) {
 	c.Patch("rollouts/web", "status: {currentStepIndex: 4, conditions: [{type: Progressing, status: 'True', lastUpdateTime: '"+
 		time.Now().UTC().Format(time.RFC3339)+"'}]}")
+	c.ScaleCanary("web")
 	setAvailable(c, "new", available)
 }
 
@@ -100,12 +101,12 @@ func TestCleanupWaitsForStablesPods(t *testing.T) {
 	})
 }
 
-func TestAStepWithNoPodsToRouteToIsVerified(t *testing.T) {
+func TestAStepWithNoPodsToRouteToIsNotHeld(t *testing.T) {
 	const scaledToZero = `{spec: {strategy: {canary: {steps: [{setCanaryScale: {replicas: 0}}, {setWeight: 20}]}}},
   status: {currentStepIndex: 1}}`
 	for patch, want := range map[string]engine.Verdict{
-		"spec: {replicas: 0}":  engine.Verified,
-		scaledToZero:           engine.Verified,
+		"spec: {replicas: 0}":  engine.NoOpinion,
+		scaledToZero:           engine.NoOpinion,
 		"spec: {replicas: 10}": engine.NotVerified,
 	} {
 		enginetest.Run(t, enginetest.Options{}, func(t *testing.T, c *enginetest.Cluster) {

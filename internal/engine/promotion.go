@@ -7,27 +7,14 @@ import (
 	"time"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/ptr"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/apply"
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/batch"
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/abort"
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/lock"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/store"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/verify"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/service"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
-)
-
-const (
-	// promotionPoll is how long the wait after a promotion goes without a call before the plugin looks at it itself.
-	promotionPoll = 5 * time.Second
-	// defaultScaleDownDelay is the controller's scaleDownDelaySeconds.
-	defaultScaleDownDelay = 30
 )
 
 // deferReturnToStable keeps a router's traffic on the canary's side after a
@@ -38,7 +25,7 @@ const (
 // wait becomes a hold only when the controller's next move would take pods away.
 func (e *Engine) deferReturnToStable(c *call, planner plan.Planner, ops []apply.Op, last *store.Applied) *store.Wait {
 	ro := c.ro.Rollout
-	known := rollout.StableMoved(ro) || awaitsTargets(last)
+	known := rollout.StableMoved(ro) || last.Awaits(rollout.ReasonAwaitingTargets)
 	// After a restart or a failure, only the objects can tell that a wait is under way.
 	possible := (last.Rollout == nil || last.Err != nil) &&
 		rollout.Weights(ro).Canary.PodTemplateHash == ro.Status.StableRS &&
@@ -48,7 +35,7 @@ func (e *Engine) deferReturnToStable(c *call, planner plan.Planner, ops []apply.
 	}
 	var wait *store.Wait
 	for _, router := range planner.Routers {
-		if !mustWait(router, planner.Intent, c.ro.Config) && !emptiesStableService(ro, router, planner.Intent) {
+		if !mustWait(router, planner.Intent, promotionSettle(c.ro)) {
 			continue
 		}
 		side := lookAt(c, planner, router)
@@ -70,41 +57,18 @@ func (e *Engine) deferReturnToStable(c *call, planner plan.Planner, ops []apply.
 	return wait
 }
 
-func awaitsTargets(applied *store.Applied) bool {
-	return applied != nil && applied.Wait != nil && applied.Wait.Reason == rollout.ReasonAwaitingTargets
-}
-
-// finishPromotion repeats the last call while the return to stable waits. No call
-// comes while stable lacks a pod, and the next revision would take the canary's side with all of its traffic.
-func (e *Engine) finishPromotion(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
-	lease, err := e.locks.Lock(ctx, key, lock.RemoveRoutes)
-	if err != nil {
-		return 0, err
+// promotionSettle is how long proxies get to see stable's new pods. Until they do, they need the old ones.
+func promotionSettle(ro *store.Rollout) time.Duration {
+	if delay := ro.Config.ScaleDownDelay(); rollout.ScaleDownDelay(ro.Rollout) < delay {
+		return delay
 	}
-	defer lease.Unlock()
-	last, current := e.store.Applied(key)
-	latest := e.store.Rollout(key)
-	if !current || !awaitsTargets(last) || latest == nil || latest.DeletionTimestamp != nil ||
-		abort.Requested(latest.Rollout) || latest.Status.StableRS != last.Rollout.Status.StableRS ||
-		!slices.Equal(latest.Select(lease.Context, e.client.Watching(key)).Named, last.Rollout.Named) {
-		return 0, nil
-	}
-	c := e.newCall(key, lease, batch.Normal)
-	c.ro = last.Rollout
-	c.log.Debug("looking at the return to stable without a call")
-	applied := e.route(c, request{weight: int32(last.Requested), hashes: last.Planner.Intent.Hashes}, last)
-	if applied.Err != nil && !lease.Preempted() {
-		e.status.Warn(key, applied.Err)
-		return 0, applied.Err
-	}
-	e.publish(c, applied)
-	return 0, nil
+	return ro.Config.Settle
 }
 
 // mustWait reports whether a router's stable side has been pointed at other pods, and something is to be awaited.
-func mustWait(router traffic.Router, in *traffic.Intent, cfg config.Config) bool {
+func mustWait(router traffic.Router, in *traffic.Intent, settle time.Duration) bool {
 	_, gated := router.(traffic.PromotionGate)
-	if !gated && cfg.Settle == 0 {
+	if !gated && settle == 0 {
 		return false
 	}
 	// Ping and pong only swap their roles.
@@ -155,10 +119,10 @@ func lookAt(c *call, planner plan.Planner, router traffic.Router) (side stableSi
 func (e *Engine) awaitStableSide(
 	c *call, router traffic.Router, in *traffic.Intent, side stableSide, last *store.Applied,
 ) *store.Wait {
-	ro, settle := c.ro.Rollout, c.ro.Config.Settle
+	ro, settle := c.ro.Rollout, promotionSettle(c.ro)
 	spec := verify.Spec{
 		ID: verify.ID{Revision: ro.Status.StableRS, Settle: settle}, Since: time.Now(), Delay: settle,
-		Pending: fmt.Errorf("settle gives proxies %s to see stable's new pods", settle),
+		Pending: fmt.Errorf("proxies get %s to see stable's new pods", settle),
 	}
 	if !side.relabelledAt.IsZero() {
 		spec.ID.WrittenAt = side.relabelledAt.UnixMilli()
@@ -173,9 +137,6 @@ func (e *Engine) awaitStableSide(
 		}
 	}
 	if emptiesStableService(ro, router, in) && !side.carries {
-		if settle == 0 {
-			spec.Pending = fmt.Errorf("the stable Service %s has yet to show the new pods", in.Services.Stable)
-		}
 		spec.Verify = func(ctx context.Context, notBefore time.Time) traffic.Verification {
 			return service.StableReady(ctx, in, verify.Env(e.client.Background(), notBefore))
 		}
@@ -205,8 +166,7 @@ func oldPodsAtRisk(ro *v1alpha1.Rollout, promotedAt time.Time, side stableSide, 
 	if rollout.Canary(ro).DynamicStableScale {
 		return side.carries // Otherwise they are gone already.
 	}
-	delay := time.Duration(ptr.Deref(rollout.Canary(ro).ScaleDownDelaySeconds, defaultScaleDownDelay)) * time.Second
-	return (side.carries || gated) && time.Since(promotedAt) >= delay-time.Second
+	return (side.carries || gated) && time.Since(promotedAt) >= rollout.ScaleDownDelay(ro)-time.Second
 }
 
 // completedAt is when the Rollout was promoted, or when a revision came after that.

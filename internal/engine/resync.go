@@ -9,9 +9,6 @@ import (
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/apply"
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/abort"
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/store"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/kube"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/logging"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/recovery"
@@ -27,24 +24,37 @@ const (
 	resyncRetry = 5 * time.Second
 )
 
+// Controller is the controller that started the plugin.
+type Controller struct {
+	// Instance is its --instance-id, and Namespace one that it covers.
+	Instance, Namespace string
+}
+
 // scope is what the engine learns of its controller from the first call, since
 // a plugin is given none of its flags.
 type scope struct {
 	once sync.Once
-	// known is closed once instance and namespace are set.
+	// known is closed once the Controller is set.
 	known chan struct{}
-	// instance is the instance-id label of the first Rollout that was called for.
-	instance, namespace string
+	Controller
 	// lastFirstCall is when a Rollout was last called for for the first time.
 	lastFirstCall atomic.Pointer[time.Time]
 }
 
-func newScope() *scope { return &scope{known: make(chan struct{})} }
+func newScope() *scope {
+	s := &scope{known: make(chan struct{})}
+	s.lastFirstCall.Store(new(time.Time))
+	return s
+}
 
 func (s *scope) onFirstCall(ro *v1alpha1.Rollout) {
 	s.lastFirstCall.Store(new(time.Now()))
+	s.learn(Controller{Instance: ro.Labels[v1alpha1.LabelKeyControllerInstanceID], Namespace: ro.Namespace})
+}
+
+func (s *scope) learn(controller Controller) {
 	s.once.Do(func() {
-		s.instance, s.namespace = ro.Labels[v1alpha1.LabelKeyControllerInstanceID], ro.Namespace
+		s.Controller = controller
 		close(s.known)
 	})
 }
@@ -53,7 +63,7 @@ func (s *scope) onFirstCall(ro *v1alpha1.Rollout) {
 func (e *Engine) Controller(ctx context.Context) (instance, namespace string, err error) {
 	select {
 	case <-e.scope.known:
-		return e.scope.instance, e.scope.namespace, nil
+		return e.scope.Instance, e.scope.Namespace, nil
 	case <-ctx.Done():
 		return "", "", ctx.Err()
 	}
@@ -63,7 +73,7 @@ func (e *Engine) Controller(ctx context.Context) (instance, namespace string, er
 func (s *scope) covers(ro *v1alpha1.Rollout) bool {
 	select {
 	case <-s.known:
-		return ro.Labels[v1alpha1.LabelKeyControllerInstanceID] == s.instance
+		return ro.Labels[v1alpha1.LabelKeyControllerInstanceID] == s.Instance
 	default:
 		return false
 	}
@@ -72,6 +82,11 @@ func (s *scope) covers(ro *v1alpha1.Rollout) bool {
 // resync brings a call for each Rollout after a restart of the plugin alone.
 // Until then nothing would watch its objects.
 func (e *Engine) resync(ctx context.Context) {
+	if controller := e.options.Controller; controller != nil {
+		// The controller starts the plugin and makes no call, if every Rollout's stable lacks pods.
+		silence := time.AfterFunc(resyncDelay, func() { e.scope.learn(*controller) })
+		defer silence.Stop()
+	}
 	select {
 	case <-ctx.Done():
 		return
@@ -99,7 +114,7 @@ func (e *Engine) resync(ctx context.Context) {
 func (e *Engine) resume(ctx context.Context) error {
 	err := e.resumeIn(ctx, "")
 	if errors.Is(err, traffic.ErrForbidden) { // A namespaced install.
-		err = e.resumeIn(ctx, e.scope.namespace)
+		err = e.resumeIn(ctx, e.scope.Namespace)
 	}
 	if err != nil && !errors.Is(err, traffic.ErrForbidden) {
 		return err
@@ -119,37 +134,13 @@ func (e *Engine) resumeIn(ctx context.Context, namespace string) error {
 			all = append(all, ro)
 		}
 	})
-	var silent []*v1alpha1.Rollout
 	for _, ro := range all {
 		key := rollout.Key(ro)
-		if applied, _ := e.store.Applied(key); applied == nil {
-			silent = append(silent, ro)
-		}
 		if !e.calls.hasCalled(key) {
 			logging.Rollout(e.options.Log, key).Debug("requeueing, as no call has come since the start")
 			e.cleanup.CheckLive(key) // That also watches it.
 			e.status.Requeue(key, rollout.ReasonResumed, "Lanekeeper has started, and checks the routing again")
 		}
 	}
-	for _, ro := range silent {
-		e.recordLiveWeights(ctx, e.store.WithConfig(ro))
-	}
 	return err
-}
-
-// recordLiveWeights gives a Rollout its weight metric. While stable lacks pods, no SetWeight comes that would.
-func (e *Engine) recordLiveWeights(ctx context.Context, ro *store.Rollout) {
-	routed := func() bool {
-		applied, _ := e.store.Applied(ro.Key())
-		return applied != nil
-	}
-	if routed() {
-		return
-	}
-	ro = ro.Select(ctx, e.client.Background())
-	planner := ro.Planner(abort.KeepWeights(ro.Rollout, e.client.ID()))
-	result := apply.Preview(ctx, e.client.Background(), apply.RouteOps(planner), apply.Options{DecreaseOnly: true})
-	if !routed() && e.store.Rollout(ro.Key()) != nil {
-		e.status.RecordWeights(planner, result)
-	}
 }

@@ -14,6 +14,7 @@ import (
 // promoteWithSettle promotes web from a weight, and returns the outcome of the reconcile that follows.
 func promoteWithSettle(c *enginetest.Cluster, weight int32) error {
 	c.Patch("rollouts/web", "status: {currentStepIndex: 4}")
+	c.ScaleCanary("web")
 	c.MustReconcile("web", weight)
 	kubetest.Advance(time.Minute)
 	c.Promote("web")
@@ -84,7 +85,7 @@ func TestACallWaitsOutSettleBeforeStableShrinksUnlessAnAbortComes(t *testing.T) 
 		c.Patch("rollouts/web", dynamicScale)
 		c.MustReconcile("web", 0)
 		start := time.Now()
-		if verdict := c.Step("web", 20); verdict != engine.Verified || time.Since(start) != 5*time.Second {
+		if verdict := c.Step("web", 20); verdict != engine.NoOpinion || time.Since(start) != 5*time.Second {
 			t.Errorf("the step is %s after %s", verdict, time.Since(start))
 		}
 
@@ -136,12 +137,12 @@ func TestWithDynamicStableScaleTheReturnToStableWaitsForItsEndpoints(t *testing.
 		if err := promoteWithSettle(c, 100); err != nil {
 			t.Fatal(err)
 		}
-		kubetest.Advance(3 * time.Second)
+		kubetest.Advance(6 * time.Second)
 		c.MustReconcile("web", 0)
 		expectCanary(t, c, "while stable has no endpoint", 100, false)
 
 		c.Patch("endpoints/web-stable", promotedPod)
-		kubetest.Advance(time.Second)
+		kubetest.Advance(3 * time.Second)
 		c.MustReconcile("web", 0)
 		expectCanary(t, c, "once stable has the promoted pod", 0, false)
 		if warnings := c.Events("Warning"); len(warnings) > 0 {

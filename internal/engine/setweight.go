@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,11 +10,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/apply"
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/abort"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/lock"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/store"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/metrics"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/service"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
@@ -37,10 +38,13 @@ func (e *Engine) SetWeight(
 	last := e.store.Begin(c.ro)
 	applied := e.route(c, asked, last)
 	e.publish(c, applied)
-	applied = e.waitOutHold(c, applied, last)
+	if e.waitOutHold(c, applied) {
+		applied = e.route(c, asked, applied)
+		e.publish(c, applied)
+	}
 	e.albStatus.RefreshSoon(c.key)
 	e.cleanup.Check(c.key)
-	c.prepareForAbort()
+	e.enqueue(c.key, callDelay) // The controller may have called with an old copy, and not call again.
 	e.checkRollout(c, last)
 
 	err = e.answer(c, applied)
@@ -64,7 +68,7 @@ func (e *Engine) answer(c *call, applied *store.Applied) error {
 	var err error
 	switch {
 	case c.lease.Preempted():
-		e.abort.ObjectChanged(c.key) // A write that was in flight may have followed the abort's read.
+		e.compareAfter(c.key, 0) // A write that was in flight may have followed the abort's read.
 		return lateCallError(c.key)
 	case applied.Err != nil:
 		metrics.Errors.WithLabelValues("SetWeight").Inc()
@@ -84,14 +88,15 @@ func (e *Engine) answer(c *call, applied *store.Applied) error {
 
 // route plans, writes and holds, in that order. Only the wait after a promotion comes before its write.
 func (e *Engine) route(c *call, asked request, last *store.Applied) *store.Applied {
-	applied := &store.Applied{Rollout: c.ro, Requested: min(max(int64(asked.weight), 0), rollout.MaxWeight(c.ro.Rollout))}
-	if c.ro.ConfigErr != nil && !rollout.Aborting(c.ro.Rollout) {
+	applied := &store.Applied{Rollout: c.ro, Trigger: asked.trigger}
+	applied.Requested = min(max(int64(asked.weight), 0), rollout.MaxWeight(c.ro.Rollout))
+	if c.ro.ConfigErr != nil && last.LastRouters == nil && !rollout.Aborting(c.ro.Rollout) {
 		applied.Err = c.ro.ConfigErr
 		applied.SetResult(apply.Result{}, last)
 		return applied
 	}
 	in, intentErr := e.intent(c, asked)
-	applied.Planner = plannerFor(c.ro, in, last)
+	applied.Planner = plannerFor(c.ro, c.withinStablePods(in, asked.lowest), last)
 	warnings, refusal := applied.Planner.Refusals()
 	e.status.Warn(c.key, warnings...)
 
@@ -99,28 +104,27 @@ func (e *Engine) route(c *call, asked request, last *store.Applied) *store.Appli
 	options.Deadline, _ = c.lease.Context.Deadline()
 	if in.Aborting {
 		e.status.Warn(c.key, c.ro.ConfigErr, intentErr, refusal)
-		request := e.abortRequest(c, applied.Planner, last, options)
-		request.FromController = true
-		applied.SetResult(abort.Apply(c.lease.Unbounded, e.applier(c.client, c.key), request), last)
-		e.checks.Forget(c.key)
-		if !in.AtRest() && last.Wait != nil && last.Wait.Reason == rollout.ReasonAwaitingStablePods {
-			applied.Wait = last.Wait // The abort watcher ends it.
-		}
+		applied.SetResult(e.applyAbort(c, applied, last, options), last)
+		e.checks.CancelPromotion(c.key)
+	} else {
+		applied.Err = traffic.Join(c.ro.ConfigErr, intentErr, refusal)
+		options.DecreaseOnly = applied.Err != nil
+		ops := apply.RouteOps(applied.Planner)
+		applied.Wait = e.deferReturnToStable(c, applied.Planner, ops, last)
+		applied.SetResult(e.applyWithinPods(c, applied, ops, options), last)
+	}
+	if applied.Err != nil || applied.Wait != nil || c.lease.Preempted() {
 		return applied
 	}
-
-	applied.Err = traffic.Join(intentErr, refusal)
-	options.DecreaseOnly = applied.Err != nil
-	ops := apply.RouteOps(applied.Planner)
-	applied.Wait = e.deferReturnToStable(c, applied.Planner, ops, last)
-	applied.SetResult(e.applyWithinPods(c, applied, ops, options), last)
-	if applied.Err != nil || applied.Wait != nil {
-		return applied
+	scaleDown := e.nextScaleDown(applied, last)
+	applied.Verification = e.verifyWeights(c, applied, scaleDown != nil)
+	if scaleDown != nil {
+		applied.Wait = e.holdScaleDown(c, applied, *scaleDown)
 	}
-	applied.Verification = e.verifyWeights(applied)
-	applied.Verification = e.awaitQuickAnswer(c, applied)
-	applied.Wait = e.holdWeights(c, applied)
-	if applied.Wait == nil {
+	if asked.trigger != store.Call || applied.Wait == nil {
+		applied.Wait = cmp.Or(e.awaitStable(c, asked, applied, last), applied.Wait)
+	}
+	if asked.trigger == store.Call && applied.Wait == nil {
 		applied.Wait = e.holdMetadata(c, last)
 	}
 	return applied
@@ -151,17 +155,19 @@ func (e *Engine) replaceResult(c *call, applied *store.Applied) {
 	c.lease.IfHeld(func() {
 		e.store.Publish(applied)
 		e.status.RecordResult(applied)
+		e.abortTimer.record(applied)
 		if !applied.Done() || applied.Planner.Intent.Hashes == nil {
 			return // It may not have read all that it will.
 		}
 		watched := append(slices.Concat(applied.Result.Read, c.ro.Lists()), traffic.RolloutRef(c.key))
-		if !applied.Planner.Intent.Promoted {
-			watched = append(watched, rollout.ReplicaSetRef(c.ro.Rollout, c.ro.Status.StableRS))
+		if in := applied.Planner.Intent; !in.Promoted || in.Aborting {
+			for _, hash := range []string{c.ro.Status.StableRS, c.ro.Status.CurrentPodHash} {
+				watched = append(watched, rollout.ReplicaSetRef(c.ro.Rollout, hash))
+			}
+			for _, name := range []string{in.Services.Stable, in.Services.Canary, in.PingPong.Canary} {
+				watched = append(watched, in.Ref(service.Kind, name))
+			}
 		}
 		e.client.Retain(c.key, watched...)
 	})
-	e.drift.Published(c.key)
-	if awaitsTargets(applied) {
-		e.promotions.AddAfter(c.key, promotionPoll)
-	}
 }

@@ -59,7 +59,7 @@ func (e *Engine) verdict(ro *v1alpha1.Rollout, weight int32) Verdict {
 		return NotVerified
 	case !verify.Verifies(applied.Rollout.Config):
 		return NoOpinion
-	case awaitsPods(applied) || applied.Verification == nil || !applied.Verification.State.Final():
+	case awaitsPods(applied) || applied.Verification == nil || applied.Verifying():
 		return NotVerified
 	case applied.Verification.State == traffic.Unverified:
 		return NoOpinion
@@ -78,41 +78,33 @@ func awaitsPods(applied *store.Applied) bool {
 
 func weightsKey(applied *store.Applied) verify.Key { return verify.Key{Rollout: applied.Rollout.Key()} }
 
-// verifyWeights begins the check of a result's weights, or finds the one under
-// way. It returns nil where the controller would not wait for the answer.
-func (e *Engine) verifyWeights(applied *store.Applied) *traffic.Verification {
-	ro, in := applied.Rollout.Rollout, applied.Planner.Intent
-	needed := rollout.Verifiable(ro) && (!awaitsPods(applied) || !in.AtRest()) || rollout.StableShrinks(ro, in)
+// verifyWeights begins the check of a result's weights, or finds the one under way. It returns
+// nil where the controller would not wait for the answer. held says that a scale-down waits for it.
+//
+// It waits where the data plane is likely to answer within moments. That saves
+// two writes of the condition, and a reconcile for each.
+func (e *Engine) verifyWeights(c *call, applied *store.Applied, held bool) *traffic.Verification {
+	ro, in, key := applied.Rollout.Rollout, applied.Planner.Intent, weightsKey(applied)
+	needed := held || rollout.Verifiable(ro) && (!awaitsPods(applied) || !in.AtRest())
 	if !needed || !verify.Verifies(applied.Rollout.Config) {
-		e.checks.Cancel(weightsKey(applied))
+		e.checks.Cancel(key)
 		return nil
 	}
-	result, _ := e.checks.Check(weightsKey(applied), verify.Weights(e.client.Background(), applied))
-	return &result
-}
-
-// awaitQuickAnswer waits in the call where the data plane is likely to answer
-// within moments. That saves two writes of the condition, and a reconcile for each.
-func (e *Engine) awaitQuickAnswer(c *call, applied *store.Applied) *traffic.Verification {
+	spec := verify.Weights(e.client.Background(), applied)
+	result, _ := e.checks.Check(key, spec)
 	age := max(time.Since(applied.WrittenAt), 0) // Another node's clock may have written it.
 	limit := verify.AnswerTime(c.ro.Config) - age
-	if applied.Verification == nil || applied.Verification.State.Final() || limit <= 0 || e.missedAnswers.Tokens() < 1 {
-		return applied.Verification
+	if result.State.Final() || limit <= 0 || held || e.missedAnswers.Tokens() < 1 {
+		return &result
 	}
-	result := e.awaitVerification(c, applied, limit)
+	ctx, cancel := context.WithTimeout(c.lease.Context, limit)
+	defer cancel()
+	e.checks.Await(ctx, key)
+	if !c.lease.Preempted() { // An abort ends the check, and it must not begin again.
+		result, _ = e.checks.Check(key, spec)
+	}
 	if !result.State.Final() {
 		e.missedAnswers.Reserve()
 	}
-	return result
-}
-
-// awaitVerification gives a result's check some time to end, and returns its state.
-func (e *Engine) awaitVerification(c *call, applied *store.Applied, limit time.Duration) *traffic.Verification {
-	ctx, cancel := context.WithTimeout(c.lease.Context, limit)
-	defer cancel()
-	e.checks.Await(ctx, weightsKey(applied))
-	if c.lease.Preempted() {
-		return applied.Verification // An abort ends the check, and it must not begin again.
-	}
-	return e.verifyWeights(applied)
+	return &result
 }

@@ -70,13 +70,7 @@ func (p Planner) servedWeight(splits []traffic.Split) int64 {
 		return weight
 	}
 	for _, split := range splits {
-		shares := slices.Clone(split.Wanted)
-		for i := range shares {
-			if shares[i].Role == traffic.Experimental {
-				shares[i].Role = traffic.Stable
-			}
-		}
-		weight = min(weight, shares.CanaryWeight(p.Intent.Max))
+		weight = min(weight, split.Wanted.WithoutExperiments().CanaryWeight(p.Intent.Max))
 	}
 	return weight
 }

@@ -65,9 +65,6 @@ func (w *damaged) checkWritesNothing(planner, aborted plan.Planner, refusal erro
 				w.t.Errorf("the abort changed %s: %t, with %v and warnings %v", target, change.Changed, err, change.Warnings)
 			}
 		}
-		if change, err := aborted.Unroute(ctx, target, w, routertest.Now); err != nil || change.Changed {
-			w.t.Errorf("unrouting changed %s to %s: %v", target, resource.Text(change.Next), err)
-		}
 	}
 }
 

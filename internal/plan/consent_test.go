@@ -42,10 +42,6 @@ func TestWithoutConsentOrAnEntryAnAbortFailsWhileTheCanaryHasTraffic(t *testing.
 	if changes, _, errs := w.Apply(t, aborted); len(changes) > 0 || !wraps(errs, traffic.ErrNoConsent) {
 		t.Errorf("the abort gave %v", errs)
 	}
-	change, err := aborted.Unroute(t.Context(), aborted.Targets()[0], w, routertest.Now)
-	if err != nil || change.Changed || !wraps(change.Warnings, traffic.ErrNoConsent) {
-		t.Errorf("unrouting changed the object: %t, with %v and warnings %v", change.Changed, err, change.Warnings)
-	}
 }
 
 func TestARolloutThatLostConsentMayOnlyDecrease(t *testing.T) {
@@ -68,11 +64,10 @@ func TestARolloutThatLostConsentMayOnlyDecrease(t *testing.T) {
 		t.Error("a decrease was not written exactly once")
 	}
 	aborted := needingConsent(outsider(true))
-	if change, err := aborted.Unroute(t.Context(), aborted.Targets()[0], w, routertest.Now); err != nil || !change.Changed {
-		t.Errorf("the header route stays: %v", err)
-	}
 	aborted.Intent.Weight = 50
-	w.mustApply(aborted)
+	if !w.mustApply(aborted) {
+		t.Error("the header route stays")
+	}
 	w.checkNoManagedRoutes(mesh)
 	if text := resource.Text(w.Objects[mesh]["spec"]); !strings.Contains(text, `{"host":"web-canary"},"weight":30`) {
 		t.Errorf("an abort at a greater weight left %s", text)

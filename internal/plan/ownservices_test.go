@@ -138,10 +138,8 @@ func TestACopiedRolloutWritesAndClaimsNothingInTheOriginalsObject(t *testing.T) 
 			w.checkRefused(k.planner(w, "shop", step, false), k.key(), "shop", "namespace")
 			aborted := k.planner(w, "shop", step, true)
 			w.mustApply(aborted)
-			change, err := aborted.Unroute(t.Context(), aborted.Targets()[0], w, routertest.Now)
-			if err != nil || change.Changed || !resource.Equal(before, w.Objects[k.key()]) {
-				t.Errorf("at %s, the abort left %s and unrouting %s: %v",
-					step, resource.Text(w.Objects[k.key()]), resource.Text(change.Next), err)
+			if !resource.Equal(before, w.Objects[k.key()]) {
+				t.Errorf("at %s, the abort left %s", step, resource.Text(w.Objects[k.key()]))
 			}
 			w.mustApply(k.planner(w, "edge", "", false))
 		}

@@ -191,30 +191,6 @@ func (p Planner) addRoutes(
 	return nil
 }
 
-// Unroute removes the Rollout's header and mirror routes, and nothing else. Where
-// another Rollout owns them, or consent is lacking, they stay, with a warning.
-func (p Planner) Unroute(ctx context.Context, target Target, read traffic.Reader, now time.Time) (Change, error) {
-	live, err := read.Get(ctx, target.Ref)
-	if errors.Is(err, traffic.ErrNotFound) {
-		return Change{Ref: target.Ref}, nil
-	} else if err != nil {
-		return Change{Ref: target.Ref}, err
-	}
-	d := p.open(target.Ref, live)
-	if refusal := p.checkAnnotation(target.Ref, live); refusal != nil && !d.recorded {
-		d.Warnings = append(d.Warnings, refusal)
-		return d.Change, nil
-	}
-	if _, err := p.unroute(ctx, target, d, read); err != nil || !d.changed() {
-		return d.Change, err
-	}
-	d.Direction = traffic.Decrease
-	if !d.recorded {
-		return d.stamp(d.stored)
-	}
-	return d.close(now)
-}
-
 // unroute takes out the recorded routes, then any that only the config names, and
 // returns their names. Wanted ones are put back afresh, right before their bases.
 func (p Planner) unroute(ctx context.Context, target Target, d *draft, read traffic.Reader) ([]string, error) {
@@ -271,11 +247,6 @@ func (p Planner) Refusals() (warnings []error, err error) {
 		for step, reason := range router.Refuses(p.Intent) {
 			reasons[step] = append(reasons[step], fmt.Sprintf("on %s, %s", router.Name(), reason))
 		}
-	}
-	if p.Intent.UnnamedWeight > 0 {
-		warnings = append(warnings, p.Intent.Rollout().
-			Errorf("its Experiment names no Service for weight %d, so stable keeps that share", p.Intent.UnnamedWeight).
-			WithHint("if this lasts, the experiment is running without that traffic: abort and retry the update"))
 	}
 	errs := []error{p.checkSelectors(), p.checkAffinity(), p.checkRoutePods()}
 	for _, step := range slices.Sorted(maps.Keys(reasons)) {

@@ -21,16 +21,6 @@ func TestAStepIsLeftToABuiltInRouterBesideOurs(t *testing.T) {
 	}
 }
 
-func TestAnExperimentTemplateWithNoNameGetsAWarningAndNoDestination(t *testing.T) {
-	w := routertest.Load(t, "../../istio/testdata/experiment/in.yaml")
-	w.Rollouts[0].Spec.Strategy.Canary.Steps[1].Experiment.Templates[1].Name = ""
-	changes, warnings, _ := w.Reconcile(t, w.Rollouts[0])
-	if got := changes[0].Splits[0].Wanted.String(); got != "web-stable 70, web-canary 20, web-arm 10" || len(warnings) != 1 ||
-		!strings.Contains(warnings[0].Error(), "names no Service") {
-		t.Errorf("got %s and %v", got, warnings)
-	}
-}
-
 func TestPastTheLastStepARouteOutlivesItsRecordAndASkippedOneNeverComes(t *testing.T) {
 	for _, ran := range []bool{true, false} {
 		w := routertest.Load(t, "testdata/shared.yaml")

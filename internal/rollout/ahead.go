@@ -12,16 +12,6 @@ import (
 
 // This file has what the checks must know of the pods that an update is yet to make or remove.
 
-// defaultScaleDownDelay is the controller's, in seconds.
-const defaultScaleDownDelay = 30
-
-func scaleDownDelay(ro *v1alpha1.Rollout) int64 {
-	if Canary(ro).DynamicStableScale {
-		return 0
-	}
-	return int64(ptr.Deref(Canary(ro).ScaleDownDelaySeconds, defaultScaleDownDelay))
-}
-
 func emptiesStable(ro *v1alpha1.Rollout) bool {
 	return Canary(ro).DynamicStableScale && slices.ContainsFunc(Canary(ro).Steps, func(step v1alpha1.CanaryStep) bool {
 		return int64(ptr.Deref(step.SetWeight, 0)) >= MaxWeight(ro)

@@ -14,7 +14,6 @@ const (
 	ReasonRouted     = "Routed"
 	ReasonVerified   = "Verified"
 	ReasonUnverified = "Unverified"
-	ReasonRepairing  = "Repairing"
 	ReasonResumed    = "Resumed"
 
 	ReasonVerifying = "Verifying"
@@ -51,10 +50,10 @@ func RemoveCondition(ro *v1alpha1.Rollout) {
 	ro.Status.Conditions = slices.DeleteFunc(ro.Status.Conditions, ours)
 }
 
-// SetCondition puts Lanekeeper's condition in its place, or last.
+// SetCondition puts a condition in the place of its type, or last.
 func SetCondition(ro *v1alpha1.Rollout, condition v1alpha1.RolloutCondition) {
 	for i := range ro.Status.Conditions {
-		if ro.Status.Conditions[i].Type == TrafficRouted {
+		if ro.Status.Conditions[i].Type == condition.Type {
 			ro.Status.Conditions[i] = condition
 			return
 		}

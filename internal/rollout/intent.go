@@ -21,7 +21,7 @@ func Intent(ro *v1alpha1.Rollout, weight int32, destinations []v1alpha1.WeightDe
 		Max:      MaxWeight(ro),
 		Promoted: Promoted(ro), Aborting: Aborting(ro),
 		PodLabels: podLabels(ro), DynamicStableScale: canary.DynamicStableScale,
-		EmptiesStable: emptiesStable(ro), ScaleDownDelay: scaleDownDelay(ro),
+		EmptiesStable: emptiesStable(ro), ScaleDownDelay: int64(ScaleDownDelay(ro).Seconds()),
 	}
 	routing := Routing(ro)
 	in.HasOtherRouters = routing.Istio != nil || routing.ALB != nil || routing.SMI != nil ||
@@ -34,9 +34,7 @@ func Intent(ro *v1alpha1.Rollout, weight int32, destinations []v1alpha1.WeightDe
 		}
 	}
 	for _, destination := range destinations {
-		if destination.ServiceName == "" {
-			in.UnnamedWeight += int64(destination.Weight)
-		} else if destination.Weight > 0 {
+		if destination.ServiceName != "" && destination.Weight > 0 {
 			in.Experiments = append(in.Experiments, traffic.ExperimentDestination{
 				Service: destination.ServiceName, Weight: min(int64(destination.Weight), in.Max),
 			})
@@ -121,6 +119,7 @@ func RestoreZeros(ro, stored *v1alpha1.Rollout) *v1alpha1.Rollout {
 	}
 	canary, known := ro.Spec.Strategy.Canary, Canary(stored)
 	canary.ScaleDownDelaySeconds = cmp.Or(canary.ScaleDownDelaySeconds, known.ScaleDownDelaySeconds)
+	canary.AbortScaleDownDelaySeconds = cmp.Or(canary.AbortScaleDownDelaySeconds, known.AbortScaleDownDelaySeconds)
 	for i := range min(len(canary.Steps), len(known.Steps)) {
 		step, knownStep := canary.Steps[i], known.Steps[i]
 		if mirror := step.SetMirrorRoute; mirror != nil && knownStep.SetMirrorRoute != nil {

@@ -29,25 +29,80 @@ func CanaryReplicas(ro *v1alpha1.Rollout) int64 {
 		}
 		break
 	}
+	return replicasFor(ro, weight)
+}
+
+// replicasFor is how many pods the controller gives a revision that has this weight.
+func replicasFor(ro *v1alpha1.Rollout, weight int64) int64 {
 	pods := (weight*Replicas(ro) + MaxWeight(ro) - 1) / MaxWeight(ro)
-	if pods == 0 {
+	if pods <= 0 {
 		return 0
 	}
-	return max(pods, int64(ptr.Deref(Canary(ro).MinPodsPerReplicaSet, 0)))
+	return max(pods, min(int64(ptr.Deref(Canary(ro).MinPodsPerReplicaSet, 0)), Replicas(ro)))
+}
+
+// DesiredWeight is the weight that the controller works out for a reconcile. In an abort or a return
+// to stable it is the 0 at which those end, though dynamicStableScale gets there in steps.
+func DesiredWeight(ro *v1alpha1.Rollout, pods Revisions) int64 {
+	switch {
+	case Promoted(ro) || ro.Status.Abort || pods.Canary.Available == 0:
+		return 0
+	case ro.Status.PromoteFull && Canary(ro).DynamicStableScale:
+		return min(MaxWeight(ro), MaxWeight(ro)*pods.Canary.Available/max(1, Replicas(ro)))
+	case ro.Status.PromoteFull:
+		return int64(Weights(ro).Canary.Weight) // A full promotion leaves the weight until it is complete.
+	case !atDesiredReplicas(ro, pods):
+		return weightBefore(ro)
+	}
+	return int64(WeightAtStep(ro))
+}
+
+// atDesiredReplicas reports whether the ReplicaSets are as the current step needs them.
+func atDesiredReplicas(ro *v1alpha1.Rollout, pods Revisions) bool {
+	wanted := CanaryReplicas(ro)
+	canaryReady := pods.Canary.Desired == wanted && pods.Canary.Available == wanted
+	if needed, isSet := threshold(ro, wanted); isSet {
+		canaryReady = pods.Canary.Available >= needed
+	}
+	stableCreated := pods.Stable.Desired == Replicas(ro) && pods.Stable.Created == Replicas(ro)
+	return canaryReady && (stableCreated || Canary(ro).DynamicStableScale)
+}
+
+// ControllerCalls reports whether the controller calls the routers for this
+// weight. It does not while stable lacks a pod for the rest, though its steps go on.
+func ControllerCalls(ro *v1alpha1.Rollout, stable Pods, weight int64) bool {
+	wanted := (MaxWeight(ro) - weight) * Replicas(ro) / MaxWeight(ro)
+	needed, _ := threshold(ro, wanted)
+	return stable.Available >= min(wanted, needed)
+}
+
+// threshold is how many of the wanted pods replicaProgressThreshold asks for, or all if it is not set.
+func threshold(ro *v1alpha1.Rollout, wanted int64) (needed int64, isSet bool) {
+	given := Canary(ro).ReplicaProgressThreshold
+	switch {
+	case given == nil || given.Value < 0:
+		return wanted, false
+	case given.Type == v1alpha1.ProgressTypePercentage:
+		return (int64(given.Value)*wanted + 99) / 100, true
+	}
+	return int64(given.Value), true
+}
+
+// weightBefore is that of the last setWeight step before the current one, even of one that was skipped.
+func weightBefore(ro *v1alpha1.Rollout) (before int64) {
+	steps := Canary(ro).Steps
+	for _, step := range steps[:min(StepIndex(ro), len(steps))] {
+		if weight, ok := StepWeight(&step); ok {
+			before = weight
+		}
+	}
+	return before
 }
 
 // PodsConfirmed reports whether the controller asks for this weight only once the
-// canary has its pods. While they are missing, it asks for that of the setWeight
-// step before, even of one that it has skipped.
+// canary has its pods. Until then it asks for that of the step before.
 func PodsConfirmed(ro *v1alpha1.Rollout, weight int64) bool {
-	steps := Canary(ro).Steps
-	var before int64
-	for _, step := range steps[:min(StepIndex(ro), len(steps))] {
-		if stepWeight, ok := StepWeight(&step); ok {
-			before = stepWeight
-		}
-	}
-	return !ro.Status.PromoteFull && weight != before
+	return !ro.Status.PromoteFull && weight != weightBefore(ro)
 }
 
 // CanaryLimit is the share of spec.replicas that a canary's available pods are,
@@ -55,14 +110,8 @@ func PodsConfirmed(ro *v1alpha1.Rollout, weight int64) bool {
 // wants, or meets replicaProgressThreshold, and may then have any weight.
 func CanaryLimit(ro *v1alpha1.Rollout, canary Pods) (limit int64, short bool) {
 	wanted := CanaryReplicas(ro)
-	if threshold := Canary(ro).ReplicaProgressThreshold; threshold != nil && threshold.Value >= 0 {
-		enough := int64(threshold.Value)
-		if threshold.Type == v1alpha1.ProgressTypePercentage {
-			enough = (enough*wanted + 99) / 100
-		}
-		wanted = min(wanted, enough)
-	}
-	if canary.Available >= wanted || Replicas(ro) == 0 {
+	needed, _ := threshold(ro, wanted)
+	if canary.Available >= min(wanted, needed) || Replicas(ro) == 0 {
 		return MaxWeight(ro), false
 	}
 	return canary.Available * MaxWeight(ro) / Replicas(ro), true

@@ -1,10 +1,12 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
@@ -30,13 +32,42 @@ func ReplicaSetRef(ro *v1alpha1.Rollout, hash string) traffic.Ref {
 type Pods struct {
 	// Available counts only pods that are to stay. Desired is the ReplicaSet's spec.replicas.
 	Available, Desired int64
+	// Created is its status.replicas.
+	Created int64
+}
+
+// Revisions are the pods of the revisions that may have traffic.
+type Revisions struct {
+	Stable, Canary Pods
+	// Routed are the pods that the canary's weight leads to. After a new revision, they are still the former canary's.
+	Routed Pods
+}
+
+// Revisions counts the pods of each revision that may have traffic.
+func (r ReplicaSets) Revisions(ctx context.Context, ro *v1alpha1.Rollout) (Revisions, error) {
+	routed := cmp.Or(Weights(ro).Canary.PodTemplateHash, ro.Status.CurrentPodHash)
+	if Canary(ro).PingPong != nil && !Promoted(ro) {
+		routed = ro.Status.CurrentPodHash // The controller moves that Service at once.
+	}
+	pods := map[string]Pods{}
+	for hash := range sets.New(ro.Status.StableRS, ro.Status.CurrentPodHash, routed) {
+		counted, err := r.Pods(ctx, ro, hash)
+		if err != nil {
+			return Revisions{}, err
+		}
+		pods[hash] = counted
+	}
+	return Revisions{Stable: pods[ro.Status.StableRS], Canary: pods[ro.Status.CurrentPodHash], Routed: pods[routed]}, nil
 }
 
 // Pods counts the pods of a revision. One without a ReplicaSet has none.
 func (r ReplicaSets) Pods(ctx context.Context, ro *v1alpha1.Rollout, hash string) (Pods, error) {
 	set, err := r.find(ctx, ro, hash)
 	desired := resource.Int(set, "spec", "replicas")
-	return Pods{Available: min(resource.Int(set, "status", "availableReplicas"), desired), Desired: desired}, err
+	return Pods{
+		Available: min(resource.Int(set, "status", "availableReplicas"), desired), Desired: desired,
+		Created: resource.Int(set, "status", "replicas"),
+	}, err
 }
 
 // find returns nil when the revision has no ReplicaSet.

@@ -9,7 +9,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"time"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -44,6 +43,21 @@ func Weights(ro *v1alpha1.Rollout) v1alpha1.TrafficWeights {
 	return ptr.Deref(ro.Status.Canary.Weights, v1alpha1.TrafficWeights{})
 }
 
+// NewWeights is what the controller stores in status.canary.weights once it has routed a weight.
+func NewWeights(ro *v1alpha1.Rollout, weight int32, experiments []v1alpha1.WeightDestination) *v1alpha1.TrafficWeights {
+	weights := &v1alpha1.TrafficWeights{Additional: experiments}
+	weights.Canary = v1alpha1.WeightDestination{
+		Weight: weight, ServiceName: Canary(ro).CanaryService, PodTemplateHash: ro.Status.CurrentPodHash,
+	}
+	weights.Stable = v1alpha1.WeightDestination{
+		Weight: int32(MaxWeight(ro)) - weight, ServiceName: Canary(ro).StableService, PodTemplateHash: ro.Status.StableRS,
+	}
+	for _, experiment := range experiments {
+		weights.Stable.Weight -= experiment.Weight
+	}
+	return weights
+}
+
 // MaxWeight is the weight that means all traffic.
 func MaxWeight(ro *v1alpha1.Rollout) int64 {
 	if weight := ptr.Deref(Routing(ro).MaxTrafficWeight, 0); weight > 0 {
@@ -74,7 +88,7 @@ func StepWeight(step *v1alpha1.CanaryStep) (int64, bool) {
 }
 
 // WeightAtStep is the weight that the controller will ask for once the current
-// step's pods are ready. It is for previews: a call brings its own weight.
+// step's pods are ready. A call brings its own weight.
 func WeightAtStep(ro *v1alpha1.Rollout) int32 {
 	steps := Canary(ro).Steps
 	if Promoted(ro) || ro.Status.Abort || len(steps) == 0 {
@@ -107,41 +121,6 @@ func Aborting(ro *v1alpha1.Rollout) bool {
 func StableMoved(ro *v1alpha1.Rollout) bool {
 	routed := Weights(ro).Stable.PodTemplateHash
 	return routed != "" && routed != ro.Status.StableRS
-}
-
-// StableShrinks reports whether the controller will scale stable down once this intent is routed.
-func StableShrinks(ro *v1alpha1.Rollout, in *traffic.Intent) bool {
-	share := in.Max - in.Weight
-	for _, arm := range in.Experiments {
-		share -= arm.Weight
-	}
-	return Canary(ro).DynamicStableScale && !in.Promoted && !in.Aborting && share < int64(Weights(ro).Stable.Weight)
-}
-
-// Overdue reports whether the controller will abort the Rollout for its progress
-// deadline if this reconcile goes on, and it is safe to let it though routing
-// failed: no pods that may still get traffic are scaled down. drained says that
-// stable is known to have all of it.
-func Overdue(ro *v1alpha1.Rollout, weight int32, drained bool, now time.Time) bool {
-	deadline, running := ProgressDeadline(ro)
-	if !ro.Spec.ProgressDeadlineAbort || !running {
-		return false
-	}
-	last := Weights(ro).Canary
-	sparesCanary := drained || last.Weight == 0 ||
-		last.PodTemplateHash == ro.Status.CurrentPodHash && weight >= last.Weight
-	sparesStable := !Canary(ro).DynamicStableScale || weight <= last.Weight
-	return !StableMoved(ro) && sparesCanary && sparesStable && now.After(deadline)
-}
-
-// ProgressDeadline returns when the controller calls the update failed, and false while that clock does not run.
-func ProgressDeadline(ro *v1alpha1.Rollout) (time.Time, bool) {
-	step := ptr.Deref(CurrentStep(ro), v1alpha1.CanaryStep{})
-	progress := Condition(ro, v1alpha1.RolloutProgressing)
-	waits := step.Pause != nil || step.Analysis != nil || step.Experiment != nil
-	stopped := progress.Type == "" || progress.Reason == "RolloutAborted" || progress.Reason == "RolloutPaused"
-	limit := time.Duration(ptr.Deref(ro.Spec.ProgressDeadlineSeconds, 600)) * time.Second
-	return progress.LastUpdateTime.Add(limit), !Promoted(ro) && !ro.Status.Abort && !waits && !stopped
 }
 
 // Decode gives a stored Rollout its type. Of the pod template it keeps only the

@@ -46,34 +46,31 @@ func TestOnlyAnAbortOrAReturnToStableIsARetreat(t *testing.T) {
 	}
 }
 
-func TestARolloutIsOverdueOnlyWhenItsAbortIsDueAndSafe(t *testing.T) {
-	const base = `{spec: {progressDeadlineAbort: true, strategy: {canary: {steps: [{setWeight: 20}, {pause: {}}]}}},
-		status: {conditions: [{type: Progressing, lastUpdateTime: "2026-01-01T00:00:00Z"}]}}`
-	const dynamic = "spec: {strategy: {canary: {dynamicStableScale: true}}}"
-	now := time.Date(2026, 1, 1, 0, 10, 1, 0, time.UTC)
+func TestOnlyAnUpdateThatRoutingHasStoppedHasARoutingDeadline(t *testing.T) {
+	conditions := func(progressing, routed string) string {
+		return fmt.Sprintf(`status: {conditions: [{type: Progressing, reason: %q, lastUpdateTime: "2026-01-01T00:00:00Z"},
+			{type: TrafficRouted, reason: %s, lastTransitionTime: "2026-01-01T00:01:00Z"}]}`, progressing, routed)
+	}
+	const base = `spec: {strategy: {canary: {steps: [{setWeight: 20}, {analysis: {}}]}}}`
+	const atAnalysis = "status: {currentStepIndex: 1}"
 	for name, c := range map[string]struct {
-		change        string
-		weight        int32
-		drained, want bool
+		progressing, routed, change string
+		want                        bool
 	}{
-		"past the default deadline":             {want: true},
-		"before its own deadline":               {change: "spec: {progressDeadlineSeconds: 602}"},
-		"without progressDeadlineAbort":         {change: "spec: {progressDeadlineAbort: false}"},
-		"at a pause":                            {change: "status: {currentStepIndex: 1}"},
-		"paused by hand":                        {change: "status: {conditions: [{type: Progressing, reason: RolloutPaused}]}"},
-		"aborted":                               {change: "status: {abort: true}"},
-		"promoted":                              {change: "status: {stableRS: new}"},
-		"with no condition yet":                 {change: "status: {conditions: []}"},
-		"at a failed rise":                      {change: routed("old", "new", 10), weight: 20, want: true},
-		"at a failed fall":                      {change: routed("old", "new", 30), weight: 20},
-		"while an earlier canary has traffic":   {change: routed("old", "earlier", 30)},
-		"once an earlier canary is drained":     {change: routed("old", "earlier", 30), drained: true, want: true},
-		"while an earlier stable has traffic":   {change: routed("older", "old", 0), drained: true},
-		"when stable would shrink":              {change: dynamic, weight: 20},
-		"when stable could shrink but will not": {change: dynamic, want: true},
+		"a failure":                     {routed: ReasonRoutingFailed, want: true},
+		"a rejection":                   {routed: ReasonRejected, want: true},
+		"a silent proxy":                {routed: ReasonVerifying, want: true},
+		"a failure in an analysis":      {routed: ReasonRoutingFailed, change: atAnalysis, want: true},
+		"a silent proxy in an analysis": {routed: ReasonVerifying, change: atAnalysis},
+		"a wait for pods":               {routed: ReasonAwaitingCanaryPods},
+		"a pause":                       {progressing: "RolloutPaused", routed: ReasonRoutingFailed},
+		"an update that has failed":     {progressing: reasonTimedOut, routed: ReasonRoutingFailed},
+		"an abort":                      {routed: ReasonRoutingFailed, change: "status: {abort: true}"},
+		"a promotion":                   {routed: ReasonRoutingFailed, change: "status: {stableRS: new}"},
 	} {
-		if got := Overdue(with(t, base, c.change), c.weight, c.drained, now); got != c.want {
-			t.Errorf("%s gives %t", name, got)
+		deadline, got := RoutingDeadline(with(t, base, conditions(c.progressing, c.routed), c.change))
+		if got != c.want || !deadline.Equal(time.Date(2026, 1, 1, 0, 11, 0, 0, time.UTC)) {
+			t.Errorf("%s gives %s and %t", name, deadline, got)
 		}
 	}
 }

@@ -60,11 +60,10 @@ func (w *World) checkNoCanaryTraffic(t *testing.T, name string, abort, normal pl
 	t.Helper()
 	w.Apply(t, abort)
 	for _, target := range normal.Targets() {
-		unrouted, _ := normal.Unroute(t.Context(), target, w, Now)
-		if unrouted.Changed {
-			t.Errorf("%s left a header or mirror route in %s", name, target)
-		}
 		change, _ := normal.Plan(t.Context(), target, w, Now)
+		if len(change.LiveRoutes) > 0 {
+			t.Errorf("%s left the routes %q in %s", name, change.LiveRoutes, target)
+		}
 		for _, split := range change.Splits {
 			if slices.ContainsFunc(split.Live, carriesCanaryTraffic) {
 				t.Errorf("%s left %s of %s at %s", name, split.Route, target, split.Live)

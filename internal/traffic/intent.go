@@ -33,8 +33,6 @@ type Intent struct {
 	IncreaseLimit *int64
 	// Experiments are the running experiment's weighted Services.
 	Experiments []ExperimentDestination
-	// UnnamedWeight is the weight of templates whose Service the Experiment does not name.
-	UnnamedWeight int64
 	// Experiment is true at an experiment step with weights, even before it runs.
 	Experiment bool
 	// FormerExperiments are the experiment Services in the Rollout's status. They are

@@ -58,3 +58,14 @@ func (shares Shares) CanaryWeight(maxWeight int64) int64 {
 	}
 	return max(1, (away*maxWeight+held.whole()/2)/held.whole())
 }
+
+// WithoutExperiments returns the shares with stable holding those of experiments.
+func (shares Shares) WithoutExperiments() Shares {
+	shares = slices.Clone(shares)
+	for i := range shares {
+		if shares[i].Role == Experimental || shares[i].Role == Retired {
+			shares[i].Role = Stable
+		}
+	}
+	return shares
+}

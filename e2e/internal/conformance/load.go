@@ -12,7 +12,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/e2e/internal/harness"
 )
 
-// loadInterval is a tenth of the least time for which Traefik keeps a configuration.
+// loadInterval is far below the 2 s for which Traefik keeps a configuration.
 const loadInterval = 10 * time.Millisecond
 
 // Load sends one request over and over, and never tries a failed one again.

@@ -72,7 +72,6 @@ func startTraefik(t *testing.T, cluster *harness.Cluster, ns *harness.Namespace,
 		"--global.sendanonymoususage=false",
 		"--log.nocolor",
 		"--entrypoints.web.address=" + loopback(at.http),
-		"--providers.providersthrottleduration=100ms",
 	}))
 	return &Traefik{t: t, ns: ns, client: newClient(t, at)}
 }

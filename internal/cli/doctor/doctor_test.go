@@ -65,7 +65,7 @@ func TestFindings(t *testing.T) {
 		},
 		"too few stable pods": {
 			func(c *enginetest.Cluster) { c.Patch("replicasets/web-old", "status: {availableReplicas: 7}") },
-			"fault pods: stable has 7 of the 8 .*",
+			"warning pods: stable has 7 of the 8 .*",
 		},
 		"a stale ALB status": {
 			func(c *enginetest.Cluster) { c.Patch("rollouts/web", "status: {alb: null, albs: null}") },

@@ -49,19 +49,16 @@ func (e *exam) checkPods(ctx context.Context) {
 		e.addErr(Warning, "pods", err)
 		return
 	}
-	most := rollout.MaxWeight(ro)
-	needed := (most - int64(rollout.WeightAtStep(ro))) * rollout.Replicas(ro) / most
+	most, weight := rollout.MaxWeight(ro), int64(rollout.WeightAtStep(ro))
+	needed := (most - weight) * rollout.Replicas(ro) / most
 	short := fmt.Sprintf("stable has %d of the %d available pods that its share needs", stable.Available, needed)
 	const remedy = "make the stable pods ready, or lower spec.replicas"
 	switch {
-	case stable.Available >= needed || strategy.DynamicStableScale || strategy.ReplicaProgressThreshold != nil:
+	case rollout.ControllerCalls(ro, stable, weight) || strategy.DynamicStableScale:
 	case !e.usesPlugin():
 		e.add(Fault, "pods", short+", so the controller changes no routing, not even for an abort", remedy)
-	case ro.Status.Abort: // The plugin needs only minStableAvailable, which the check of the weights covers.
+	default: // The plugin routes without the controller, and the check of the weights covers that.
 		e.add(Warning, "pods", short, remedy)
-	default:
-		e.add(Fault, "pods", short+", so the controller changes no routing",
-			remedy+"; an abort needs only minStableAvailable")
 	}
 	if rollout.Promoted(ro) || ro.Status.Abort || rollout.WeightAtStep(ro) == 0 {
 		return
@@ -103,8 +100,6 @@ func (e *exam) checkCondition() {
 		e.add(Warning, "hold", reported, verifyRemedy)
 	case condition.Reason == rollout.ReasonUnverified:
 		e.add(Warning, "routing", reported, "do as that says; until then, each step waits and goes on unverified")
-	case condition.Reason == rollout.ReasonRepairing:
-		e.add(Note, "routing", reported, "wait for the next reconcile; if this lasts, see the other findings")
 	default:
 		e.ok("hold", "nothing holds it")
 	}

@@ -39,7 +39,11 @@ const (
 	NotOurs                 // it is in an update, and does not use the plugin
 	Aborted
 	AlreadyAborted
+	Reverted // it has stable's template again, and the former canary may still have traffic
 )
+
+// Drains reports whether the command goes on to take the traffic off the canary.
+func (o Outcome) Drains() bool { return o == Aborted || o == AlreadyAborted || o == Reverted }
 
 // Report is what one abort did.
 type Report struct {
@@ -109,7 +113,7 @@ func (r *run) abort(ctx context.Context, stored resource.Object, report *Report)
 		return err
 	}
 	decoded, report.Outcome, err = r.setAbort(ctx, decoded)
-	if report.Outcome != Aborted && report.Outcome != AlreadyAborted {
+	if !report.Outcome.Drains() {
 		return err
 	}
 	ro := cluster.Load(decoded, r.CrossNamespace).Select(ctx, r.Client)
@@ -134,11 +138,14 @@ func (r *run) abort(ctx context.Context, stored resource.Object, report *Report)
 func outcomeFor(ro *v1alpha1.Rollout) Outcome {
 	aborted := *ro
 	aborted.Status.Abort = true
+	reverted := rollout.Promoted(ro) && rollout.Aborting(ro)
 	switch {
-	case !abort.Requested(&aborted):
+	case !abort.Requested(&aborted) && !reverted:
 		return NoUpdate
 	case !config.LoaderFor(ro).Uses(ro):
 		return NotOurs
+	case reverted:
+		return Reverted
 	case ro.Status.Abort:
 		return AlreadyAborted
 	}
@@ -163,7 +170,7 @@ func (r *run) setAbort(ctx context.Context, ro *v1alpha1.Rollout) (*v1alpha1.Rol
 		return ro, Failed, errors.Join(err, rollout.Ref(ro).Errorf("status.abort is not set, so no traffic was moved").
 			WithHint("correct that, and run this again"))
 	}
-	if ro.Status.Abort || outcome == NotOurs {
+	if ro.Status.Abort || outcome == NotOurs || outcome == Reverted {
 		return ro, outcome, nil
 	}
 	return ro, NoUpdate, nil
@@ -209,7 +216,7 @@ func (r *run) recorded(ro *v1alpha1.Rollout) []traffic.Ref {
 
 func (r *run) createEvent(ctx context.Context, ro *v1alpha1.Rollout, report Report) error {
 	wrote := report.Result.Has(apply.Created, apply.Patched)
-	if r.DryRun || report.Outcome == AlreadyAborted && !wrote {
+	if r.DryRun || report.Outcome != Aborted && !wrote {
 		return nil
 	}
 	message := "Aborted with lanekeeper abort"

@@ -56,7 +56,8 @@ func (g guardedWriter) check(ctx context.Context) error {
 	live, err := rollout.Get(ctx, g.read, rollout.Key(g.aborted))
 	over := errors.Is(err, traffic.ErrNotFound)
 	if err == nil {
-		over = !abort.Requested(live) || live.UID != g.aborted.UID || live.Status.StableRS != g.aborted.Status.StableRS
+		toStable := abort.Requested(live) || rollout.Promoted(live)
+		over = !toStable || live.UID != g.aborted.UID || live.Status.StableRS != g.aborted.Status.StableRS
 	}
 	if !over {
 		return nil

@@ -192,10 +192,10 @@ func (c *Cleaner) cleanUp(lease *lock.Lease, key types.NamespacedName) error {
 	return nil
 }
 
-// markDeleted ends an abort under way, which would write again all that cleanup reverts.
+// markDeleted ends the routing between calls, which would write again all that cleanup reverts.
 // The copy must be from before the read, so that a successor of the same name is the newer.
 func (c *Cleaner) markDeleted(known *store.Rollout) {
-	if known != nil && known.Status.Abort {
+	if known != nil {
 		deleted := *known.Rollout
 		deleted.DeletionTimestamp = new(metav1.Now())
 		c.Store.Observe(&deleted)

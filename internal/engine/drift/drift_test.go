@@ -10,7 +10,6 @@ import (
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/enginetest"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/kube/kubetest"
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
 )
 
 // run starts with a Rollout at weight 20.
@@ -25,25 +24,43 @@ func run(t *testing.T, test func(t *testing.T, c *enginetest.Cluster)) {
 	})
 }
 
-// undo resets the weight, plays the reconcile that the requeue brings, and returns how long that took to come.
+// undo changes the weight, and returns how long its repair took, to the second. No call comes.
 func undo(t *testing.T, c *enginetest.Cluster) time.Duration {
 	t.Helper()
-	begun := time.Now()
-	c.SetIstioWeight("web", 0)
-	for synctest.Wait(); c.Condition("web").Reason != rollout.ReasonRepairing; kubetest.Advance(2 * time.Second) {
+	begun, weight := time.Now(), c.IstioWeight("web")
+	c.SetIstioWeight("web", 50)
+	for synctest.Wait(); c.IstioWeight("web") != weight; kubetest.Advance(50 * time.Millisecond) {
 		if time.Since(begun) > 10*time.Minute {
-			t.Fatal("the Rollout was not requeued")
+			t.Fatal("the weight was not repaired")
 		}
 	}
-	if c.IstioWeight("web") != 0 {
-		t.Fatal("the weight was written without the controller")
-	}
-	c.MustReconcile("web", 20)
-	return time.Since(begun)
+	return time.Since(begun).Round(time.Second)
 }
 
-func TestRepairsAreFreeFiveTimesAndThenBackOff(t *testing.T) {
+func TestDuringAnUpdateNoRepairWaitsMoreThanTwoSeconds(t *testing.T) {
+	for _, aborted := range []bool{false, true} {
+		run(t, func(t *testing.T, c *enginetest.Cluster) {
+			if aborted {
+				c.Abort("web")
+				kubetest.Advance(time.Minute)
+			}
+			for i, seconds := range []int{0, 0, 0, 0, 0, 2, 2, 2, 2} {
+				if waited := undo(t, c); waited != time.Duration(seconds)*time.Second {
+					t.Fatalf("repair %d waited %s, not %d s", i+1, waited, seconds)
+				}
+			}
+		})
+	}
+}
+
+func promote(c *enginetest.Cluster) {
+	c.Promote("web")
+	c.MustReconcile("web", 0)
+}
+
+func TestAtRestRepairsAreFreeFiveTimesAndThenBackOff(t *testing.T) {
 	run(t, func(t *testing.T, c *enginetest.Cluster) {
+		promote(c)
 		for i, seconds := range []int{0, 0, 0, 0, 0, 2, 4, 8, 16, 32, 64, 128, 256, 300, 300} {
 			if waited := undo(t, c); waited != time.Duration(seconds)*time.Second {
 				t.Fatalf("repair %d waited %s, not %d s", i+1, waited, seconds)
@@ -57,6 +74,7 @@ func TestRepairsAreFreeFiveTimesAndThenBackOff(t *testing.T) {
 
 func TestARepairThatLastsAMinuteResetsTheBackoff(t *testing.T) {
 	run(t, func(t *testing.T, c *enginetest.Cluster) {
+		promote(c)
 		for range 11 {
 			undo(t, c)
 		}
@@ -94,8 +112,8 @@ func TestAFailedReadIsNoDriftAndIsTriedAgain(t *testing.T) {
 			}
 			remove()
 			kubetest.Advance(2 * time.Minute)
-			if condition := c.Condition("web"); !strings.Contains(condition.Message, "a change by argocd") {
-				t.Errorf("once reads succeed, the condition is %+v", condition)
+			if weight := c.IstioWeight("web"); weight != 20 {
+				t.Errorf("once reads succeed, the weight is %d", weight)
 			}
 		})
 	}
@@ -103,15 +121,15 @@ func TestAFailedReadIsNoDriftAndIsTriedAgain(t *testing.T) {
 
 func TestDriftDuringACallIsSeenAfterIt(t *testing.T) {
 	run(t, func(t *testing.T, c *enginetest.Cluster) {
-		c.Intercept("patch virtualservices/web", func(_ context.Context, _ kubetest.Request, serve func() error) error {
+		c.Intercept("patch virtualservices/web", kubetest.Once(func(_ context.Context, _ kubetest.Request, serve func() error) error {
 			defer time.Sleep(5 * time.Second)
 			defer c.SetIstioWeight("web", 0)
 			return serve()
-		})
+		}))
 		c.Step("web", 40)
 		kubetest.Advance(time.Second)
-		if condition := c.Condition("web"); condition.Reason != rollout.ReasonRepairing {
-			t.Errorf("the condition is %+v", condition)
+		if weight := c.IstioWeight("web"); weight != 40 {
+			t.Errorf("the weight is %d", weight)
 		}
 	})
 }

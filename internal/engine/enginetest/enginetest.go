@@ -150,14 +150,22 @@ func (c *Cluster) Step(name string, weight int32) engine.Verdict {
 	return c.MustReconcile(name, weight)
 }
 
-// SetStep puts a Rollout at its setWeight step of this weight, if it has one.
+// SetStep puts a Rollout at its setWeight step of this weight, if it has one, and gives the canary its pods.
 func (c *Cluster) SetStep(name string, weight int32) {
 	c.t.Helper()
 	for i, step := range rollout.Canary(c.Rollout(name)).Steps {
 		if step.SetWeight != nil && *step.SetWeight == weight {
 			c.Patch("rollouts/"+name, fmt.Sprintf("status: {currentStepIndex: %d}", i))
+			c.ScaleCanary(name)
 		}
 	}
+}
+
+// ScaleCanary gives the canary the pods that its step needs, all available.
+func (c *Cluster) ScaleCanary(name string) {
+	ro := c.Rollout(name)
+	c.Patch("replicasets/"+name+"-"+ro.Status.CurrentPodHash,
+		fmt.Sprintf("{spec: {replicas: %[1]d}, status: {replicas: %[1]d, availableReplicas: %[1]d}}", rollout.CanaryReplicas(ro)))
 }
 
 // MustReconcile is Reconcile, and waits until the plugin is idle. An error fails the test.
@@ -182,4 +190,5 @@ func (c *Cluster) Promote(name string) {
 	hash, steps := ro.Status.CurrentPodHash, len(rollout.Canary(ro).Steps)
 	c.Patch("services/"+name+"-stable", "spec: {selector: {rollouts-pod-template-hash: "+hash+"}}")
 	c.Patch("rollouts/"+name, fmt.Sprintf("status: {stableRS: %s, currentStepIndex: %d}", hash, steps))
+	c.ScaleCanary(name)
 }

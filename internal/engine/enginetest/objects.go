@@ -43,7 +43,7 @@ metadata:
   labels: {rollouts-pod-template-hash: %[3]s}
   ownerReferences: [{apiVersion: argoproj.io/v1alpha1, kind: Rollout, name: %[1]s, uid: %[4]s}]
 spec: {replicas: 10}
-status: {availableReplicas: 10}`, name, role, hash, c.Rollout(name).UID))
+status: {replicas: 10, availableReplicas: 10}`, name, role, hash, c.Rollout(name).UID))
 	}
 }
 

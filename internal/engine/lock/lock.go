@@ -22,7 +22,7 @@ type Priority int
 // The priorities.
 const (
 	Cleanup Priority = iota
-	RemoveRoutes
+	Reconcile
 	Call
 	Abort
 	// AbortCall is the controller's call in an abort, which takes over from the plugin's own attempt.

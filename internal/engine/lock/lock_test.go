@@ -16,7 +16,7 @@ import (
 var web = types.NamespacedName{Namespace: "shop", Name: "web"}
 
 func TestOnlyAHigherPriorityTakesOver(t *testing.T) {
-	priorities := []lock.Priority{lock.Cleanup, lock.RemoveRoutes, lock.Call, lock.Abort}
+	priorities := []lock.Priority{lock.Cleanup, lock.Reconcile, lock.Call, lock.Abort}
 	for i, held := range priorities {
 		for j, wanted := range priorities {
 			synctest.Test(t, func(t *testing.T) {

@@ -124,12 +124,12 @@ func (r report) onlyConfirms(ro *v1alpha1.Rollout) bool {
 // date. The controller stores only the first answer that it gets for a weight.
 func (r report) correctsVerified(ro *v1alpha1.Rollout) bool {
 	weights := rollout.Weights(ro)
-	if weights.Verified == nil || int64(weights.Canary.Weight) != r.weight {
+	if r.noCall || weights.Verified == nil || int64(weights.Canary.Weight) != r.weight {
 		return false
 	}
 	if r.verified == nil {
 		// At a weight that is still to be asked for, false keeps the step from ending.
-		return !*weights.Verified && (rollout.Promoted(ro) || ro.Status.Abort || r.Reason == rollout.ReasonUnverified)
+		return !*weights.Verified && (rollout.Promoted(ro) || ro.Status.Abort || r.unverified)
 	}
 	return *weights.Verified != *r.verified
 }

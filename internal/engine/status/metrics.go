@@ -23,9 +23,9 @@ func (s *state) count(key types.NamespacedName, next report) {
 	}
 }
 
-// RecordWeights sets each router's weight metric to what its objects hold. One
+// recordWeights sets each router's weight metric to what its objects hold. One
 // whose objects could not be planned keeps its last value.
-func (r *Reporter) RecordWeights(planner plan.Planner, result apply.Result) {
+func (r *Reporter) recordWeights(planner plan.Planner, result apply.Result) {
 	key := planner.Intent.NamespacedName
 	r.update(key, func(s *state) {
 		routers := sets.New[string]()

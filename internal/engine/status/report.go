@@ -24,6 +24,10 @@ type report struct {
 	// weight is the one that the controller asked for. verified is nil where nothing is verified.
 	weight   int64
 	verified *bool
+	// unverified is true once the step may go on without a verification.
+	unverified bool
+	// noCall is true while the engine keeps status.canary.weights, in the controller's place.
+	noCall bool
 	// writtenAt tells the verification of one write from that of the next.
 	writtenAt time.Time
 }
@@ -42,6 +46,7 @@ var routed = condition{corev1.ConditionTrue, rollout.ReasonRouted, "Traffic is r
 // reportOf derives the report from a result. last is the report before it.
 func reportOf(applied *store.Applied, last report) report {
 	next := report{condition: routed, weight: applied.Requested, writtenAt: applied.WrittenAt}
+	next.noCall = applied.Trigger == store.NoCall
 	if applied.Verification != nil {
 		next = next.with(*applied.Verification)
 	}
@@ -75,8 +80,10 @@ func (r report) with(verification traffic.Verification) report {
 	case traffic.Verified:
 		r.condition = condition{corev1.ConditionTrue, rollout.ReasonVerified, fmt.Sprintf("Weight %d is in effect", r.weight)}
 	case traffic.Unverified:
-		r.verified = nil
-		r.condition = condition{corev1.ConditionTrue, rollout.ReasonUnverified, fmt.Sprint(verification.Reason)}
+		r.verified, r.unverified, r.condition = nil, true, routed
+		if verification.Reason != nil { // Otherwise there was no router to ask.
+			r.condition = condition{corev1.ConditionTrue, rollout.ReasonUnverified, verification.Reason.Error()}
+		}
 	case traffic.Pending:
 		message := fmt.Sprintf("Weight %d is written, and not verified yet", r.weight)
 		r.condition = condition{corev1.ConditionUnknown, rollout.ReasonVerifying, message}
@@ -94,7 +101,7 @@ func (r *Reporter) RecordResult(applied *store.Applied) {
 		s.report = next
 	})
 	if applied.Planner.Intent != nil {
-		r.RecordWeights(applied.Planner, applied.Result)
+		r.recordWeights(applied.Planner, applied.Result)
 	}
 	r.queue.Add(applied.Rollout.Key())
 }
@@ -106,7 +113,7 @@ func (r *Reporter) RecordVerification(key types.NamespacedName, writtenAt time.T
 		current := s.report.verified != nil && s.report.writtenAt.Truncate(time.Millisecond).Equal(writtenAt)
 		checked := []string{rollout.ReasonVerifying, rollout.ReasonRejected, rollout.ReasonAwaitingWeights}
 		if current && slices.Contains(checked, s.report.Reason) {
-			next := report{weight: s.report.weight, writtenAt: s.report.writtenAt}.with(result)
+			next := report{weight: s.report.weight, writtenAt: s.report.writtenAt, noCall: s.report.noCall}.with(result)
 			if next.Status == corev1.ConditionFalse {
 				next.since = time.Now()
 			}

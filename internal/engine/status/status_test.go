@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -15,11 +16,29 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/kube/kubetest"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/istio"
 )
 
-// run starts with a Rollout whose block has these settings.
+// confirming is a router whose data plane has every weight as soon as it is asked.
+type confirming struct{ traffic.Router }
+
+func (confirming) Verifies() bool { return true }
+
+func (confirming) Verify(context.Context, *traffic.Intent, traffic.Env) traffic.Verification {
+	return traffic.Polled(nil)
+}
+
+// run starts with a Rollout whose block has these settings. With any, its router verifies.
 func run(t *testing.T, settings string, test func(t *testing.T, c *enginetest.Cluster)) {
-	enginetest.Run(t, enginetest.Options{}, func(t *testing.T, c *enginetest.Cluster) {
+	router := istio.Definition()
+	if construct := router.New; settings != "" {
+		router.New = func(block reflect.Value) (traffic.Router, error) {
+			plain, err := construct(block)
+			return confirming{plain}, err
+		}
+	}
+	enginetest.Run(t, enginetest.Options{Routers: []traffic.Definition{router}}, func(t *testing.T, c *enginetest.Cluster) {
 		c.Put(enginetest.VirtualService("web", "web"))
 		c.AddRollout("web", "istio: {virtualService: {name: web}}, "+settings)
 		test(t, c)
@@ -58,6 +77,20 @@ func TestTheConditionFollowsEachStepAndTheAbort(t *testing.T) {
 	})
 }
 
+func TestSettleAloneVerifiesNothingAndLetsTheStepGoOn(t *testing.T) {
+	run(t, "", func(t *testing.T, c *enginetest.Cluster) {
+		c.SetBlock("web", "istio: {virtualService: {name: web}}, settle: 10s")
+		if verdict := c.Step("web", 20); verdict != engine.NotVerified {
+			t.Errorf("before settle has passed, the weight is %s", verdict)
+		}
+		kubetest.Advance(11 * time.Second)
+		want(t, c, "True Routed")
+		if verdict := c.MustReconcile("web", 20); verdict != engine.NoOpinion || verified(c) != "null" {
+			t.Errorf("the weight is %s, and the status has verified: %s", verdict, verified(c))
+		}
+	})
+}
+
 func TestVerifiedDoesNotStayFalseAfterAPromotion(t *testing.T) {
 	run(t, "settle: 10s", func(t *testing.T, c *enginetest.Cluster) {
 		c.Step("web", 80)
@@ -89,17 +122,6 @@ func TestVerifiedTurnsFalseAsSoonAsRoutingFails(t *testing.T) {
 		if verified(c) != "false" {
 			t.Errorf("the status has verified: %s", verified(c))
 		}
-	})
-}
-
-func TestRepairingEndsWithTheRepair(t *testing.T) {
-	run(t, "", func(t *testing.T, c *enginetest.Cluster) {
-		c.Step("web", 20)
-		c.SetIstioWeight("web", 0)
-		synctest.Wait()
-		want(t, c, "True Repairing")
-		c.MustReconcile("web", 20)
-		want(t, c, "True Routed")
 	})
 }
 

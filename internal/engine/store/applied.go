@@ -15,8 +15,9 @@ type Applied struct {
 	Rollout *Rollout
 	// Planner has no Intent when the config kept anything from being planned.
 	Planner plan.Planner
-	// Requested is the weight that the controller asked for.
+	// Requested is the weight that the controller asked for, or would have.
 	Requested int64
+	Trigger   Trigger
 	Result    apply.Result
 	// Err is why routing failed, if it did.
 	Err error
@@ -27,17 +28,31 @@ type Applied struct {
 
 	// WrittenAt is when any object was last changed for the Rollout.
 	WrittenAt time.Time
+	// DecreasedAt is when traffic last left the canary or an old revision. OldRevision is the hash of the last such one.
+	DecreasedAt time.Time
+	OldRevision string
 	// LastRouters are those of the last config that was routed without an error.
 	LastRouters []traffic.Router
 	// LastFailedIncrease is the object whose increase failed last.
 	LastFailedIncrease traffic.Ref
 }
 
+// Trigger says why a Rollout was routed.
+type Trigger int
+
+// The triggers.
+const (
+	Call   Trigger = iota // the controller called
+	Watch                 // a watch showed an abort or drift, for which the controller will call too
+	NoCall                // stable lacks pods, so the controller will not call
+)
+
 // Wait is a reason why the traffic, or the controller, is kept where it is.
 type Wait struct {
 	// Reason is that of the TrafficRouted condition.
 	Reason, Message string
-	Since           time.Time
+	// Since is when it began. Until, if set, is the earliest that it can end.
+	Since, Until time.Time
 	// Hold makes it an error of SetWeight, which keeps the controller from its next move.
 	Hold bool
 }
@@ -48,14 +63,18 @@ func (w *Wait) Error() string { return w.Message }
 func (a *Applied) SetResult(result apply.Result, last *Applied) {
 	a.Result, a.Err = result, traffic.Join(a.Err, result.Err())
 	a.WrittenAt, a.LastRouters, a.LastFailedIncrease = last.WrittenAt, last.LastRouters, last.LastFailedIncrease
+	a.DecreasedAt, a.OldRevision = last.DecreasedAt, last.OldRevision
 	for _, entry := range result.Entries {
 		switch {
 		case entry.Wrote() && entry.Written.After(last.WrittenAt):
 			a.WrittenAt = time.Now() // The record has the time of the plan, which a slow write may follow by seconds.
+			if entry.Direction == traffic.Decrease || entry.Direction == traffic.Prerequisite {
+				a.DecreasedAt = a.WrittenAt
+			}
 		case entry.Action == apply.Failed && entry.Direction == traffic.Increase:
 			a.LastFailedIncrease = entry.Ref
 		case !entry.Changed && entry.Written.After(a.WrittenAt):
-			a.WrittenAt = entry.Written
+			a.WrittenAt, a.DecreasedAt = entry.Written, entry.Written // Another process's write may have been a decrease.
 		}
 	}
 	missesObject := errors.Is(errors.Join(result.Warnings...), traffic.ErrNotFound)
@@ -78,14 +97,11 @@ func (a *Applied) Drained() bool {
 	return a.Planner.Intent != nil && a.Planner.Intent.AtRest() && !slices.ContainsFunc(a.Result.Entries, mayCarry)
 }
 
-// WithoutRoutes returns the result as it stands once header, mirror and cookie routes are removed.
-func (a *Applied) WithoutRoutes() *Applied {
-	next := *a
-	next.Planner.Cookie = nil
-	if a.Planner.Intent != nil {
-		in := *a.Planner.Intent
-		in.Routing = traffic.NoRoutes
-		next.Planner.Intent = &in
-	}
-	return &next
-}
+// Settled reports whether every object is as planned, and nothing is awaited.
+func (a *Applied) Settled() bool { return a.Done() && a.Wait == nil && !a.Verifying() }
+
+// Verifying reports whether the weights' verification has yet to end.
+func (a *Applied) Verifying() bool { return a.Verification != nil && !a.Verification.State.Final() }
+
+// Awaits reports whether the result waits for this reason.
+func (a *Applied) Awaits(reason string) bool { return a.Wait != nil && a.Wait.Reason == reason }

@@ -70,8 +70,8 @@ func (r *Rollout) Planner(in *traffic.Intent) plan.Planner { return r.Config.Pla
 // Store is safe for concurrent use. All of it may be lost at any time: what must
 // survive a restart is in the records.
 type Store struct {
-	// Replaced, if set before use, is told when a Rollout takes the place of a deleted one of the same name.
-	Replaced func(types.NamespacedName)
+	// OnChange, if set before use, is told of each copy that Observe keeps. before is nil for the first.
+	OnChange func(before, latest *Rollout)
 
 	loader config.Loader
 
@@ -93,6 +93,14 @@ func New(loader config.Loader) *Store {
 
 // Rollout returns the latest copy of a Rollout, or nil.
 func (s *Store) Rollout(key types.NamespacedName) *Rollout { return s.get(key).rollout }
+
+// Last returns the last result of routing this Rollout. That of an earlier one of the same name, or none, is empty.
+func (s *Store) Last(ro *Rollout) *Applied {
+	if last := s.get(ro.Key()).applied; last != nil && last.Rollout.UID == ro.UID {
+		return last
+	}
+	return &Applied{}
+}
 
 // Applied returns the last result, or nil. current is false while a call is replacing it.
 func (s *Store) Applied(key types.NamespacedName) (applied *Applied, current bool) {
@@ -128,31 +136,27 @@ func (s *Store) WithConfig(ro *v1alpha1.Rollout) *Rollout {
 // Observe keeps a copy of a Rollout unless a later one is known, and returns the latest.
 func (s *Store) Observe(ro *v1alpha1.Rollout) (latest *Rollout) {
 	loaded := s.WithConfig(ro)
-	replaced := false
+	var before *Rollout
 	s.update(loaded.Key(), func(e *entry) {
-		if e.rollout == nil || !rollout.Newer(e.rollout.Rollout, ro) {
-			replaced = e.rollout != nil && e.rollout.UID != ro.UID
+		before = e.rollout
+		if before == nil || !rollout.Newer(before.Rollout, ro) {
 			e.rollout = loaded
 		}
-		if replaced {
+		if before != nil && before.UID != e.rollout.UID {
 			e.applied = nil
 		}
 		latest = e.rollout
 	})
-	if replaced && s.Replaced != nil {
-		s.Replaced(loaded.Key())
+	if latest == loaded && s.OnChange != nil {
+		s.OnChange(before, latest)
 	}
 	return latest
 }
 
-// Begin marks the last result as outdated, and returns it. The result of an
-// earlier Rollout of the same name, or none, gives an empty one.
-func (s *Store) Begin(ro *Rollout) (last *Applied) {
-	s.update(ro.Key(), func(e *entry) { e.outdated, last = true, e.applied })
-	if last == nil || last.Rollout.UID != ro.UID {
-		return &Applied{}
-	}
-	return last
+// Begin marks the last result as outdated, and returns it as Last does.
+func (s *Store) Begin(ro *Rollout) *Applied {
+	s.update(ro.Key(), func(e *entry) { e.outdated = true })
+	return s.Last(ro)
 }
 
 // Publish replaces the last result.

@@ -4,6 +4,7 @@ package verify
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -122,6 +123,7 @@ func (c *Checks) begin(key Key, spec Spec) *check {
 	}
 	c.checks[key.Rollout][key.Purpose] = next
 	if spec.Verify == nil && time.Since(next.Since) >= spec.Delay {
+		next.result.State = traffic.Unverified
 		close(next.ended)
 		return next
 	}
@@ -179,6 +181,13 @@ func (c *Checks) Cancel(key Key) {
 	delete(c.checks[key.Rollout], key.Purpose)
 }
 
+// CancelPromotion ends a Rollout's waits after a promotion.
+func (c *Checks) CancelPromotion(rollout types.NamespacedName) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	maps.DeleteFunc(c.checks[rollout], func(purpose Purpose, _ *check) bool { return purpose.Promotion })
+}
+
 // Forget ends all of a Rollout's checks.
 func (c *Checks) Forget(rollout types.NamespacedName) {
 	c.mu.Lock()
@@ -199,7 +208,7 @@ func (c *Checks) Reconcile(ctx context.Context, key Key) (time.Duration, error) 
 	defer cancel()
 	// The longer it takes, the less often it is worth asking.
 	poll := min(max(time.Since(seen.started)/20, minPoll), maxPoll)
-	var result traffic.Verification
+	result := traffic.Verification{State: traffic.Unverified} // Time alone verifies nothing.
 	if seen.Verify != nil {
 		result = seen.Verify(ctx, latest(seen.Since, seen.attempted, time.Now().Add(-maxPoll)))
 	}

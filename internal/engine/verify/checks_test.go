@@ -165,11 +165,11 @@ func TestCancelEndsOnePurposeAndForgetAll(t *testing.T) {
 		w.Check(weights, settle(20))
 		w.Check(promotion, settle(0))
 		w.Cancel(weights)
-		w.after(t, time.Minute, "0 verified")
+		w.after(t, time.Minute, "0 unverified")
 		w.Check(weights, settle(40))
 		w.Check(promotion, settle(1))
 		w.Forget(web)
-		w.after(t, time.Minute, "0 verified")
+		w.after(t, time.Minute, "0 unverified")
 	})
 }
 

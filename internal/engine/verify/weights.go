@@ -56,7 +56,7 @@ func Weights(client Client, applied *store.Applied) Spec {
 	cfg, planner := applied.Rollout.Config, applied.Planner
 	spec := Spec{
 		ID: ID{
-			Weight: applied.Requested, WrittenAt: applied.WrittenAt.UnixMilli(),
+			Weight: planner.Intent.Weight, WrittenAt: applied.WrittenAt.UnixMilli(),
 			Revision: applied.Rollout.Status.CurrentPodHash, Settle: cfg.Settle,
 		},
 		Since: applied.WrittenAt, Delay: cfg.Settle,

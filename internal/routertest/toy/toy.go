@@ -105,9 +105,9 @@ func (router) Drain(
 	return desired, nil
 }
 
-// Verify does not ask to be polled, since the answer arrives by watch.
 func (router) Verifies() bool { return true }
 
+// Verify does not ask to be polled, since the answer arrives by watch.
 func (r router) Verify(ctx context.Context, in *traffic.Intent, env traffic.Env) traffic.Verification {
 	ref := in.Ref(kind, r.Split)
 	live, err := env.Get(ctx, ref)

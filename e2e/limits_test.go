@@ -1,0 +1,53 @@
+package e2e
+
+import (
+	"testing"
+
+	rolloutsv1 "github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/e2e/internal/harness"
+)
+
+// Each test tries the cure for a limit in docs/guarantees.md, and shows the controller defeat it.
+// One that fails under a later controller means that the limit can go.
+
+func TestTheControllerUndoesACanaryServiceThatIsPointedBackInAnAbort(t *testing.T) {
+	ns := parallel(t)
+	u := installUpdate(ns, layouts["Services"], 60, "")
+	u.toSecondPause()
+	status := u.web.Get().Status
+	limitStable(ns, 0)
+	u.web.Abort()
+	u.awaitSelected("web-canary", status.StableRS)
+
+	ns.Patch(harness.Service, "web-canary", "spec: {selector: {rollouts-pod-template-hash: '"+status.CurrentPodHash+"'}}")
+	u.web.Poke()
+	u.awaitSelected("web-canary", status.StableRS)
+}
+
+func TestTheControllerMovesThePongServiceWhileSetWeightFails(t *testing.T) {
+	ns := parallel(t)
+	u := installUpdate(ns, layouts["ping-pong"], 60, "")
+	u.toSecondPause()
+	selector := func() string { return ns.Field(harness.Service, "pong", "{.spec.selector.rollouts-pod-template-hash}") }
+	before := selector()
+	ns.LimitReady("web:v3", 0)
+
+	allow := ns.Refuse(harness.VirtualService, "mesh") // No SetWeight succeeds, as in a hold.
+	u.web.Release("web:v3")
+	ns.Await("pong to leave its pods", func() error { return harness.Equal(selector() != before, true) })
+	allow()
+	u.awaitWeightsAlone(ns, only("ping"))
+}
+
+func TestTheControllerOverwritesACorrectedWeightInTheStatus(t *testing.T) {
+	ns := parallel(t)
+	web := pausedOnAll(ns)
+	ro := web.Get()
+	ro.Status.Canary.Weights.Canary.Weight = 10
+	ns.Await("the correction", func() error {
+		ro.ResourceVersion = web.Get().ResourceVersion
+		return cluster.Client.Status().Update(t.Context(), ro)
+	})
+	web.Await("back at the controller's weight", func(ro *rolloutsv1.Rollout) bool { return ro.Status.Canary.Weights.Canary.Weight == 20 })
+}

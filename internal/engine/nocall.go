@@ -1,0 +1,165 @@
+package engine
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	"k8s.io/utils/ptr"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/apply"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/abort"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/store"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/service"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+// scaleUpTime is how long stable may be short with dynamicStableScale before that is a warning.
+const scaleUpTime = 10 * time.Second
+
+// requestFor works out what a call would ask for now. The request is empty while that cannot be told.
+// An abort always has one, which leaves the weights if there is an error.
+func (e *Engine) requestFor(c *call) (request, error) {
+	ro, ctx := c.ro.Rollout, c.lease.Context
+	asked := request{trigger: store.Watch, hashes: &traffic.Pair{Stable: ro.Status.StableRS, Canary: ro.Status.CurrentPodHash}}
+	sets := c.replicaSets()
+	if abort.Requested(ro) {
+		sets = e.cachedReplicaSets(c.client, c.ro)
+		stable, err := sets.Pods(ctx, ro, ro.Status.StableRS)
+		if err == nil && abort.CheckStable(c.ro, stable) == nil {
+			asked.trigger = triggerFor(ro, stable, 0)
+			return asked, nil
+		}
+	}
+	pods, err := sets.Revisions(ctx, ro)
+	switch {
+	case err != nil && abort.Requested(ro):
+		asked.lowest, asked.shortage = rollout.MaxWeight(ro), err
+		return asked, err
+	case err != nil:
+		return request{}, err
+	}
+	asked.trigger = triggerFor(ro, pods.Stable, rollout.DesiredWeight(ro, pods))
+	asked.shortage = c.ro.Config.CheckStable(ro, pods.Stable)
+	if !abort.Requested(ro) {
+		// The controller moves the Services before it calls. Until then they lead to other pods.
+		stableMoved, canaryMoved := c.servicesMoved()
+		if !stableMoved || ro.Status.Canary.Weights == nil && asked.shortage != nil {
+			return request{}, nil
+		}
+		if !canaryMoved {
+			pods.Canary = rollout.Pods{}
+		}
+		asked.withoutPods = pods.Canary.Available == 0
+	}
+	asked.weight = int32(rollout.DesiredWeight(ro, pods))
+	if asked.trigger == store.NoCall || rollout.Aborting(ro) || asked.withoutPods {
+		asked.lowest = c.ro.Config.LowestWeight(ro, pods)
+	}
+	if step := rollout.CurrentStep(ro); step != nil && step.Experiment != nil && len(rollout.Checks(ro)) > 0 {
+		asked.experiments, err = rollout.ExperimentDestinations(ctx, c.client, ro)
+	}
+	if err != nil {
+		return request{}, err
+	}
+	return asked, nil
+}
+
+func triggerFor(ro *v1alpha1.Rollout, stable rollout.Pods, weight int64) store.Trigger {
+	if rollout.ControllerCalls(ro, stable, weight) {
+		return store.Watch
+	}
+	return store.NoCall
+}
+
+// servicesMoved reports for each side whether none of its Services still selects another revision.
+func (c *call) servicesMoved() (stable, canary bool) {
+	in := rollout.Intent(c.ro.Rollout, 0, nil)
+	selects := func(name, hash string) bool {
+		if name == "" {
+			return true
+		}
+		live, _ := c.client.Watching(c.key).Get(c.lease.Context, in.Ref(service.Kind, name)) // Planning reports an error.
+		return cmp.Or(service.Revision(live), hash) == hash
+	}
+	status := c.ro.Status
+	return selects(in.Services.Stable, status.StableRS),
+		in.Promoted || selects(in.Services.Canary, status.CurrentPodHash) && selects(in.PingPong.Canary, status.CurrentPodHash)
+}
+
+// withinStablePods returns the intent, or one that decreases no further than stable's pods allow.
+func (c *call) withinStablePods(in *traffic.Intent, lowest int64) *traffic.Intent {
+	if lowest <= in.Weight {
+		return in
+	}
+	limited := *in
+	limited.Weight, limited.IncreaseLimit, limited.Experiments = lowest, new(int64(0)), nil
+	routed := rollout.Weights(c.ro.Rollout).Canary
+	if routed.Weight > 0 { // The weight that stays needs the pods that it has.
+		limited.Hashes = &traffic.Pair{Stable: c.ro.Status.StableRS, Canary: routed.PodTemplateHash}
+	}
+	if routed.PodTemplateHash != in.Revision {
+		limited.Routing, limited.Revision = traffic.NoRoutes, "" // They would lead to the former canary.
+	}
+	if in.Aborting {
+		return &limited
+	}
+	// Stable's pods are no reason to keep the canary from more traffic.
+	ops := apply.RouteOps(c.ro.Planner(in))
+	for _, entry := range apply.Preview(c.lease.Context, c.client.Watching(c.key), ops, apply.Options{DecreaseOnly: true}).Entries {
+		for _, split := range entry.Splits {
+			if split.Wanted.WithoutExperiments().CanaryWeight(in.Max) < split.Live.WithoutExperiments().CanaryWeight(in.Max) {
+				return &limited
+			}
+		}
+	}
+	return in
+}
+
+// awaitStable returns the wait of a canary that keeps weight because stable is short, or nil.
+// With dynamicStableScale that is how every return to stable begins, so it is no warning at first.
+func (e *Engine) awaitStable(c *call, asked request, applied, last *store.Applied) *store.Wait {
+	in := applied.Planner.Intent
+	if asked.trigger == store.Call && !in.AtRest() && in.Aborting && last.Awaits(rollout.ReasonAwaitingStablePods) {
+		return last.Wait // The next reconcile ends it.
+	}
+	if asked.shortage == nil || in.Weight <= applied.Requested || applied.Result.CanaryWeight(in.Max) == 0 {
+		return nil
+	}
+	wait := &store.Wait{Reason: rollout.ReasonAwaitingStablePods, Message: asked.shortage.Error(), Since: time.Now()}
+	if last.Awaits(wait.Reason) {
+		wait.Since = last.Wait.Since
+	}
+	if !in.DynamicStableScale || time.Since(wait.Since) >= scaleUpTime {
+		e.status.Warn(c.key, asked.shortage)
+	}
+	return wait
+}
+
+// storeWeights keeps status.canary.weights as the controller would after a call. It keeps the pods of the
+// revisions that are named there, and ends a setWeight step only while verified is not false.
+func (e *Engine) storeWeights(c *call, asked request, applied *store.Applied) error {
+	ro, in := c.ro.Rollout, applied.Planner.Intent
+	weights := ro.Status.Canary.Weights.DeepCopy()
+	if applied.Done() && in.Weight <= applied.Requested && !ptr.Deref(applied.Wait, store.Wait{}).Hold {
+		weights = rollout.NewWeights(ro, asked.weight, asked.experiments)
+	}
+	if weights == nil {
+		return nil
+	}
+	switch {
+	case !rollout.Verifiable(ro) || applied.Awaits(rollout.ReasonAwaitingStablePods): // A fix must still go out.
+		weights.Verified = nil
+	case !applied.Settled() || awaitsPods(applied):
+		weights.Verified = new(false)
+	case applied.Verification != nil && applied.Verification.State == traffic.Verified:
+		weights.Verified = new(true)
+	}
+	return c.client.UpdateRolloutStatus(c.lease.Context, c.key, func(stored *v1alpha1.Rollout) error {
+		if stored.ResourceVersion == ro.ResourceVersion { // A later version brings another reconcile.
+			stored.Status.Canary.Weights = weights
+		}
+		return nil
+	})
+}

@@ -1,0 +1,226 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strconv"
+	"time"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	"github.com/hashicorp/go-hclog"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/apply"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/batch"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/abort"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/drift"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/lock"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/store"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/logging"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/metrics"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+const (
+	// callDelay lets the controller's call come first, which leaves nothing to do.
+	callDelay = 50 * time.Millisecond
+	// recordedDelay gathers Lanekeeper's own writes, each of which reaches every Rollout that shares the object.
+	recordedDelay = time.Second
+	// waitPoll is the longest time between two looks at something awaited.
+	waitPoll = 10 * time.Second
+	// experimentPoll is the time between two looks at an Experiment, which is not watched.
+	experimentPoll = time.Second
+)
+
+// enqueue asks for a reconcile. An abort has a queue of its own, so that it never waits behind other work.
+func (e *Engine) enqueue(key types.NamespacedName, delay time.Duration) {
+	if ro := e.store.Rollout(key); ro != nil && abort.Requested(ro.Rollout) {
+		e.aborts.AddAfter(key, delay)
+	} else {
+		e.reconciles.AddAfter(key, max(delay, callDelay))
+	}
+}
+
+// compareAfter asks for a reconcile that also looks for drift.
+func (e *Engine) compareAfter(key types.NamespacedName, delay time.Duration) {
+	e.drift.CompareAfter(key, delay)
+	e.enqueue(key, delay)
+}
+
+// reconcile routes a stored Rollout wherever no call will do so in time: in an abort, after drift, and while stable
+// lacks pods. aborts says which of the two queues the key came from.
+func (e *Engine) reconcile(ctx context.Context, key types.NamespacedName, aborts bool) (time.Duration, error) {
+	ctx = logging.ForRollout(ctx, key)
+	if !aborts {
+		e.locks.Await(ctx, key, lock.Reconcile, time.Minute) // A call's own writes would look like drift.
+	}
+	ro := e.store.Rollout(key)
+	if !e.mayRoute(ro) {
+		return 0, nil
+	}
+	if abort.Requested(ro.Rollout) != aborts {
+		e.enqueue(key, 0)
+		return 0, nil
+	}
+	last := e.store.Last(ro)
+	deadlineErr := e.enforceDeadline(ctx, ro, last)
+	drifted, driftErr := e.findDrift(ctx, ro, last)
+	needed, err := e.needsRouting(ctx, ro, last)
+	if needed || len(drifted) > 0 {
+		err = e.routeStored(ctx, ro, last, drifted)
+	}
+	return 0, cmp.Or(err, driftErr, deadlineErr)
+}
+
+// mayRoute is false where a stored Rollout does not say what the controller would ask for.
+func (e *Engine) mayRoute(ro *store.Rollout) bool {
+	if ro == nil || ro.DeletionTimestamp != nil || ro.Status.StableRS == "" || !e.manages(ro.Rollout) {
+		return false
+	}
+	last := e.store.Last(ro).Rollout
+	// Until the controller has accepted a spec, the status may count other steps.
+	accepted := last != nil && last.Generation == ro.Generation ||
+		ro.Status.ObservedGeneration == strconv.FormatInt(ro.Generation, 10) &&
+			rollout.Condition(ro.Rollout, v1alpha1.InvalidSpec).Type == ""
+	// Until its first pods are all there, the objects may lead to the Deployment that the Rollout replaces.
+	installing := last == nil && rollout.Promoted(ro.Rollout) && ro.Status.Canary.Weights == nil
+	return abort.Requested(ro.Rollout) || accepted && !installing
+}
+
+// needsRouting reports whether a Rollout's traffic may lag behind it, with no call to come. It reads little.
+func (e *Engine) needsRouting(ctx context.Context, ro *store.Rollout, last *store.Applied) (bool, error) {
+	in := last.Planner.Intent
+	unchanged := in != nil && last.Rollout.Generation == ro.Generation &&
+		last.Rollout.Status.StableRS == ro.Status.StableRS && last.Rollout.Status.CurrentPodHash == ro.Status.CurrentPodHash
+	aborted, stored := abort.Requested(ro.Rollout), rollout.Weights(ro.Rollout).Canary
+	switch {
+	case last.Trigger != store.Call && !last.Settled(),
+		aborted && (!unchanged || !in.Aborting || !in.AtRest() || !last.Done()):
+		return true, nil
+	case !unchanged || stored.Weight > 0 || stored.PodTemplateHash != ro.Status.CurrentPodHash:
+	case aborted, in.Promoted && in.AtRest() && last.Settled():
+		return false, nil
+	}
+	// This also caches stable's ReplicaSet, which saves an abort its only read.
+	sets := e.cachedReplicaSets(e.client.Background(), ro)
+	stable, err := sets.Pods(ctx, ro.Rollout, ro.Status.StableRS)
+	if err != nil || rollout.ControllerCalls(ro.Rollout, stable, 0) {
+		return false, err
+	}
+	pods, err := sets.Revisions(ctx, ro.Rollout)
+	return err == nil && !rollout.ControllerCalls(ro.Rollout, pods.Stable, rollout.DesiredWeight(ro.Rollout, pods)), err
+}
+
+// findDrift compares the objects with the last result, if one of them has changed since.
+func (e *Engine) findDrift(ctx context.Context, ro *store.Rollout, last *store.Applied) ([]traffic.Ref, error) {
+	if !last.Done() || abort.Requested(ro.Rollout) && !last.Planner.Intent.Aborting {
+		return nil, nil
+	}
+	due, wait := e.drift.TakeDue(ro.Key())
+	if wait > 0 {
+		e.enqueue(ro.Key(), wait)
+	}
+	if !due {
+		return nil, nil
+	}
+	drifted, err := drift.Find(ctx, traffic.ReaderFunc(e.client.Background().GetCached), last.Planner)
+	hclog.FromContext(ctx).Debug("looked for drift", "drifted", len(drifted), "error", err)
+	if err != nil {
+		e.drift.CompareAfter(ro.Key(), 0)
+	}
+	return drifted, err
+}
+
+// mayRepair counts the repair of some objects. If all are repaired too often, it names the writer and puts that off.
+func (e *Engine) mayRepair(c *call, drifted []traffic.Ref) bool {
+	var retry time.Duration
+	for _, ref := range drifted {
+		wait := e.drift.Repair(c.key, ref, !rollout.Promoted(c.ro.Rollout))
+		if wait == 0 {
+			metrics.DriftRepairs.WithLabelValues(ref.Kind.Name).Inc()
+			return true
+		}
+		live, _ := c.client.Get(c.lease.Context, ref) // The cache has no field managers.
+		writer := cmp.Or(c.client.LastWriter(live), "another writer")
+		e.status.Warn(c.key, ref.Errorf("%s keeps undoing Lanekeeper's changes, so repairs slow down", writer).
+			WithHint("make it ignore the fields that Lanekeeper owns"))
+		retry = min(cmp.Or(retry, wait), wait)
+	}
+	if retry > 0 {
+		e.compareAfter(c.key, retry)
+	}
+	return retry == 0
+}
+
+// routeStored does under the Rollout's lock what a call would do. last is the result that drifted was found against.
+func (e *Engine) routeStored(ctx context.Context, ro *store.Rollout, last *store.Applied, drifted []traffic.Ref) error {
+	key, priority, writes := ro.Key(), lock.Reconcile, batch.Normal
+	if abort.Requested(ro.Rollout) {
+		priority, writes = lock.Abort, batch.Urgent
+	}
+	if writes == batch.Normal || last.Drained() && len(drifted) == 0 && last.Planner.Intent.Aborting {
+		e.client.Yield(ctx)
+	}
+	lease, err := e.locks.Lock(ctx, key, priority)
+	if err != nil {
+		return err
+	}
+	defer lease.Unlock()
+	c := e.newCall(key, lease, writes)
+	if writes == batch.Normal {
+		if _, err := e.readStored(lease.Context, c.client, ro.Rollout); err != nil {
+			e.cleanup.CheckLive(key)
+			return err
+		}
+	}
+	c.ro = e.store.Rollout(key)
+	if !e.mayRoute(c.ro) || abort.Requested(c.ro.Rollout) != abort.Requested(ro.Rollout) ||
+		len(drifted) > 0 && e.store.Last(c.ro) != last {
+		e.compareAfter(key, 0) // What was seen is out of date.
+		return nil
+	}
+	if !e.mayRepair(c, drifted) {
+		return nil
+	}
+	c.ro = e.selectObjects(lease.Context, c.client, c.ro)
+	asked, err := e.requestFor(c)
+	if asked.trigger == store.Call {
+		e.drift.CompareAfter(key, 0)
+		return err
+	}
+	return cmp.Or(e.routeUnasked(c, asked), err)
+}
+
+// routeUnasked routes a request that is not the controller's, and comes back while the result waits.
+func (e *Engine) routeUnasked(c *call, asked request) error {
+	last := e.store.Begin(c.ro)
+	applied := e.route(c, asked, last)
+	if asked.trigger == store.NoCall && !c.lease.Preempted() {
+		applied.Err = traffic.Join(applied.Err, e.storeWeights(c, asked, applied))
+	}
+	e.publish(c, applied)
+	if c.lease.Preempted() {
+		return lock.ErrPreempted
+	}
+	c.log.Debug("routed without a call", "weight", asked.weight, "error", applied.Err)
+	e.status.Warn(c.key, applied.Err)
+	step := rollout.CurrentStep(c.ro.Rollout)
+	switch {
+	case applied.Err != nil:
+		return applied.Err
+	case applied.Planner.Intent.Aborting && applied.Drained() && applied.Result.Has(apply.Skipped):
+		if last.Drained() && time.Since(applied.WrittenAt) > subsetDelay {
+			return errors.New("a change that moves no traffic has failed") // It has been warned of.
+		}
+		e.enqueue(c.key, subsetDelay)
+	case applied.Wait != nil && time.Now().Before(applied.Wait.Until):
+		e.enqueue(c.key, time.Until(applied.Wait.Until))
+	case asked.trigger == store.NoCall && step != nil && step.Experiment != nil && !c.ro.Status.Abort:
+		e.enqueue(c.key, experimentPoll)
+	case applied.Wait != nil:
+		e.enqueue(c.key, waitPoll)
+	}
+	return nil
+}
