@@ -64,7 +64,7 @@ func (p *planCommand) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	report := newPlanReport(cmd, p.output != "" || p.summary)
-	played, refused := preview.NewSequence(source), 0
+	played, refused := preview.NewStore(source), 0
 	for _, ro := range rollouts {
 		err := p.play(cmd, report, played, ro)
 		if err != nil {
@@ -91,9 +91,7 @@ func origin(source traffic.Reader, ro traffic.Ref) planOrigin {
 	return from
 }
 
-func (p *planCommand) play(
-	cmd *cobra.Command, report *planReport, played *preview.Sequence, ro *v1alpha1.Rollout,
-) error {
+func (p *planCommand) play(cmd *cobra.Command, report *planReport, played *preview.Store, ro *v1alpha1.Rollout) error {
 	report.rollout(ro)
 	loader := config.LoaderFor(ro)
 	loader.CrossNamespace = p.crossNamespace.policy
@@ -114,9 +112,11 @@ func (p *planCommand) play(
 	if p.summary {
 		defer summary.print(cmd.OutOrStdout())
 	}
-	for i, outcome := range played.Play(cmd.Context(), cfg, stages, time.Now()) {
-		report.stage(stages[i], outcome)
-		summary.add(stages[i], outcome)
+	now := time.Now()
+	for _, stage := range stages {
+		outcome := played.Play(cmd.Context(), cfg, stage, now)
+		report.stage(stage, outcome)
+		summary.add(stage, outcome)
 		if outcome.Err != nil {
 			return outcome.Err
 		}

@@ -128,7 +128,7 @@ func spell(value any) string {
 }
 
 // list returns the objects as they stand after the last stage.
-func (r *planReport) list(ctx context.Context, played *preview.Sequence) resource.Object {
+func (r *planReport) list(ctx context.Context, played *preview.Store) resource.Object {
 	items := make([]any, len(r.order))
 	for i, ref := range r.order {
 		object, _ := played.Get(ctx, ref) // It has been planned, so it is at hand.
