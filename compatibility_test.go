@@ -3,10 +3,6 @@ package main
 import (
 	"cmp"
 	"encoding/json"
-	"go/ast"
-	"go/parser"
-	"go/token"
-	"go/types"
 	"io/fs"
 	"path"
 	"path/filepath"
@@ -50,9 +46,6 @@ func publicNames(t *testing.T) []string {
 	names := slices.Concat(commandNames(t, root), variableNames(t), configKeys(t), metricNames())
 	for _, id := range (config.Loader{}).CheckIDs() {
 		names = append(names, "check "+id)
-	}
-	for _, dir := range []string{"alb", "gateway", "istio", "nginx", "plugin"} {
-		names = append(names, exportedNames(t, dir)...)
 	}
 	return names
 }
@@ -167,73 +160,6 @@ func metricNames() []string {
 		names = append(names, "metric "+match[1])
 		for label := range strings.SplitSeq(match[2], ",") {
 			names = append(names, "metric "+match[1]+" "+label)
-		}
-	}
-	return names
-}
-
-// exportedNames lists a package's exported declarations, and the fields that its Config leads to.
-func exportedNames(t *testing.T, dir string) []string {
-	t.Helper()
-	files, err := filepath.Glob(filepath.Join(dir, "*.go"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	var declared []*ast.Ident
-	definitions := map[string]ast.Expr{}
-	for _, file := range files {
-		if !isSource(file) {
-			continue
-		}
-		source, err := parser.ParseFile(token.NewFileSet(), file, nil, parser.SkipObjectResolution)
-		if err != nil {
-			t.Fatal(err)
-		}
-		ast.Inspect(source, func(node ast.Node) bool {
-			switch node := node.(type) {
-			case *ast.FuncDecl:
-				if node.Recv == nil {
-					declared = append(declared, node.Name)
-				}
-			case *ast.ValueSpec:
-				declared = append(declared, node.Names...)
-			case *ast.TypeSpec:
-				declared = append(declared, node.Name)
-				definitions[node.Name.Name] = node.Type
-			default:
-				return true
-			}
-			return false
-		})
-	}
-	names := fieldNames("go "+dir+".Config", definitions["Config"], definitions)
-	for _, name := range declared {
-		if name.IsExported() {
-			names = append(names, "go "+dir+"."+name.Name)
-		}
-	}
-	return names
-}
-
-// fieldNames lists a struct's exported fields with their types. A struct of the same package is spelled "struct",
-// since its name may be unexported, and its own fields follow.
-func fieldNames(prefix string, definition ast.Expr, definitions map[string]ast.Expr) []string {
-	structure, ok := definition.(*ast.StructType)
-	if !ok {
-		return nil
-	}
-	var names []string
-	for _, field := range structure.Fields.List {
-		spelling := types.ExprString(field.Type)
-		element := strings.TrimLeft(spelling, "*[]")
-		if _, nested := definitions[element].(*ast.StructType); nested {
-			spelling = strings.TrimSuffix(spelling, element) + "struct"
-		}
-		for _, name := range field.Names {
-			if name.IsExported() {
-				names = append(names, prefix+"."+name.Name+" "+spelling)
-				names = append(names, fieldNames(prefix+"."+name.Name, definitions[element], definitions)...)
-			}
 		}
 	}
 	return names

@@ -1,7 +1,5 @@
 // Package alb routes through the action annotations of the AWS Load Balancer
 // Controller, and reads back what the load balancer made of them.
-//
-// Other programs may use Config. The rest is for the lanekeeper binary alone.
 package alb
 
 import (
@@ -55,13 +53,13 @@ func Definition(aws *elb.Client) traffic.Definition {
 		Name: "alb", Help: "Route through the AWS Load Balancer Controller.",
 		BuiltIn: true, Exclusive: "would erase status.alb", Stickiness: stickinessRecipe,
 		Writes: []*traffic.Kind{ingress.Kind}, Lists: bindingKinds, Checks: new(router).Checks(),
-		Constructor: traffic.Construct(func(config Config) (traffic.Router, error) { return New(config, aws) }),
+		Constructor: traffic.Construct(func(config Config) (traffic.Router, error) { return newRouter(config, aws) }),
 	}
 }
 
-// New returns the router for a config. With an error, the router still covers
+// newRouter returns the router for a config. With an error, the router still covers
 // what the config says clearly, so that an abort can go on. aws may be nil.
-func New(config Config, aws *elb.Client) (traffic.Router, error) {
+func newRouter(config Config, aws *elb.Client) (traffic.Router, error) {
 	prefix := cmp.Or(strings.TrimSuffix(config.AnnotationPrefix, "/"), "alb.ingress.kubernetes.io")
 	named := slices.Concat([]string{config.Ingress}, config.Ingresses, config.AdditionalIngresses)
 	ingresses, err := traffic.Names("ingress", named)

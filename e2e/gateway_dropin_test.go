@@ -28,8 +28,7 @@ func TestTheOtherPluginsNameConfigAndRoleCarryAnUpdateWithAWarning(t *testing.T)
 	ns := startDropIn(t).Namespace(t)
 	web := installOnGateway(ns, harness.App{PluginName: dropInName, Routing: betaRoute, Steps: betaSteps, Plugin: `
 namespace: ` + ns.Name + `
-httpRoutes: [{name: web, useHeaderRoutes: true}, {name: plain}]
-configMap: argo-gatewayapi-configmap`}, webHTTPRoute, harness.HTTPRouteYAML("plain", "web"))
+httpRoutes: [{name: web, useHeaderRoutes: true}, {name: plain}]`}, webHTTPRoute, harness.HTTPRouteYAML("plain", "web"))
 	atRest := routeState(ns, harness.HTTPRoute, "web")
 
 	web.Release("web:v2")

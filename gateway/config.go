@@ -1,6 +1,4 @@
 // Package gateway routes through the HTTPRoutes, GRPCRoutes, TCPRoutes and TLSRoutes of Gateway API.
-//
-// Other programs may use Config. The rest is for the lanekeeper binary alone.
 package gateway
 
 import (
@@ -54,8 +52,6 @@ type Config struct {
 
 	DisableVerification bool          `json:"disableVerification" help:"Do not wait for the status of the routes."`
 	VerificationTimeout time.Duration `json:"verificationTimeout" help:"How long a step waits for a status that does not come. Default 30s, and no limit for a Gateway that has answered before."`
-
-	ConfigMap string `json:"configMap" help:"Ignored. Early versions of the Gateway API plugin kept their state there."`
 }
 
 type routeConfig struct {

@@ -1,7 +1,5 @@
 // Package istio routes through VirtualServices, by host or by subset, and keeps
 // the pod template hashes of DestinationRules.
-//
-// Other programs may use Config. The rest is for the lanekeeper binary alone.
 package istio
 
 import (
@@ -55,13 +53,14 @@ type router struct {
 func Definition() traffic.Definition {
 	return traffic.Definition{
 		Name: "istio", Help: "Route through Istio.", BuiltIn: true,
-		Writes: Kinds(), Checks: new(router).Checks(), Constructor: traffic.Construct(New),
+		Writes: []*traffic.Kind{virtualServiceKind, destinationRuleKind},
+		Checks: new(router).Checks(), Constructor: traffic.Construct(newRouter),
 	}
 }
 
-// New returns the router for a config. With an error, the router still covers
+// newRouter returns the router for a config. With an error, the router still covers
 // what the config says clearly, so that an abort can go on.
-func New(config Config) (traffic.Router, error) {
+func newRouter(config Config) (traffic.Router, error) {
 	r := &router{}
 	var errs []error
 	services := withOne(config.VirtualService, config.VirtualServices)

@@ -37,9 +37,6 @@ var (
 	destinationList = &merge.Shape{Claim: claim, Identity: destinationIdentity}
 )
 
-// Kinds lists the kinds that the router writes.
-func Kinds() []*traffic.Kind { return []*traffic.Kind{virtualServiceKind, destinationRuleKind} }
-
 // withoutDestinations keeps which requests a VirtualService takes, so that a change of weight wakes no other Rollout.
 func withoutDestinations(spec resource.Object) resource.Object {
 	var routes []any

@@ -1,7 +1,5 @@
 // Package nginx routes through a canary Ingress, in the annotation dialect of
 // ingress-nginx that Traefik also reads. The stable Ingress is never written.
-//
-// Other programs may use Config. The rest is for the lanekeeper binary alone.
 package nginx
 
 import (
@@ -41,13 +39,13 @@ type router struct {
 func Definition() traffic.Definition {
 	return traffic.Definition{
 		Name: "nginx", Help: "Route through an NGINX canary Ingress.", BuiltIn: true, Stickiness: stickinessRecipe,
-		Writes: []*traffic.Kind{ingress.Kind}, Checks: new(router).Checks(), Constructor: traffic.Construct(New),
+		Writes: []*traffic.Kind{ingress.Kind}, Checks: new(router).Checks(), Constructor: traffic.Construct(newRouter),
 	}
 }
 
-// New returns the router for a config. With an error, the router still covers
+// newRouter returns the router for a config. With an error, the router still covers
 // what the config says clearly, so that an abort can go on.
-func New(config Config) (traffic.Router, error) {
+func newRouter(config Config) (traffic.Router, error) {
 	prefix := cmp.Or(strings.TrimSuffix(config.AnnotationPrefix, "/"), defaultPrefix)
 	r := &router{prefix: prefix + "/", annotations: map[string]string{}}
 	for _, key := range slices.Sorted(maps.Keys(config.AdditionalIngressAnnotations)) {

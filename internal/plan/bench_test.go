@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"testing"
 	"time"
 
@@ -26,7 +27,7 @@ func BenchmarkVirtualService(b *testing.B) {
 	if err := json.Unmarshal([]byte(`{"virtualService":{"name":"web"}}`), &config); err != nil {
 		b.Fatal(err)
 	}
-	router, _ := istio.New(config)
+	router, _ := istio.Definition().New(reflect.ValueOf(config))
 	for _, size := range []int{200, 2000} {
 		b.Run(fmt.Sprint(size, "-routes"), func(b *testing.B) {
 			routes := make([]any, size)

@@ -15,7 +15,6 @@ spec:
           argoproj-labs/gatewayAPI:
             httpRoute: web
             httpRoutes: [{name: old, useHeaderRoutes: true}]
-            configMap: argo-gatewayapi-configmap
       steps:
       - setWeight: 20
       - setHeaderRoute:
