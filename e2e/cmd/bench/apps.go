@@ -51,6 +51,9 @@ func (w workload) manifests(index int, albGroup string) []string {
 		app.Steps = sharedSteps
 		blocks = append(blocks, "alb: {ingress: "+sharedIngress+", servicePort: 80}")
 	}
+	if w.oneIngress && !w.builtIn { // This fleet is past AWS's quota of 100 target groups for a load balancer.
+		blocks = append(blocks, "ignoreChecks: [alb-target-group-count]")
+	}
 	if w.meshSteps != "" {
 		app.Steps, app.Routing = w.meshSteps, "managedRoutes: [{name: beta}]\n"
 		objects = append(objects, harness.ServiceYAML(name, name), subsetsYAML(name),
