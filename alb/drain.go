@@ -1,7 +1,6 @@
 package alb
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -12,47 +11,60 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/weighted"
 )
 
 func (r *router) Drain(
 	ctx context.Context, in *traffic.Intent, obj traffic.Object, read traffic.Reader,
 ) (traffic.Desired, error) {
-	d := drainer{router: r, in: in, obj: obj, read: read, recorded: merge.Base{}}
-	annotations := obj.Entry.Fields.In(annotationsPath...)
-	var keys []string
-	for _, key := range slices.Sorted(maps.Keys(annotations)) {
-		if groups := annotations.In(key, "forwardConfig", "targetGroups"); groups != nil {
-			keys = append(keys, key)
-			maps.Copy(d.recorded, groups)
-		}
-	}
+	t := &weighted.Table{Object: obj, Format: format, Intent: in, Services: services(in)}
+	recorded := obj.Entry.Fields.In(annotationsPath...)
+	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(recorded)), func(key string) bool {
+		return recorded.In(key, "forwardConfig", "targetGroups") == nil
+	})
 	for _, name := range r.actionNames(in) {
-		if key := r.key("actions", name); !slices.Contains(keys, key) {
-			keys = append(keys, key)
+		keys = append(keys, r.key("actions", name))
+	}
+	named := len(keys)
+	if r.lacksAnAction(ctx, in, obj, read) { // Other actions are parsed only then.
+		t.Missing = errors.New("an action is missing")
+		for _, backend := range backends(obj.Doc) {
+			if backend.Port == ingress.UseAnnotation {
+				keys = append(keys, r.key("actions", backend.Service))
+			}
 		}
 	}
-	if r.lacksAnAction(ctx, &d, read) {
-		keys = append(keys, d.lookalikes(r.key("actions", ""), keys)...)
+	for i, key := range keys {
+		if slices.Index(keys, key) == i {
+			t.Add(readAnyAction(t, key, i < named))
+		}
 	}
-	var errs []error
-	for _, key := range keys {
-		errs = append(errs, d.lower(ctx, key))
+	desired, err := t.Drain(ctx, read)
+	for _, split := range desired.Splits {
+		rule := t.Rules[slices.IndexFunc(t.Rules, func(rule weighted.Rule) bool { return rule.Name == split.Route })]
+		// One that does not parse has lost its weight, and keeps its entries.
+		a, _ := parseAction(strings.TrimPrefix(rule.Name, "action "), rule.SumKey, obj.Doc)
+		for i, g := range a.groups {
+			if a.isSticky() && split.Live[i].Role == traffic.Canary {
+				r.freeClients(ctx, &desired, split, in, obj, a, g, read)
+			}
+		}
 	}
-	return d.Desired, errors.Join(errs...)
+	return desired, err
 }
 
 // lacksAnAction reports whether a configured action may have been renamed. One
 // that only another Ingress has ever used is not missing from this one.
-func (r *router) lacksAnAction(ctx context.Context, d *drainer, read traffic.Reader) bool {
+func (r *router) lacksAnAction(ctx context.Context, in *traffic.Intent, obj traffic.Object, read traffic.Reader) bool {
 	found := false
-	for _, name := range r.actionNames(d.in) {
+	for _, name := range r.actionNames(in) {
 		key := r.key("actions", name)
-		recorded := d.obj.Entry.Fields.In(annotationsPath...).Has(key)
-		present := slices.ContainsFunc(backends(d.obj.Doc), func(b ingress.Backend) bool { return b.Service == name })
-		if recorded && (!present || resource.Annotation(d.obj.Doc, key) == "") {
+		recorded := obj.Entry.Fields.In(annotationsPath...).Has(key)
+		present := slices.ContainsFunc(backends(obj.Doc), func(b ingress.Backend) bool { return b.Service == name })
+		if recorded && (!present || resource.Annotation(obj.Doc, key) == "") {
 			return true
 		}
-		if !present && !r.usedAnywhere(ctx, d.in, name, read) {
+		if !present && !r.usedAnywhere(ctx, in, name, read) {
 			return true
 		}
 		found = found || present
@@ -60,118 +72,43 @@ func (r *router) lacksAnAction(ctx context.Context, d *drainer, read traffic.Rea
 	return !found
 }
 
-// drainer is the planning of one Ingress's drain.
-type drainer struct {
-	traffic.Desired
-	router *router
-	in     *traffic.Intent
-	obj    traffic.Object
-	read   traffic.Reader
-	// recorded joins the bases of the target groups of all recorded actions.
-	recorded merge.Base
-}
-
-// lookalikes lists the other actions in use that hold both stable and canary.
-// If there is none, it lists those that may be the Rollout's, damaged.
-func (d *drainer) lookalikes(prefix string, known []string) []string {
-	var whole, damaged []string
-	for _, backend := range backends(d.obj.Doc) {
-		key := prefix + backend.Service
-		if backend.Port != ingress.UseAnnotation || slices.Contains(slices.Concat(known, whole, damaged), key) {
-			continue
-		}
-		destinations, err := d.destinations(key)
-		has := func(role traffic.Role) bool {
-			return slices.ContainsFunc(destinations, func(d traffic.Destination) bool { return d.Role == role })
-		}
-		switch {
-		case has(traffic.Stable) && has(traffic.Canary):
-			whole = append(whole, key)
-		case err != nil, has(traffic.Canary) && len(destinations) > 1:
-			damaged = append(damaged, key)
-		}
-	}
-	if len(whole) == 0 {
-		return damaged
-	}
-	return whole
-}
-
-func (d *drainer) lower(ctx context.Context, key string) error {
-	destinations, err := d.destinations(key)
-	if err != nil || len(destinations) == 0 {
-		return err
-	}
+// readAnyAction reads an action of any size and form, as an abort must.
+func readAnyAction(t *weighted.Table, key string, named bool) weighted.Rule {
 	_, name, _ := strings.Cut(key, "/actions.")
-	for i := range destinations {
-		d.ClaimInDrain(d.obj, &destinations[i], ingress.ActionClaim(name, destinations[i].Label))
-	}
-	division, err := d.Lower(d.in, "action "+name, destinations, maxWeight)
-	if err != nil {
-		return d.obj.Errorf("action %s %w", name, err).
-			WithHint("put the stable Service back, or move the canary's weight by hand")
-	}
-	division.Write(d.Want.In(annotationsPath...).In(key).AnySize().In("forwardConfig", "targetGroups"), destinations)
-
-	a, _ := parseAction(name, key, d.obj.Doc) // One that does not parse has lost its weight, and keeps its entries.
-	for _, g := range a.groups {
-		isCanary := func(to traffic.Destination) bool { return to.Key == g.key && to.Role == traffic.Canary }
-		if a.isSticky() && slices.ContainsFunc(destinations, isCanary) {
-			d.router.freeClients(ctx, &d.Desired, d.in, d.obj, a, g, d.read)
-		}
-	}
-	return nil
-}
-
-// destinations reads an action of any size. It fails only if the action may send the canary traffic.
-func (d *drainer) destinations(key string) ([]traffic.Destination, error) {
-	text := resource.Annotation(d.obj.Doc, key)
+	rule := weighted.Rule{Path: forwardPath(key, "targetGroups"), SumKey: key, Name: "action " + name, Named: named}
+	text := resource.Annotation(t.Doc, key)
 	value, err := merge.ParseAnySize(text)
-	if err != nil && d.namesCanary(text) {
-		return nil, d.obj.Errorf("annotation %s names the canary and %w", key, err).WithHint("correct it")
+	if err != nil && mentionsCanary(t, text) {
+		rule.Unreadable = t.Errorf("annotation %s names the canary and %w", key, err).WithHint("correct it")
 	}
 	if kind := resource.Folded(value, "type"); kind != nil && !strings.EqualFold(resource.String(kind), "forward") {
-		return nil, nil
+		return rule
 	}
-	items := resource.List(resource.Folded(value, "forwardConfig", "targetGroups"))
-	destinations := make([]traffic.Destination, len(items))
+	items, in := resource.List(resource.Folded(value, "forwardConfig", "targetGroups")), t.Intent
 	for i, identity := range ingress.TargetGroups.Identities(items) {
 		service := resource.String(resource.Folded(items[i], "serviceName"))
-		destination := traffic.Destination{Key: identity, Label: cmp.Or(service, identity)}
-		destination.Role, destination.Share = d.role(service, identity)
-		destination.Live, err = traffic.ReadWeight(resource.Folded(items[i], "weight"))
-		if err != nil && destination.Role.Ours() {
-			return nil, d.obj.Errorf("annotation %s: %s %w", key, service, err).WithHint("give it a number")
+		b := group{key: identity, service: service, fields: resource.Map(items[i])}.backend(in, name)
+		b.Weight = resource.Folded(items[i], "weight")
+		// Beside ping and pong, the action may still have these. The config may also have another name for the canary now.
+		renamed := slices.Contains(t.Entry.Services, service) && t.Entry.Fields.In(rule.Path...).Owns(identity)
+		switch {
+		case service == "" || service == t.Services.Stable || service == t.Services.Canary:
+		case service == in.Services.Stable:
+			b.Role = traffic.Stable
+		case service == in.Services.Canary || renamed:
+			b.Role = traffic.Canary
 		}
-		if len(items) == 1 && destination.Live == 0 {
-			destination.Live = 1 // A lone target group needs no weight to get everything.
-		}
-		destinations[i] = destination
+		rule.Backends = append(rule.Backends, b)
 	}
-	return destinations, nil
+	return rule
 }
 
-func (d *drainer) role(service, identity string) (traffic.Role, int64) {
-	switch service {
-	case "":
-		return traffic.Unmanaged, 0
-	case services(d.in).Stable, d.in.Services.Stable:
-		return traffic.Stable, 0
-	case services(d.in).Canary, d.in.Services.Canary:
-		return traffic.Canary, 0
+func mentionsCanary(t *weighted.Table, text string) bool {
+	names := append([]string{t.Services.Canary}, t.Intent.FormerExperiments...)
+	for key, role := range traffic.RecordedRoles(t.Entry.Fields.In(annotationsPath...)) {
+		if service, _, _ := strings.Cut(key, ":"); role != traffic.Stable {
+			names = append(names, service)
+		}
 	}
-	if role, share := d.in.ExperimentRole(service); role != traffic.Unmanaged {
-		return role, share
-	}
-	role := traffic.RecordedRole(d.recorded, identity)
-	if role == traffic.Retired && slices.Contains(d.obj.Entry.Services, service) {
-		return traffic.Canary, 0 // The config has another name for it now.
-	}
-	return role, 0
-}
-
-func (d *drainer) namesCanary(text string) bool {
-	names := append([]string{services(d.in).Canary}, d.in.FormerExperiments...)
-	return traffic.MentionsCanary(text, d.recorded) ||
-		slices.ContainsFunc(names, func(name string) bool { return name != "" && strings.Contains(text, name) })
+	return slices.ContainsFunc(names, func(name string) bool { return name != "" && strings.Contains(text, name) })
 }

@@ -13,7 +13,6 @@ import (
 type destination struct {
 	service, port string
 	role          traffic.Role
-	share         int64
 	// had is the action's present entry for the Service, if any.
 	had group
 }
@@ -28,76 +27,42 @@ func (d destination) entry() group {
 	}
 }
 
-// destinations lists canary, stable and the experiment's Services. A Service or port
-// that does not exist would stop the controller for the whole Ingress group, so
-// none is ever named.
+// destinations finds the ports of stable and the canary. A Service or port that does not
+// exist would stop the controller for the whole Ingress group, so none is ever named.
 func (r *router) destinations(
-	ctx context.Context, desired *traffic.Desired, in *traffic.Intent, a action, read traffic.Reader,
-) ([]destination, error) {
-	pair := services(in)
-	all := []destination{{service: pair.Stable, role: traffic.Stable}, {service: pair.Canary, role: traffic.Canary}}
-	for _, experiment := range in.Experiments {
-		all = append(all, destination{service: experiment.Service, role: traffic.Experimental, share: experiment.Weight})
-	}
-	var found []destination
-	var stable service.Port
-	var stableSpelling string
-	for _, d := range all {
+	ctx context.Context, in *traffic.Intent, a action, read traffic.Reader,
+) (stable, canary destination, err error) {
+	stable.role, canary.role = traffic.Stable, traffic.Canary
+	var like service.Port
+	for _, d := range []*destination{&stable, &canary} {
+		d.service = services(in).Of(d.role)
 		ref := in.Ref(service.Kind, d.service)
 		ports, err := service.Read(ctx, read, ref)
-		if d.role == traffic.Experimental && errors.Is(err, traffic.ErrNotFound) {
-			desired.Warnings = append(desired.Warnings, traffic.ExperimentServiceNotFound(ref))
-			continue
-		}
 		if had, ok := a.written(d.service); err != nil && ok && in.Aborting && !errors.Is(err, traffic.ErrNotFound) {
 			d.had, d.port = had, had.port // An abort does not wait to check a port again.
-			found = append(found, d)
 			continue
-		} else if err != nil {
-			return nil, err
 		}
-		port, ok := r.choosePort(&d, a, ports, stable, stableSpelling)
-		if !ok && d.port == "" {
-			return nil, ref.Errorf("it is unclear which of its ports (%s) action %s should use", ports, a.name).
-				WithHint("set alb.servicePort, or give each Ingress its own under alb.servicePorts")
-		} else if !ok {
-			return nil, ref.Errorf("it has no port %s for action %s (it has: %s)", d.port, a.name, ports).
-				WithHint("correct alb.servicePort, alb.servicePorts or the action, or add the port")
+		if err == nil {
+			r.choosePort(d, a, ports, like, stable.port)
+			like, err = a.checkPort(ref, ports, d.port)
 		}
-		if d.role == traffic.Stable {
-			stable, stableSpelling = port, d.port
+		if err != nil {
+			return stable, canary, err
 		}
-		found = append(found, d)
 	}
-	return found, nil
+	return stable, canary, nil
 }
 
 // choosePort keeps the spelling of a port that the action has, because another
 // spelling makes another target group.
-func (r *router) choosePort(
-	d *destination, a action, ports service.Ports, stable service.Port, stableSpelling string,
-) (service.Port, bool) {
+func (r *router) choosePort(d *destination, a action, ports service.Ports, stable service.Port, stableSpelling string) {
 	wanted, known := ports.Find(a.port)
-	if d.role == traffic.Experimental { // It exposes container ports, so a number like stable's may be another port.
-		wanted, known = ports.Counterpart(stable)
-	}
-	isWanted := func(spelling string) bool {
-		port, ok := ports.Find(spelling)
-		return ok && known && port == wanted
-	}
-	d.had, _ = a.find(d.service, isWanted)
+	d.had, _ = a.find(d.service, spells(ports, wanted, known))
 	// With alb.actions, servicePort is only the default, as each may serve its own port.
 	decides := a.port != "" && len(r.config.Actions) == 0
 	switch {
-	case isWanted(d.had.port):
+	case spells(ports, wanted, known)(d.had.port):
 		d.port = d.had.port
-	case d.role == traffic.Experimental:
-		d.port = d.had.port
-		if port, ok := ports.Find(stableSpelling); ok && port == wanted {
-			d.port = stableSpelling
-		} else if known {
-			d.port = wanted.String()
-		}
 	case decides:
 		d.port = a.port
 	case d.had.port != "" || d.role == traffic.Stable:
@@ -112,5 +77,46 @@ func (r *router) choosePort(
 			d.port = port.String()
 		}
 	}
-	return ports.Find(d.port)
+}
+
+// spells returns a test for the name or number of a port, if that is known.
+func spells(ports service.Ports, wanted service.Port, known bool) func(string) bool {
+	return func(spelling string) bool {
+		port, ok := ports.Find(spelling)
+		return ok && known && port == wanted
+	}
+}
+
+// experimentGroup is the entry of an experiment's Service. That exposes
+// container ports, so a number like stable's may be another port.
+func (a action) experimentGroup(
+	ref traffic.Ref, ports service.Ports, stable service.Port, stableSpelling string,
+) (group, error) {
+	wanted, known := ports.Counterpart(stable)
+	isWanted := spells(ports, wanted, known)
+	d := destination{service: ref.Name}
+	d.had, _ = a.find(ref.Name, isWanted)
+	switch {
+	case isWanted(d.had.port) || !known:
+		d.port = d.had.port
+	case isWanted(stableSpelling):
+		d.port = stableSpelling
+	default:
+		d.port = wanted.String()
+	}
+	_, err := a.checkPort(ref, ports, d.port)
+	return d.entry(), err
+}
+
+func (a action) checkPort(ref traffic.Ref, ports service.Ports, spelling string) (service.Port, error) {
+	port, ok := ports.Find(spelling)
+	switch {
+	case ok:
+		return port, nil
+	case spelling == "":
+		return port, ref.Errorf("it is unclear which of its ports (%s) action %s should use", ports, a.name).
+			WithHint("set alb.servicePort, or give each Ingress its own under alb.servicePorts")
+	}
+	return port, ref.Errorf("it has no port %s for action %s (it has: %s)", spelling, a.name, ports).
+		WithHint("correct alb.servicePort, alb.servicePorts or the action, or add the port")
 }

@@ -45,12 +45,11 @@ func (r *router) stick(desired *traffic.Desired, obj traffic.Object, a action) b
 
 // freeClients takes the canary's entry out of a sticky action once an abort has left it no weight, since AWS's
 // cookie beats the weight. Stickiness itself stays on: AWS may refuse the rule without it, and with it the abort.
-// The action's split is the last one in desired.
 func (r *router) freeClients(
-	ctx context.Context, desired *traffic.Desired, in *traffic.Intent, obj traffic.Object, a action, canary group,
-	read traffic.Reader,
+	ctx context.Context, desired *traffic.Desired, split traffic.Split, in *traffic.Intent, obj traffic.Object, a action,
+	canary group, read traffic.Reader,
 ) {
-	shares := desired.Splits[len(desired.Splits)-1].Wanted
+	shares := split.Wanted
 	staying := slices.DeleteFunc(slices.Clone(shares), func(s traffic.Share) bool { return s.Role == traffic.Canary })
 	hasStable := slices.ContainsFunc(staying, func(s traffic.Share) bool { return s.Role == traffic.Stable })
 	// A return to the stable revision lasts one reconcile, after which the target group would be made again.

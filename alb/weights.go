@@ -7,17 +7,22 @@ import (
 	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/ingress"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/service"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/weighted"
 )
 
-// AWS's quotas for one action.
-const (
-	maxWeight = 999
-	maxGroups = 5
-)
+// maxWeight and MaxBackends are AWS's quotas for one action.
+const maxWeight = 999
+
+var format = &weighted.Format{
+	RuleWord: "action", BackendWord: "target group", LoneWeight: 1, MaxWeight: maxWeight, MaxBackends: 5,
+}
 
 // argoMarker lists, by Rollout, the annotations that the built-in router wrote.
 const argoMarker = "rollouts.argoproj.io/managed-alb-annotations"
@@ -39,18 +44,23 @@ func (r *router) Weights(
 		claimAction(&desired, in, a.name)
 		claimUnlessShared(&desired, in, obj, a)
 		a = a.withRemovedGroups(services(in), obj.Entry.Fields.In(forwardPath(a.key, "targetGroups")...))
-		destinations, err := r.destinations(ctx, &desired, in, a, read)
+		stable, canary, err := r.destinations(ctx, in, a, read)
 		if err != nil {
 			return desired, err
 		}
 		desired.Want.In(annotationsPath...).In(a.key, "type").Set("forward")
 		sticky := r.stick(&desired, obj, a)
-		if err := weigh(&desired, in, obj, a, destinations, slices.Contains(inherited, a.key)); err != nil {
+		stable.write(&desired, obj, a, false)
+		canary.write(&desired, obj, a, slices.Contains(inherited, a.key))
+		t, err := tableOf(in, obj, a, stable, canary)
+		if err == nil {
+			err = t.Weigh(ctx, &desired, t.Rules[0], read)
+		}
+		if err != nil {
 			return desired, err
 		}
 		if sticky {
-			canary := slices.IndexFunc(destinations, func(d destination) bool { return d.role == traffic.Canary })
-			r.freeClients(ctx, &desired, in, obj, a, destinations[canary].entry(), read)
+			r.freeClients(ctx, &desired, desired.Splits[len(desired.Splits)-1], in, obj, a, canary.entry(), read)
 		}
 	}
 	return desired, nil
@@ -84,89 +94,72 @@ func claimUnlessShared(desired *traffic.Desired, in *traffic.Intent, obj traffic
 	}
 }
 
-// weigh plans one action. An inherited one was written whole by the built-in router.
-func weigh(
-	desired *traffic.Desired, in *traffic.Intent, obj traffic.Object, a action, destinations []destination, inherited bool,
-) error {
-	path := forwardPath(a.key, "targetGroups")
-	want, owned := desired.Want.In(path...), obj.Entry.Fields.In(path...)
-	var groups []traffic.Destination
-	for _, d := range destinations {
-		entry := d.entry()
-		group := traffic.Destination{Key: entry.key, Label: d.service, Role: d.role, Live: d.had.weight, Share: d.share}
+// write gives an action the entry of stable or the canary, on its port. An inherited action was written
+// whole by the built-in router. What we added goes at cleanup, as its Service may go too. Stable stays.
+func (d destination) write(desired *traffic.Desired, obj traffic.Object, a action, inherited bool) {
+	path, entry := forwardPath(a.key, "targetGroups"), d.entry()
+	want := desired.Want.In(path...)
+	for _, key := range slices.Sorted(maps.Keys(entry.fields)) {
 		if entry.absent {
-			for _, key := range slices.Sorted(maps.Keys(entry.fields)) {
-				want.In(entry.key, key).Set(entry.fields[key])
-			}
-		}
-		if d.had.key != "" && d.had.key != entry.key {
-			want.In(d.had.key).Drop()
-		}
-		// What we added goes at cleanup, as its Service may go too. Stable stays.
-		added := d.had.key == "" || owned.Owns(d.had.key) || inherited || d.role == traffic.Experimental
-		if added && d.role != traffic.Stable {
-			want.In(group.Key).Own()
-		}
-		groups = append(groups, group)
-	}
-	others, err := otherGroups(in, obj, a, destinations, owned)
-	if err != nil {
-		return err
-	}
-	groups = append(groups, others...)
-
-	division, err := desired.Divide(in, obj, "action "+a.name, groups, maxWeight)
-	if err != nil {
-		return obj.Errorf("action %s: %w", a.name, err).
-			WithHint("give stable more weight, or multiply all of the action's weights")
-	}
-	staying := len(groups)
-	for i, group := range groups {
-		switch group.Role {
-		case traffic.Retired:
-			want.In(group.Key).Drop()
-			staying--
-		case traffic.Stable:
-			want.In(group.Key, "weight").Set(division.Weights[i]).Restore(division.Rest)
-		case traffic.Canary, traffic.Experimental:
-			want.In(group.Key, "weight").Set(division.Weights[i]).Restore(int64(0))
-		default:
+			want.In(entry.key, key).Set(entry.fields[key])
 		}
 	}
-	if staying > maxGroups {
-		return obj.Errorf("action %s would have %d target groups, and AWS allows %d", a.name, staying, maxGroups).
-			WithHint("weight fewer experiment templates, or remove a target group from the action")
+	if d.had.key != "" && d.had.key != entry.key {
+		want.In(d.had.key).Drop()
 	}
-	return nil
+	added := d.had.key == "" || obj.Entry.Fields.In(path...).Owns(d.had.key) || inherited
+	if added && d.role != traffic.Stable {
+		want.In(entry.key).Own()
+	}
 }
 
-// otherGroups sorts the action's remaining entries into unmanaged ones and those that we no longer want.
-func otherGroups(
-	in *traffic.Intent, obj traffic.Object, a action, destinations []destination, owned merge.Base,
-) ([]traffic.Destination, error) {
-	// An entry for a present Service on another port is the user's own.
-	renamed := slices.DeleteFunc(slices.Clone(obj.Entry.Services), func(name string) bool {
-		return name == services(in).Stable || name == services(in).Canary
-	})
-	former := slices.Concat(in.FormerExperiments, renamed)
-	if in.PingPong.Complete() {
-		former = append([]string{in.Services.Stable, in.Services.Canary}, former...)
+// tableOf reads an action as it is once it has stable and the canary. The table
+// has no Services, since an entry for one of them on another port is the user's own.
+func tableOf(in *traffic.Intent, obj traffic.Object, a action, stable, canary destination) (*weighted.Table, error) {
+	t := &weighted.Table{Object: obj, Format: format, Intent: in}
+	t.NewBackend = func(_ weighted.Rule, name string, ports service.Ports, like service.Port) (weighted.Backend, error) {
+		g, err := a.experimentGroup(in.Ref(service.Kind, name), ports, like, stable.port)
+		return g.backend(in, a.name), err
 	}
-	var groups []traffic.Destination
+	rule := weighted.Rule{Path: forwardPath(a.key, "targetGroups"), SumKey: "action " + a.name, Name: "action " + a.name}
+	for _, d := range []destination{stable, canary} {
+		b := d.entry().backend(in, a.name)
+		b.Role, b.Weight = d.role, d.had.weight
+		rule.Backends = append(rule.Backends, b)
+	}
+	former := slices.DeleteFunc(slices.Clone(obj.Entry.Services), func(name string) bool {
+		return name == stable.service || name == canary.service
+	})
+	if in.PingPong.Complete() {
+		former = append(former, in.Services.Stable, in.Services.Canary)
+	}
 	for _, g := range a.groups {
-		if g.absent || slices.ContainsFunc(destinations, func(d destination) bool { return d.had.key == g.key }) {
+		if g.absent || g.key == stable.had.key || g.key == canary.had.key {
 			continue
 		}
-		group := traffic.Destination{Key: g.key, Label: cmp.Or(g.service, g.key), Live: g.weight}
-		if owned.Owns(g.key) || g.service != "" && slices.Contains(former, g.service) {
-			group.Role = traffic.Retired
-		} else if !g.weighted {
-			return nil, obj.Errorf("annotation %s gives %s no weight from 0 to %d", a.key, group.Label, maxWeight).
+		b := g.backend(in, a.name)
+		if g.service != "" && slices.Contains(former, g.service) || obj.Entry.Fields.In(rule.Path...).Owns(g.key) {
+			b.Role = traffic.Retired
+		}
+		if role, _ := t.RoleOf(b); role == traffic.Unmanaged && !g.weighted {
+			return nil, obj.Errorf("annotation %s gives %s no weight from 0 to %d", a.key, b.Label, maxWeight).
 				WithHint("give it one, as a number, or remove that target group")
 		}
-		groups = append(groups, group)
+		rule.Backends = append(rule.Backends, b)
 	}
-	return groups, nil
+	t.Add(rule)
+	return t, nil
+}
+
+// backend is the group as a backend of an action. One named by ARN has no Service.
+func (g group) backend(in *traffic.Intent, action string) weighted.Backend {
+	b := weighted.Backend{Port: g.port, Weight: g.weight, Doc: g.fields}
+	b.Key, b.Label = g.key, cmp.Or(g.service, g.key)
+	b.Claim = ingress.ActionClaim(action, b.Label)
+	if g.service != "" {
+		b.Service = types.NamespacedName{Namespace: in.Namespace, Name: g.service}
+	}
+	return b
 }
 
 // leaveMarker takes the Rollout out of Argo's marker, or the controller would

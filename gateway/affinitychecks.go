@@ -25,9 +25,9 @@ func (r *router) findUnsupportedAffinity(ctx context.Context, s traffic.Subject)
 				controller, traffic.AffinityRoute).WithHint("remove the key, or use another Gateway")
 		}
 	}
-	_, rules := r.weightedRules(s)
+	rules := r.read(s.Intent, s.Object).Chosen()
 	for _, rule := range rules {
-		err = errors.Join(err, s.SharedWith(rule.String(), identities(resource.List(rule.doc, "backendRefs"))))
+		err = errors.Join(err, s.SharedWith(rule.String(), identities(resource.List(rule.Doc, "backendRefs"))))
 	}
 	if err != nil {
 		return &traffic.RouteError{Route: traffic.AffinityRoute, Err: err}
@@ -39,14 +39,14 @@ func (r *router) findLostCookie(ctx context.Context, s traffic.Subject) error {
 	if traffic.AffinityOf(s.Routes) == nil {
 		return nil
 	}
-	_, rules := r.weightedRules(s)
+	rules := r.read(s.Intent, s.Object).Chosen()
 	for _, rule := range rules {
-		if namesSetCookie(modifierOf(rule.doc), "set", "remove") {
+		if namesSetCookie(modifierOf(rule.Doc), "set", "remove") {
 			return s.Errorf("%s sets or removes %s, which drops the cookie of %s", rule, setCookie, traffic.AffinityRoute).
 				WithHint("use add for a cookie of your own")
 		}
 		var paths []stringmatch.Match
-		for _, doc := range matchesOf(rule.doc) {
+		for _, doc := range matchesOf(rule.Doc) {
 			paths = append(paths, parseMatch(s.Kind, doc)[field{part: path}])
 		}
 		if err := s.FindUncovered(rule.String(), resource.List(s.Doc, "spec", "hostnames"), paths); err != nil {
@@ -69,17 +69,12 @@ func (r *router) findSharedFilters(ctx context.Context, s traffic.Subject) error
 		return nil
 	}
 	routes, err := traffic.ListWidely(ctx, s, httpRouteKind, s.Namespace)
-	ours := backendsOf(s.Intent, s.Ref, s.Doc)
 	for _, route := range routes {
 		other := traffic.Object{Ref: traffic.RefOf(httpRouteKind, route), Doc: route}
-		b := ours
-		b.namespace = other.Namespace
-		other.Doc = b.withoutManagedRules(other)
-		rules := rulesOf(other)
-		weighted := b.chosen(rules, r.configOf(other.Ref))
-		for _, rule := range rules {
-			names := b.find(rule.doc, traffic.Stable) != nil || b.find(rule.doc, traffic.Canary) != nil
-			if names && !slices.ContainsFunc(weighted, rule.is) {
+		other.Doc = r.read(s.Intent, other).withoutManagedRules()
+		t := r.read(s.Intent, other)
+		for _, rule := range t.Rules {
+			if rule.HoldsEither() && !slices.ContainsFunc(t.Chosen(), rule.Is) {
 				return s.Errorf("%s of %s names a Service of the Rollout, and Traefik before 3.7.6 mixes up their cookies",
 					rule, other.Ref).WithHint("give that rule a Service of its own, or upgrade Traefik and ignore this check")
 			}

@@ -9,12 +9,13 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/stringmatch"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/weighted"
 )
 
 // managedRule is a copy of a weighted rule that takes the requests of one header or mirror step, or of one cookie.
 type managedRule struct {
 	step    traffic.Route
-	base    rule
+	base    weighted.Rule
 	matches []narrowedMatch
 	// cookie is set for a cookie rule, which narrows a base or a mirror rule.
 	cookie *affinity.Rule
@@ -29,33 +30,33 @@ type narrowedMatch struct {
 }
 
 // copyRules makes the managed rules of some steps, in the order of the steps.
-func (b backends) copyRules(obj traffic.Object, config routeConfigs, steps []traffic.Route) ([]managedRule, error) {
+func (t table) copyRules(steps []traffic.Route) ([]managedRule, error) {
 	var copies []managedRule
-	rules := rulesOf(obj)
 	for _, step := range steps {
-		bases := b.chosen(rules, config.forStep(step))
+		config := t.config.forStep(step)
+		bases := slices.DeleteFunc(t.Chosen(), func(r weighted.Rule) bool { return !config.names("") && !config.names(nameOf(r)) })
 		if len(bases) == 0 {
 			continue
 		}
-		wanted, err := stepMatches(obj.Kind, step)
+		wanted, err := stepMatches(t.Kind, step)
 		if err != nil {
-			return nil, b.in.Rollout().Errorf("Gateway API cannot express %s: %w", step.Step(), err).WithHint("correct the step")
+			return nil, t.Intent.Rollout().Errorf("Gateway API cannot express %s: %w", step.Step(), err).WithHint("correct the step")
 		}
 		for _, base := range bases {
 			c := managedRule{step: step, base: base}
-			if err := c.narrow(obj.Kind, wanted); err != nil {
-				return nil, obj.Errorf("%s cannot be added to the matches of %s (%w)", step.Step(), base, err).
+			if err := c.narrow(t.Kind, wanted); err != nil {
+				return nil, t.Errorf("%s cannot be added to the matches of %s (%w)", step.Step(), base, err).
 					WithHint("change the step, or choose another rule with ruleName")
 			}
 			copies = append(copies, c)
 		}
 	}
-	keepStepOrder(obj.Kind, copies)
+	keepStepOrder(t.Kind, copies)
 	if split := traffic.AffinityOf(steps); split != nil {
 		var err error
-		copies, err = withCookieRules(obj.Kind, copies, split)
+		copies, err = withCookieRules(t.Kind, copies, split)
 		if err != nil {
-			return nil, obj.Errorf("%s cannot be added: %w", traffic.AffinityRoute, err).
+			return nil, t.Errorf("%s cannot be added: %w", traffic.AffinityRoute, err).
 				WithHint("match on something else there, or choose another rule with ruleName")
 		}
 	}
@@ -64,7 +65,7 @@ func (b backends) copyRules(obj traffic.Object, config routeConfigs, steps []tra
 
 // narrow gives the copy each match of its base with each of the step's.
 func (c *managedRule) narrow(kind *traffic.Kind, wanted []match) error {
-	for i, doc := range matchesOf(c.base.doc) {
+	for i, doc := range matchesOf(c.base.Doc) {
 		base := parseMatch(kind, doc)
 		for _, m := range wanted {
 			both, err := base.and(m)
@@ -72,7 +73,7 @@ func (c *managedRule) narrow(kind *traffic.Kind, wanted []match) error {
 			case errors.Is(err, stringmatch.ErrDisjoint):
 			case err != nil:
 				return err
-			case both[at] != base[at] && replacesPrefix(c.base.doc):
+			case both[at] != base[at] && replacesPrefix(c.base.Doc):
 				return errors.New("the rule replaces its path prefix, so a longer one would change the rewritten path")
 			default:
 				c.add(narrowedMatch{both, i})
@@ -93,7 +94,7 @@ func (c *managedRule) add(m narrowedMatch) {
 func keepStepOrder(kind *traffic.Kind, copies []managedRule) {
 	for i := range slices.Backward(copies) {
 		for _, later := range copies[i+1:] {
-			if later.base.index == copies[i].base.index && len(later.step.Mirror)+len(copies[i].step.Mirror) > 0 {
+			if later.base.Index == copies[i].base.Index && len(later.step.Mirror)+len(copies[i].step.Mirror) > 0 {
 				copies[i].outrank(kind, later)
 			}
 		}
@@ -118,7 +119,7 @@ func splitByPrefix(copies []managedRule) []managedRule {
 	var split []managedRule
 	for _, c := range copies {
 		size := max(1, len(c.matches))
-		if replacesPrefix(c.base.doc) {
+		if replacesPrefix(c.base.Doc) {
 			size = 1
 		}
 		for matches := range slices.Chunk(c.matches, size) {
@@ -142,7 +143,7 @@ func replacesPrefix(rule resource.Object) bool {
 // tiesWithBase reports whether only the order of the rules lets the copy win over its base.
 // Any other copy goes last, so that it loses every tie with a sibling.
 func (c managedRule) tiesWithBase(kind *traffic.Kind) bool {
-	bases := matchesOf(c.base.doc)
+	bases := matchesOf(c.base.Doc)
 	return slices.ContainsFunc(c.matches, func(m narrowedMatch) bool {
 		return slices.Equal(specRank(kind, m.match), specRank(kind, parseMatch(kind, bases[m.from])))
 	})
@@ -150,12 +151,12 @@ func (c managedRule) tiesWithBase(kind *traffic.Kind) bool {
 
 // doc is the rule without its name. It keeps all else that the base has, such as filters and timeouts.
 func (c managedRule) doc(kind *traffic.Kind, canary resource.Object) resource.Object {
-	bases := matchesOf(c.base.doc)
+	bases := matchesOf(c.base.Doc)
 	var matches []any
 	for _, m := range c.matches {
 		matches = append(matches, m.over(kind, bases[m.from]))
 	}
-	doc := resource.With(resource.Without(c.base.doc, "name"), matches, "matches")
+	doc := resource.With(resource.Without(c.base.Doc, "name"), matches, "matches")
 	if c.isHeaderRule() {
 		doc["backendRefs"] = []any{resource.With(canary, int64(100), "weight")}
 	}

@@ -54,7 +54,7 @@ func routeKind(name, plural string, olderVersions ...string) *traffic.Kind {
 }
 
 func withCookies(kind *traffic.Kind) *traffic.Kind {
-	kind.DropCookies = dropCookies
+	kind.DropCookies = managedRules.DropCookies
 	return kind
 }
 
@@ -111,14 +111,16 @@ func backendIdentity(backend any) string {
 	if namespace := resource.String(backend, "namespace"); namespace != "" {
 		identity += "." + namespace
 	}
-	if !isService(backend) {
+	if !isService(backend) || resource.String(backend, "group") != "" {
 		identity += "/" + resource.String(backend, "kind") + "." + resource.String(backend, "group")
 	}
 	return identity
 }
 
+// isService also takes the group "core", as Linkerd's users write it.
 func isService(backend any) bool {
-	return resource.String(backend, "group") == "" && cmp.Or(resource.String(backend, "kind"), "Service") == "Service"
+	group := resource.String(backend, "group")
+	return (group == "" || group == "core") && cmp.Or(resource.String(backend, "kind"), "Service") == "Service"
 }
 
 // claim covers a backend in the whole route, whichever rule holds it.
@@ -129,6 +131,7 @@ func claim(_ []string, identity string) string {
 
 // claimNamespace reads a backendIdentity. The name of a Service has no dot.
 func claimNamespace(claim, holder string) string {
+	claim, _, _ = strings.Cut(claim, "/")
 	_, namespace, _ := strings.Cut(claim, ".")
 	return cmp.Or(namespace, holder)
 }

@@ -30,20 +30,6 @@ func weightLimit(route resource.Object) int64 {
 	return maxWeight
 }
 
-func checkBackendCount(obj traffic.Object, rule rule, destinations []traffic.Destination) error {
-	count := 0
-	for _, d := range destinations {
-		if d.Role != traffic.Retired {
-			count++
-		}
-	}
-	if count > maxBackends {
-		return obj.Errorf("%s would have %d backendRefs, over Gateway API's limit of %d", rule, count, maxBackends).
-			WithHint("give fewer of the experiment's templates a weight, or take other backends out of the rule")
-	}
-	return nil
-}
-
 // checkRoom refuses header, mirror and cookie rules for which the route has no room.
 func checkRoom(obj traffic.Object, copies []managedRule) error {
 	const shortenIt = "give the step or that rule fewer of them"
@@ -71,7 +57,7 @@ func checkRoom(obj traffic.Object, copies []managedRule) error {
 		check(c, matches, maxRouteMatches, "matches in the route", splitRoute)
 		check(c, len(c.matches), maxRuleMatches, "matches"+of, shortenIt)
 		if len(c.step.Mirror) > 0 {
-			check(c, len(resource.List(c.base.doc, "filters"))+1, maxFilters, "filters"+of, "give that rule fewer of them")
+			check(c, len(resource.List(c.base.Doc, "filters"))+1, maxFilters, "filters"+of, "give that rule fewer of them")
 		}
 		for _, m := range c.matches {
 			check(c, m.count(header), maxHeaders, "headers in one match"+of, shortenIt)

@@ -9,6 +9,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/policy"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/weighted"
 )
 
 // findUncoveredCopies makes the check of the cookie rules, or that of the header and mirror rules. A copy has a name
@@ -18,9 +19,9 @@ func (r *router) findUncoveredCopies(cookies bool) func(context.Context, traffic
 		if !slices.ContainsFunc(s.Routes, func(step traffic.Route) bool { return step.IsAffinity() == cookies }) {
 			return nil
 		}
-		copies, err := backendsOf(s.Intent, s.Ref, s.Doc).copyRules(s.Object, r.configOf(s.Ref), s.Routes)
+		copies, err := r.read(s.Intent, s.Object).copyRules(s.Routes)
 		copies = slices.DeleteFunc(copies, func(c managedRule) bool {
-			return c.base.name() == "" || c.step.IsAffinity() != cookies
+			return nameOf(c.base) == "" || c.step.IsAffinity() != cookies
 		})
 		if len(copies) == 0 {
 			return err
@@ -47,9 +48,9 @@ func (r *router) findUncoveredCopies(cookies bool) func(context.Context, traffic
 }
 
 // isAttached reports whether a policy names a rule. A selector counts from any namespace, as kgateway's can.
-func isAttached(p policy.Policy, route traffic.Object, r rule) bool {
+func isAttached(p policy.Policy, route traffic.Object, r weighted.Rule) bool {
 	return slices.ContainsFunc(p.Targets, func(target any) bool {
-		if resource.String(target, "sectionName") != r.name() ||
+		if resource.String(target, "sectionName") != nameOf(r) ||
 			cmp.Or(resource.String(target, "kind"), route.Kind.Name) != route.Kind.Name {
 			return false
 		}

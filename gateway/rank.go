@@ -7,6 +7,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/stringmatch"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/weighted"
 )
 
 // specRank orders matches by the precedence of Gateway API: the greater wins.
@@ -62,7 +63,7 @@ type placedMatch struct {
 	match
 	route *placedRoute
 	// rule is the match's own, or for a managed rule its base. place is where it stands among the route's rules.
-	rule  rule
+	rule  weighted.Rule
 	place int
 	// step is set for a match of a managed rule, and base is the match that it narrows.
 	step *traffic.Route

@@ -15,46 +15,39 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/affinity"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/weighted"
 )
+
+var managedRules = &weighted.RouteList{
+	Path: rulesPath, Shape: managedList, BackendsKey: "backendRefs", MatchesCookie: isCookieRule, Cookies: cookieHeaders,
+	IsNamedAfter: func(name, step string) bool { return name == "" || isNamedAfter(name, step) },
+}
 
 // Routes copies each weighted rule for each step, and narrows the copy's matches.
 func (r *router) Routes(
 	ctx context.Context, in *traffic.Intent, steps []traffic.Route, obj traffic.Object, read traffic.Reader,
 ) (traffic.Desired, error) {
-	var desired traffic.Desired
-	if !hasMatches(obj.Kind) {
-		return desired, nil
+	if !hasMatches(obj.Kind) || len(steps)+len(in.ManagedRoutes) == 0 && !managedRules.HasCookies(obj) {
+		return traffic.Desired{}, nil
 	}
-	b, config := backendsOf(in, obj.Ref, obj.Doc), r.configOf(obj.Ref)
+	t := r.read(in, obj)
 	if len(steps) == 0 {
-		if len(in.ManagedRoutes) > 0 {
-			b.dropUnrecorded(&desired, obj, config)
-		}
-		b.dropUnrecordedCookies(&desired, obj)
-		return desired, nil
+		return managedRules.DropUnrecorded(t.Table, t.leftoverOf), nil
 	}
-	copies, err := b.copyRules(obj, config, steps)
-	if err != nil {
-		return desired, err
+	copies, err := t.copyRules(steps)
+	if err == nil {
+		err = checkRoom(obj, copies)
 	}
+	live, readErr := read.Get(ctx, obj.Ref)
+	if err != nil || readErr != nil {
+		return traffic.Desired{}, cmp.Or(err, readErr)
+	}
+	desired, err := t.place(live, copies, traffic.AffinityOf(steps))
 	desired.Warnings = r.idleSteps(in, obj, steps, copies)
-	if len(copies) == 0 {
-		return desired, nil
-	}
-	if err := checkRoom(obj, copies); err != nil {
-		return desired, err
-	}
-	live, err := read.Get(ctx, obj.Ref)
-	if err != nil {
-		return desired, err
-	}
-	if err := b.place(&desired, obj, live, copies, traffic.AffinityOf(steps)); err != nil {
-		return desired, err
-	}
 	if len(desired.Routes) > 0 {
 		r.label.set(&desired, obj)
 	}
-	return desired, nil
+	return desired, err
 }
 
 // idleSteps warns of each step that adds no rule where one may be expected.
@@ -77,33 +70,25 @@ func (r *router) idleSteps(
 }
 
 // place wants the copies. live is the route as it is stored, with the copies of the last write.
-func (b backends) place(
-	desired *traffic.Desired, obj traffic.Object, live resource.Object, copies []managedRule, split *affinity.Split,
-) error {
-	items := resource.List(obj.Doc, rulesPath...)
-	keys := append(managedList.Identities(items), "") // The empty key is the end of the list.
-	taken, names := sets.New(keys...), sets.New(ruleList.Identities(items)...)
-	percents, bases := map[string]traffic.Route{}, map[int]*cookieBackends{}
+func (t table) place(live resource.Object, copies []managedRule, split *affinity.Split) (traffic.Desired, error) {
+	wanted, names := managedRules.NewCopies(t.Object), sets.New(ruleList.Identities(resource.List(t.Doc, rulesPath...))...)
+	percents := map[string]traffic.Route{}
 	for _, c := range copies {
-		desired.Copies = append(desired.Copies, traffic.Copy{Route: c.step, Base: c.base.String()})
-		canary := b.find(c.base.doc, traffic.Canary)
-		doc := c.doc(obj.Kind, canary)
+		doc := c.doc(t.Kind, c.base.Find(traffic.Canary).Doc)
 		if split != nil && !c.isHeaderRule() {
-			i := c.base.index
-			if bases[i] == nil {
-				var err error
-				bases[i], err = b.setCookies(desired.Want.In(rulesPath...).In(keys[i]), obj, c.base, split)
-				if err != nil {
-					return err
-				}
+			items, err := t.setCookies(wanted.In(c.base), c.base, split)
+			if err != nil {
+				return traffic.Desired{}, err
 			}
-			doc["backendRefs"] = bases[i].of(c, weightLimit(obj.Doc))
+			if c.cookie != nil && items != nil {
+				items = traffic.CookieDestinations(items, c.base.Destinations(), *c.cookie, t.MaxWeight)
+			}
+			doc["backendRefs"] = items
+		}
+		if !wanted.Add(c.step, c.base, doc, !c.tiesWithBase(t.Kind)) {
+			continue
 		}
 		key := managedIdentity(doc)
-		if taken.Has(key) {
-			continue // The team, or an earlier step, has this very rule.
-		}
-		taken.Insert(key)
 		stored := findManaged(live, key)
 		if stored == nil || stored["name"] != nil { // Otherwise the CRD drops names, and each plan would write again.
 			doc["name"] = freeName(c.name(), names)
@@ -111,18 +96,11 @@ func (b backends) place(
 		if len(c.step.Mirror) > 0 && c.step.Percentage != 100 && !hasPercent(stored) {
 			percents[key] = c.step
 		}
-		before := len(items)
-		if c.tiesWithBase(obj.Kind) {
-			before = c.base.index
-		}
-		desired.Want.In(rulesPath...).In(key).Set(doc).Own().Before(obj.Anchor(rulesPath, keys, before))
-		desired.Claim(backendIdentity(canary))
-		desired.AddRoute(c.step.Name)
 	}
 	if len(percents) > 0 {
-		desired.Confirm = func(stored resource.Object) error { return checkPercents(obj.Ref, stored, percents) }
+		wanted.Confirm = func(stored resource.Object) error { return checkPercents(t.Ref, stored, percents) }
 	}
-	return nil
+	return wanted.Desired, nil
 }
 
 func (c managedRule) name() string {
@@ -189,10 +167,5 @@ func isNamedAfter(name, step string) bool {
 }
 
 func (*router) HasRoute(_ *traffic.Intent, obj traffic.Object, name string) bool {
-	recorded := obj.Entry.Routes.In(rulesPath...)
-	return slices.ContainsFunc(resource.List(obj.Doc, rulesPath...), func(rule any) bool {
-		given := resource.String(rule, "name")
-		named := given == "" || isNamedAfter(given, name) || name == traffic.AffinityRoute && isCookieRule(rule)
-		return named && recorded.Owns(managedIdentity(rule))
-	})
+	return managedRules.HasRoute(obj, name)
 }

@@ -12,28 +12,23 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/service"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/stringmatch"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/weighted"
 )
-
-// weightedRules returns the Rollout's rules in a planned route.
-func (r *router) weightedRules(s traffic.Subject) (backends, []rule) {
-	b := backendsOf(s.Intent, s.Ref, s.Doc)
-	return b, b.chosen(rulesOf(s.Object), r.configOf(s.Ref))
-}
 
 func (r *router) findMissingPort(ctx context.Context, s traffic.Subject) error {
 	if !s.ServesCanary() {
 		return nil
 	}
-	b, rules := r.weightedRules(s)
-	canary, err := service.Stored(ctx, s, s.Intent.Ref(service.Kind, b.services.Canary))
+	t := r.read(s.Intent, s.Object)
+	canary, err := service.Stored(ctx, s, s.Intent.Ref(service.Kind, t.Services.Canary))
 	ports := service.PortsOf(canary)
 	if len(ports) == 0 { // An ExternalName Service needs none.
 		return err
 	}
-	for _, rule := range rules {
-		number := resource.Int(b.find(rule.doc, traffic.Canary), "port")
+	for _, rule := range t.Chosen() {
+		number := resource.Int(rule.Find(traffic.Canary).Doc, "port")
 		if _, found := ports.Find(strconv.FormatInt(number, 10)); !found && number > 0 {
-			return s.Errorf("%s names port %d of %s, which has %s", rule, number, b.describe(traffic.Canary), ports).
+			return s.Errorf("%s names port %d of %s, which has %s", rule, number, t.NameOf(traffic.Canary), ports).
 				WithHint("give the Service's own port, not the container's")
 		}
 	}
@@ -45,23 +40,22 @@ func (r *router) findOtherProtocol(ctx context.Context, s traffic.Subject) error
 	if s.Kind != httpRouteKind || s.Intent.AtRest() && len(s.Routes) == 0 {
 		return nil
 	}
-	b, rules := r.weightedRules(s)
+	t := r.read(s.Intent, s.Object)
 	var errs []error
-	for _, rule := range rules {
-		stable, err := b.portOf(ctx, b.find(rule.doc, traffic.Stable), s)
+	for _, rule := range t.Chosen() {
+		stable, err := t.PortOf(ctx, rule.Find(traffic.Stable), s)
 		if err != nil {
 			return err
 		}
-		for _, backend := range resource.List(rule.doc, "backendRefs") {
-			role, _ := s.Intent.ExperimentRole(b.service(backend))
-			if role != traffic.Experimental && b.role(backend) != traffic.Canary {
+		for _, backend := range rule.Backends {
+			if backend.Role != traffic.Experimental && backend.Role != traffic.Canary {
 				continue
 			}
-			port, err := b.portOf(ctx, backend, s)
+			port, err := t.PortOf(ctx, backend, s)
 			if err == nil && port.Target != "" && stable.Target != "" && protocolOf(port) != protocolOf(stable) {
-				err = s.Intent.Ref(service.Kind, b.service(backend)).
+				err = s.Intent.Ref(service.Kind, backend.Service.Name).
 					Errorf("its port %s has appProtocol %q, and that of %s has %q",
-						port, port.AppProtocol, b.describe(traffic.Stable), stable.AppProtocol).
+						port, port.AppProtocol, t.NameOf(traffic.Stable), stable.AppProtocol).
 					WithHint("give both the same, or the Gateway speaks another protocol to its pods")
 			}
 			errs = append(errs, err)
@@ -79,9 +73,10 @@ func (r *router) findShadowedRule(ctx context.Context, s traffic.Subject) error 
 	}
 	siblings, err := r.siblingRoutes(ctx, s.Intent, s.Object, nil, s)
 	own := placeMatches(s.Object, nil)
-	_, rules := r.weightedRules(s)
+	rules := r.read(s.Intent, s.Object).Chosen()
 	others := slices.DeleteFunc(slices.Concat(own, siblings), func(m *placedMatch) bool {
-		return backendsOf(s.Intent, m.route.Ref, s.Doc).holdsBoth(m.rule.doc) && len(r.configOf(m.route.Ref)) > 0
+		alone := traffic.Object{Ref: m.route.Ref, Doc: resource.With(nil, []any{m.rule.Doc}, rulesPath...)}
+		return len(r.configOf(m.route.Ref)) > 0 && r.read(s.Intent, alone).Rules[0].HoldsBoth()
 	})
 	errs, certain := []error{err}, true
 	for _, wins := range precedencesOf(s.Doc) {
@@ -112,9 +107,9 @@ func winsEverywhere(a, b *placedMatch) bool {
 }
 
 // shadowOf returns one of the matches that together take all of a rule's requests, or nil.
-func (wins precedence) shadowOf(rule rule, own, others []*placedMatch) (winner *placedMatch) {
+func (wins precedence) shadowOf(rule weighted.Rule, own, others []*placedMatch) (winner *placedMatch) {
 	for _, m := range own {
-		if m.rule.index != rule.index {
+		if m.rule.Index != rule.Index {
 			continue
 		}
 		i := slices.IndexFunc(others, func(other *placedMatch) bool { return wins(other, m) && other.covers(m.match, nil) })
@@ -127,9 +122,9 @@ func (wins precedence) shadowOf(rule rule, own, others []*placedMatch) (winner *
 }
 
 func (r *router) findSessionPersistence(_ context.Context, s traffic.Subject) error {
-	_, rules := r.weightedRules(s)
+	rules := r.read(s.Intent, s.Object).Chosen()
 	for _, rule := range rules {
-		if rule.doc["sessionPersistence"] != nil {
+		if rule.Doc["sessionPersistence"] != nil {
 			return s.Errorf("%s has sessionPersistence, which can keep a client on its backend whatever the weights", rule).
 				WithHint("remove it, or expect such clients to stay on the canary until its pods are gone")
 		}

@@ -23,7 +23,7 @@ func (r *router) findTakenRequests(ctx context.Context, s traffic.Subject) error
 	if errors.Is(listErr, traffic.ErrTransient) {
 		return listErr
 	}
-	copies, err := backendsOf(s.Intent, s.Ref, s.Doc).copyRules(s.Object, r.configOf(s.Ref), s.Routes)
+	copies, err := r.read(s.Intent, s.Object).copyRules(s.Routes)
 	taken := takenRequests(s.Object, copies, siblings)
 	for _, step := range slices.Sorted(maps.Keys(taken)) {
 		err = errors.Join(err, &traffic.RouteError{Route: step, Err: taken[step]})
@@ -44,26 +44,25 @@ func (r *router) siblingRoutes(
 			continue
 		}
 		var copies []managedRule
-		if config := r.configOf(sibling.Ref); sibling.Namespace == obj.Namespace && len(config) > 0 {
+		if sibling.Namespace == obj.Namespace && len(r.configOf(sibling.Ref)) > 0 {
 			// The same steps give it rules too, whether or not they are written yet.
-			b := backendsOf(in, sibling.Ref, route)
-			sibling.Doc = b.withoutManagedRules(sibling)
-			copies, _ = b.copyRules(sibling, config, steps) // Its own plan reports an error.
+			sibling.Doc = r.read(in, sibling).withoutManagedRules()
+			copies, _ = r.read(in, sibling).copyRules(steps) // Its own plan reports an error.
 		}
 		matches = append(matches, placeMatches(sibling, copies)...)
 	}
 	return matches, err
 }
 
-func (b backends) withoutManagedRules(obj traffic.Object) resource.Object {
+func (t table) withoutManagedRules() resource.Object {
 	var kept []any
-	rules := rulesOf(obj)
-	for _, rule := range rules {
-		if _, managed := b.stepOf(obj.Kind, rule, rules); !managed {
-			kept = append(kept, rule.doc)
+	for _, rule := range t.Rules {
+		_, setsCookie := managedRules.CookieBackend(rule)
+		if t.stepOf(rule) == "" && (!setsCookie || !isCookieRule(rule.Doc)) {
+			kept = append(kept, rule.Doc)
 		}
 	}
-	return resource.With(obj.Doc, kept, rulesPath...)
+	return resource.With(t.Doc, kept, rulesPath...)
 }
 
 func hostsOf(route resource.Object) sets.Set[string] {
@@ -98,17 +97,17 @@ func placeMatches(obj traffic.Object, copies []managedRule) []*placedMatch {
 	addCopy := func(c managedRule) {
 		for _, m := range c.matches {
 			matches = append(matches, &placedMatch{
-				match: m.match, route: route, rule: c.base, place: route.rules, step: &c.step, base: own[c.base.index][m.from],
+				match: m.match, route: route, rule: c.base, place: route.rules, step: &c.step, base: own[c.base.Index][m.from],
 			})
 		}
 		route.rules++
 	}
 	for i, rule := range rules {
-		for _, doc := range matchesOf(rule.doc) {
+		for _, doc := range matchesOf(rule.Doc) {
 			own[i] = append(own[i], &placedMatch{match: parseMatch(obj.Kind, doc), route: route, rule: rule})
 		}
 		for _, c := range copies {
-			if c.base.index == i && c.tiesWithBase(obj.Kind) {
+			if c.base.Index == i && c.tiesWithBase(obj.Kind) {
 				addCopy(c)
 			}
 		}
@@ -116,7 +115,7 @@ func placeMatches(obj traffic.Object, copies []managedRule) []*placedMatch {
 			m.place = route.rules
 		}
 		route.rules++
-		if !rule.foreign {
+		if !rule.Foreign {
 			matches = append(matches, own[i]...)
 		}
 	}
@@ -148,7 +147,7 @@ func takenRequests(obj traffic.Object, copies []managedRule, siblings []*placedM
 
 // takes reports whether some request would go to a managed rule that goes to a sibling without it.
 func (wins precedence) takes(managed, sibling *placedMatch, all []*placedMatch) bool {
-	isBases := func(m *placedMatch) bool { return m.route == managed.route && m.rule.index == managed.rule.index }
+	isBases := func(m *placedMatch) bool { return m.route == managed.route && m.rule.Index == managed.rule.Index }
 	if sibling.step != nil || isBases(sibling) || !wins(sibling, managed.base) || !wins(managed, sibling) {
 		return false
 	}

@@ -11,12 +11,12 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-func (w weighted) findSharedRoute(context.Context) error {
+func (w planned) findSharedRoute(context.Context) error {
 	if traffic.AffinityOf(w.Routes) == nil {
 		return nil
 	}
-	for _, base := range w.httpRoutes() {
-		err := w.SharedWith(base.String(), destinationList.Identities(resource.List(base.doc, "route")))
+	for _, base := range onlyHTTP(w.routes) {
+		err := w.SharedWith(base.String(), destinationList.Identities(resource.List(base.Doc, "route")))
 		if err != nil {
 			return &traffic.RouteError{Route: traffic.AffinityRoute, Err: err}
 		}
@@ -24,20 +24,20 @@ func (w weighted) findSharedRoute(context.Context) error {
 	return nil
 }
 
-func (w weighted) findLostCookie(ctx context.Context) error {
+func (w planned) findLostCookie(ctx context.Context) error {
 	if traffic.AffinityOf(w.Routes) == nil {
 		return nil
 	}
 	isSetCookie := func(name any) bool { return strings.EqualFold(resource.String(name), "Set-Cookie") }
-	for _, base := range w.httpRoutes() {
-		response := resource.Get(base.doc, "headers", "response")
+	for _, base := range onlyHTTP(w.routes) {
+		response := resource.Get(base.Doc, "headers", "response")
 		if resource.Folded(response, "set", "set-cookie") != nil ||
 			slices.ContainsFunc(resource.List(response, "remove"), isSetCookie) {
 			return w.Errorf("%s sets or removes Set-Cookie, which drops the cookie of %s", base, traffic.AffinityRoute).
 				WithHint("use headers.response.add for a cookie of your own")
 		}
 		var paths []stringmatch.Match
-		for _, block := range blocksOf(base.doc) {
+		for _, block := range blocksOf(base.Doc) {
 			if path := condition(block, "uri"); path.Type != "" || !isDelegate(w.Doc) { // A delegate may have its root's.
 				paths = append(paths, path)
 			}
@@ -50,7 +50,7 @@ func (w weighted) findLostCookie(ctx context.Context) error {
 }
 
 // findCookieOnHost looks at the other delegates of each root, and at the VirtualServices that a gateway joins with it.
-func (w weighted) findCookieOnHost(ctx context.Context) error {
+func (w planned) findCookieOnHost(ctx context.Context) error {
 	roots, err := w.roots(ctx)
 	for _, r := range roots {
 		siblings, listErr := w.onGateways(ctx, r)

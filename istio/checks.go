@@ -3,75 +3,72 @@ package istio
 import (
 	"context"
 	"errors"
-	"slices"
-	"strings"
-
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/service"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/weighted"
 )
 
 func (r *router) Checks() []traffic.Check {
-	w := &weighted{router: r}
+	w := &planned{table: &table{router: r}}
 	return []traffic.Check{
 		{
-			ID: "istio-sibling-route", Severity: traffic.Refusal, Find: w.onRoutes(weighted.findTakenRequests),
+			ID: "istio-sibling-route", Severity: traffic.Refusal, Find: w.onRoutes(planned.findTakenRequests),
 			ProtectsOthers: true,
 			Summary: "A header, mirror or cookie route would take requests from another VirtualService with the same " +
 				"gateway and host. Istio moves a catch-all route behind that one's routes, but not a narrower copy of it.",
 		},
 		{
-			ID: "istio-destination-port", Severity: traffic.Refusal, Find: w.onRoutes(weighted.findMissingPort),
+			ID: "istio-destination-port", Severity: traffic.Refusal, Find: w.onRoutes(planned.findMissingPort),
 			Summary: "The canary's destination names a port that its Service lacks. Its share would be answered with 503.",
 		},
 		{
-			ID: "istio-delegate-mirror", Severity: traffic.Refusal, Find: w.onRoutes(weighted.findReplacedMirror),
+			ID: "istio-delegate-mirror", Severity: traffic.Refusal, Find: w.onRoutes(planned.findReplacedMirror),
 			Summary: "In a delegate, a mirror route would replace the mirror that its base inherits from the root.",
 		},
 		{
-			ID: "istio-affinity-unsupported", Severity: traffic.Refusal, Find: w.onRoutes(weighted.findSharedRoute),
+			ID: "istio-affinity-unsupported", Severity: traffic.Refusal, Find: w.onRoutes(planned.findSharedRoute),
 			Summary: "With `sessionAffinity`, another Rollout weights the same route. The cookie routes would hold a copy " +
 				"of its weights.",
 		},
 		{
-			ID: "istio-affinity-cookie-lost", Severity: traffic.Warning, Find: w.onRoutes(weighted.findLostCookie),
+			ID: "istio-affinity-cookie-lost", Severity: traffic.Warning, Find: w.onRoutes(planned.findLostCookie),
 			Summary: "Visitors do not stay on one version: the route sets or removes `Set-Cookie`, the cookie's `domain` or " +
 				"`path` does not cover it, or another Rollout on the host uses the same cookie.",
 		},
 		{
 			ID: "istio-delegate-conflict", Severity: traffic.Refusal, StopsPromotion: true,
-			Find: w.onRoutes(weighted.findDroppedRoute),
+			Find: w.onRoutes(planned.findDroppedRoute),
 			Summary: "Istio drops a header or mirror route of a delegate, or all of its weighted routes, because the match " +
 				"conflicts with the root's. It is a warning if another root serves the route, or another weighted route " +
 				"is left.",
 		},
 		{
 			ID: "istio-delegate-without-root", Severity: traffic.Refusal, StopsPromotion: true,
-			Find: w.onRoutes(weighted.findMissingRoot),
+			Find: w.onRoutes(planned.findMissingRoot),
 			Summary: "A VirtualService has no hosts, and no other delegates to it, so Istio serves none of its routes. " +
 				"With files, give the root too, or give `lint` the flag `--ignore-missing`.",
 		},
 		{
 			ID: "istio-shadowed-route", Severity: traffic.Refusal, StopsPromotion: true,
-			Find: w.onRoutes(weighted.findShadowedRoute),
+			Find: w.onRoutes(planned.findShadowedRoute),
 			Summary: "Earlier routes, or an older VirtualService of the namespace for the same hosts and gateways, take the " +
 				"requests of all weighted routes. It is a warning if a route, host or gateway is left, or if the other " +
 				"VirtualService is in another namespace or in a file.",
 		},
 		{
-			ID: "istio-short-host", Severity: traffic.Refusal, Find: w.onRoutes(weighted.findShortHost),
+			ID: "istio-short-host", Severity: traffic.Refusal, Find: w.onRoutes(planned.findShortHost),
 			Summary: "A host is written `web.shop` or `web.shop.svc`, and no ServiceEntry has that name. Istio expands only " +
 				"names without a dot, so it would answer 503. It is a warning where the cluster's ServiceEntries may " +
 				"not be listed.",
 		},
 		{
-			ID: "istio-port-protocol", Severity: traffic.Warning, Find: w.onRoutes(weighted.findOtherProtocol),
+			ID: "istio-port-protocol", Severity: traffic.Warning, Find: w.onRoutes(planned.findOtherProtocol),
 			Summary: "By its name or `appProtocol`, only one of the stable and the canary Service's ports is HTTP/2 or gRPC.",
 		},
 		{
-			ID: "istio-subset-selects-no-pod", Severity: traffic.Refusal, Find: w.onRoutes(weighted.findSubsetWithoutPods),
+			ID: "istio-subset-selects-no-pod", Severity: traffic.Refusal, Find: w.onRoutes(planned.findSubsetWithoutPods),
 			Summary: "The stable or canary subset asks for a label that the pod template and its `stableMetadata` or " +
 				"`canaryMetadata` lack, so its share would be answered with 503. Labels that Istio adds itself, such as " +
 				"`topology.kubernetes.io/zone`, pass.",
@@ -80,62 +77,35 @@ func (r *router) Checks() []traffic.Check {
 	}
 }
 
-// weighted is a planned VirtualService with the Rollout's routes in it.
-type weighted struct {
+// planned is a planned VirtualService, with the routes that have the Rollout's weights.
+type planned struct {
 	traffic.Subject
-	router *router
-	roles  *roles
-	routes []route
+	table  *table
+	routes []weighted.Rule
 }
 
 // onRoutes makes a check that runs only on a VirtualService whose canary is to get requests.
 // The first to run fills in w.
-func (w *weighted) onRoutes(find func(weighted, context.Context) error) func(context.Context, traffic.Subject) error {
+func (w *planned) onRoutes(find func(planned, context.Context) error) func(context.Context, traffic.Subject) error {
 	return func(ctx context.Context, s traffic.Subject) error {
 		if s.Kind != virtualServiceKind || !s.ServesCanary() {
 			return nil
 		}
-		if w.roles == nil {
-			roles, err := w.router.roles(ctx, s.Intent, s.Object, s)
-			if err != nil {
-				return err
-			}
-			w.Subject, w.roles, w.routes = s, roles, splitRoutes(s)
+		if w.routes == nil {
+			w.Subject, w.table = s, w.table.router.read(ctx, s.Intent, s.Object, s)
+			w.routes = w.table.WithCopies(w.table.Chosen())
 		}
 		return find(*w, ctx)
 	}
 }
 
-// splitRoutes returns the routes that planning has weighted.
-func splitRoutes(s traffic.Subject) []route {
-	names := make(sets.Set[[2]string], len(s.Splits))
-	for _, split := range s.Splits {
-		section, key, _ := strings.Cut(split.Route, " route ")
-		names.Insert([2]string{section, key})
-	}
-	var routes []route
-	for _, section := range sections {
-		for _, route := range routesOf(s.Object, section) {
-			if names.Has([2]string{section, route.key}) {
-				routes = append(routes, route)
-			}
-		}
-	}
-	return routes
-}
-
-// httpRoutes returns the weighted routes that have matches.
-func (w weighted) httpRoutes() []route {
-	return slices.DeleteFunc(slices.Clone(w.routes), func(r route) bool { return r.section != "http" })
-}
-
 // eachCopy calls find with each header or mirror route and its base. A finding is about that route.
-func (w weighted) eachCopy(find func(step traffic.Route, base route, copied resource.Object) error) error {
+func (w planned) eachCopy(find func(step traffic.Route, base weighted.Rule, copied resource.Object) error) error {
 	var errs []error
 	for _, step := range w.Routes {
 		demands, _ := demands(step) // Planning has checked them, and each copy.
-		for _, base := range w.httpRoutes() {
-			copies, _ := w.roles.copies(w.Object, base, step, demands, traffic.AffinityOf(w.Routes))
+		for _, base := range onlyHTTP(w.routes) {
+			copies, _ := w.table.copies(base, step, demands, traffic.AffinityOf(w.Routes))
 			if len(copies) == 0 {
 				continue
 			}

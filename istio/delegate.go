@@ -10,6 +10,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/stringmatch"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/weighted"
 )
 
 func isDelegate(virtualService resource.Object) bool {
@@ -31,7 +32,7 @@ func delegateOf(holder resource.Object, route any) traffic.Ref {
 	}
 }
 
-func (w weighted) roots(ctx context.Context) ([]root, error) {
+func (w planned) roots(ctx context.Context) ([]root, error) {
 	if !isDelegate(w.Doc) {
 		return []root{{Ref: w.Ref, doc: w.Doc}}, nil
 	}
@@ -48,7 +49,7 @@ func (w weighted) roots(ctx context.Context) ([]root, error) {
 }
 
 // findMissingRoot needs the list of the whole cluster, since a root is usually in another namespace.
-func (w weighted) findMissingRoot(ctx context.Context) error {
+func (w planned) findMissingRoot(ctx context.Context) error {
 	roots, err := w.roots(ctx)
 	if err != nil || len(roots) > 0 {
 		return err
@@ -121,7 +122,7 @@ func conflictOf(root, own any) string {
 	return ""
 }
 
-func (w weighted) findDroppedRoute(ctx context.Context) error {
+func (w planned) findDroppedRoute(ctx context.Context) error {
 	roots, err := w.roots(ctx)
 	dropped := func(name string, route resource.Object) (byAll bool, found error) {
 		byAll = len(roots) > 0
@@ -138,28 +139,28 @@ func (w weighted) findDroppedRoute(ctx context.Context) error {
 	}
 	var bases []error
 	served := map[string]bool{}
-	for _, base := range w.httpRoutes() {
-		byAll, found := dropped(base.String(), base.doc)
+	for _, base := range onlyHTTP(w.routes) {
+		byAll, found := dropped(base.String(), base.Doc)
 		bases = append(bases, found)
 		if !byAll {
-			served[base.key] = true
+			served[base.Name] = true
 		}
 	}
 	return errors.Join(err, traffic.WarnUnless(len(served) == 0, bases...),
-		w.eachCopy(func(step traffic.Route, base route, copied resource.Object) error {
-			if byAll, found := dropped(step.Step()+" on "+base.String(), copied); served[base.key] {
+		w.eachCopy(func(step traffic.Route, base weighted.Rule, copied resource.Object) error {
+			if byAll, found := dropped(step.Step()+" on "+base.String(), copied); served[base.Name] {
 				return traffic.WarnUnless(byAll, found)
 			}
 			return nil
 		}))
 }
 
-func (w weighted) findReplacedMirror(ctx context.Context) error {
-	return w.eachCopy(func(step traffic.Route, base route, copied resource.Object) error {
+func (w planned) findReplacedMirror(ctx context.Context) error {
+	return w.eachCopy(func(step traffic.Route, base weighted.Rule, copied resource.Object) error {
 		roots, err := w.roots(ctx)
 		for _, root := range roots {
 			for _, key := range []string{"mirror", "mirrors"} {
-				if resource.Get(root.route, key) != nil && base.doc[key] == nil && copied[key] != nil {
+				if resource.Get(root.route, key) != nil && base.Doc[key] == nil && copied[key] != nil {
 					return w.Errorf("%s would replace the %s that %s inherits from the root %s", step.Step(), key, base, root.Ref).
 						WithHint("move the root's %s to the delegate's routes", key)
 				}

@@ -13,12 +13,13 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/service"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/weighted"
 )
 
 // portsOf returns the Service that a destination names, and the port that it asks for.
 // The ports are empty unless that is a stored Service in the Rollout's namespace.
-func (w weighted) portsOf(ctx context.Context, route route, role traffic.Role) (service.Ports, int64, error) {
-	destination := w.roles.find(route.doc, role)["destination"]
+func (w planned) portsOf(ctx context.Context, route weighted.Rule, role traffic.Role) (service.Ports, int64, error) {
+	destination := route.Find(role).Doc["destination"]
 	at := parseHost(resource.String(destination, "host"), w.Namespace)
 	if at.namespace != w.Intent.Namespace {
 		return nil, 0, nil
@@ -27,9 +28,9 @@ func (w weighted) portsOf(ctx context.Context, route route, role traffic.Role) (
 	return service.PortsOf(stored), resource.Int(destination, "port", "number"), err
 }
 
-func (w weighted) findMissingPort(ctx context.Context) error {
+func (w planned) findMissingPort(ctx context.Context) error {
 	for _, route := range w.routes {
-		if resource.Get(w.roles.find(route.doc, traffic.Canary), "destination", "port") == nil {
+		if route.Find(traffic.Canary).Port == "" {
 			continue
 		}
 		ports, number, err := w.portsOf(ctx, route, traffic.Canary)
@@ -37,18 +38,18 @@ func (w weighted) findMissingPort(ctx context.Context) error {
 			return err
 		}
 		if _, found := ports.Find(strconv.FormatInt(number, 10)); !found && len(ports) > 0 && number > 0 {
-			return w.Errorf("%s names port %d of %s, which has %s", route, number, w.roles.describe(traffic.Canary), ports).
+			return w.Errorf("%s names port %d of %s, which has %s", route, number, w.table.NameOf(traffic.Canary), ports).
 				WithHint("give the Service's own port, not the container's")
 		}
 	}
 	return nil
 }
 
-func (w weighted) findOtherProtocol(ctx context.Context) error {
-	if len(w.roles.rules) > 0 { // Subsets share one Service.
+func (w planned) findOtherProtocol(ctx context.Context) error {
+	if len(w.table.rules) > 0 { // Subsets share one Service.
 		return nil
 	}
-	for _, route := range w.httpRoutes() {
+	for _, route := range onlyHTTP(w.routes) {
 		var sides []service.Port
 		for _, role := range []traffic.Role{traffic.Stable, traffic.Canary} {
 			ports, number, err := w.portsOf(ctx, route, role)
@@ -76,9 +77,9 @@ func isHTTP2(port service.Port) bool {
 }
 
 // findShortHost also judges the hosts of the DestinationRules, whose own refusal would stop a decrease.
-func (w weighted) findShortHost(ctx context.Context) error {
+func (w planned) findShortHost(ctx context.Context) error {
 	holders := map[string]traffic.Ref{}
-	for _, rule := range w.roles.rules {
+	for _, rule := range w.table.rules {
 		holders[resource.String(rule.doc, "spec", "host")] = w.Intent.Ref(destinationRuleKind, rule.Name)
 	}
 	for _, claim := range w.Entry.Claims {
@@ -107,9 +108,9 @@ func (w weighted) findShortHost(ctx context.Context) error {
 var addedLabel = regexp.MustCompile(`^(([^/]*\.)?istio\.io|(topology\.|failure-domain\.beta\.)?kubernetes\.io)/`)
 
 // findSubsetWithoutPods refuses the VirtualService's weight, since the subsets must get their hashes in any case.
-func (w weighted) findSubsetWithoutPods(context.Context) error {
+func (w planned) findSubsetWithoutPods(context.Context) error {
 	var errs []error
-	for _, rule := range w.roles.rules {
+	for _, rule := range w.table.rules {
 		roles := map[string]traffic.Role{rule.StableSubsetName: traffic.Stable, rule.CanarySubsetName: traffic.Canary}
 		for _, subset := range resource.List(rule.doc, "spec", "subsets") {
 			name, labels := resource.String(subset, "name"), maps.Clone(resource.Map(subset, "labels"))

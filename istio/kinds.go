@@ -15,7 +15,7 @@ var (
 	virtualServiceKind = &traffic.Kind{
 		Name: "VirtualService", APIVersion: apiVersion, Resource: "virtualservices", InPrimaryCluster: true,
 		Fields: merge.Fields(map[string]*merge.Shape{"http": routeList, "tls": routeList, "tcp": routeList}).At("spec"),
-		Routes: managedList.At("spec", "http"), ListedSpec: withoutDestinations, DropCookies: dropCookies,
+		Routes: managedList.At("spec", "http"), ListedSpec: withoutDestinations, DropCookies: managedRoutes.DropCookies,
 		ClaimNamespace: claimNamespace,
 	}
 	serviceEntryKind = &traffic.Kind{

@@ -8,15 +8,19 @@ import (
 	"maps"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/affinity"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/stringmatch"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/weighted"
 )
 
 var httpPath = []string{"spec", "http"}
+
+var managedRoutes = &weighted.RouteList{
+	Path: httpPath, Shape: managedList, BackendsKey: "route", MatchesCookie: isCookieRoute, Cookies: cookieHeaders,
+	IsNamedAfter: func(name, step string) bool { return name == step },
+}
 
 func (*router) Refuses(*traffic.Intent) map[string]string { return nil }
 
@@ -25,109 +29,81 @@ func (*router) Refuses(*traffic.Intent) map[string]string { return nil }
 func (r *router) Routes(
 	ctx context.Context, in *traffic.Intent, steps []traffic.Route, obj traffic.Object, read traffic.Reader,
 ) (traffic.Desired, error) {
-	var desired traffic.Desired
-	if obj.Kind != virtualServiceKind || len(steps)+len(in.ManagedRoutes) == 0 && !hasCookies(obj) {
-		return desired, nil
+	if obj.Kind != virtualServiceKind || len(steps)+len(in.ManagedRoutes) == 0 && !managedRoutes.HasCookies(obj) {
+		return traffic.Desired{}, nil
 	}
-	roles, err := r.roles(ctx, in, obj, read)
-	if err != nil && in.Aborting {
-		roles, _ = r.inferRoles(ctx, in, obj, read) // Drain reports what stays unclear.
-	} else if err != nil {
-		return desired, err
-	}
+	t := r.read(ctx, in, obj, read)
 	if len(steps) == 0 {
-		r.dropUnrecorded(&desired, obj, roles)
-		roles.dropUnrecordedCookies(&desired, obj)
-		return desired, nil
+		return managedRoutes.DropUnrecorded(t.Table, t.stepOf), nil
 	}
-	bases, err := r.selected(obj, roles)
-	if err != nil {
-		return desired, err
-	}
-	keys := managedList.Identities(resource.List(obj.Doc, httpPath...))
-	bases = slices.DeleteFunc(bases, func(base route) bool {
-		if base.section != "http" {
-			return true
-		}
-		_, theirs := obj.OtherOwner(httpPath, keys[base.index])
-		return theirs
-	})
+	copies, bases := managedRoutes.NewCopies(obj), onlyHTTP(t.Chosen())
 	for _, step := range steps {
 		if step.IsAffinity() && len(bases) == 0 && len(r.services) > 1 {
 			continue // It has only TLS and TCP routes, and another VirtualService may have the HTTP ones.
 		}
-		if err := roles.place(&desired, obj, step, traffic.AffinityOf(steps), bases, keys); err != nil {
-			return desired, err
+		if err := t.place(copies, step, traffic.AffinityOf(steps), bases); err != nil {
+			return traffic.Desired{}, err
 		}
 	}
-	return desired, nil
+	return copies.Desired, nil
 }
 
-func (r *roles) place(
-	desired *traffic.Desired, obj traffic.Object, step traffic.Route, split *affinity.Split,
-	bases []route, keys []string,
-) error {
+func onlyHTTP(routes []weighted.Rule) []weighted.Rule {
+	return slices.DeleteFunc(slices.Clone(routes), func(r weighted.Rule) bool { return sectionOf(r) != "http" })
+}
+
+func (t *table) place(wanted *weighted.Copies, step traffic.Route, split *affinity.Split, bases []weighted.Rule) error {
 	demands, err := demands(step)
 	if err == nil && (step.Percentage < 0 || step.Percentage > 100) {
 		err = fmt.Errorf("percentage %d is not from 0 to 100", step.Percentage)
 	}
 	if err != nil {
-		return r.in.Rollout().Errorf("Istio would refuse %s: %w", step.Step(), err).WithHint("correct the step")
+		return t.Intent.Rollout().Errorf("Istio would refuse %s: %w", step.Step(), err).WithHint("correct the step")
 	}
-	taken := sets.New(keys...)
 	for _, base := range bases {
-		copies, err := r.copies(obj, base, step, demands, split)
+		copies, err := t.copies(base, step, demands, split)
 		if err != nil {
 			return err
 		}
-		if len(copies) > 0 {
-			desired.Copies = append(desired.Copies, traffic.Copy{Route: step, Base: base.String()})
-		}
 		for _, copied := range copies {
-			if key := managedList.Identity(copied); !taken.Has(key) {
-				taken.Insert(key)
-				desired.Claim(destinationIdentity(r.find(base.doc, traffic.Canary)))
-				desired.Want.In(httpPath...).In(key).Set(copied).Own().Before(obj.Anchor(httpPath, keys, base.index))
-			}
+			wanted.Add(step, base, copied, false)
 		}
 		if step.IsAffinity() {
-			r.setCookies(desired.Want.In(httpPath...).In(keys[base.index]), base.doc, split)
+			setCookies(wanted.In(base), base, split)
 		}
 	}
-	if len(taken) == len(keys) {
-		desired.Warnings = append(desired.Warnings, obj.
+	if !slices.Contains(wanted.Routes, step.Name) {
+		wanted.Warnings = append(wanted.Warnings, t.
 			Errorf("%s adds no route, as it matches no request of a weighted HTTP route", step.Step()).
 			WithHint("compare the step with those routes' matches"))
-	} else {
-		desired.Routes = append(desired.Routes, step.Name)
 	}
 	return nil
 }
 
 // copies returns the routes that a step makes of a base, in order. A mirror route
 // serves its requests as the base does, so it gets cookie routes too.
-func (r *roles) copies(
-	obj traffic.Object, base route, step traffic.Route, demands []demand, split *affinity.Split,
+func (t *table) copies(
+	base weighted.Rule, step traffic.Route, demands []demand, split *affinity.Split,
 ) ([]resource.Object, error) {
-	derived, name := base.doc, base.String()
+	derived, name := base, base.Name
 	var own []resource.Object
 	if !step.IsAffinity() {
 		var err error
-		derived, err = r.derive(obj, base, step, demands)
+		derived.Doc, err = t.derive(base, step, demands)
 		switch {
 		case err != nil:
-			return nil, obj.Errorf("%s cannot be added to the match of %s (%w)", step.Step(), base, err).
+			return nil, t.Errorf("%s cannot be added to the match of %s (%w)", step.Step(), base, err).
 				WithHint("use an exact value in the step, or leave that route out of routes")
-		case derived == nil:
+		case derived.Doc == nil:
 			return nil, nil
 		case split == nil || len(step.Mirror) == 0:
-			return []resource.Object{derived}, nil
+			return []resource.Object{derived.Doc}, nil
 		}
-		own, name = []resource.Object{r.settingCookies(derived, split)}, step.Step()+" on "+name
+		own, name = []resource.Object{settingCookies(derived, split)}, step.Step()+" on "+name
 	}
-	copies, err := r.cookieRoutes(derived, split)
+	copies, err := cookieRoutes(derived, split)
 	if err != nil {
-		return nil, obj.Errorf("%s cannot be added to %s: %w", traffic.AffinityRoute, name, err).
+		return nil, t.Errorf("%s cannot be added to %s: %w", traffic.AffinityRoute, name, err).
 			WithHint("match on something else there, or leave that route out of routes")
 	}
 	if own != nil {
@@ -139,11 +115,11 @@ func (r *roles) copies(
 }
 
 // derive returns nil when the step matches none of the base's requests.
-func (r *roles) derive(obj traffic.Object, base route, step traffic.Route, demands []demand) (resource.Object, error) {
+func (t *table) derive(base weighted.Rule, step traffic.Route, demands []demand) (resource.Object, error) {
 	// A delegate's root may rewrite too, and drops a route whose uri does not suit its own.
-	keepURI := resource.String(base.doc, "rewrite", "uri") != "" || isDelegate(obj.Doc)
+	keepURI := resource.String(base.Doc, "rewrite", "uri") != "" || isDelegate(t.Doc)
 	var match []any
-	for _, block := range blocksOf(base.doc) {
+	for _, block := range blocksOf(base.Doc) {
 		for _, demand := range demands {
 			narrowed, err := demand.narrow(resource.Map(block), keepURI)
 			if err == nil {
@@ -156,7 +132,7 @@ func (r *roles) derive(obj traffic.Object, base route, step traffic.Route, deman
 	if len(match) == 0 {
 		return nil, nil
 	}
-	derived, canary := maps.Clone(base.doc), maps.Clone(r.find(base.doc, traffic.Canary))
+	derived, canary := maps.Clone(base.Doc), maps.Clone(base.Find(traffic.Canary).Doc)
 	derived["name"], derived["match"] = step.Name, match
 	if len(step.Mirror) > 0 {
 		addMirror(derived, canary["destination"], step.Percentage)
@@ -189,53 +165,48 @@ func addMirror(route resource.Object, destination any, percentage int64) {
 	}
 }
 
-// dropUnrecorded removes routes that bear a managed name and lead to our canary.
+// stepOf names the step whose route this looks like: by its name, or without one by its match.
 // The built-in router leaves such routes, and so does a lost record.
-func (r *router) dropUnrecorded(desired *traffic.Desired, obj traffic.Object, roles *roles) {
-	items := resource.List(obj.Doc, httpPath...)
-	var keys []string
-	for i, item := range items {
-		name := resource.String(item, "name")
-		if !slices.Contains(roles.in.ManagedRoutes, name) || roles.managedDestination(item) == nil ||
-			slices.ContainsFunc(r.services, func(v virtualService) bool { return slices.Contains(v.Routes, name) }) {
-			continue
-		}
-		if keys == nil {
-			keys = managedList.Identities(items)
-		}
-		if _, theirs := obj.OtherOwner(httpPath, keys[i]); !theirs {
-			desired.Want.In(httpPath...).In(keys[i]).Drop()
-			desired.Routes = append(desired.Routes, name)
-			desired.Claim(destinationIdentity(resource.Object{"destination": roles.managedDestination(item)}))
-		}
+func (t *table) stepOf(route weighted.Rule) (step, claim string) {
+	name := resource.String(route.Doc, "name")
+	if name != "" && !slices.Contains(t.Intent.ManagedRoutes, name) {
+		return "", ""
 	}
-}
-
-// managedDestination returns the destination by which a route looks like a header or mirror route of ours, or nil.
-func (r *roles) managedDestination(route any) resource.Object {
-	destinations := []any{resource.Get(route, "mirror")}
-	for _, mirror := range resource.List(route, "mirrors") {
+	destinations := []any{route.Doc["mirror"]}
+	for _, mirror := range resource.List(route.Doc, "mirrors") {
 		destinations = append(destinations, resource.Get(mirror, "destination"))
 	}
-	if items := resource.List(route, "route"); len(items) == 1 {
-		destinations = append(destinations, resource.Get(items[0], "destination"))
+	if len(route.Backends) == 1 {
+		destinations = append(destinations, route.Backends[0].Doc["destination"])
 	}
-	// Ping and pong swap roles at promotion.
-	pingPong := r.services == r.in.PingPong && r.services.Complete()
 	for _, destination := range destinations {
-		if role := r.of(destination); role == traffic.Canary || role == traffic.Stable && pingPong {
-			return resource.Map(destination)
+		item := resource.Object{"destination": destination}
+		if b := t.backend(destinationIdentity(item), item); t.MayBeCanary(b) {
+			return cmp.Or(name, t.stepByMatch(route)), b.Claim
 		}
 	}
-	return nil
+	return "", ""
+}
+
+// stepByMatch names the step that would make exactly this route, but for its name.
+func (t *table) stepByMatch(route weighted.Rule) string {
+	for _, step := range t.Intent.StepRoutes {
+		demands, _ := demands(step) // A step that Istio refuses has made no route.
+		for _, base := range t.Rules {
+			if !base.HoldsBoth() || base.Is(route) {
+				continue
+			}
+			derived, _ := t.derive(base, step, demands)
+			if resource.Text(resource.Without(derived, "name")) == resource.Text(route.Doc) {
+				return step.Name
+			}
+		}
+	}
+	return ""
 }
 
 func (*router) HasRoute(_ *traffic.Intent, obj traffic.Object, name string) bool {
-	recorded := obj.Entry.Routes.In(httpPath...)
-	return slices.ContainsFunc(resource.List(obj.Doc, httpPath...), func(route any) bool {
-		named := resource.String(route, "name") == name || name == traffic.AffinityRoute && isCookieRoute(route)
-		return named && recorded.Owns(managedList.Identity(route))
-	})
+	return managedRoutes.HasRoute(obj, name)
 }
 
 func (*router) SeveralHeaders() traffic.HeaderMeaning { return traffic.AnyHeader }

@@ -2,24 +2,12 @@ package istio
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/record"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
-
-// route is one route of a VirtualService.
-type route struct {
-	section, key string
-	index        int
-	doc          resource.Object
-}
-
-func (r route) String() string { return r.section + " route " + r.key }
 
 // selector picks routes that the config names.
 type selector struct {
@@ -42,105 +30,36 @@ func (s selector) pick(items []any) []int {
 	return picked
 }
 
-func routesOf(obj traffic.Object, section string) []route {
-	items := resource.List(obj.Doc, "spec", section)
-	routes := make([]route, len(items))
-	for i, key := range routeList.Identities(items) {
-		routes[i] = route{section: section, key: key, index: i, doc: resource.Map(items[i])}
-	}
-	return routes
-}
-
-// selected returns the routes to weight, in order. Each holds stable and canary.
-func (r *router) selected(obj traffic.Object, roles *roles) ([]route, error) {
-	routes := make([]route, 0, len(resource.List(obj.Doc, httpPath...)))
-	for _, section := range sections {
-		items := resource.List(obj.Doc, "spec", section)
-		chosen := make([]bool, len(items))
-		for _, service := range r.services {
-			if service.ref(roles.in.Namespace) != obj.Ref {
-				continue
-			}
-			if err := choose(chosen, obj, section, service.selectors(section), roles); err != nil {
-				return nil, err
-			}
-		}
-		if section == "http" && (slices.ContainsFunc(obj.Others, hasRoutes) || roles.in.Aborting) {
-			chooseCopies(chosen, obj, items, roles)
-		}
-		for i, key := range routeList.Identities(items) {
-			if chosen[i] {
-				routes = append(routes, route{section: section, key: key, index: i, doc: resource.Map(items[i])})
-			}
-		}
-	}
-	if len(routes) == 0 {
-		return nil, obj.Errorf("no route holds both %s and %s",
-			roles.describe(traffic.Stable), roles.describe(traffic.Canary)).
-			WithHint("add both destinations to a route; if this VirtualService delegates, name the delegate in the Rollout")
-	}
-	return routes, nil
-}
-
-func hasRoutes(entry record.Entry) bool { return entry.Routes != nil }
-
-// chooseCopies adds the mirror routes that other Rollouts have made of a chosen
-// route. They serve requests by its weights, so they must change in the same write.
-func chooseCopies(chosen []bool, obj traffic.Object, items []any, roles *roles) {
-	keys := managedList.Identities(items)
-	base := -1
-	for i, item := range slices.Backward(items) {
-		_, theirs := obj.OtherOwner(httpPath, keys[i])
-		// Without a record, only an abort may guess that a route is such a copy.
-		mirrors := resource.Get(item, "mirror") != nil || resource.Get(item, "mirrors") != nil
-		alike := roles.in.Aborting && base >= 0 && mirrors &&
-			resource.Equal(resource.Get(item, "route"), resource.Get(items[base], "route"))
-		if !theirs && !alike {
-			base = i // Copies stand right before their base.
+// choose marks the routes of a section that the config names, and notes one that is missing.
+// open is true if the config leaves the choice open.
+func (t *table) choose(section string, items []any) (named []bool, open bool) {
+	named = make([]bool, len(items))
+	for _, service := range t.router.services {
+		if service.ref(t.Intent.Namespace) != t.Ref {
 			continue
 		}
-		chosen[i] = chosen[i] || base >= 0 && chosen[base] && roles.holdsBoth(item)
-	}
-}
-
-func choose(chosen []bool, obj traffic.Object, section string, selectors []selector, roles *roles) error {
-	items := resource.List(obj.Doc, "spec", section)
-	// Like the built-in, ignore HTTP names where there are only TLS and TCP routes.
-	if len(selectors) == 0 || section == "http" && len(items) == 0 {
-		for i, item := range items {
-			managed := slices.Contains(roles.in.ManagedRoutes, resource.String(item, "name"))
-			chosen[i] = chosen[i] || !managed && roles.holdsBoth(item)
+		selectors := service.selectors(section)
+		// Like the built-in, ignore HTTP names where there are only TLS and TCP routes.
+		if len(selectors) == 0 || section == "http" && len(items) == 0 {
+			open = true
+			continue
 		}
-		return nil
-	}
-	for _, selector := range selectors {
-		picked := selector.pick(items)
-		for _, i := range picked {
-			if err := checkRoute(obj, selector.name, items[i], roles); err != nil {
-				return err
+		for _, selector := range selectors {
+			picked := selector.pick(items)
+			if len(picked) == 0 && t.Missing == nil {
+				t.Missing = t.Errorf("it has no %s (it has: %s)", selector.name, list(describeRoutes(section, items))).
+					WithHint("add the route, or correct the Rollout's config")
 			}
-			chosen[i] = true
-		}
-		if len(picked) == 0 {
-			return obj.Errorf("it has no %s (it has: %s)", selector.name, list(describeRoutes(section, items))).
-				WithHint("add the route, or correct the Rollout's config")
-		}
-	}
-	return nil
-}
-
-func checkRoute(obj traffic.Object, name string, item any, roles *roles) error {
-	if delegate := resource.String(item, "delegate", "name"); delegate != "" {
-		return obj.Errorf("%s delegates to VirtualService %s", name, delegate).
-			WithHint("name the delegate in the Rollout instead")
-	}
-	for _, role := range []traffic.Role{traffic.Stable, traffic.Canary} {
-		if roles.find(item, role) == nil {
-			return obj.Errorf("%s has no destination for %s", name, roles.describe(role)).
-				WithHint("add it to the route; the canary's needs no weight")
+			for _, i := range picked {
+				named[i] = true
+				if delegate := resource.String(items[i], "delegate", "name"); delegate != "" && t.Missing == nil {
+					t.Missing = t.Errorf("%s delegates to VirtualService %s", selector.name, delegate).
+						WithHint("name the delegate in the Rollout instead")
+				}
+			}
 		}
 	}
-	return nil
+	return named, open
 }
 
 func (v virtualService) selectors(section string) []selector {

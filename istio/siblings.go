@@ -11,6 +11,7 @@ import (
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/weighted"
 )
 
 const meshGateway = "mesh"
@@ -130,7 +131,7 @@ func expand(r root, all []resource.Object) []any {
 }
 
 // onGateways returns the VirtualServices whose routes a gateway joins with a root's.
-func (w weighted) onGateways(ctx context.Context, r root) ([]sibling, error) {
+func (w planned) onGateways(ctx context.Context, r root) ([]sibling, error) {
 	gateways := gatewaysOf(r.doc).Delete(meshGateway)
 	if len(gateways) == 0 {
 		return nil, nil
@@ -139,11 +140,11 @@ func (w weighted) onGateways(ctx context.Context, r root) ([]sibling, error) {
 	return r.siblingsAmong(all, gateways), err
 }
 
-func (w weighted) findTakenRequests(ctx context.Context) error {
-	return w.eachCopy(func(step traffic.Route, base route, copied resource.Object) error {
+func (w planned) findTakenRequests(ctx context.Context) error {
+	return w.eachCopy(func(step traffic.Route, base weighted.Rule, copied resource.Object) error {
 		roots, err := w.roots(ctx)
 		for _, root := range roots {
-			if blocks, _ := root.merged(base.doc); !slices.ContainsFunc(blocks, isCatchAll) {
+			if blocks, _ := root.merged(base.Doc); !slices.ContainsFunc(blocks, isCatchAll) {
 				continue // The copy stays beside its base.
 			}
 			blocks, _ := root.merged(copied)
@@ -171,11 +172,11 @@ func (s sibling) losesTo(copied []any) bool {
 }
 
 // isOurs reports whether the Rollout weights another VirtualService too.
-func (w weighted) isOurs(ref traffic.Ref) bool {
-	return slices.Contains(w.router.Targets(w.Intent.NamespacedName), traffic.Target{Ref: ref})
+func (w planned) isOurs(ref traffic.Ref) bool {
+	return slices.Contains(w.table.router.Targets(w.Intent.NamespacedName), traffic.Target{Ref: ref})
 }
 
-func (w weighted) findShadowedRoute(ctx context.Context) error {
+func (w planned) findShadowedRoute(ctx context.Context) error {
 	shadowed := sets.New[string]() // These routes are sure to get no request.
 	errs := []error{w.findEarlierRoute(shadowed)}
 	roots, err := w.roots(ctx)
@@ -192,35 +193,37 @@ func (w weighted) findShadowedRoute(ctx context.Context) error {
 // maxCompared bounds the work on a VirtualService with very many weighted routes.
 const maxCompared = 20
 
-func (w weighted) findEarlierRoute(shadowed sets.Set[string]) error {
+func (w planned) findEarlierRoute(shadowed sets.Set[string]) error {
 	var errs []error
 	for _, base := range w.routes[:min(len(w.routes), maxCompared)] {
-		earlier := resource.List(w.Doc, "spec", base.section)[:base.index]
+		earlier := resource.List(w.Doc, "spec", sectionOf(base))[:base.Index]
 		winner := -1
-		served := slices.ContainsFunc(blocksOf(base.doc), func(own any) bool {
+		served := slices.ContainsFunc(blocksOf(base.Doc), func(own any) bool {
 			winner = slices.IndexFunc(earlier, func(other any) bool {
 				return slices.ContainsFunc(blocksOf(other), func(block any) bool { return covers(block, own) }) &&
 					resource.Get(other, "delegate") == nil
 			})
 			return winner < 0
 		})
-		if !served && !slices.ContainsFunc(w.routes,
-			func(r route) bool { return r.section == base.section && r.index == winner }) {
+		if served {
+			continue
+		}
+		first := w.table.Rules[slices.IndexFunc(w.table.Rules, base.Is)-base.Index+winner]
+		if !slices.ContainsFunc(w.routes, first.Is) {
 			shadowed.Insert(base.String())
-			errs = append(errs, w.Errorf("%s gets no request, as %s before it takes them all", base,
-				routesOf(w.Object, base.section)[winner]).
+			errs = append(errs, w.Errorf("%s gets no request, as %s before it takes them all", base, first).
 				WithHint("move the weighted route up, or narrow the other's match"))
 		}
 	}
 	return errors.Join(errs...)
 }
 
-func (w weighted) findOlderOnGateway(ctx context.Context, r root, shadowed sets.Set[string]) error {
+func (w planned) findOlderOnGateway(ctx context.Context, r root, shadowed sets.Set[string]) error {
 	siblings, err := w.onGateways(ctx, r)
 	errs := []error{err}
 	for _, s := range siblings {
-		for _, base := range w.httpRoutes() {
-			blocks, _ := r.merged(base.doc)
+		for _, base := range onlyHTTP(w.routes) {
+			blocks, _ := r.merged(base.Doc)
 			served := slices.ContainsFunc(blocks, func(own any) bool {
 				return !slices.ContainsFunc(s.blocks, func(block any) bool {
 					return covers(block, own) && (isCatchAll(own) || !isCatchAll(block))
@@ -240,14 +243,14 @@ func (w weighted) findOlderOnGateway(ctx context.Context, r root, shadowed sets.
 }
 
 // findOlderInMesh looks only in the root's namespace, since a sidecar prefers a VirtualService of its own.
-func (w weighted) findOlderInMesh(ctx context.Context, r root, shadowed sets.Set[string]) error {
-	if !gatewaysOf(r.doc).Equal(sets.New(meshGateway)) || len(w.httpRoutes()) == 0 {
+func (w planned) findOlderInMesh(ctx context.Context, r root, shadowed sets.Set[string]) error {
+	if !gatewaysOf(r.doc).Equal(sets.New(meshGateway)) || len(onlyHTTP(w.routes)) == 0 {
 		return nil
 	}
 	all, err := traffic.List(ctx, w, virtualServiceKind, r.Namespace)
 	for _, s := range r.siblingsAmong(all, sets.New(meshGateway)) {
 		if len(s.blocks) > 0 && !s.newer && !w.isOurs(s.Ref) {
-			for _, base := range w.httpRoutes() {
+			for _, base := range onlyHTTP(w.routes) {
 				if s.wins {
 					shadowed.Insert(base.String())
 				}

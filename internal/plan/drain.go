@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -35,11 +36,13 @@ func (p Planner) drain(
 	fields, _ := merge.Follow(d.Next, d.entry.Fields, target.Kind.Fields, func(path, siblings []string) []string {
 		return wanted(&desired.Want, path, siblings)
 	})
-	var added merge.Base
-	if err := d.merge(&added, &desired, target.Kind.Fields); err != nil {
+	var added, borrowed merge.Base
+	err := cmp.Or(d.merge(&added, &desired, target.Kind.Fields),
+		d.merge(&borrowed, &traffic.Desired{Want: desired.Borrowed}, target.Kind.Fields))
+	if err != nil {
 		return unchanged, err
 	}
-	d.entry.Fields, d.Splits = fields.With(added), desired.Splits
+	d.entry.Fields, d.Splits = fields.With(added).With(borrowed), desired.Splits
 	if incomplete == nil && p.Intent.AtRest() {
 		incomplete = p.revertDrained(ctx, target, d, read)
 	}
@@ -90,4 +93,16 @@ func (d *draft) followUnwanted(want *merge.Want) {
 // wanted returns those of the keys below path that want has.
 func wanted(want *merge.Want, path, keys []string) []string {
 	return slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !want.Has(path, key) })
+}
+
+// unmanagedWeight adds up the live weights that a change takes to be other people's.
+func unmanagedWeight(change Change) (sum int64) {
+	for _, split := range change.Splits {
+		for _, share := range split.Live {
+			if share.Role == traffic.Unmanaged {
+				sum += share.Weight
+			}
+		}
+	}
+	return sum
 }

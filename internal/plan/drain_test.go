@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/record"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
@@ -36,6 +38,7 @@ func atWeight60(t *testing.T) *damaged {
 	t.Helper()
 	w := routertest.Load(t, "testdata/drain.yaml")
 	w.MustReconcile(t, w.Rollouts[0])
+	w.Rollouts[0].Status.Canary.Weights = &v1alpha1.TrafficWeights{Canary: v1alpha1.WeightDestination{Weight: 60}}
 	return &damaged{World: w, t: t}
 }
 

@@ -88,7 +88,9 @@ func (d *draft) revertRoutes() error {
 }
 
 // revertFields leaves what another entry has too, as when a Rollout was renamed and its successor has begun.
+// It never gives the canary weight, so only the next plan puts back what an abort has borrowed.
 func (d *draft) revertFields(fields merge.Base) error {
+	fields = traffic.WithoutBorrowed(fields)
 	for _, other := range d.others.Entries {
 		fields = fields.Without(other.Fields)
 	}

@@ -53,7 +53,8 @@ func Intent(ro *v1alpha1.Rollout, weight int32, destinations []v1alpha1.WeightDe
 			in.StepRoutes = append(in.StepRoutes, route)
 		}
 	}
-	in.Revision = ro.Status.CurrentPodHash
+	in.Revision, in.StableRevision = ro.Status.CurrentPodHash, ro.Status.StableRS
+	in.LastWeight = int64(Weights(ro).Canary.Weight)
 	for _, step := range canary.Steps[:min(StepIndex(ro), len(canary.Steps))] {
 		if weight := int64(ptr.Deref(step.SetWeight, 0)); weight > 0 && weight != in.Weight {
 			in.EarlierWeights = append(in.EarlierWeights, weight)

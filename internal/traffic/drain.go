@@ -2,10 +2,8 @@ package traffic
 
 import (
 	"errors"
-	"fmt"
-	"math"
+	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
@@ -65,21 +63,6 @@ func lowerWeights(weights []int64, destinations []Destination, in *Intent, whole
 	return freed
 }
 
-// Write wants the weights that Lower changed, in the list of these destinations.
-func (d Division) Write(list *merge.Want, destinations []Destination) {
-	for i, destination := range destinations {
-		switch {
-		case destination.Role == Retired:
-			list.In(destination.Key).Drop()
-		case d.Weights[i] == destination.Live:
-		case destination.Role == Stable:
-			list.In(destination.Key, "weight").Set(d.Weights[i]).Restore(d.Rest)
-		default:
-			list.In(destination.Key, "weight").Set(d.Weights[i]).Restore(int64(0))
-		}
-	}
-}
-
 // ExperimentRole gives the role of a Service that is neither stable nor canary,
 // and its part of Max.
 func (in *Intent) ExperimentRole(service string) (Role, int64) {
@@ -109,6 +92,36 @@ func RecordedRole(list merge.Base, key string) Role {
 	return Unmanaged
 }
 
+// RecordedRoles gives each destination in a base its RecordedRole.
+func RecordedRoles(base merge.Base) map[string]Role {
+	roles := map[string]Role{}
+	base = WithoutBorrowed(base)
+	for _, key := range slices.Sorted(maps.Keys(base)) {
+		if role := RecordedRole(base, key); role != Unmanaged {
+			roles[key] = role
+		} else if below := base.In(key); below != nil {
+			maps.Copy(roles, RecordedRoles(below))
+		}
+	}
+	return roles
+}
+
+// WithoutBorrowed returns a base less the lists of Desired.Borrowed, in which the canary gets weight back too.
+func WithoutBorrowed(base merge.Base) merge.Base {
+	rest, restored := maps.Clone(base), 0
+	for key := range base {
+		if RecordedRole(base, key) == Stable {
+			restored++
+		} else if below := base.In(key); below != nil {
+			rest[key] = map[string]any(WithoutBorrowed(below))
+		}
+	}
+	if restored > 1 {
+		return merge.Base{}
+	}
+	return rest
+}
+
 // MentionsCanary reports whether a text names a destination of this base other
 // than stable, on any port and with any domain.
 func MentionsCanary(text string, list merge.Base) bool {
@@ -123,16 +136,4 @@ func MentionsCanary(text string, list merge.Base) bool {
 		}
 	}
 	return false
-}
-
-// ReadWeight reads a weight that may be left out or quoted.
-func ReadWeight(value any) (int64, error) {
-	if value == nil {
-		return 0, nil
-	}
-	weight, err := strconv.ParseFloat(fmt.Sprint(value), 64)
-	if err != nil || math.IsNaN(weight) {
-		return 0, fmt.Errorf("has the weight %s", resource.Text(value))
-	}
-	return int64(math.Ceil(min(max(weight, 0), math.MaxInt32))), nil
 }

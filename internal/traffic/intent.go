@@ -50,6 +50,10 @@ type Intent struct {
 	Revision       string
 	EarlierWeights []int64
 
+	// StableRevision is stable's hash, and LastWeight the canary's weight in the status. A drain knows backends by them.
+	StableRevision string
+	LastWeight     int64
+
 	// StepRoutes are the routes of all steps, also of those that are past or yet to come.
 	StepRoutes []Route
 	// PodLabels are those that the pod template has as Stable and as Canary. It is nil if the template is unknown.
@@ -73,6 +77,14 @@ type Pair struct{ Stable, Canary string }
 
 // Complete reports whether both are set.
 func (p Pair) Complete() bool { return p.Stable != "" && p.Canary != "" }
+
+// Of returns stable's for the role Stable, and otherwise the canary's.
+func (p Pair) Of(role Role) string {
+	if role == Stable {
+		return p.Stable
+	}
+	return p.Canary
+}
 
 // ExperimentDestination is one weighted template of an experiment.
 type ExperimentDestination struct {

@@ -101,6 +101,8 @@ func (o Object) Anchor(path, keys []string, i int) string {
 // Desired is what a router wants of one object.
 type Desired struct {
 	Want merge.Want
+	// Borrowed is what a drain wants of routes that may be someone else's. The record keeps their weights to put back.
+	Borrowed merge.Want
 	// Claims name the stable and canary destinations or subsets that Want is about,
 	// as the Claim of their list's shape does. Each has one owner.
 	Claims []string
@@ -136,17 +138,6 @@ func (d *Desired) Claim(claim string) {
 func (d *Desired) AddRoute(name string) {
 	if !slices.Contains(d.Routes, name) {
 		d.Routes = append(d.Routes, name)
-	}
-}
-
-// ClaimInDrain claims a stable or canary destination. One that another Rollout
-// owns, or that is off limits, becomes unmanaged, so that a drain leaves it alone.
-func (d *Desired) ClaimInDrain(obj Object, destination *Destination, claim string) {
-	if destination.Role == Stable || destination.Role == Canary {
-		d.Claim(claim)
-	}
-	if obj.IsClaimed(claim) || obj.IsOffLimits(claim) {
-		destination.Role = Unmanaged
 	}
 }
 

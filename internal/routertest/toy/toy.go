@@ -1,10 +1,8 @@
-// Package toy is the smallest router that verifies. Only tests use it, to show
-// that a new router is one package and one line in the list of Definitions.
-//
-// It weights the backends of a made-up kind, whose controller answers in the status:
+// Package toy is the smallest router that verifies. Only tests use it, to show that a new router is one
+// package and one line in the list of Definitions. It weights the backends of a made-up kind:
 //
 //	kind: Split
-//	spec: {backends: [{service: web-stable, weight: 80}, {service: web-canary, weight: 20}]}
+//	spec: {rules: [{name: main, backends: [{service: web-stable, weight: 80}, {service: web-canary, weight: 20}]}]}
 //	status: {observedGeneration: 2, error: ""}
 package toy
 
@@ -16,25 +14,32 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/weighted"
 )
 
-var backends = &merge.Shape{Identity: func(backend any) string { return resource.String(backend, "service") }}
+var (
+	backends = &merge.Shape{Identity: identity, Claim: func(_ []string, identity string) string { return identity }}
+	rules    = &merge.Shape{Identity: func(rule any) string { return resource.String(rule, "name") }, Item: backends.At("backends")}
+	kind     = &traffic.Kind{Name: "Split", APIVersion: "toy.example.com/v1", Resource: "splits", Fields: rules.At("spec", "rules")}
+)
 
-var kind = &traffic.Kind{
-	Name: "Split", APIVersion: "toy.example.com/v1", Resource: "splits", Fields: backends.At("spec", "backends"),
+type config struct {
+	Split string `json:"split" help:"The Split whose backends are weighted."`
+	Rule  string `json:"rule" help:"The rule to weight. Default: each that holds both stable and canary."`
 }
 
 type router struct {
-	Split string `json:"split" help:"The Split whose backends are weighted."`
+	config
+	weighted.Planner
 }
 
 // Definition describes the router.
 func Definition() traffic.Definition {
 	return traffic.Definition{
 		Name: "toy", Help: "Route through a Split.", Writes: []*traffic.Kind{kind},
-		Constructor: traffic.Construct(func(r router) (traffic.Router, error) {
-			_, err := traffic.Names("split", []string{r.Split})
-			return r, err
+		Constructor: traffic.Construct(func(c config) (traffic.Router, error) {
+			_, err := traffic.Names("split", []string{c.Split})
+			return router{c, c.read}, err
 		}),
 	}
 }
@@ -43,66 +48,6 @@ func (router) Name() string { return "toy" }
 
 func (r router) Targets(key types.NamespacedName) []traffic.Target {
 	return []traffic.Target{{Ref: traffic.Ref{Kind: kind, Namespace: key.Namespace, Name: r.Split}}}
-}
-
-func (router) Refuses(in *traffic.Intent) map[string]string {
-	refused := map[string]string{}
-	for _, route := range in.Routes {
-		refused[route.Step()] = "a Split has only weights"
-	}
-	if in.Experiment {
-		refused[traffic.ExperimentStep] = "a Split has only stable and canary"
-	}
-	return refused
-}
-
-func (router) Routes(
-	context.Context, *traffic.Intent, []traffic.Route, traffic.Object, traffic.Reader,
-) (traffic.Desired, error) {
-	return traffic.Desired{}, nil
-}
-
-func destinations(in *traffic.Intent, obj traffic.Object) (all []traffic.Destination, complete bool) {
-	roles := map[string]traffic.Role{in.Services.Stable: traffic.Stable, in.Services.Canary: traffic.Canary}
-	for _, backend := range resource.List(obj.Doc, "spec", "backends") {
-		name, weight := resource.String(backend, "service"), resource.Int(backend, "weight")
-		all = append(all, traffic.Destination{Key: name, Label: name, Role: roles[name], Live: weight})
-		delete(roles, name)
-	}
-	return all, len(roles) == 0
-}
-
-func (router) Weights(
-	_ context.Context, in *traffic.Intent, obj traffic.Object, _ traffic.Reader,
-) (desired traffic.Desired, err error) {
-	all, complete := destinations(in, obj)
-	if !complete {
-		return desired, obj.Errorf("it lacks the stable or the canary Service").WithHint("add both as backends")
-	}
-	division, err := desired.Divide(in, obj, "backends", all, in.Max)
-	if err != nil {
-		return desired, obj.Errorf("%w", err).WithHint("lower the other backends' weights")
-	}
-	rest := map[traffic.Role]int64{traffic.Stable: division.Rest}
-	for i, backend := range all {
-		if backend.Role.Ours() {
-			weight := desired.Want.In("spec", "backends", backend.Key, "weight")
-			weight.Set(division.Weights[i]).Restore(rest[backend.Role])
-		}
-	}
-	return desired, nil
-}
-
-func (router) Drain(
-	_ context.Context, in *traffic.Intent, obj traffic.Object, _ traffic.Reader,
-) (desired traffic.Desired, err error) {
-	all, _ := destinations(in, obj)
-	division, err := desired.Lower(in, "backends", all, in.Max)
-	if err != nil {
-		return desired, obj.Errorf("it %w", err).WithHint("add the stable Service as a backend")
-	}
-	division.Write(desired.Want.In("spec", "backends"), all)
-	return desired, nil
 }
 
 func (router) Verifies() bool { return true }

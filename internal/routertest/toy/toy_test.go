@@ -37,7 +37,8 @@ func TestContract(t *testing.T) {
 func run(t *testing.T, aws *elb.Client, block string, test func(t *testing.T, c *enginetest.Cluster)) {
 	enginetest.Run(t, enginetest.Options{Routers: routers(aws)}, func(t *testing.T, c *enginetest.Cluster) {
 		c.Put(enginetest.Ingress("web", "web"), enginetest.Bindings("web"), `{apiVersion: toy.example.com/v1, kind: Split,
-			metadata: {name: web}, spec: {backends: [{service: web-stable, weight: 100}, {service: web-canary, weight: 0}]}}`)
+			metadata: {name: web},
+			spec: {rules: [{name: main, backends: [{service: web-stable, weight: 100}, {service: web-canary, weight: 0}]}]}}`)
 		c.AddRollout("web", block)
 		test(t, c)
 	})
@@ -51,7 +52,7 @@ func answer(c *enginetest.Cluster, message string) {
 }
 
 func canaryWeight(c *enginetest.Cluster) int64 {
-	return resource.Int(resource.List(c.Get("splits/web"), "spec", "backends")[1], "weight")
+	return resource.Int(resource.List(resource.List(c.Get("splits/web"), "spec", "rules")[0], "backends")[1], "weight")
 }
 
 // want checks the condition, and then the answer to the reconcile that a change of it brings.

@@ -12,7 +12,9 @@ apiVersion: toy.example.com/v1
 kind: Split
 metadata: {name: web}
 spec:
-  backends:
-  - {service: legacy, weight: 20}
-  - {service: web-stable, weight: 80}
-  - {service: web-canary, weight: 0}
+  rules:
+  - name: main
+    backends:
+    - {service: legacy, weight: 20}
+    - {service: web-stable, weight: 80}
+    - {service: web-canary, weight: 0}

@@ -1,0 +1,189 @@
+package weighted
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/service"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+const (
+	restoreStable = "put the stable %s back, or move the canary's weight by hand"
+	wholeNumber   = "give a whole number, without quotes"
+)
+
+// Drain lowers the canary's weight wherever it can be found, as traffic.Router's method of that name does.
+// It changes the roles in the table to those that it has found.
+func (t *Table) Drain(ctx context.Context, read traffic.Reader) (traffic.Desired, error) {
+	var desired traffic.Desired
+	t.rolesFromRecord()
+	errs := []error{t.Unclear, t.rolesFromPods(ctx, read)}
+	known, guessed := t.toDrain()
+	// Of several rules that the Rollout's may have been renamed to, its own has the weight that it last set.
+	likely := guessed
+	if last := t.Intent.LastWeight; last > 0 {
+		likely = filter(guessed, func(r Rule) bool { return t.canaryWeight(r) == last })
+	}
+	for _, rule := range t.WithCopies(slices.Concat(known, guessed)) {
+		borrowed := slices.ContainsFunc(guessed, rule.Is) && (len(likely) != 1 || !likely[0].Is(rule))
+		errs = append(errs, t.lower(&desired, rule, borrowed))
+	}
+	return desired, errors.Join(errs...)
+}
+
+// rolesFromRecord finds the backends that the Rollout has weighted under another config.
+func (t *Table) rolesFromRecord() {
+	roles := traffic.RecordedRoles(t.Entry.Fields)
+	for _, rule := range t.Rules {
+		for i, b := range rule.Backends {
+			if b.Role == traffic.Unmanaged {
+				rule.Backends[i].Role = roles[b.Key]
+			}
+		}
+	}
+}
+
+// rolesFromPods finds the backends that neither the config nor the record knows, by the pods that they select.
+func (t *Table) rolesFromPods(ctx context.Context, read traffic.Reader) (err error) {
+	found := slices.ContainsFunc(t.Rules, Rule.HoldsEither)
+	for _, rule := range t.Rules {
+		if found && !rule.HoldsEither() && !rule.Named {
+			continue
+		}
+		for i, b := range rule.Backends {
+			ours := b.Service.Namespace == t.Intent.Namespace && !t.IsClaimed(b.Claim)
+			if b.Role != traffic.Unmanaged || !ours || b.Live == 0 && rule.Has(traffic.Stable) {
+				continue
+			}
+			selector := b.Labels
+			if !b.IsSubset {
+				stored, readErr := read.Get(ctx, t.Intent.Ref(service.Kind, b.Service.Name))
+				if !errors.Is(readErr, traffic.ErrNotFound) {
+					err = errors.Join(err, readErr)
+				}
+				selector = resource.Map(stored, "spec", "selector")
+			}
+			rule.Backends[i].Role = t.roleBySelector(rule, selector)
+		}
+	}
+	return err
+}
+
+func (t *Table) roleBySelector(rule Rule, selector resource.Object) traffic.Role {
+	in, hash := t.Intent, resource.String(selector, v1alpha1.DefaultRolloutUniqueLabelKey)
+	_, lacking := in.LackingLabel(traffic.Canary, selector)
+	switch {
+	case hash != "" && hash == in.StableRevision:
+		if !rule.Has(traffic.Stable) {
+			return traffic.Stable
+		}
+	case hash != "" && hash == in.Revision:
+		return traffic.Canary
+	// The controller takes the hash out of a Service that the Rollout no longer names. It then selects every revision.
+	case len(selector) > 0 && in.PodLabels != nil && !lacking && rule.Has(traffic.Stable) && !rule.Has(traffic.Canary):
+		return traffic.Canary
+	}
+	return traffic.Unmanaged
+}
+
+// toDrain returns the rules that the config or the record shows to be the Rollout's. If one of
+// those is missing, or its name has gone to another rule, it also returns each that it may have become.
+func (t *Table) toDrain() (known, guessed []Rule) {
+	isNamed := func(r Rule) bool { return r.Named || t.recorded(r) != nil }
+	renamed := t.Missing != nil || slices.ContainsFunc(t.Rules, func(r Rule) bool {
+		return r.Named && !r.Has(traffic.Canary) || isNamed(r) && !r.HoldsEither()
+	})
+	var damaged []Rule
+	for _, rule := range t.Rules {
+		switch {
+		case isNamed(rule), rule.Open && rule.HoldsBoth():
+			known = append(known, rule)
+		case !renamed && !rule.Open:
+		case rule.HoldsBoth() && !rule.Foreign:
+			guessed = append(guessed, rule)
+		case rule.Unreadable != nil, rule.Has(traffic.Canary) && !rule.IsPreview():
+			damaged = append(damaged, rule)
+		}
+	}
+	if len(guessed) == 0 && !slices.ContainsFunc(known, Rule.HoldsEither) {
+		known = append(known, damaged...) // Any of these may be the Rollout's, so none may have weight.
+	}
+	return known, guessed
+}
+
+// IsPreview reports whether a rule was written for one backend alone.
+func (r Rule) IsPreview() bool {
+	return len(r.Backends) == 1 && (r.Backends[0].Live <= 1 || r.Backends[0].Live%100 == 0)
+}
+
+func (t *Table) canaryWeight(rule Rule) int64 {
+	shares := make(traffic.Shares, len(rule.Backends))
+	for i, b := range rule.Backends {
+		shares[i] = traffic.Share{Role: b.Role, Weight: b.Live}
+	}
+	return shares.WithoutExperiments().CanaryWeight(t.Intent.Max)
+}
+
+// lower plans one rule of a drain. A borrowed one may be the team's own, so it gets its weights back afterwards.
+func (t *Table) lower(desired *traffic.Desired, rule Rule, borrowed bool) error {
+	if rule.Unreadable != nil || len(rule.Backends) == 0 {
+		return rule.Unreadable
+	}
+	destinations := rule.Destinations()
+	for i, b := range rule.Backends {
+		if _, err := readWeight(b.Weight); err != nil && b.Role.Ours() {
+			return t.Errorf("%s gives %s the weight %s", rule, b.Label, resource.Text(b.Weight)).WithHint(wholeNumber)
+		}
+		if b.Role == traffic.Stable || b.Role == traffic.Canary {
+			desired.Claim(b.Claim)
+		}
+		if t.IsClaimed(b.Claim) || t.IsOffLimits(b.Claim) {
+			destinations[i].Role = traffic.Unmanaged
+		}
+	}
+	division, err := desired.Lower(t.Intent, rule.Name, destinations, t.MaxWeight)
+	if err != nil {
+		return t.Errorf("%s %w", rule, err).WithHint(restoreStable, t.BackendWord)
+	}
+	list := &desired.Want
+	if borrowed {
+		list = &desired.Borrowed
+	}
+	for _, key := range rule.Path {
+		list = list.In(key).AnySize()
+	}
+	for i, d := range destinations {
+		var rest int64
+		if borrowed {
+			rest = d.Live
+		} else if d.Role == traffic.Stable {
+			rest = division.Rest
+		}
+		if d.Role == traffic.Retired {
+			list.In(d.Key).Drop()
+		} else if division.Weights[i] != d.Live {
+			list.In(d.Key, "weight").Set(division.Weights[i]).Restore(rest)
+		}
+	}
+	return nil
+}
+
+// readWeight reads a weight that may be left out or quoted.
+func readWeight(value any) (int64, error) {
+	if whole, ok := value.(int64); ok || value == nil {
+		return min(max(whole, 0), math.MaxInt32), nil
+	}
+	weight, err := strconv.ParseFloat(fmt.Sprint(value), 64)
+	if err != nil || math.IsNaN(weight) {
+		return 0, errors.New("not a number")
+	}
+	return int64(math.Ceil(min(max(weight, 0), math.MaxInt32))), nil
+}

@@ -1,0 +1,194 @@
+// Package weighted plans any object whose rules divide traffic among a list of backends.
+//
+// A router reads its object into a Table, and decides no weight. The Table then
+// plans weights, experiments, claims and the drain in the same way for every router.
+package weighted
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/service"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+// Table is one object, as one Rollout sees it.
+type Table struct {
+	traffic.Object
+	*Format
+	Intent *traffic.Intent
+	// Services are those that get the roles Stable and Canary: ping and pong, or stable and canary.
+	Services traffic.Pair
+	Rules    []Rule
+
+	// Invalid is why no step can be planned, and Missing names a rule of the config that the object lacks. A drain
+	// goes on despite both. Unclear is why a backend that has no role may yet be the canary, which fails a drain.
+	Invalid, Missing, Unclear error
+	// Describe, if set, says what a backend of this role looks like where that is not a Service.
+	Describe func(traffic.Role) string
+	// NewBackend spells the backend of an experiment's Service, which has these ports. like is stable's port.
+	NewBackend func(rule Rule, name string, ports service.Ports, like service.Port) (Backend, error)
+}
+
+// Format is what a kind calls its parts, and what it allows.
+type Format struct {
+	// RuleWord and BackendWord are for messages, and AddHint is the remedy for a rule that lacks stable or the canary.
+	RuleWord, BackendWord, AddHint string
+	// DefaultWeight is that of a backend with none. LoneWeight, if set, is that of a rule's only backend with 0.
+	DefaultWeight, LoneWeight int64
+	// OmitsZero leaves a weight out again when it returns to 0, if the user had left it out.
+	OmitsZero bool
+	MaxWeight int64
+	// MaxBackends is the most that a rule may have, or 0 for any number.
+	MaxBackends int
+}
+
+// Rule is one list of backends.
+type Rule struct {
+	// Path leads to the list by identities, as the record has it, and SumKey is the rule's key in the record's sums.
+	Path   []string
+	SumKey string
+	// Name is for people only.
+	Name string
+	// Index is the rule's place among its siblings.
+	Index int
+	// Named is true if the config names the rule. Open is true if it names none, and so means each that holds both.
+	Named, Open bool
+	// Foreign marks another Rollout's copy of a rule. MayBeCopy marks one that looks like a copy, as a mirror does.
+	Foreign, MayBeCopy bool
+	// Unreadable is set for a rule that mentions the canary and does not parse.
+	Unreadable error
+	Backends   []Backend
+	Doc        resource.Object
+}
+
+// Backend is one destination of a rule. A router sets Role only where the Service does not tell it.
+type Backend struct {
+	traffic.Destination
+	Claim string
+	// Service is zero for any other kind of backend. Port is a number or a name.
+	Service types.NamespacedName
+	Port    string
+	// IsSubset marks a part of the Service's pods, which has these Labels.
+	IsSubset bool
+	Labels   resource.Object
+	// Weight is as it is written. Add works out Live from it.
+	Weight any
+	Doc    resource.Object
+}
+
+// Add adds a rule, and gives its backends their weights and roles.
+func (t *Table) Add(rule Rule) {
+	for i := range rule.Backends {
+		b := &rule.Backends[i]
+		b.Live, _ = readWeight(b.Weight) // Whoever goes by a weight checks it.
+		if b.Weight == nil {
+			b.Live = t.DefaultWeight
+		}
+		if len(rule.Backends) == 1 && b.Live == 0 {
+			b.Live = t.LoneWeight
+		}
+		if b.Role == traffic.Unmanaged {
+			b.Role, b.Share = t.RoleOf(*b)
+		}
+	}
+	t.Rules = append(t.Rules, rule)
+}
+
+// RoleOf returns the role that a backend has by its Service, and for an experiment its part of Intent.Max.
+func (t *Table) RoleOf(b Backend) (traffic.Role, int64) {
+	name := b.Service.Name
+	switch {
+	case b.IsSubset || name == "" || b.Service.Namespace != t.Intent.Namespace:
+		return b.Role, 0
+	case name == t.Services.Canary:
+		return traffic.Canary, 0
+	case name == t.Services.Stable:
+		return traffic.Stable, 0
+	case b.Role != traffic.Unmanaged:
+		return b.Role, 0
+	}
+	return t.Intent.ExperimentRole(name)
+}
+
+// MayBeCanary reports whether a header or mirror rule can have been made for this backend.
+// Ping and pong swap roles at promotion, so there it may be either.
+func (t *Table) MayBeCanary(b Backend) bool {
+	role, _ := t.RoleOf(b)
+	return role == traffic.Canary || role == traffic.Stable && t.Services.Complete() && t.Services == t.Intent.PingPong
+}
+
+// NameOf says what a backend of this role looks like.
+func (t *Table) NameOf(role traffic.Role) string {
+	if t.Describe != nil {
+		return t.Describe(role)
+	}
+	return t.Intent.Ref(service.Kind, t.Services.Of(role)).String()
+}
+
+// PortOf returns the Service port that a backend means, as far as that can be told.
+func (t *Table) PortOf(ctx context.Context, b Backend, read traffic.Reader) (service.Port, error) {
+	number, _ := readWeight(b.Port)
+	if b.Service.Namespace != t.Intent.Namespace {
+		return service.Port{Number: number}, nil
+	}
+	ports, err := service.Read(ctx, read, t.Intent.Ref(service.Kind, b.Service.Name))
+	if err != nil && !errors.Is(err, traffic.ErrNotFound) {
+		return service.Port{}, err
+	}
+	if port, ok := ports.Find(b.Port); ok {
+		return port, nil
+	}
+	if b.Port == "" && len(ports) == 1 {
+		return ports[0], nil
+	}
+	return service.Port{Number: number}, nil
+}
+
+// recorded returns what the record has of a rule's backends.
+func (t *Table) recorded(rule Rule) merge.Base { return t.Entry.Fields.In(rule.Path...) }
+
+func (r Rule) String() string { return r.Name }
+
+// Is reports whether both are the same rule of a table.
+func (r Rule) Is(other Rule) bool { return slices.Equal(r.Path, other.Path) }
+
+// Find returns the rule's first backend with this role, or one with no Doc.
+func (r Rule) Find(role traffic.Role) Backend {
+	if i := slices.IndexFunc(r.Backends, func(b Backend) bool { return b.Role == role }); i >= 0 {
+		return r.Backends[i]
+	}
+	return Backend{}
+}
+
+// Has reports whether some backend of the rule has this role.
+func (r Rule) Has(role traffic.Role) bool { return r.Find(role).Role == role }
+
+// HoldsBoth reports whether the rule has a backend for stable and one for the canary.
+func (r Rule) HoldsBoth() bool { return r.Has(traffic.Stable) && r.Has(traffic.Canary) }
+
+// HoldsEither reports whether the rule has a backend for stable or for the canary.
+func (r Rule) HoldsEither() bool { return r.Has(traffic.Stable) || r.Has(traffic.Canary) }
+
+// Destinations returns the backends as the arithmetic takes them.
+func (r Rule) Destinations() []traffic.Destination {
+	destinations := make([]traffic.Destination, len(r.Backends))
+	for i, b := range r.Backends {
+		destinations[i] = b.Destination
+	}
+	return destinations
+}
+
+func filter(rules []Rule, keep func(Rule) bool) (kept []Rule) {
+	for _, rule := range rules {
+		if keep(rule) {
+			kept = append(kept, rule)
+		}
+	}
+	return kept
+}

@@ -1,0 +1,191 @@
+package istio
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/service"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/weighted"
+)
+
+var sections = []string{"http", "tls", "tcp"}
+
+var format = &weighted.Format{
+	RuleWord: "route", BackendWord: "destination", LoneWeight: 100, OmitsZero: true, MaxWeight: math.MaxInt32,
+	AddHint: "add both destinations to the route, the canary's with no weight; " +
+		"if this VirtualService delegates, name the delegate in the Rollout",
+}
+
+func (r *router) Weights(
+	ctx context.Context, in *traffic.Intent, obj traffic.Object, read traffic.Reader,
+) (traffic.Desired, error) {
+	if obj.Kind == destinationRuleKind {
+		return r.label(in, obj)
+	}
+	return r.read(ctx, in, obj, read).Weights(ctx, read)
+}
+
+func (r *router) Drain(
+	ctx context.Context, in *traffic.Intent, obj traffic.Object, read traffic.Reader,
+) (traffic.Desired, error) {
+	return r.read(ctx, in, obj, read).Drain(ctx, read)
+}
+
+// table is a VirtualService, with what it takes to tell the Rollout's destinations from other people's.
+type table struct {
+	*weighted.Table
+	router *router
+	rules  []hostRule
+	// holder is the namespace in which bare host names are read.
+	holder string
+	// byFirstLabel lets a name outside the cluster's domain stand for the Service that it begins with.
+	byFirstLabel bool
+}
+
+// hostRule is a DestinationRule of the config. doc is nil if it could not be read.
+type hostRule struct {
+	destinationRule
+	host host
+	doc  resource.Object
+}
+
+// read does without a DestinationRule that it cannot read, as an abort must.
+func (r *router) read(ctx context.Context, in *traffic.Intent, obj traffic.Object, read traffic.Reader) *table {
+	t := &table{router: r, holder: obj.Namespace}
+	t.Table = &weighted.Table{Object: obj, Format: format, Intent: in, Services: cmp.Or(in.Services, in.PingPong)}
+	t.Describe, t.NewBackend = t.describe, t.newBackend
+	if len(r.rules) == 0 && !t.Services.Complete() {
+		t.Invalid = in.Rollout().Errorf("istio has nothing to split by").
+			WithHint("set stableService and canaryService, pingPong, or istio.destinationRule")
+	}
+	var unread []destinationRule
+	for _, rule := range r.rules {
+		live, err := read.Get(ctx, in.Ref(destinationRuleKind, rule.Name))
+		if err != nil {
+			t.Invalid, unread = cmp.Or(t.Invalid, err), append(unread, rule)
+			continue
+		}
+		t.rules = append(t.rules, hostRule{rule, parseHost(resource.String(live, "spec", "host"), in.Namespace), live})
+	}
+	t.readRoutes()
+	// A VirtualService elsewhere may reach us through Services of the same names.
+	if !t.findsStable() && t.holder != in.Namespace {
+		t.holder = in.Namespace
+		t.readRoutes()
+	}
+	// A mesh may have its own names for Services. In an abort, the record says whether these are the Rollout's.
+	isService := func(claim string) bool { return parseHost(claim, t.holder).namespace != "" }
+	if !t.findsStable() && (!in.Aborting || !slices.ContainsFunc(obj.Entry.Claims, isService)) {
+		t.byFirstLabel = true
+		t.readRoutes()
+	}
+	for _, rule := range unread {
+		t.inferHosts(rule)
+		t.readRoutes()
+	}
+	return t
+}
+
+func (t *table) findsStable() bool {
+	return slices.ContainsFunc(t.Rules, func(route weighted.Rule) bool { return route.Has(traffic.Stable) })
+}
+
+// readRoutes fills in the table's rules anew.
+func (t *table) readRoutes() {
+	t.Rules, t.Missing = nil, nil
+	foreign := managedRoutes.Foreign(t.Object)
+	for _, section := range sections {
+		items := resource.List(t.Doc, "spec", section)
+		named, open := t.choose(section, items)
+		for i, key := range routeList.Identities(items) {
+			doc := resource.Map(items[i])
+			route := weighted.Rule{
+				Path: []string{"spec", section, key, "route"}, Name: section + " route " + key, Index: i, Doc: doc,
+				Named: named[i], Open: open && !slices.Contains(t.Intent.ManagedRoutes, resource.String(doc, "name")),
+				Foreign: section == "http" && foreign[i], MayBeCopy: doc["mirror"] != nil || doc["mirrors"] != nil,
+			}
+			route.SumKey = route.Name // Records have this text.
+			destinations := resource.List(doc, "route")
+			for j, key := range destinationList.Identities(destinations) {
+				route.Backends = append(route.Backends, t.backend(key, resource.Map(destinations[j])))
+			}
+			t.Add(route)
+		}
+	}
+}
+
+func sectionOf(route weighted.Rule) string { return route.Path[1] }
+
+// backend reads an item of a route: {destination: {host, subset, port}, weight, headers}.
+func (t *table) backend(key string, item resource.Object) weighted.Backend {
+	written, subset := resource.String(item, "destination", "host"), resource.String(item, "destination", "subset")
+	b := weighted.Backend{Claim: claim(nil, key), Weight: item["weight"], Doc: item}
+	label, _, _ := strings.Cut(written, ".")
+	b.Key, b.Label = key, cmp.Or(subset, label)
+	if number := resource.Get(item, "destination", "port", "number"); number != nil {
+		b.Port = fmt.Sprint(number)
+	}
+	at := parseHost(written, t.holder)
+	for _, rule := range t.rules {
+		if subset != "" && b.Role == traffic.Unmanaged && rule.host.covers(at) {
+			b.IsSubset, b.Role, b.Labels = true, rule.roleOf(subset), rule.labelsOf(subset)
+		}
+	}
+	if t.byFirstLabel && at.namespace == "" {
+		at = host{name: strings.ToLower(label), namespace: t.Intent.Namespace}
+	}
+	b.Service = types.NamespacedName{Namespace: at.namespace, Name: at.name}
+	return b
+}
+
+func (r hostRule) roleOf(subset string) traffic.Role {
+	switch {
+	case subset == r.CanarySubsetName:
+		return traffic.Canary
+	case subset == r.StableSubsetName:
+		return traffic.Stable
+	case slices.Contains(r.AdditionalSubsetNames, subset):
+		return traffic.Reserved
+	}
+	return traffic.Unmanaged
+}
+
+func (r hostRule) labelsOf(name string) resource.Object {
+	for _, subset := range resource.List(r.doc, "spec", "subsets") {
+		if resource.String(subset, "name") == name {
+			return resource.Map(subset, "labels")
+		}
+	}
+	return nil
+}
+
+func (t *table) describe(role traffic.Role) string {
+	names, place := t.Services, "host %s in namespace "+t.Intent.Namespace
+	if len(t.rules) > 0 {
+		names = traffic.Pair{Stable: t.rules[0].StableSubsetName, Canary: t.rules[0].CanarySubsetName}
+		place = "subset %s of host " + t.rules[0].host.name
+	}
+	return strings.Replace(place, "%s", names.Of(role), 1)
+}
+
+// newBackend models an experiment's destination on the route's stable one.
+func (t *table) newBackend(
+	route weighted.Rule, name string, ports service.Ports, like service.Port,
+) (weighted.Backend, error) {
+	stable := route.Find(traffic.Stable)
+	spelled := siblingHost(name, t.Intent.Namespace, resource.String(stable.Doc, "destination", "host"), t.Namespace)
+	destination := resource.Object{"host": spelled}
+	// With no counterpart, Istio takes the port that the request came to.
+	if port, ok := ports.Counterpart(like); ok && (len(ports) > 1 || stable.Port != "") {
+		destination["port"] = resource.Object{"number": port.Number}
+	}
+	return t.backend(spelled, resource.Object{"destination": destination}), nil
+}
