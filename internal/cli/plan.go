@@ -100,10 +100,11 @@ func (p *planCommand) play(cmd *cobra.Command, report *planReport, played *previ
 		return err
 	}
 	report.warn(cfg.Warnings(cmd.Context(), played, ro, config.DefaultName, config.GatewayPluginName))
-	stages, err := p.stages(cmd, ro)
+	stages, err := p.stages(cmd, cfg, ro)
 	if err != nil {
 		return err
 	}
+	isUpdate := len(stages) > 1
 	if p.abort {
 		peak := preview.Peak(cfg, stages)
 		stages = append(stages[:peak+1], preview.Abort(stages[peak]))
@@ -115,6 +116,9 @@ func (p *planCommand) play(cmd *cobra.Command, report *planReport, played *previ
 	now := time.Now()
 	for _, stage := range stages {
 		outcome := played.Play(cmd.Context(), cfg, stage, now)
+		if err := preview.CheckSize(cfg, ro, outcome.Weighted); err != nil && isUpdate {
+			return err
+		}
 		report.stage(stage, outcome)
 		summary.add(stage, outcome)
 		if outcome.Err != nil {
@@ -124,7 +128,7 @@ func (p *planCommand) play(cmd *cobra.Command, report *planReport, played *previ
 	return nil
 }
 
-func (p *planCommand) stages(cmd *cobra.Command, ro *v1alpha1.Rollout) ([]preview.Stage, error) {
+func (p *planCommand) stages(cmd *cobra.Command, cfg config.Config, ro *v1alpha1.Rollout) ([]preview.Stage, error) {
 	most, steps := rollout.MaxWeight(ro), len(rollout.Canary(ro).Steps)
 	switch {
 	case cmd.Flags().Changed("weight") && (p.weight < 0 || int64(p.weight) > most):
@@ -137,6 +141,9 @@ func (p *planCommand) stages(cmd *cobra.Command, ro *v1alpha1.Rollout) ([]previe
 			WithHint("it has %s, counted from 0", count(steps, "step"))
 	case cmd.Flags().Changed("step"):
 		return []preview.Stage{preview.AtStep(ro, int(p.step))}, nil
+	}
+	if err := preview.CheckSize(cfg, ro, 1); err != nil {
+		return nil, err
 	}
 	return preview.Update(ro), nil
 }

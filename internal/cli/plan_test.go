@@ -164,6 +164,37 @@ func TestPlanSaysWhatItSkipsInADirectory(t *testing.T) {
 	}
 }
 
+func TestAnUpdateThatIsTooLongToPlayIsRefused(t *testing.T) {
+	update := func(steps, routes int, routing, block string) string {
+		const route = `{route: [{destination: {host: stable}, weight: 100}, {destination: {host: canary}}]},`
+		return `{apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {name: web}, spec: {strategy: {canary: {
+  stableService: stable, canaryService: canary, steps: [{setWeight: 20}` + strings.Repeat(", {pause: {}}", steps-1) + `],
+  trafficRouting: {` + routing + `plugins: {lanekeeper/router: {` + block + `istio: {virtualService: {name: web}}}}}}}}}
+---
+{apiVersion: networking.istio.io/v1, kind: VirtualService, metadata: {name: web}, spec: {hosts: [web], http: [` +
+			strings.Repeat(route, routes) + "]}}"
+	}
+	for want, input := range map[string]string{
+		"its 1001 steps are past the limit of 1000":                      update(1001, 1, "", ""),
+		"its 1000 steps times up to 201 routes are past the limit":       update(1000, 201, "", ""),
+		"its 1000 steps times up to 202 routes are past the limit":       update(1000, 101, "managedRoutes: [{name: beta}], ", ""),
+		"its 500 steps times up to 501 routes are past the limit of 200": update(500, 1, "", "sessionAffinity: {cookieName: lane}, "),
+	} {
+		for _, command := range [][]string{{"plan"}, {"lint", "--ignore-missing"}} {
+			out, errs, err := lanekeeper(t, input, append(command, "-f", "-")...)
+			if err == nil || !strings.Contains(out+errs, want) {
+				t.Errorf("%s gave %v and %.300q, want %q", command, err, out+errs, want)
+			}
+		}
+		if _, errs, err := lanekeeper(t, input, "plan", "-f", "-", "--step", "0", "--abort"); err != nil {
+			t.Errorf("one step gave %v and %.300q", err, errs)
+		}
+	}
+	if _, errs, err := lanekeeper(t, update(1000, 200, "", ""), "plan", "-f", "-"); err != nil {
+		t.Errorf("an update at the limit gave %v and %.300q", err, errs)
+	}
+}
+
 // BenchmarkPlanBundle plans 5 MB of YAML: copies of an app on three routers,
 // of which only so many use the plugin.
 func BenchmarkPlanBundle(b *testing.B) {

@@ -49,20 +49,26 @@ func (s *subject) check(ctx context.Context) {
 	invalid := preview.Validate(s.ro)
 	s.report(checks.InvalidRollout, Error, nil, invalid)
 	if err == nil && invalid == nil {
-		s.playUpdate(ctx)
+		s.report(checks.UnreadableFile, Error, preview.CanaryPath("steps"), s.playUpdate(ctx))
 	}
 }
 
 // playUpdate goes on after a refused step, so that one run shows all there is to correct.
-func (s *subject) playUpdate(ctx context.Context) {
+// It fails only for an update that is too long to play.
+func (s *subject) playUpdate(ctx context.Context) error {
+	if err := preview.CheckSize(s.config, s.ro, 1); err != nil {
+		return err
+	}
 	store := preview.NewStore(s.reader(s.files))
 	warnings := s.config.Warnings(ctx, store, s.ro, config.DefaultName, config.GatewayPluginName)
 	s.report(checks.PartlyRouted, Warning, s.blockPath(), warnings...)
 	stages := preview.Update(s.ro)
 	peak := preview.Peak(s.config, stages)
-	s.peak = &stages[peak]
 	for i, stage := range stages {
 		outcome := s.play(ctx, store, stage)
+		if err := preview.CheckSize(s.config, s.ro, outcome.Weighted); err != nil {
+			return err
+		}
 		if i == 0 && s.ro.Status.StableRS == "" {
 			s.checkRestingState(ctx, outcome)
 		}
@@ -71,6 +77,8 @@ func (s *subject) playUpdate(ctx context.Context) {
 			s.play(ctx, store.Fork(), preview.Abort(stage))
 		}
 	}
+	s.peak = &stages[peak]
+	return nil
 }
 
 func (s *subject) play(ctx context.Context, store *preview.Store, stage preview.Stage) preview.Outcome {

@@ -22,6 +22,10 @@ const (
 // entriesOf is at least the number of keys and list items that a line can begin.
 func entriesOf(line []byte) int {
 	entries := 0
+	// YAML also ends a line at these.
+	for _, lineBreak := range []string{"\u0085", "\u2028", "\u2029"} {
+		entries += bytes.Count(line, []byte(lineBreak))
+	}
 	for i, c := range line {
 		next := byte(' ')
 		if i+1 < len(line) {

@@ -89,6 +89,9 @@ func TestInputThatWouldFillTheMemoryIsRefusedBeforeItIsParsed(t *testing.T) {
 		"[" + strings.Repeat("a,", MaxEntries) + "a]",
 		strings.Repeat("- ", MaxEntries+1),
 		strings.Repeat("-\r", MaxEntries+1),
+		strings.Repeat("-\u0085", MaxEntries+1),
+		strings.Repeat("-\u2028", MaxEntries+1),
+		strings.Repeat("a:\u2029", MaxEntries+1),
 		strings.Repeat("\n", MaxEntries+1),
 		strings.Repeat("---\n", maxFileEntries+1),
 	} {

@@ -23,6 +23,8 @@ type Outcome struct {
 	Steps []plan.Change
 	// ByRouter has them by their router's name. It is nil for a stage that asks the same as the one before.
 	ByRouter map[string][]plan.Change
+	// Weighted counts the routes that the stage weights, also in an object that is refused.
+	Weighted int
 	Warnings []error
 	// Err is what the plugin would refuse with.
 	Err error
@@ -56,6 +58,7 @@ func (s *Store) Play(ctx context.Context, cfg config.Config, stage Stage, now ti
 		change, err := planner.Plan(ctx, target, s, now)
 		warnings = append(warnings, change.Warnings...)
 		errs = append(errs, err)
+		outcome.Weighted += len(change.Splits)
 		if err == nil && change.Next != nil {
 			outcome.Steps = append(outcome.Steps, change)
 			outcome.ByRouter[target.Router.Name()] = append(outcome.ByRouter[target.Router.Name()], change)
