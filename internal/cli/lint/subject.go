@@ -31,8 +31,6 @@ type subject struct {
 	config     config.Config
 	// peak is the stage that asks the most of the objects. It is nil unless the update can be played.
 	peak *preview.Stage
-	// atPeak is what that stage writes when the Rollout is alone.
-	atPeak preview.Outcome
 
 	findings []Finding
 	// said maps each message to its finding's index.

@@ -3,7 +3,6 @@ package lint
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/checks"
@@ -19,16 +18,8 @@ func checkTogether(ctx context.Context, files *preview.Files, all []*subject) {
 	if len(playable) < 2 {
 		return
 	}
-	groups := groupByObjects(playable)
-	written := make([]map[traffic.Ref]resource.Object, len(groups))
-	inParallel(ctx, len(groups), func(i int) { written[i] = playGroup(ctx, files, groups[i]) })
-
 	// Checks also look at objects that a Rollout does not write, such as the others of an Ingress group.
-	peaks := map[traffic.Ref]resource.Object{}
-	for _, objects := range written {
-		maps.Copy(peaks, objects)
-	}
-	busiest := files.With(peaks)
+	busiest := files.With(playAll(ctx, files, playable))
 	inParallel(ctx, len(playable), func(i int) {
 		playable[i].playPeak(ctx, preview.NewStore(playable[i].reader(busiest)))
 	})
@@ -61,54 +52,19 @@ func (s *subject) reportSharedService(service traffic.Ref, other *subject) {
 			WithHint("give each Rollout its own Services"))
 }
 
-// groupByObjects puts Rollouts that write one object, directly or through others, into one group, in order.
-func groupByObjects(all []*subject) [][]*subject {
-	parents := make([]int, len(all))
-	root := func(i int) int {
-		for parents[i] != i {
-			parents[i] = parents[parents[i]]
-			i = parents[i]
-		}
-		return i
-	}
-	writers := map[traffic.Ref]int{}
-	for i, s := range all {
-		parents[i] = i
-		refs := s.config.Refs(s.ro)
-		for _, change := range s.atPeak.Steps { // Selectors find more.
-			refs = append(refs, change.Ref)
-		}
-		for _, ref := range refs {
-			if other, shared := writers[ref]; shared {
-				parents[root(i)] = root(other)
-			}
-			writers[ref] = i
-		}
-	}
-	groups := make([][]*subject, len(all))
-	for i, s := range all {
-		groups[root(i)] = append(groups[root(i)], s)
-	}
-	return slices.DeleteFunc(groups, func(group []*subject) bool { return group == nil })
-}
-
-// playGroup has each Rollout claim what is its own, and then takes all to their peaks. It returns their objects.
-func playGroup(ctx context.Context, files *preview.Files, group []*subject) map[traffic.Ref]resource.Object {
+// playAll has each Rollout claim what is its own, and then takes all to their peaks. It returns their objects.
+func playAll(ctx context.Context, files *preview.Files, all []*subject) map[traffic.Ref]resource.Object {
 	written := map[traffic.Ref]resource.Object{}
 	keep := func(outcome preview.Outcome) {
 		for _, change := range outcome.Steps {
 			written[change.Ref] = change.Next
 		}
 	}
-	if len(group) == 1 {
-		keep(group[0].atPeak)
-		return written
-	}
-	store := preview.NewStore(group[0].reader(files))
-	for _, s := range group {
+	store := preview.NewStore(all[0].reader(files))
+	for _, s := range all {
 		keep(s.play(ctx, store, preview.AtRest(s.ro)))
 	}
-	for _, s := range group {
+	for _, s := range all {
 		keep(s.playPeak(ctx, store))
 	}
 	return written

@@ -73,7 +73,6 @@ func (s *subject) playUpdate(ctx context.Context) error {
 			s.checkRestingState(ctx, outcome)
 		}
 		if i == peak {
-			s.atPeak = outcome
 			s.play(ctx, store.Fork(), preview.Abort(stage))
 		}
 	}
