@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -14,12 +15,14 @@ type change func(s *source, routing *yaml.Node, unit string) ([]edit, error)
 
 // findPath follows only keys that are written out. A move that misses an entry
 // behind an alias is caught when the result is read back.
-func findPath(n *yaml.Node, path ...string) (entry, bool) {
-	e, ok := find(n, path[0])
-	if !ok || len(path) == 1 {
-		return e, ok
+func findPath(n *yaml.Node, path ...string) (e entry, ok bool) {
+	for _, key := range path {
+		if e, ok = find(n, key); !ok {
+			break
+		}
+		n = e.value()
 	}
-	return findPath(e.value(), path[1:]...)
+	return e, ok
 }
 
 // rename gives an entry another key, in the same quotes.
@@ -45,34 +48,81 @@ func amendAt(have, want resource.Object, path ...string) change {
 	}
 }
 
-// lower moves an entry to the end of its sibling under, which is made in its place if there is none.
-func lower(under string, path ...string) change {
+// lower moves some entries of the mapping at a path to the end of the one that under leads to from there.
+// What is missing of under is made in their place.
+func lower(keys, under []string, path ...string) change {
 	return func(s *source, routing *yaml.Node, unit string) ([]edit, error) {
-		e, ok := findPath(routing, path...)
-		if !ok {
+		parent := routing
+		if e, ok := findPath(routing, path...); ok {
+			parent = e.value()
+		} else if len(path) > 0 {
 			return nil, nil
 		}
-		sink := s.sinkLines
-		if isFlow(e.parent) {
-			sink = s.sinkFlow
+		moved := slices.DeleteFunc(entries(parent), func(e entry) bool { return !slices.Contains(keys, e.key().Value) })
+		if len(moved) == 0 {
+			return nil, nil
 		}
-		home, ok := find(e.parent, under)
+		found, edits, err := s.open(parent, under, unit)
+		if err != nil || len(edits) > 0 {
+			return edits, err
+		}
+		var home *entry
+		if len(found) > 0 {
+			home = &found[len(found)-1]
+		}
+		for _, e := range moved {
+			if empty, ok := findPath(parent, append(slices.Clip(under), e.key().Value)...); ok {
+				return s.remove(empty), nil
+			}
+		}
+		if isFlow(parent) {
+			return s.sinkFlow(moved, home, under[len(found):], unit), nil
+		}
+		return s.sinkLines(moved, home, under[len(found):], unit), nil
+	}
+}
+
+// open returns as many entries of a path as are there. If lines cannot be moved
+// in or out of one of them, it returns the edits that unfold it.
+func (s *source) open(n *yaml.Node, path []string, unit string) (found []entry, edits []edit, err error) {
+	at := n
+	for _, key := range path {
+		e, ok := find(at, key)
 		if !ok {
-			return sink([]entry{e}, nil, []string{under}, unit), nil
+			break
 		}
-		value := home.value()
-		if value.Kind == yaml.AliasNode {
-			return nil, errShared
+		at = e.value()
+		if at.Kind == yaml.AliasNode {
+			return nil, nil, errShared
 		}
-		if empty, ok := find(value, e.key().Value); ok && !empty.alone() {
-			return s.remove(empty), nil
-		} else if ok {
-			return s.remove(home), nil
+		if !isFlow(n) && (isFlow(at) || isNull(at) && at.Value != "") {
+			edits, err = s.unfold(e, unit)
+			return nil, edits, err
 		}
-		if !isFlow(e.parent) && (isFlow(value) || isNull(value) && value.Value != "") {
-			return s.unfold(home, unit)
+		found = append(found, e)
+	}
+	return found, nil, nil
+}
+
+// hoist moves the routers of a plugin's block up into trafficRouting, and drops the keys that are left empty.
+func hoist(routers []string, plugin string) change {
+	return func(s *source, routing *yaml.Node, unit string) ([]edit, error) {
+		if ours, ok := findPath(routing, "plugins", plugin); !ok || len(entries(ours.value())) == 0 {
+			return nil, nil
 		}
-		return sink([]entry{e}, &home, nil, unit), nil
+		found, edits, err := s.open(routing, []string{"plugins", plugin}, unit)
+		if err != nil || len(edits) > 0 {
+			return edits, err
+		}
+		for _, router := range routers {
+			if empty, ok := find(routing, router); ok {
+				return s.remove(empty), nil
+			}
+		}
+		if isFlow(routing) {
+			return s.hoistFlow(found[0], found[1]), nil
+		}
+		return s.hoistLines(found[0], found[1]), nil
 	}
 }
 

@@ -40,7 +40,7 @@ func (r *rollout) gatewayOver(plugins, ours resource.Object) []change {
 	delete(plugins, config.GatewayPluginName)
 	changes := []change{
 		rename(gatewayKey, "plugins", config.GatewayPluginName),
-		lower(r.Plugin, "plugins", gatewayKey),
+		lower([]string{gatewayKey}, []string{r.Plugin}, "plugins"),
 	}
 	block := resource.Map(ours, gatewayKey)
 	// Each is raised to stand directly after the block.
@@ -85,7 +85,7 @@ func (r *rollout) gatewayBack(plugins, ours resource.Object) []change {
 		if value, ok := ours[key]; ok && alone && block != nil {
 			block[key] = value
 			delete(ours, key)
-			changes = append(changes, lower(gatewayKey, "plugins", r.Plugin, key))
+			changes = append(changes, lower([]string{key}, []string{gatewayKey}, "plugins", r.Plugin))
 		}
 	}
 	r.warnBackGateway(block, alone)

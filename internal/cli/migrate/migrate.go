@@ -25,7 +25,7 @@ import (
 
 var (
 	routingPath = []string{"spec", "strategy", "canary", "trafficRouting"}
-	aliasUse    = regexp.MustCompile(`[:,[-] *\*\w`)
+	aliasUse    = regexp.MustCompile(`[:,[-] *\*\w|<<:`)
 )
 
 // Options says which way to move.

@@ -93,7 +93,7 @@ func (r *rollout) planOver() *move {
 	for _, err := range r.configErrors(ours) {
 		r.warn("the plugin will refuse this block: %s", err.message)
 	}
-	m := &move{plugin: r.Plugin, changes: changes, routers: names}
+	m := &move{changes: append(changes, lower(names, []string{"plugins", r.Plugin}))}
 	if moved["alb"] != nil && r.routing["apisix"] == nil && len(plugins) == 1 && ours["istio"] == nil &&
 		ours[gatewayKey] == nil {
 		r.respellHeaders(m, wildcardToPrefix)
@@ -136,7 +136,10 @@ func (r *rollout) planBack() *move {
 	if len(plugins) == 0 {
 		delete(r.routing, "plugins")
 	}
-	m := &move{plugin: r.Plugin, reverse: true, changes: changes, routers: names, have: have, want: want}
+	m := &move{changes: changes}
+	if len(names) > 0 {
+		m.changes = append(m.changes, amendAt(have, want, "plugins", r.Plugin), hoist(names, r.Plugin))
+	}
 	r.warnBack(want)
 	if want["alb"] != nil && r.routing["apisix"] == nil && len(plugins) == 0 && r.routing["istio"] == nil {
 		r.respellHeaders(m, prefixToWildcard)
