@@ -98,19 +98,24 @@ func (d *decoder) object(path string, value any, into reflect.Value) {
 
 // remedyForUnknown knows the Rollout's own keys, which land in the block when too much is indented.
 func remedyForUnknown(key string, known []string) string {
-	hasKey := func(of reflect.Type) bool {
-		return slices.ContainsFunc(slices.Collect(of.Fields()), func(field reflect.StructField) bool {
-			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-			return name == key
-		})
-	}
 	switch {
 	case key == "managedRoutes" || key == "maxTrafficWeight":
 		return "move it up to trafficRouting"
-	case hasKey(reflect.TypeFor[v1alpha1.CanaryStrategy]()):
+	case Keys(reflect.TypeFor[v1alpha1.CanaryStrategy]())[key] != nil:
 		return "move it up to strategy.canary"
 	}
 	return fmt.Sprintf("remove it, or use the nearest known key, %q", Nearest(key, known))
+}
+
+// Keys gives the type of each field of a struct by its name in JSON, also for the fields of an inlined struct.
+func Keys(of reflect.Type) map[string]reflect.Type {
+	keys := map[string]reflect.Type{}
+	for _, field := range reflect.VisibleFields(of) {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" {
+			keys[name] = field.Type
+		}
+	}
+	return keys
 }
 
 // Nearest returns the known name that is most like key.

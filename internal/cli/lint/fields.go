@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
@@ -15,44 +14,20 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 )
 
-// fieldTypes has the fields of each of Argo's types that a Rollout's spec leads to, by their names in JSON.
-// The pod template is Kubernetes' to judge.
-var fieldTypes = sync.OnceValue(func() map[reflect.Type]map[string]reflect.Type {
-	all := map[reflect.Type]map[string]reflect.Type{}
-	spec := reflect.TypeFor[v1alpha1.RolloutSpec]()
-	for queue := []reflect.Type{spec}; len(queue) > 0; queue = queue[1:] {
-		t := queue[0]
-		if t.Kind() != reflect.Struct || t.PkgPath() != spec.PkgPath() || all[t] != nil {
-			continue
-		}
-		all[t] = map[string]reflect.Type{}
-		for _, field := range reflect.VisibleFields(t) {
-			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" {
-				all[t][name] = elementOf(field.Type)
-				queue = append(queue, all[t][name])
-			}
-		}
-	}
-	return all
-})
-
-func elementOf(t reflect.Type) reflect.Type {
-	for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {
-		t = t.Elem()
-	}
-	return t
-}
+var specType = reflect.TypeFor[v1alpha1.RolloutSpec]()
 
 // unknownFields finds the keys that the API server would refuse or drop.
 func (s *subject) unknownFields(value any, of reflect.Type, path ...string) (errs []error) {
-	known := fieldTypes()[of]
-	if known == nil {
-		return nil
+	for of.Kind() == reflect.Pointer || of.Kind() == reflect.Slice {
+		of = of.Elem()
+	}
+	if of.Kind() != reflect.Struct || of.PkgPath() != specType.PkgPath() {
+		return nil // The pod template is Kubernetes' to judge.
 	}
 	for i, item := range resource.List(value) {
 		errs = append(errs, s.unknownFields(item, of, append(path, strconv.Itoa(i))...)...)
 	}
-	object := resource.Map(value)
+	object, known := resource.Map(value), config.Keys(of)
 	for _, key := range slices.Sorted(maps.Keys(object)) {
 		at := append(slices.Clip(path), key)
 		if known[key] != nil {
@@ -67,12 +42,12 @@ func (s *subject) unknownFields(value any, of reflect.Type, path ...string) (err
 
 // remedyFor tells a key at the wrong depth from a misspelt one.
 func remedyFor(key string, known map[string]reflect.Type) string {
-	switch all := fieldTypes(); {
+	switch {
 	case strings.Contains(key, "/") || key == "gatewayAPI":
 		return "put the plugin's block under spec.strategy.canary.trafficRouting.plugins"
-	case all[reflect.TypeFor[v1alpha1.RolloutTrafficRouting]()][key] != nil:
+	case config.Keys(reflect.TypeFor[v1alpha1.RolloutTrafficRouting]())[key] != nil:
 		return "move it to spec.strategy.canary.trafficRouting"
-	case all[reflect.TypeFor[v1alpha1.CanaryStrategy]()][key] != nil:
+	case config.Keys(reflect.TypeFor[v1alpha1.CanaryStrategy]())[key] != nil:
 		return "move it to spec.strategy.canary"
 	}
 	return "remove it, or use the nearest known field, " + config.Nearest(key, slices.Sorted(maps.Keys(known)))

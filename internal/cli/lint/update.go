@@ -3,7 +3,6 @@ package lint
 import (
 	"context"
 	"errors"
-	"reflect"
 	"time"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
@@ -41,8 +40,7 @@ func (s *subject) check(ctx context.Context) {
 		s.config, err = s.loader.Load(s.ro)
 		s.report(checks.InvalidConfig, Error, s.blockPath(), err)
 	}
-	s.report(checks.UnknownField, Error, nil,
-		s.unknownFields(s.source.Object["spec"], reflect.TypeFor[v1alpha1.RolloutSpec](), "spec")...)
+	s.report(checks.UnknownField, Error, nil, s.unknownFields(s.source.Object["spec"], specType, "spec")...)
 	if !s.usesPlugin {
 		return
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config/lenient"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 )
@@ -165,11 +166,7 @@ func (r *rollout) respell(path string, value any, to reflect.Type) any {
 
 // respellFields respells each member of a mapping, and refuses a key that Argo's type lacks.
 func (r *rollout) respellFields(path string, object resource.Object, to reflect.Type) resource.Object {
-	types := map[string]reflect.Type{}
-	for field := range to.Fields() {
-		key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		types[key] = field.Type
-	}
+	types := config.Keys(to)
 	for _, key := range slices.Sorted(maps.Keys(object)) {
 		at := strings.TrimPrefix(path+"."+key, ".")
 		if types[key] != nil {
