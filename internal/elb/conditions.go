@@ -1,14 +1,16 @@
 package elb
 
 import (
+	"encoding/json"
 	"math"
 	"slices"
 	"strings"
 	"unicode"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 )
 
 // Conditions is what a rule matches, in a form that compares. A listener's
@@ -103,31 +105,19 @@ func Summarise(conditions []Condition) Conditions {
 	return summary(terms)
 }
 
+// conditionsOf reads AWS's conditions as the annotation's, which have the same keys but for their case.
 func conditionsOf(rule types.Rule) Conditions {
+	var conditions []struct {
+		Condition
+		// AWS may also give the values beside the config of their field.
+		Values, RegexValues []string
+	}
+	_ = json.Unmarshal([]byte(resource.Text(rule.Conditions)), &conditions) // Each key has the same type in both.
 	var terms []string
-	for _, c := range rule.Conditions {
-		v := Values{Globs: slices.Clone(c.Values), Regexes: slices.Clone(c.RegexValues)}
-		add := func(globs, regexes []string) {
-			v.Globs, v.Regexes = append(v.Globs, globs...), append(v.Regexes, regexes...)
-		}
-		switch {
-		case c.HostHeaderConfig != nil:
-			add(c.HostHeaderConfig.Values, c.HostHeaderConfig.RegexValues)
-		case c.PathPatternConfig != nil:
-			add(c.PathPatternConfig.Values, c.PathPatternConfig.RegexValues)
-		case c.HttpHeaderConfig != nil:
-			v.Name = aws.ToString(c.HttpHeaderConfig.HttpHeaderName)
-			add(c.HttpHeaderConfig.Values, c.HttpHeaderConfig.RegexValues)
-		case c.HttpRequestMethodConfig != nil:
-			add(c.HttpRequestMethodConfig.Values, nil)
-		case c.SourceIpConfig != nil:
-			add(c.SourceIpConfig.Values, nil)
-		case c.QueryStringConfig != nil:
-			for _, pair := range c.QueryStringConfig.Values {
-				v.Globs = append(v.Globs, aws.ToString(pair.Key)+"="+aws.ToString(pair.Value))
-			}
-		}
-		terms = appendTerms(terms, aws.ToString(c.Field), v)
+	for _, c := range conditions {
+		values := c.Condition.Values()
+		values.Globs, values.Regexes = append(values.Globs, c.Values...), append(values.Regexes, c.RegexValues...)
+		terms = appendTerms(terms, c.Field, values)
 	}
 	return summary(terms)
 }
