@@ -47,13 +47,14 @@ func (c *cleanupCommand) run(cmd *cobra.Command) error {
 	states, failed := map[leftover.State]int{}, false
 	warn := func(err error) { printErrors(errs, paletteFor(errs).yellow("warning:"), err) }
 	cleaner := leftover.Cleaner{Client: client, Namespace: namespace, DryRun: c.dryRun, Warn: warn}
-	err = cleaner.Clean(cmd.Context(), func(report leftover.Report) {
+	reports, err := cleaner.Clean(cmd.Context())
+	for _, report := range reports {
 		states[report.State]++
 		failed = failed || report.Err != nil
 		c.print(out, report)
 		warn(errors.Join(report.Result.Warnings...))
 		printErrors(errs, label, report.Err)
-	})
+	}
 	printErrors(errs, label, err)
 	if inUse := states[leftover.InUse]; inUse > 0 {
 		printLine(out, "note: left %s that %s still routes", count(inUse, "Rollout"), config.DefaultName)

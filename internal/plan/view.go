@@ -16,38 +16,30 @@ type View struct {
 	source traffic.Reader
 
 	mu    sync.Mutex
-	reads map[traffic.Ref]*viewRead
-}
-
-type viewRead struct {
-	done   chan struct{}
-	object resource.Object
-	err    error
+	reads map[traffic.Ref]func() (resource.Object, error)
 }
 
 // NewView returns a view that has read nothing.
 func NewView(source traffic.Reader) *View {
-	return &View{source: source, reads: map[traffic.Ref]*viewRead{}}
+	return &View{source: source, reads: map[traffic.Ref]func() (resource.Object, error){}}
 }
 
 // Get returns the first answer that the source gave for an object.
 func (v *View) Get(ctx context.Context, ref traffic.Ref) (resource.Object, error) {
 	v.mu.Lock()
-	r, begun := v.reads[ref]
-	if !begun {
-		r = &viewRead{done: make(chan struct{})}
-		v.reads[ref] = r
+	read := v.reads[ref]
+	if read == nil {
+		read = sync.OnceValues(func() (object resource.Object, err error) {
+			err = recovery.Do(func() error {
+				object, err = v.source.Get(ctx, ref)
+				return err
+			})
+			return object, err
+		})
+		v.reads[ref] = read
 	}
 	v.mu.Unlock()
-	if !begun {
-		r.err = recovery.Do(func() (err error) {
-			r.object, err = v.source.Get(ctx, ref)
-			return err
-		})
-		close(r.done)
-	}
-	<-r.done
-	return r.object, r.err
+	return read()
 }
 
 // With returns a reader in which one object is replaced. A nil object does not exist.

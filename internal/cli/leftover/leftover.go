@@ -11,6 +11,7 @@ import (
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/apply"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/batch"
@@ -70,8 +71,8 @@ type run struct {
 	partial bool
 }
 
-// Clean gives done a report for each Rollout that has left something, in order. It returns what it could not look at.
-func (c Cleaner) Clean(ctx context.Context, done func(Report)) error {
+// Clean returns a report for each Rollout that has left something, in order. The error is what it could not look at.
+func (c Cleaner) Clean(ctx context.Context) ([]Report, error) {
 	var scope []string
 	if c.Namespace != "" {
 		scope = []string{c.Namespace}
@@ -90,25 +91,18 @@ func (c Cleaner) Clean(ctx context.Context, done func(Report)) error {
 		r.applier = apply.Previewer(c.Client)
 	}
 
-	var reports []*Report
 	byName := func(a, b types.NamespacedName) int { return cmp.Compare(a.String(), b.String()) }
-	for _, key := range slices.SortedFunc(maps.Keys(entries), byName) {
-		reports = append(reports, &Report{Rollout: key})
-	}
-	for chunk := range slices.Chunk(reports, workers) {
-		errs := recovery.Each(chunk, func(report *Report) error {
-			return r.clean(ctx, entries[report.Rollout], report)
-		})
-		for i, report := range chunk {
-			report.Err = errs[i]
-			done(*report)
-		}
-	}
+	keys := slices.SortedFunc(maps.Keys(entries), byName)
+	reports := make([]Report, len(keys))
+	workqueue.ParallelizeUntil(ctx, workers, len(keys), func(i int) {
+		reports[i].Rollout = keys[i]
+		reports[i].Err = recovery.Do(func() error { return r.clean(ctx, entries[keys[i]], &reports[i]) })
+	})
 	unreadable := slices.DeleteFunc(scan.Unreadable, func(err error) bool {
 		cause, ok := errors.AsType[*traffic.ObjectError](err)
 		return ok && c.Namespace != "" && cause.Ref.Namespace != c.Namespace
 	})
-	return traffic.Join(append(unreadable, scan.Err, listErr)...)
+	return reports, traffic.Join(append(unreadable, scan.Err, listErr, ctx.Err())...)
 }
 
 // withCondition has a key for each Rollout that has the plugin's condition.
