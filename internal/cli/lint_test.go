@@ -210,7 +210,7 @@ func TestLintKeepsUsersTextAsTextInEveryFormat(t *testing.T) {
 		"github": `^::error file=a%3Ab%2C 100%25.yaml,line=\d+,title=invalid-config::Rollout .*d\\n::error::%250A.*\nChecked .*\n$`,
 		"markdown": `^\| Severity .*\n.*\n\| error \| . a:b, 100%.yaml:\d+ . \| ` + "`` default/a" + `\\\|b.c\\\\x7cd.* ` +
 			"``" + ` \| invalid-config \|.*\n\nChecked .*\n$`,
-		"sarif": `(?s)"ruleId": "invalid-config",\s+"level": "error".*\\\\\[x\\\\\]\(y\)\{\{0\}\}.*"uri": "./a:b,%20100%25.yaml"`,
+		"sarif": `(?s)"level": "error".*"uri": "./a:b,%20100%25.yaml".*\\\\\[x\\\\\]\(y\)\{\{0\}\}.*"ruleId": "invalid-config"`,
 	} {
 		out, errs, err := lanekeeper(t, "", "lint", "-f", ".", "-o", output)
 		if err == nil || errs != "" || strings.Contains(out, "\x1b") || !regexp.MustCompile(want).MatchString(out) {

@@ -4,71 +4,41 @@ import (
 	"io"
 	"net/url"
 	"path/filepath"
-	"slices"
 	"strings"
 
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/lint"
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/version"
-)
+	"k8s.io/apimachinery/pkg/util/sets"
 
-// These are the parts of SARIF 2.1.0 that code scanning needs.
-type (
-	sarifLog struct {
-		Version string     `json:"version"`
-		Runs    []sarifRun `json:"runs"`
-	}
-	sarifRun struct {
-		Tool struct {
-			Driver sarifDriver `json:"driver"`
-		} `json:"tool"`
-		Results []sarifResult `json:"results"`
-	}
-	sarifDriver struct {
-		Name    string      `json:"name"`
-		Version string      `json:"version"`
-		Rules   []sarifRule `json:"rules"`
-	}
-	sarifRule struct {
-		ID string `json:"id"`
-	}
-	sarifResult struct {
-		RuleID  string        `json:"ruleId"`
-		Level   lint.Severity `json:"level"`
-		Message struct {
-			Text string `json:"text"`
-		} `json:"message"`
-		Locations [1]struct {
-			PhysicalLocation sarifLocation `json:"physicalLocation"`
-		} `json:"locations"`
-	}
-	sarifLocation struct {
-		ArtifactLocation struct {
-			URI string `json:"uri"`
-		} `json:"artifactLocation"`
-		Region struct {
-			StartLine int `json:"startLine"`
-		} `json:"region"`
-	}
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/lint"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/version"
 )
 
 // sarifText escapes what SARIF reads as a link or a placeholder.
 var sarifText = strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`, "{", "{{", "}", "}}")
 
+// writeLintSARIF writes the parts of SARIF 2.1.0 that code scanning needs.
 func writeLintSARIF(w io.Writer, report lint.Report) error {
-	run := sarifRun{Results: make([]sarifResult, len(report.Findings))}
-	driver := sarifDriver{Name: "lanekeeper", Version: version.Version, Rules: []sarifRule{}}
-	for i, finding := range report.Findings {
-		if rule := (sarifRule{ID: finding.Check}); !slices.Contains(driver.Rules, rule) {
-			driver.Rules = append(driver.Rules, rule)
+	type object = resource.Object
+	rules, results, seen := []object{}, []object{}, sets.New[string]()
+	for _, finding := range report.Findings {
+		if !seen.Has(finding.Check) {
+			rules = append(rules, object{"id": finding.Check})
 		}
-		result := &run.Results[i]
-		result.RuleID, result.Level = finding.Check, finding.Severity
-		result.Message.Text = sarifText.Replace(sentence(finding))
-		location := &result.Locations[0].PhysicalLocation
-		location.ArtifactLocation.URI, location.Region.StartLine = fileURI(finding.File), finding.Line
+		seen.Insert(finding.Check)
+		location := object{
+			"artifactLocation": object{"uri": fileURI(finding.File)},
+			"region":           object{"startLine": finding.Line},
+		}
+		results = append(results, object{
+			"ruleId":    finding.Check,
+			"level":     finding.Severity,
+			"message":   object{"text": sarifText.Replace(sentence(finding))},
+			"locations": []object{{"physicalLocation": location}},
+		})
 	}
-	run.Tool.Driver = driver
-	return new(format("json")).write(w, sarifLog{Version: "2.1.0", Runs: []sarifRun{run}})
+	driver := object{"name": "lanekeeper", "version": version.Version, "rules": rules}
+	run := object{"tool": object{"driver": driver}, "results": results}
+	return new(format("json")).write(w, object{"version": "2.1.0", "runs": []object{run}})
 }
 
 func fileURI(path string) string {
