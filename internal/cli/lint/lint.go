@@ -95,7 +95,7 @@ func withoutPatches(loaded manifest.Loaded) (objects []manifest.Object, findings
 	for _, place := range loaded.JSONPatches {
 		findings = append(findings, Finding{
 			File: place.File, Line: place.Line, Check: checks.NotRendered, Severity: Warning,
-			Message: "it is a JSON patch of the routing, so it was not checked", Remedy: renderFirst,
+			Message: fmt.Sprintf("%v, so it was not checked", place.Cause), Remedy: renderFirst,
 		})
 	}
 	return objects, findings

@@ -14,19 +14,13 @@ func IsKustomization(path string) bool {
 	return slices.Contains([]string{"kustomization.yaml", "kustomization.yml", "Kustomization"}, filepath.Base(path))
 }
 
-// Place is a line of a file.
-type Place struct {
-	File string
-	Line int
-}
-
 // jsonPatches finds the first path into trafficRouting, in a kustomization or in a file of operations.
-func (t Text) jsonPatches() []Place {
+func (t Text) jsonPatches() []*FileError {
 	before, _, found := bytes.Cut(t.UTF8, []byte("/spec/strategy/canary/trafficRouting"))
 	if !found || !patchOperation.Match(t.UTF8) {
 		return nil
 	}
-	return []Place{{t.Name, 1 + bytes.Count(before, []byte("\n"))}}
+	return []*FileError{errorAt(t.Name, lineAt(t.UTF8, len(before)), "it is a JSON patch of the routing")}
 }
 
 var patchOperation = regexp.MustCompile(`(?m)^[^#\n]*\bop"?: *"?(add|remove|replace|move|copy)\b`)

@@ -23,7 +23,7 @@ type Loaded struct {
 	// Patches are the files that the kustomizations among them apply as patches.
 	Patches []string
 	// JSONPatches are the places where a JSON patch names a path under trafficRouting, the first of each file.
-	JSONPatches []Place
+	JSONPatches []*FileError
 }
 
 // Load reads files, directories and "-", and returns the objects that keep accepts, in order.

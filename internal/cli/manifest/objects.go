@@ -101,38 +101,30 @@ func memberOf(mapping *yaml.Node, key string) *yaml.Node {
 	return nil
 }
 
-// syntaxError is an error at a line, counted from 1.
-type syntaxError struct {
-	line          int
-	cause, remedy string
-}
-
-func (s *syntaxError) Error() string { return s.cause }
-
 func lineAt(text []byte, offset int) int {
 	return 1 + bytes.Count(text[:min(max(offset, 0), len(text))], []byte("\n"))
 }
 
 // explain gives a parser's error its file, its line and a remedy.
 func (t Text) explain(text []byte, err error) error {
-	syntax, ok := errors.AsType[*syntaxError](err)
+	syntax, ok := errors.AsType[*FileError](err)
 	if !ok {
-		syntax = &syntaxError{line: 1, cause: yamlLine.ReplaceAllString(err.Error(), "")}
+		syntax = errorAt(t.Name, 1, "%s", yamlLine.ReplaceAllString(err.Error(), ""))
 		if found := yamlLine.FindStringSubmatch(err.Error()); found != nil && found[1] != "" {
-			syntax.line, _ = strconv.Atoi(found[1])
+			syntax.Line, _ = strconv.Atoi(found[1])
 		} else if found := yamlAnchor.FindStringSubmatch(err.Error()); found != nil {
-			syntax.line = lineAt(text, bytes.Index(text, []byte("*"+found[1])))
+			syntax.Line = lineAt(text, bytes.Index(text, []byte("*"+found[1])))
 		}
 	}
-	if mark := templateMark.FindIndex(text); mark != nil && syntax.remedy == "" {
-		return errorAt(t.Name, lineAt(text, mark[1]), "%w (line %d: %s)", ErrTemplate, syntax.line, syntax.cause).
+	if mark := templateMark.FindIndex(text); mark != nil && syntax.Remedy == "" {
+		return errorAt(t.Name, lineAt(text, mark[1]), "%w (line %d: %w)", ErrTemplate, syntax.Line, syntax.Cause).
 			withHint("render it first, as with helm template")
 	}
 	var nearby []byte
 	number := 0
 	for line := range bytes.Lines(text) {
 		number++
-		if number == syntax.line || number == syntax.line+1 {
+		if number == syntax.Line || number == syntax.Line+1 {
 			nearby = append(nearby, line...)
 		}
 	}
@@ -140,7 +132,7 @@ func (t Text) explain(text []byte, err error) error {
 	if bytes.ContainsAny(nearby, "\t\u00a0`") {
 		remedy = "replace tabs and no-break spaces there with spaces, and remove any Markdown fence"
 	}
-	return errorAt(t.Name, syntax.line, "%s", syntax.cause).withHint(cmp.Or(syntax.remedy, remedy))
+	return errorAt(t.Name, syntax.Line, "%w", syntax.Cause).withHint(cmp.Or(syntax.Remedy, remedy))
 }
 
 func parseJSON(text []byte, found *collector) error {
@@ -160,7 +152,7 @@ func parseJSON(text []byte, found *collector) error {
 			if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 				offset = int(syntax.Offset) - 1
 			}
-			return &syntaxError{line: lineAt(text, offset), cause: err.Error()}
+			return &FileError{Line: lineAt(text, offset), Cause: err}
 		}
 		line += bytes.Count(text[from:decoder.InputOffset()], []byte("\n"))
 		found.add(document, line-bytes.Count(raw, []byte("\n")), nil)

@@ -37,11 +37,8 @@ func (c *converter) convert(node *yaml.Node, depth int) (any, error) {
 	}
 	c.aliased -= min(c.shared, 1)
 	if c.budget < 0 || c.aliased < 0 || depth > maxDepth {
-		return nil, &syntaxError{
-			line:   node.Line,
-			cause:  "its aliases or nesting expand past the limit",
-			remedy: "write the repeated values out, or remove them",
-		}
+		return nil, errorAt("", node.Line, "its aliases or nesting expand past the limit").
+			withHint("write the repeated values out, or remove them")
 	}
 	switch node.Kind {
 	case yaml.DocumentNode:
@@ -74,7 +71,7 @@ func (c *converter) mapping(node *yaml.Node, depth int) (any, error) {
 			key = key.Alias
 		}
 		if key.Kind != yaml.ScalarNode {
-			return nil, &syntaxError{line: key.Line, cause: "a key is not text"}
+			return nil, errorAt("", key.Line, "a key is not text")
 		}
 		c.budget -= len(key.Value)
 		value, err := c.convert(node.Content[i+1], depth)
