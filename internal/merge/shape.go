@@ -59,12 +59,14 @@ func (s *Shape) field(key string) *Shape {
 	return s.Field(key)
 }
 
-// member is field for a key as a document spells it.
-func (s *Shape) member(key string, fold bool) *Shape {
-	for name, shape := range s.members {
-		if fold && strings.EqualFold(name, key) {
-			return shape
+// Members lists the shapes that these have for a key, as a document spells it. With fold, its case does not matter.
+func Members(shapes []*Shape, key string, fold bool) []*Shape {
+	return below(shapes, func(s *Shape) *Shape {
+		for name, shape := range s.members {
+			if fold && strings.EqualFold(name, key) {
+				return shape
+			}
 		}
-	}
-	return s.field(key)
+		return s.field(key)
+	})
 }

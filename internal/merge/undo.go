@@ -49,13 +49,13 @@ func all[T any](values ...any) bool {
 }
 
 func (u undoer) object(live, before, after resource.Object, shapes []*Shape) any {
-	out := maps.Clone(live)
+	out, spell := maps.Clone(live), merger{fold: u.fold}.spell
 	keys := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
 	slices.Sort(keys)
 	for _, key := range slices.Compact(keys) {
-		spelled := u.spell(out, key)
-		members := below(shapes, func(s *Shape) *Shape { return s.member(key, u.fold) })
-		value := u.value(live[spelled], before[u.spell(before, key)], after[u.spell(after, key)], members)
+		spelled := spell(out, key)
+		members := Members(shapes, key, u.fold)
+		value := u.value(live[spelled], before[spell(before, key)], after[spell(after, key)], members)
 		if value != nil {
 			out[spelled] = value
 		} else if live[spelled] != nil {
@@ -66,13 +66,6 @@ func (u undoer) object(live, before, after resource.Object, shapes []*Shape) any
 		return nil
 	}
 	return out
-}
-
-func (u undoer) spell(o resource.Object, key string) string {
-	if u.fold {
-		key, _ = resource.Spelling(o, key)
-	}
-	return key
 }
 
 func (u undoer) list(live, before, after []any, shapes []*Shape) any {

@@ -39,22 +39,12 @@ func (d Difference) Field() string {
 func Diff(kind *traffic.Kind, before, after resource.Object) []Difference {
 	var d differ
 	for _, key := range []string{"metadata", "spec"} {
-		d.walk([]string{key}, before[key], after[key], fields([]*merge.Shape{kind.Fields, kind.Routes}, key))
+		d.walk([]string{key}, before[key], after[key], merge.Members([]*merge.Shape{kind.Fields, kind.Routes}, key, false))
 	}
 	return d.found
 }
 
 type differ struct{ found []Difference }
-
-func fields(shapes []*merge.Shape, key string) []*merge.Shape {
-	var below []*merge.Shape
-	for _, shape := range shapes {
-		if shape != nil && shape.Field != nil && shape.Field(key) != nil {
-			below = append(below, shape.Field(key))
-		}
-	}
-	return below
-}
 
 func (d *differ) walk(path []string, before, after any, shapes []*merge.Shape) {
 	if path[len(path)-1] == record.Annotation || resource.Equal(before, after) {
@@ -79,7 +69,7 @@ func (d *differ) walk(path []string, before, after any, shapes []*merge.Shape) {
 		return
 	case opened && (resource.Map(before) != nil || resource.Map(after) != nil):
 		for _, key := range differingKeys(resource.Map(before), resource.Map(after)) {
-			below := fields(shapes, uncapitalised(key))
+			below := merge.Members(shapes, key, true) // Argo spells the keys of an action with capitals.
 			d.walk(append(slices.Clone(path), key), resource.Get(before, key), resource.Get(after, key), below)
 		}
 		return
@@ -129,12 +119,4 @@ func (d *differ) list(path []string, before, after []any, shape *merge.Shape) {
 			visit(key, nil)
 		}
 	}
-}
-
-// uncapitalised finds the shape of a key in an action that is spelt as Argo spells it.
-func uncapitalised(key string) string {
-	if key == "" {
-		return key
-	}
-	return strings.ToLower(key[:1]) + key[1:]
 }
