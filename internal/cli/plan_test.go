@@ -225,8 +225,12 @@ func sharing(router string, rollouts int) string {
 		`{apiVersion: networking.istio.io/v1, kind: VirtualService, metadata: {name: shared}, spec: {hosts: [shop], http: [%s]}}`
 	route := `{name: APP, match: [{uri: {prefix: /APP/}}],
   route: [{destination: {host: APP-stable}, weight: 100}, {destination: {host: APP-canary}, weight: 0}]},`
-	if router == "alb" {
-		block, object = `alb: {ingress: shared}`,
+	switch router {
+	case "affinity":
+		block += ", sessionAffinity: {cookieName: APP}"
+	case "alb":
+		// No load balancer takes so many target groups.
+		block, object = `alb: {ingress: shared}, ignoreChecks: [alb-target-group-count]`,
 			`{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: shared}, spec: {rules: [{http: {paths: [%s]}}]}}`
 		route = `{path: /APP, pathType: Prefix, backend: {service: {name: APP-stable, port: {name: use-annotation}}}},`
 	}
@@ -240,14 +244,18 @@ func sharing(router string, rollouts int) string {
 	return text.String() + fmt.Sprintf(object, routes.String())
 }
 
-func BenchmarkPlanSharedObject(b *testing.B) {
-	for _, router := range []string{"alb", "istio"} {
-		for _, rollouts := range []int{30, 300} {
-			input := sharing(router, rollouts)
-			b.Run(fmt.Sprint(router, "-", rollouts), func(b *testing.B) {
+// The annotations of one Ingress have no room for 1,000 Rollouts.
+func BenchmarkSharedObject(b *testing.B) {
+	for _, command := range [][]string{{"plan"}, {"lint", "--ignore-missing"}} {
+		for _, fleet := range []struct {
+			router   string
+			rollouts int
+		}{{"alb", 300}, {"istio", 300}, {"affinity", 300}, {"istio", 1000}, {"affinity", 1000}} {
+			input := sharing(fleet.router, fleet.rollouts)
+			b.Run(fmt.Sprint(command[0], "-", fleet.router, "-", fleet.rollouts), func(b *testing.B) {
 				for b.Loop() {
-					if _, errs, err := lanekeeper(b, input, "plan", "-f", "-"); err != nil {
-						b.Fatal(errs)
+					if out, errs, err := lanekeeper(b, input, append(command, "-f", "-")...); err != nil {
+						b.Fatalf("%.1000s\n%.1000s", out, errs)
 					}
 				}
 			})

@@ -29,11 +29,10 @@ func (b Base) withoutClaims(shape *Shape, path []string, drop func(claim string)
 	}
 	rest := maps.Clone(b)
 	for key := range b {
-		_, keyShape := child(nil, key, shape, false)
 		if shape.Claim != nil && drop(shape.Claim(path, key)) {
 			delete(rest, key)
 		} else if branch := b.In(key); len(branch) > 0 {
-			branch = branch.withoutClaims(keyShape, append(slices.Clip(path), key), drop)
+			branch = branch.withoutClaims(shape.field(key), append(slices.Clip(path), key), drop)
 			rest[key] = map[string]any(branch)
 			if len(branch) == 0 {
 				delete(rest, key)

@@ -36,21 +36,34 @@ type follower struct {
 }
 
 // children are the members of an object, or the items of a list by identity.
-func children(live any, shape *Shape) map[string]any {
-	if shape.Identity == nil {
-		return resource.Map(live)
-	}
-	return byName(shape.Identities(resource.List(live)), resource.List(live))
+type children struct {
+	members resource.Object
+	items   []any
+	index   map[string]int
 }
 
-func child(parts map[string]any, key string, shape *Shape, fold bool) (any, *Shape) {
-	switch {
-	case shape.Identity != nil:
-		return parts[key], shape.Item
-	case fold:
-		return resource.Folded(parts, key), shape.field(key)
+func childrenOf(live any, shape *Shape) children {
+	if shape.Identity == nil {
+		return children{members: resource.Map(live)}
 	}
-	return parts[key], shape.field(key)
+	return children{items: resource.List(live), index: shape.name(resource.List(live)).index}
+}
+
+func (c children) keys() []string {
+	if c.index != nil {
+		return slices.Sorted(maps.Keys(c.index))
+	}
+	return slices.Sorted(maps.Keys(c.members))
+}
+
+func (c children) get(key string, fold bool) any {
+	if i, ok := c.index[key]; ok {
+		return c.items[i]
+	}
+	if fold {
+		return resource.Folded(c.members, key)
+	}
+	return c.members[key]
 }
 
 func (f *follower) value(live any, base Base, shape *Shape, path []string, fold bool) Base {
@@ -61,12 +74,11 @@ func (f *follower) value(live any, base Base, shape *Shape, path []string, fold 
 		document := f.open(live, base, shape, path)
 		return f.value(document, base, shape.Embedded, path, true)
 	}
-	parts, followed := children(live, shape), maps.Clone(base)
+	parts, followed := childrenOf(live, shape), maps.Clone(base)
 	var absent []string
 	for _, key := range slices.Sorted(maps.Keys(base)) {
-		part, partShape := child(parts, key, shape, fold)
 		branch, names := base.In(key), []string{key}
-		if part == nil {
+		if parts.get(key, fold) == nil {
 			absent = append(absent, key)
 			names = f.renamed(parts, base, key, shape, path)
 		}
@@ -75,8 +87,8 @@ func (f *follower) value(live any, base Base, shape *Shape, path []string, fold 
 		}
 		delete(followed, key)
 		for _, name := range names {
-			part, _ = child(parts, name, shape, fold)
-			followed[name] = map[string]any(f.value(part, branch, partShape, append(slices.Clip(path), name), fold))
+			at := append(slices.Clip(path), name)
+			followed[name] = map[string]any(f.value(parts.get(name, fold), branch, shape.field(key), at, fold))
 		}
 	}
 	if shape.Identity != nil && shape.Item == nil && len(absent) > 0 {
@@ -112,19 +124,17 @@ func lists(base Base, shape *Shape) []Base {
 }
 
 // renamed lists the siblings that the missing branch at key may have become.
-func (f *follower) renamed(parts map[string]any, base Base, key string, shape *Shape, path []string) []string {
-	_, keyShape := child(parts, key, shape, false)
-	branch := base.In(key)
+func (f *follower) renamed(parts children, base Base, key string, shape *Shape, path []string) []string {
+	branch, keyShape := base.In(key), shape.field(key)
 	if branch == nil || keyShape == nil || shape.Identity == nil && keyShape.Embedded == nil {
 		return nil
 	}
 	var holders, rest []string
-	for _, name := range slices.Sorted(maps.Keys(parts)) {
-		part, partShape := child(parts, name, shape, false)
-		if base.Has(name) || partShape != keyShape {
+	for _, name := range parts.keys() {
+		if base.Has(name) || shape.field(name) != keyShape {
 			continue
 		}
-		if found, missing := identities(part, branch, keyShape, false); found > 0 && missing == 0 {
+		if found, missing := identities(parts.get(name, false), branch, keyShape, false); found > 0 && missing == 0 {
 			holders = append(holders, name)
 		} else {
 			rest = append(rest, name)
@@ -132,7 +142,7 @@ func (f *follower) renamed(parts map[string]any, base Base, key string, shape *S
 	}
 	if len(holders) == 0 && keyShape.Embedded != nil {
 		for _, name := range rest {
-			f.open(parts[name], branch, keyShape, append(slices.Clip(path), name))
+			f.open(parts.get(name, false), branch, keyShape, append(slices.Clip(path), name))
 		}
 	}
 	if f.choose != nil {
@@ -151,14 +161,14 @@ func identities(live any, base Base, shape *Shape, fold bool) (found, missing in
 		_, document, _ := parseEmbedded(resource.String(live), false)
 		return identities(document, base, shape.Embedded, true)
 	}
-	parts := children(live, shape)
+	parts := childrenOf(live, shape)
 	for key := range base {
-		part, partShape := child(parts, key, shape, fold)
+		part := parts.get(key, fold)
 		switch {
 		case shape.Identity == nil:
-			has, lacks := identities(part, base.In(key), partShape, fold)
+			has, lacks := identities(part, base.In(key), shape.field(key), fold)
 			found, missing = found+has, missing+lacks
-		case part != nil && len(parts) > 1:
+		case part != nil && len(parts.items) > 1:
 			found++
 		default:
 			missing++

@@ -88,13 +88,13 @@ func (m merger) list(live any, base Base, want *Want, shape *Shape) (any, error)
 	if !ok && live != nil {
 		return mismatch(live, want, "a list")
 	}
-	names := shape.Identities(was)
-	added, err := m.additions(names, want, shape)
+	named := shape.name(was)
+	added, err := m.additions(named.index, want, shape)
 	if err != nil {
 		return nil, err
 	}
 	out := make([]any, 0, len(was)+len(added))
-	for i, name := range names {
+	for i, name := range named.names {
 		item, err := m.value(was[i], base[name], want.part(name), shape.Item)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
@@ -112,13 +112,9 @@ func (m merger) list(live any, base Base, want *Want, shape *Shape) (any, error)
 }
 
 // additions builds the wanted items that a list lacks, by the index that they go before.
-func (m merger) additions(names []string, want *Want, shape *Shape) (map[int][]any, error) {
+func (m merger) additions(index map[string]int, want *Want, shape *Shape) (map[int][]any, error) {
 	if want == nil {
 		return nil, nil
-	}
-	index := make(map[string]int, len(names))
-	for i, name := range names {
-		index[name] = i
 	}
 	added := map[int][]any{}
 	for _, part := range want.parts {
@@ -132,7 +128,7 @@ func (m merger) additions(names []string, want *Want, shape *Shape) (map[int][]a
 		}
 		at, found := index[part.before]
 		if part.before == "" {
-			at = len(names)
+			at = len(index)
 		} else if !found {
 			return nil, fmt.Errorf("%s must stand before %s, which is missing", name, part.before)
 		}

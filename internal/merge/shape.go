@@ -2,8 +2,10 @@ package merge
 
 import (
 	"slices"
-	"strconv"
 	"strings"
+	"sync/atomic"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 )
 
 // Shape tells the merge where a document holds lists and embedded JSON. A nil
@@ -11,7 +13,7 @@ import (
 type Shape struct {
 	// Field gives the shape of an object's member.
 	Field func(key string) *Shape
-	// Identity makes this a list, and names an item. Records store these names.
+	// Identity makes this a list, and names an item by its content alone. Records store these names.
 	Identity func(item any) string
 	// Claim, if set, names what an owner claims by writing the item with this
 	// identity in the list at path. Records store these names.
@@ -22,6 +24,9 @@ type Shape struct {
 	Embedded *Shape
 
 	members map[string]*Shape
+	// identities and last remember the long list that was named last.
+	identities resource.Memo[string]
+	last       atomic.Pointer[naming]
 }
 
 // Fields is the shape of an object with these members.
@@ -37,24 +42,13 @@ func (s *Shape) At(path ...string) *Shape {
 	return s
 }
 
-// Identities names each item of a list. Repeats get "#2", "#3" and so on.
-func (s *Shape) Identities(list []any) []string {
-	names := make([]string, len(list))
-	seen := make(map[string]int, len(list))
-	for i, item := range list {
-		name := s.Identity(item)
-		// An item's own name may look like a repeat's.
-		for seen[name]++; seen[name] > 1; seen[name]++ {
-			name += "#" + strconv.Itoa(seen[name])
-		}
-		names[i] = name
-	}
-	return names
-}
-
+// field gives the shape of an object's member, or of a list's item.
 func (s *Shape) field(key string) *Shape {
-	if s == nil || s.Field == nil {
+	switch {
+	case s == nil:
 		return nil
+	case s.Field == nil:
+		return s.Item
 	}
 	return s.Field(key)
 }

@@ -124,8 +124,10 @@ func (d *draft) merge(base *merge.Base, desired *traffic.Desired, shape *merge.S
 		d.Warnings = append(d.Warnings, desired.Warnings...)
 	}
 	unshared := *base
-	for _, other := range d.others.Entries {
-		unshared = withoutLabelsOf(withoutLabelsOf(unshared, other.Fields), other.Routes)
+	if unshared.In("metadata", "labels") != nil {
+		for _, other := range d.others.Entries {
+			unshared = withoutLabelsOf(withoutLabelsOf(unshared, other.Fields), other.Routes)
+		}
 	}
 	next, err := merge.Merge(d.Next, unshared, want, shape)
 	if err != nil {

@@ -144,12 +144,19 @@ func Digest(v any) string {
 	return hex.EncodeToString(sum[:5])
 }
 
+// sameObject reports whether two values are one object in memory.
+func sameObject(a, b any) bool {
+	first, _ := a.(Object)
+	second, _ := b.(Object)
+	return first != nil && reflect.ValueOf(first).UnsafePointer() == reflect.ValueOf(second).UnsafePointer()
+}
+
 // Equal compares two values. A merge shares what it leaves alone, so most parts are one and the same.
 func Equal(a, b any) bool {
 	switch a := a.(type) {
 	case Object:
 		b, ok := b.(Object)
-		return ok && (reflect.ValueOf(a).UnsafePointer() == reflect.ValueOf(b).UnsafePointer() || maps.EqualFunc(a, b, Equal))
+		return ok && (sameObject(a, b) || maps.EqualFunc(a, b, Equal))
 	case []any:
 		b, ok := b.([]any)
 		return ok && slices.EqualFunc(a, b, Equal)

@@ -1,0 +1,45 @@
+package merge
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
+)
+
+// naming is the identities of a list's items. It is never changed.
+type naming struct {
+	// own are the items' own identities, and names the same with repeats numbered.
+	own, names []string
+	// index finds an item by its name.
+	index map[string]int
+}
+
+// Identities names each item of a list. Repeats get "#2", "#3" and so on.
+func (s *Shape) Identities(list []any) []string { return slices.Clone(s.name(list).names) }
+
+func (s *Shape) name(list []any) *naming {
+	own := s.identities.Map(list, s.Identity)
+	if last := s.last.Load(); last != nil && slices.Equal(own, last.own) {
+		return last
+	}
+	n := numberRepeats(own)
+	if len(list) >= resource.LongList {
+		s.last.Store(n)
+	}
+	return n
+}
+
+func numberRepeats(own []string) *naming {
+	names, index := make([]string, len(own)), make(map[string]int, len(own))
+	repeats := map[string]int{}
+	for i, name := range own {
+		// An item's own name may look like a repeat's.
+		for _, taken := index[name]; taken; _, taken = index[name] {
+			repeats[name]++
+			name += "#" + strconv.Itoa(1+repeats[name])
+		}
+		names[i], index[name] = name, i
+	}
+	return &naming{own: own, names: names, index: index}
+}
