@@ -36,10 +36,7 @@ func (v verifier) Verify(ctx context.Context, in *traffic.Intent, env traffic.En
 		if err != nil {
 			return traffic.Polled(err)
 		}
-		result := v.verifyRoute(target.Ref, route)
-		if result.State > all.State || result.State == traffic.Pending && all.State == traffic.Pending && result.Timeout == 0 {
-			all = result
-		}
+		all = all.And(v.verifyRoute(target.Ref, route))
 	}
 	return all
 }

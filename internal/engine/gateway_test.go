@@ -215,6 +215,29 @@ func TestAnEditOfARefusedRouteWaitsForTheGatewaysNextAnswer(t *testing.T) {
 	})
 }
 
+func TestAReconcileDoesNotShortenTheWaitAfterAnEditOfARefusedRoute(t *testing.T) {
+	enginetest.Run(t, enginetest.Options{}, func(t *testing.T, c *enginetest.Cluster) {
+		c.Put(httpRoute("web", ""))
+		c.AddRollout("web", "gatewayAPI: {httpRoute: web, verificationTimeout: 5m}")
+		c.Step("web", 20)
+		answer(c, "False", "NotAllowedByListeners")
+		kubetest.Advance(time.Hour)
+
+		c.MustReconcile("web", 20)
+		c.Patch("httproutes/web", "spec: {hostnames: [other.example.com]}")
+		synctest.Wait()
+		c.MustReconcile("web", 20)
+		kubetest.Advance(5*time.Minute - time.Second)
+		if verdict := c.MustReconcile("web", 20); verdict != engine.NotVerified {
+			t.Errorf("before the Gateway has seen the edit, the verdict is %s", verdict)
+		}
+		kubetest.Advance(time.Second)
+		if verdict := c.MustReconcile("web", 20); verdict != engine.NoOpinion {
+			t.Errorf("once it has been silent for the timeout, the verdict is %s", verdict)
+		}
+	})
+}
+
 func TestARouteIsPickedUpAndCleanedUpAsItsLabelsChange(t *testing.T) {
 	enginetest.Run(t, enginetest.Options{}, func(t *testing.T, c *enginetest.Cluster) {
 		c.Put(httpRoute("first", "app: web"), httpRoute("second", ""))

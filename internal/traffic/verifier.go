@@ -63,6 +63,17 @@ type Verification struct {
 	Timeout time.Duration
 }
 
+// And returns the less favourable of two answers. Of two that are pending, that is the one that waits longer.
+func (v Verification) And(other Verification) Verification {
+	poll := v.Poll || other.Poll
+	waitsLonger := v.Timeout > 0 && (other.Timeout == 0 || other.Timeout > v.Timeout)
+	if other.State > v.State || other.State == v.State && waitsLonger {
+		v = other
+	}
+	v.Poll = poll
+	return v
+}
+
 // Polled is the answer of a data plane that must be polled: verified, or pending for a reason.
 func Polled(reason error) Verification {
 	if reason == nil {

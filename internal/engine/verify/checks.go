@@ -4,6 +4,7 @@ package verify
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -83,6 +84,8 @@ type check struct {
 	result  traffic.Verification
 	// attempted is when the last look ended.
 	attempted time.Time
+	// waitingSince is when the data plane's time to answer began.
+	waitingSince time.Time
 	// ended is closed once the result is final.
 	ended chan struct{}
 	// waiters counts the calls of Await that are under way.
@@ -118,6 +121,7 @@ func (c *Checks) begin(key Key, spec Spec) *check {
 	if next.Since.After(next.started) {
 		next.Since = next.started // Another node's clock wrote it.
 	}
+	next.waitingSince = next.Since
 	if c.checks[key.Rollout] == nil {
 		c.checks[key.Rollout] = map[Purpose]*check{}
 	}
@@ -212,10 +216,18 @@ func (c *Checks) Reconcile(ctx context.Context, key Key) (time.Duration, error) 
 	if seen.Verify != nil {
 		result = seen.Verify(ctx, latest(seen.Since, seen.attempted, time.Now().Add(-maxPoll)))
 	}
+	if seen.result.State == traffic.Rejected {
+		seen.waitingSince = time.Now() // A data plane that has refused gets its full time to answer an edit.
+	}
+	remaining := time.Until(seen.waitingSince.Add(result.Timeout))
+	if result.State == traffic.Pending && result.Timeout > 0 && remaining <= 0 {
+		reason := fmt.Errorf("the update goes on unverified after %s: %w", result.Timeout, result.Reason)
+		result = traffic.Verification{State: traffic.Unverified, Reason: reason}
+	}
 	hclog.FromContext(ctx).Debug("checked", "promotion", key.Purpose.Promotion, "weight", seen.ID.Weight,
 		"state", result.State.String(), "reason", result.Reason)
 
-	replaced, awaited := c.record(key, current, result)
+	replaced, awaited := c.record(key, current, result, seen.waitingSince)
 	if replaced {
 		return 0, nil
 	}
@@ -233,7 +245,7 @@ func (c *Checks) Reconcile(ctx context.Context, key Key) (time.Duration, error) 
 	if !result.Poll && !seen.result.Poll {
 		poll = maxPoll
 	}
-	if remaining := time.Until(seen.Since.Add(result.Timeout)); remaining > 0 {
+	if remaining > 0 {
 		return min(poll, remaining), nil
 	}
 	return poll, nil
@@ -241,10 +253,10 @@ func (c *Checks) Reconcile(ctx context.Context, key Key) (time.Duration, error) 
 
 // record keeps the result of a look. It reports whether another check
 // has taken this one's place, and whether the result has ended an Await.
-func (c *Checks) record(key Key, looked *check, result traffic.Verification) (replaced, awaited bool) {
+func (c *Checks) record(key Key, looked *check, result traffic.Verification, since time.Time) (replaced, awaited bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	looked.result, looked.attempted = result, time.Now()
+	looked.result, looked.attempted, looked.waitingSince = result, time.Now(), since
 	if result.State.Final() {
 		close(looked.ended)
 	}

@@ -3,7 +3,6 @@ package verify
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -67,17 +66,8 @@ func Weights(client Client, applied *store.Applied) Spec {
 	if len(verifiers) == 0 {
 		return spec
 	}
-	since, rejected := applied.WrittenAt, false // The looks of one check never overlap.
 	spec.Verify = func(ctx context.Context, notBefore time.Time) traffic.Verification {
-		if rejected {
-			since = time.Now() // A data plane that has refused gets its full time to answer an edit.
-		}
-		result := look{client, planner, Env(client, notBefore), since}.all(ctx, verifiers)
-		rejected = result.State == traffic.Rejected
-		if result.Timeout > 0 {
-			result.Timeout += since.Sub(applied.WrittenAt)
-		}
-		return result
+		return look{client, planner, Env(client, notBefore)}.all(ctx, verifiers)
 	}
 	return spec
 }
@@ -92,8 +82,6 @@ type look struct {
 	client  Client
 	planner plan.Planner
 	env     traffic.Env
-	// since is when the wait for the data plane began.
-	since time.Time
 }
 
 // all asks the routers in parallel, and gives the least favourable answer.
@@ -104,11 +92,7 @@ func (l look) all(ctx context.Context, routers []verifyingRouter) traffic.Verifi
 		result := l.one(ctx, router)
 		mu.Lock()
 		defer mu.Unlock()
-		if result.State > all.State {
-			all.State, all.Reason = result.State, result.Reason
-		}
-		all.Poll = all.Poll || result.Poll
-		all.Timeout = max(all.Timeout, result.Timeout)
+		all = all.And(result)
 		return nil
 	})
 	if err := errors.Join(panics...); err != nil {
@@ -136,9 +120,5 @@ func (l look) one(ctx context.Context, router verifyingRouter) traffic.Verificat
 		return traffic.Verification{State: traffic.Unverified, Reason: result.Reason}
 	}
 	result.Poll = result.Poll || !watched && !result.State.Final()
-	if result.State == traffic.Pending && result.Timeout > 0 && time.Since(l.since) >= result.Timeout {
-		reason := fmt.Errorf("the update goes on unverified after %s: %w", result.Timeout, result.Reason)
-		return traffic.Verification{State: traffic.Unverified, Reason: reason}
-	}
 	return result
 }
