@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -20,36 +21,43 @@ import (
 //
 // It orders resourceVersion as a number. One that is not a number is never cached.
 type cache struct {
-	life context.Context
+	// client has no rate limit.
+	client *Client
 
 	mu      sync.Mutex
 	objects map[traffic.Ref]*cached
 	watched map[types.NamespacedName]sets.Set[traffic.Ref]
 	watches map[watchKey]*watch
-	lists   map[traffic.Ref]*listWatch
 	handler func(Event)
 }
 
-const manyWatchers = 8
+const (
+	manyWatchers = 8
+	// firstListWait is how long a read waits for a new watch of its list, before it lists for itself.
+	firstListWait = 2 * time.Second
+)
 
-// cached is one watched object.
+// cached is one watched object or list.
 type cached struct {
 	watchers sets.Set[types.NamespacedName]
 	watch    *watch
+	cachedCopy
+}
+
+type cachedCopy struct {
 	// raw is JSON, which is several times smaller than its decoded form.
 	raw     []byte
 	version uint64
-	// decoded is kept too for an object that many Rollouts read. It counts only while raw is set.
+	// decoded is kept too for an object that many Rollouts read, and counts only while raw is set. A list has no raw.
 	decoded resource.Object
 }
 
-func newCache(life context.Context) *cache {
+func newCache(client *Client) *cache {
 	return &cache{
-		life:    life,
+		client:  client,
 		objects: map[traffic.Ref]*cached{},
 		watched: map[types.NamespacedName]sets.Set[traffic.Ref]{},
 		watches: map[watchKey]*watch{},
-		lists:   map[traffic.Ref]*listWatch{},
 	}
 }
 
@@ -91,28 +99,14 @@ func (c *Client) Watch(ctx context.Context, key types.NamespacedName, ref traffi
 		c.cache.watched[key] = sets.New[traffic.Ref]()
 	}
 	c.cache.watched[key].Insert(ref)
-	if ref.IsList() {
-		c.cache.watchList(key, s, ref)
-		return nil
-	}
 	object := c.cache.objects[ref]
 	if object == nil {
 		object = &cached{watchers: sets.New[types.NamespacedName]()}
 		c.cache.objects[ref] = object
 	}
 	object.watchers.Insert(key)
-	c.cache.attach(object, watchKey{s, ref.Kind, ref.Namespace})
+	c.cache.attach(ref, object, s)
 	return nil
-}
-
-// attach moves an object to the watch of this key. The caller has the lock.
-func (c *cache) attach(object *cached, key watchKey) {
-	if object.watch != nil && object.watch.watchKey == key {
-		return
-	}
-	c.leave(object.watch)
-	object.watch = c.join(key)
-	object.raw, object.version = nil, 0
 }
 
 // Retain stops watching all of a Rollout's objects but these, and those that RBAC refuses.
@@ -125,15 +119,11 @@ func (c *Client) Retain(key types.NamespacedName, refs ...traffic.Ref) {
 			continue
 		}
 		c.cache.watched[key].Delete(ref)
-		if ref.IsList() {
-			c.cache.leaveList(key, ref)
-			continue
-		}
 		object := c.cache.objects[ref]
 		object.watchers.Delete(key)
 		if len(object.watchers) == 0 {
 			delete(c.cache.objects, ref)
-			c.cache.leave(object.watch)
+			c.cache.detach(ref, object)
 		}
 	}
 	if len(c.cache.watched[key]) == 0 {
@@ -154,7 +144,7 @@ func (c *Client) WatchedVersion(ref traffic.Ref) uint64 {
 	c.cache.mu.Lock()
 	defer c.cache.mu.Unlock()
 	if object := c.cache.objects[ref]; object != nil && object.watch.open {
-		return object.watch.seen[ref.Name].version
+		return object.watch.seen[ref].version
 	}
 	return 0
 }
@@ -176,15 +166,40 @@ func (c *Client) CheckWatch(ref traffic.Ref) error {
 		WithHint("grant it list and watch on %s", ref.Kind.Resource)
 }
 
-// get returns the object, decoded or else as JSON, if the cache can vouch for it.
+// awaitList lets the Rollouts that need a list share its watch's first reading, since a list can be long.
+func (c *cache) awaitList(ctx context.Context, ref traffic.Ref) {
+	c.mu.Lock()
+	list := c.objects[ref]
+	if list == nil || !ref.IsList() {
+		c.mu.Unlock()
+		return
+	}
+	begun := list.watch.begun
+	c.mu.Unlock()
+	select {
+	case <-begun:
+	case <-ctx.Done():
+	case <-time.After(firstListWait):
+	}
+}
+
+// get returns an object or a list, decoded or else as JSON, if the cache can vouch for it.
 func (c *cache) get(s *server, ref traffic.Ref) (decoded resource.Object, raw []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	object := c.objects[ref]
-	if object == nil || object.watch.server != s || !object.watch.open || object.raw == nil {
+	if object == nil || object.watch.server != s || !object.watch.open {
 		return nil, nil
 	}
-	if seen, exists := object.watch.seen[ref.Name]; exists && seen.version <= object.version {
+	if ref.IsList() && object.decoded == nil {
+		var summaries []resource.Object
+		for _, seen := range object.watch.seen {
+			summaries = append(summaries, seen.summary)
+		}
+		object.decoded = ref.NewList(summaries)
+	}
+	seen, exists := object.watch.seen[ref]
+	if ref.IsList() || exists && object.raw != nil && seen.version <= object.version {
 		return object.decoded, object.raw
 	}
 	return nil, nil
@@ -227,19 +242,11 @@ func (c *cache) drop(ref traffic.Ref) {
 	}
 }
 
-// watchersOf includes a Rollout that has already read the latest version, since
-// it may not have planned with it. The caller has the lock.
-func (c *cache) watchersOf(ref traffic.Ref) []types.NamespacedName {
-	if object := c.objects[ref]; object != nil {
-		return object.watchers.UnsortedList()
-	}
-	return nil
-}
-
 // trim leaves out what is often most of an object, and what routing never reads.
 func trim(o resource.Object) resource.Object {
 	if resource.Get(o, "spec", "template") != nil { // A Rollout or a ReplicaSet.
-		o = resource.Without(o, "spec", "template")
+		labels := resource.Get(o, "spec", "template", "metadata", "labels")
+		o = resource.With(o, resource.With(nil, labels, "metadata", "labels"), "spec", "template")
 		o = resource.Without(o, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
 	}
 	return resource.Without(o, "metadata", "managedFields")

@@ -78,8 +78,9 @@ func New(ctx context.Context, config *rest.Config, options Options) (*Client, er
 	}
 	c := &Client{limiter: newLimiter(options), shared: &shared{
 		life: ctx, options: options, local: local, id: identify(config),
-		background: newLimiter(options), cache: newCache(ctx),
+		background: newLimiter(options),
 	}}
+	c.cache = newCache(c.Urgent())
 	c.lists.Fetch, c.lists.Spacing, c.lists.Timeout = c.Background().fetchList, 500*time.Millisecond, requestTimeout
 	c.primary.Fetch, c.primary.Timeout = c.Urgent().findPrimary, requestTimeout
 	c.recorder = sync.OnceValue(c.Background().startRecorder)

@@ -209,6 +209,29 @@ func TestAnIdleWatchFollowsThePrimaryClustersSecret(t *testing.T) {
 	})
 }
 
+func TestAListFollowsThePrimaryClustersSecret(t *testing.T) {
+	run(t, func(t *testing.T, s *kubetest.Server, client *kube.Client) {
+		before, after := kubetest.NewServer(t), kubetest.NewServer(t, widgetYAML)
+		usual := http.DefaultTransport
+		http.DefaultTransport = hosts{"before.invalid": before, "after.invalid": after}
+		defer func() { http.DefaultTransport = usual }()
+		openBefore, openAfter := openWatches(before), openWatches(after)
+		kind := *widgetKind
+		kind.InPrimaryCluster = true
+
+		s.Put(primarySecret("before.invalid"))
+		_, _ = traffic.List(t.Context(), client.Watching(web), &kind, kubetest.Namespace)
+		s.Put(primarySecret("after.invalid"))
+		kubetest.Advance(15 * time.Second)
+		if openBefore.Load() != 0 || openAfter.Load() != 1 {
+			t.Errorf("%d watches use the old Secret and %d the new one", openBefore.Load(), openAfter.Load())
+		}
+		if found, err := traffic.List(t.Context(), client.Watching(web), &kind, kubetest.Namespace); len(found) != 1 {
+			t.Errorf("the list has %d objects: %v", len(found), err)
+		}
+	})
+}
+
 func TestWriteErrorsSayWhetherToTryAgain(t *testing.T) {
 	is := func(target error) func(error) bool { return func(err error) bool { return errors.Is(err, target) } }
 	for name, tc := range map[string]struct {

@@ -84,7 +84,7 @@ func (c *cache) movePrimary(to *server) {
 	defer c.mu.Unlock()
 	for ref, object := range c.objects {
 		if ref.Kind.InPrimaryCluster {
-			c.attach(object, watchKey{to, ref.Kind, ref.Namespace})
+			c.attach(ref, object, to)
 		}
 	}
 }

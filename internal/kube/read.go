@@ -7,17 +7,12 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/tools/pager"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/policy"
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/record"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
-
-const listPageSize = 100
 
 // Get reads an object, or a list, live.
 func (c *Client) Get(ctx context.Context, ref traffic.Ref) (resource.Object, error) {
@@ -46,9 +41,8 @@ func (c *Client) Get(ctx context.Context, ref traffic.Ref) (resource.Object, err
 // getList fails for a kind that the cluster lacks.
 func (c *Client) getList(ctx context.Context, ref traffic.Ref) (resource.Object, error) {
 	var summaries []resource.Object
-	list := listObjects(ref.Kind, ref.ListNamespace(), Selectors{})
-	err := c.eachItem(ctx, ref.Kind, ref.ListNamespace(), list, func(item runtime.Object) {
-		summaries = append(summaries, ref.Kind.Summarize(content(item)))
+	err := c.eachItem(ctx, source{kind: ref.Kind, namespace: ref.ListNamespace()}, func(it item) {
+		summaries = append(summaries, ref.Kind.Summarize(it.object))
 	})
 	if err != nil {
 		return nil, err
@@ -66,9 +60,6 @@ func (c *Client) GetCached(ctx context.Context, ref traffic.Ref) (resource.Objec
 		return nil, err
 	}
 	c.cache.awaitList(ctx, ref)
-	if list := c.cache.getList(ref); list != nil {
-		return list, nil
-	}
 	switch decoded, raw := c.cache.get(s, ref); {
 	case decoded != nil:
 		return decoded, nil
@@ -101,17 +92,9 @@ func (c *Client) Watching(key types.NamespacedName) traffic.Reader {
 func (c *Client) Each(
 	ctx context.Context, kind *traffic.Kind, namespace string, selectors Selectors, visit func(resource.Object),
 ) error {
-	list := listObjects(kind, namespace, selectors)
-	return ignoreNotFound(c.eachItem(ctx, kind, namespace, list, func(item runtime.Object) {
-		visit(resource.Without(content(item), "metadata", "managedFields"))
+	return ignoreNotFound(c.eachItem(ctx, source{kind: kind, namespace: namespace, Selectors: selectors}, func(it item) {
+		visit(resource.Without(it.object, "metadata", "managedFields"))
 	}))
-}
-
-func listObjects(kind *traffic.Kind, namespace string, selectors Selectors) listFunc {
-	return func(ctx context.Context, s *server, options metav1.ListOptions) (runtime.Object, error) {
-		options.LabelSelector, options.FieldSelector = selectors.Labels, selectors.Fields
-		return s.objects(kind, namespace).List(ctx, options)
-	}
 }
 
 func ignoreNotFound(err error) error {
@@ -135,38 +118,21 @@ func (c *Client) Select(ctx context.Context, kind *traffic.Kind, namespace, labe
 func (c *Client) EachRecord(
 	ctx context.Context, kind *traffic.Kind, namespace string, visit func(ref traffic.Ref, text string),
 ) error {
-	list := func(ctx context.Context, s *server, options metav1.ListOptions) (runtime.Object, error) {
-		return s.listRecords(ctx, kind, namespace, options)
-	}
-	return ignoreNotFound(c.eachItem(ctx, kind, namespace, list, func(item runtime.Object) {
-		if object, ok := item.(metav1.Object); ok && object.GetAnnotations()[record.Annotation] != "" {
-			ref := traffic.Ref{Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName()}
-			visit(ref, object.GetAnnotations()[record.Annotation])
+	return ignoreNotFound(c.eachItem(ctx, source{kind: kind, namespace: namespace, metadataOnly: true}, func(it item) {
+		if it.record != "" {
+			visit(it.ref, it.record)
 		}
 	}))
 }
 
-type listFunc func(context.Context, *server, metav1.ListOptions) (runtime.Object, error)
-
-func (c *Client) eachItem(
-	ctx context.Context, kind *traffic.Kind, namespace string, list listFunc, visit func(runtime.Object),
-) error {
-	s, err := c.serverFor(ctx, kind)
+// eachItem lists a source on the server that holds its kind.
+func (c *Client) eachItem(ctx context.Context, from source, visit func(item)) (err error) {
+	from.server, err = c.serverFor(ctx, from.kind)
 	if err != nil {
 		return err
 	}
-	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		return send(ctx, c, func(ctx context.Context) (runtime.Object, error) {
-			return atServedVersion(ctx, s, kind, func() (runtime.Object, error) { return list(ctx, s, options) })
-		})
-	})
-	pages.PageSize, pages.PageBufferSize = listPageSize, 0
-	err = pages.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
-		visit(item)
-		return nil
-	})
-	if err != nil {
-		return explain(traffic.Every(kind, namespace), "read", err)
+	if _, err := c.list(ctx, from, visit); err != nil {
+		return explain(traffic.Every(from.kind, from.namespace), "read", err)
 	}
 	return nil
 }
