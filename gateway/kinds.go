@@ -49,7 +49,7 @@ func routeKind(name, plural string, olderVersions ...string) *traffic.Kind {
 		Grant: "apply the role of deploy/kustomize/gateway-api, which grants get, list, watch and patch on " + plural +
 			", or see the admission policy named",
 		ListedSpec: withoutWeights, Fields: ruleList.At(rulesPath...), Routes: managedList.At(rulesPath...),
-		ClaimNamespace: claimNamespace,
+		ClaimNamespace: claimNamespace, NeedsRole: true,
 	}
 }
 

@@ -30,7 +30,7 @@ func (verifier) AnswerTime() time.Duration { return answerTime }
 // Verify waits until every parent has accepted each route as it is now. That
 // shows that a controller has read the route, and not yet that its proxies serve it.
 func (v verifier) Verify(ctx context.Context, in *traffic.Intent, env traffic.Env) traffic.Verification {
-	var all traffic.Verification
+	all := traffic.Verification{State: traffic.Verified}
 	for _, target := range v.Targets(in.NamespacedName) {
 		route, err := env.Get(ctx, target.Ref)
 		if err != nil {
@@ -58,7 +58,7 @@ func (v verifier) verifyRoute(ref traffic.Ref, route resource.Object) traffic.Ve
 		reason := ref.Errorf("it has no parentRefs, so no Gateway serves it").WithHint("add one")
 		return traffic.Verification{State: traffic.Pending, Reason: reason, Timeout: v.timeout(false)}
 	}
-	var result traffic.Verification
+	result := traffic.Verification{State: traffic.Verified}
 	for _, p := range parents {
 		lack, answered := lackOf(p, statuses, generation)
 		if lack != "" && (result.Reason == nil || answered) {

@@ -35,6 +35,8 @@ type Client interface {
 	Write(
 		ctx context.Context, ref traffic.Ref, live, next resource.Object, options kube.WriteOptions,
 	) (resource.Object, error)
+	// BeginUrgentWrite has other work yield until done is called.
+	BeginUrgentWrite() (done func())
 }
 
 // Request is one Rollout's change to one object.
@@ -97,6 +99,10 @@ func NewWriter(background, normal, urgent Client) *Writer {
 // No patch that holds the change begins after ctx has ended. One that has begun
 // is waited for, so a slow admission webhook cannot outlast every attempt.
 func (w *Writer) Write(ctx context.Context, request Request) Response {
+	if request.Priority == Urgent {
+		done := w.clients[Urgent].BeginUrgentWrite()
+		defer done()
+	}
 	w.count(request, 1)
 	defer w.dispatch(request.Change.Ref) // Requests of lower priority may have waited behind it.
 	defer w.count(request, -1)

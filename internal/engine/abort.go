@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/apply"
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/batch"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/abort"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/store"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/kube"
@@ -31,17 +30,6 @@ const (
 
 // errAborted marks a call whose copy of the Rollout is older than its abort.
 var errAborted = errors.New("it has been aborted since the controller read it")
-
-// abortsFirst is the engine's writer. Other work yields while it writes an abort.
-type abortsFirst struct{ *Engine }
-
-func (e abortsFirst) Write(ctx context.Context, request batch.Request) batch.Response {
-	if request.Priority == batch.Urgent {
-		done := e.client.BeginUrgentWrite()
-		defer done()
-	}
-	return e.writer.Write(ctx, request)
-}
 
 // applyAbort writes an abort, or a return to stable, on every object that may have the Rollout's traffic.
 func (e *Engine) applyAbort(c *call, applied, last *store.Applied, options apply.Options) apply.Result {

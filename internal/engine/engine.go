@@ -121,7 +121,7 @@ func (e *Engine) manages(ro *v1alpha1.Rollout) bool {
 
 // applier watches, for a Rollout, every object that it reads.
 func (e *Engine) applier(client *kube.Client, key types.NamespacedName) apply.Applier {
-	return apply.Applier{Reader: client.Watching(key), Live: client, Writer: abortsFirst{e}}
+	return apply.Applier{Reader: client.Watching(key), Live: client, Writer: e.writer}
 }
 
 // forget drops all that is kept of a Rollout.

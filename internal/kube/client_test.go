@@ -24,7 +24,7 @@ import (
 )
 
 var (
-	widgetKind = &traffic.Kind{Name: "Widget", APIVersion: "example.com/v1", Resource: "widgets"}
+	widgetKind = &traffic.Kind{Name: "Widget", APIVersion: "example.com/v1", Resource: "widgets", Grant: "ask for it"}
 	widget     = traffic.Ref{Kind: widgetKind, Namespace: kubetest.Namespace, Name: "web"}
 	web        = types.NamespacedName{Namespace: kubetest.Namespace, Name: "web"}
 )
@@ -256,7 +256,7 @@ func TestWriteErrorsSayWhetherToTryAgain(t *testing.T) {
 func TestAKindOutsideStockRBACIsUpdatedWherePatchIsForbidden(t *testing.T) {
 	run(t, func(t *testing.T, s *kubetest.Server, client *kube.Client) {
 		kind := *widgetKind
-		kind.Grant = "apply the role"
+		kind.NeedsRole = true
 		ref := traffic.Ref{Kind: &kind, Namespace: widget.Namespace, Name: widget.Name}
 		s.Patch("widgets/web", "spec: {colour: red}")
 		s.Intercept("patch widgets/web", kubetest.Forbid)

@@ -112,7 +112,7 @@ func (c *Client) write(
 	}
 	patch := metav1.PatchOptions{DryRun: dryRun, FieldManager: c.options.FieldManager, FieldValidation: validation}
 	stored, err := api.Patch(ctx, ref.Name, types.MergePatchType, body, patch, subresources...)
-	if !apierrors.IsForbidden(err) || ref.Kind.Grant == "" {
+	if !apierrors.IsForbidden(err) || !ref.Kind.NeedsRole {
 		return stored, err
 	}
 	// For the kinds that stock RBAC lacks, Argo's Helm chart grants update and no patch.

@@ -16,8 +16,11 @@ type Kind struct {
 	// OlderVersions are used, in this order, where a cluster does not serve that of APIVersion.
 	OlderVersions []string
 	// Install and Grant are the remedies for a cluster that lacks the kind, and
-	// for a controller that may not use it. Stock RBAC needs no Grant.
+	// for a controller that may not use it. They are only words.
 	Install, Grant string
+	// NeedsRole kinds are routed, and stock RBAC does not cover them. A role for them may lack watch,
+	// and may grant update in place of patch, as Argo's Helm chart does.
+	NeedsRole bool
 	// ListedSpec, if set, keeps what plans need of a spec in a list. Less saves memory and needless planning.
 	ListedSpec func(spec resource.Object) resource.Object
 	// ListedAnnotation, if set, picks the annotations that plans need in a list.

@@ -19,6 +19,8 @@ type Verifier interface {
 }
 
 // QuickVerifier is a Verifier whose data plane often answers within moments, so that a call may wait for it.
+// Only Gateway API's is. It is apart from Verifier because waiting for a slow one, such as AWS, would tie up the
+// controller's workers.
 type QuickVerifier interface {
 	Verifier
 	// AnswerTime is how long after a write that is worth doing.
@@ -34,23 +36,23 @@ type PromotionGate interface {
 	RegistrationTime() time.Duration
 }
 
-// VerificationState is a Verifier's answer. Of two answers, the greater stands for both.
+// VerificationState is a Verifier's answer. A greater one is more favourable.
 type VerificationState int
 
-// The states of a verification.
+// The states of a verification. The zero value is Pending, so a verifier that forgets to answer verifies nothing.
 const (
-	Verified   VerificationState = iota
-	Unverified                   // the data plane has not answered in time, and is no longer waited for
-	Pending                      // it may come true by itself
-	Rejected                     // the data plane has refused the objects as they are
+	Rejected   VerificationState = iota - 1 // the data plane has refused the objects as they are
+	Pending                                 // it may come true by itself
+	Unverified                              // the data plane has not answered in time, and is no longer waited for
+	Verified
 )
 
 func (s VerificationState) String() string {
-	return [...]string{"verified", "unverified", "pending", "rejected"}[s]
+	return [...]string{"rejected", "pending", "unverified", "verified"}[s-Rejected]
 }
 
 // Final reports whether the wait is over.
-func (s VerificationState) Final() bool { return s <= Unverified }
+func (s VerificationState) Final() bool { return s >= Unverified }
 
 // Verification is the result of one look at a data plane.
 type Verification struct {
@@ -67,7 +69,7 @@ type Verification struct {
 func (v Verification) And(other Verification) Verification {
 	poll := v.Poll || other.Poll
 	waitsLonger := v.Timeout > 0 && (other.Timeout == 0 || other.Timeout > v.Timeout)
-	if other.State > v.State || other.State == v.State && waitsLonger {
+	if other.State < v.State || other.State == v.State && waitsLonger {
 		v = other
 	}
 	v.Poll = poll

@@ -60,7 +60,7 @@ func ScanRecords(ctx context.Context, client *kube.Client, fallback ...string) S
 		return errors.Join(recovery.Each(namespaces, list)...)
 	})
 	for i, err := range errs {
-		if kinds[i].Grant != "" && errors.Is(err, traffic.ErrForbidden) {
+		if kinds[i].NeedsRole && errors.Is(err, traffic.ErrForbidden) {
 			scan.Forbidden = traffic.Join(scan.Forbidden, err)
 		} else {
 			scan.Err = traffic.Join(scan.Err, err)

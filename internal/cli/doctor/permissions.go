@@ -105,7 +105,7 @@ func (e *exam) checkPermissions(ctx context.Context, home string, cfg config.Con
 			remedy = cmp.Or(permission.Kind.Grant, remedy)
 			if permission.Kind.Optional { // Routing works, and a check says what it lacks.
 				remedy = permission.Kind.GrantToRead()
-			} else if permission.Verb != "watch" || permission.Kind.Grant == "" {
+			} else if permission.Verb != "watch" || !permission.Kind.NeedsRole {
 				level = Fault // Without watch, routing works and only notices changes later.
 			}
 		}
@@ -121,7 +121,7 @@ func (e *exam) checkPermissions(ctx context.Context, home string, cfg config.Con
 // allowed accepts update for patch where the plugin's writes do.
 func (e *exam) allowed(ctx context.Context, account types.NamespacedName, permission kube.Permission) (bool, error) {
 	allowed, err := e.Client.Allowed(ctx, account, permission)
-	if allowed || err != nil || permission.Verb != "patch" || permission.Kind.Grant == "" {
+	if allowed || err != nil || permission.Verb != "patch" || !permission.Kind.NeedsRole {
 		return allowed, err
 	}
 	permission.Verb = "update"

@@ -216,6 +216,9 @@ func (c *Checks) Reconcile(ctx context.Context, key Key) (time.Duration, error) 
 	if seen.Verify != nil {
 		result = seen.Verify(ctx, latest(seen.Since, seen.attempted, time.Now().Add(-maxPoll)))
 	}
+	if result.Reason == nil && !result.State.Final() {
+		result.Reason = seen.Pending
+	}
 	if seen.result.State == traffic.Rejected {
 		seen.waitingSince = time.Now() // A data plane that has refused gets its full time to answer an edit.
 	}

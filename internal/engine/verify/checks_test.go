@@ -68,7 +68,7 @@ func (w *world) spec(weight int64) verify.Spec {
 		w.looks = append(w.looks, notBefore)
 		return w.answer
 	}
-	return verify.Spec{ID: verify.ID{Weight: weight}, Since: time.Now(), Verify: look}
+	return verify.Spec{ID: verify.ID{Weight: weight}, Since: time.Now(), Verify: look, Pending: errNotYet}
 }
 
 // after waits, and then compares the changes so far.
@@ -187,5 +187,16 @@ func TestAChangeDuringTheLastPollIsNotMissed(t *testing.T) {
 		}
 		w.Check(weights, last)
 		w.after(t, time.Second, "20 verified")
+	})
+}
+
+func TestAVerifierThatForgetsToAnswerVerifiesNothing(t *testing.T) {
+	run(t, func(t *testing.T, w *world) {
+		w.say(traffic.Verification{})
+		w.Check(weights, w.spec(20))
+		time.Sleep(time.Hour)
+		if result, _ := w.Check(weights, w.spec(20)); result.State != traffic.Pending || result.Reason == nil {
+			t.Errorf("the result is %+v", result)
+		}
 	})
 }

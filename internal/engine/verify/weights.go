@@ -87,7 +87,7 @@ type look struct {
 // all asks the routers in parallel, and gives the least favourable answer.
 func (l look) all(ctx context.Context, routers []verifyingRouter) traffic.Verification {
 	var mu sync.Mutex
-	var all traffic.Verification
+	all := traffic.Verification{State: traffic.Verified}
 	panics := recovery.Each(routers, func(router verifyingRouter) error {
 		result := l.one(ctx, router)
 		mu.Lock()
