@@ -7,7 +7,10 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 	"time"
+
+	"k8s.io/utils/ptr"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/batch"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
@@ -182,14 +185,14 @@ func (r *run) request(ctx context.Context, w *write, dryRun bool) error {
 	if r.increasing {
 		request.Priority = min(r.Priority, batch.Normal)
 	}
-	var partial error // It comes with a decrease that is still to be written.
+	var partial atomic.Pointer[error] // It comes with a decrease that is still to be written.
 	request.Replan = func(ctx context.Context, live resource.Object) (plan.Change, error) {
 		change, err := w.Plan(ctx, r.view.With(w.Ref, live))
 		switch {
 		case err == nil && change.Changed && change.Direction == traffic.Increase && !mayIncrease:
 			return change, errBecameIncrease
 		case err != nil && r.Aborting && change.Changed && change.Direction == traffic.Decrease:
-			partial = err
+			partial.Store(&err)
 			return change, nil
 		}
 		return change, err
@@ -217,7 +220,7 @@ func (r *run) request(ctx context.Context, w *write, dryRun bool) error {
 		return w.Ref.Errorf("the API server accepted the write but stored other values").
 			WithHint("find the mutating webhook or policy that changes them")
 	}
-	return partial
+	return ptr.Deref(partial.Load(), nil)
 }
 
 // undone reports whether a stored object still lacks the weights and hashes of its Op.

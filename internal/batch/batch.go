@@ -6,6 +6,7 @@ package batch
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -16,8 +17,12 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// overtakeAfter is how long a change waits for a patch of lower priority, which may hang in a webhook.
-const overtakeAfter = 250 * time.Millisecond
+const (
+	// overtakeAfter is how long a change waits for a patch of lower priority.
+	overtakeAfter = 250 * time.Millisecond
+	// hangAfter is the age at which a patch may be hanging in a webhook, because of any one of its changes.
+	hangAfter = time.Second
+)
 
 // Priority orders the changes that wait for one object, and chooses their rate limit.
 type Priority int
@@ -44,6 +49,7 @@ type Request struct {
 	// Change is sent as it is while the object still is Change.Live.
 	Change plan.Change
 	// Replan plans the change for another version of the object, which is nil if the object is gone.
+	// It must be safe for concurrent use, since a change can be in two patches.
 	Replan   func(ctx context.Context, live resource.Object) (plan.Change, error)
 	DryRun   bool
 	Priority Priority
@@ -65,36 +71,44 @@ type Response struct {
 type Writer struct {
 	clients map[Priority]Client
 
-	mu      sync.Mutex
-	objects map[traffic.Ref]*object
+	mu    sync.Mutex
+	lines map[traffic.Ref]*line
 }
 
-// object is the requests for one object. It exists only while there are some.
-type object struct {
+// line is the requests for one object. It exists only while there are some. The Writer's lock guards it.
+type line struct {
 	waiting []*waiter
-	// sending has the start of the patch in flight, for each priority that has one.
-	sending map[Priority]time.Time
-	// writers counts the calls of Write by priority. It includes those that are between two attempts.
-	writers map[Priority]int
+	// patches are in flight, oldest first. All carry the object's resourceVersion, so at most one is stored.
+	patches []*patch
+}
+
+type patch struct {
+	requests []*waiter
+	priority Priority
+	begun    time.Time
+	// hung is true once the patch is older than hangAfter.
+	hung   bool
+	cancel context.CancelFunc
 }
 
 type waiter struct {
 	Request
-	ctx   context.Context
-	alone bool
-	done  chan Response
+	ctx context.Context
+	// alone is true once a patch that it shared has been refused, or has hung while a later one was stored.
+	alone, answered bool
+	done            chan Response
 }
 
 // NewWriter returns a Writer that sends each priority through its own client.
 func NewWriter(background, normal, urgent Client) *Writer {
 	return &Writer{
 		clients: map[Priority]Client{Background: background, Normal: normal, Urgent: urgent},
-		objects: map[traffic.Ref]*object{},
+		lines:   map[traffic.Ref]*line{},
 	}
 }
 
 // Write sends a change, and plans it again after a conflict. If a shared patch
-// is refused, the change is tried alone.
+// is refused or hangs, the change is tried alone.
 //
 // No patch that holds the change begins after ctx has ended. One that has begun
 // is waited for, so a slow admission webhook cannot outlast every attempt.
@@ -103,126 +117,130 @@ func (w *Writer) Write(ctx context.Context, request Request) Response {
 		done := w.clients[Urgent].BeginUrgentWrite()
 		defer done()
 	}
-	w.count(request, 1)
-	defer w.dispatch(request.Change.Ref) // Requests of lower priority may have waited behind it.
-	defer w.count(request, -1)
-	response := w.retry(ctx, request, false)
-	if response.sharedRefusal {
-		return w.retry(ctx, request, true)
-	}
-	return response
+	ctx, cancel := context.WithCancel(ctx) // A patch that it has left behind must not send the change again.
+	defer cancel()
+	ref, r := request.Change.Ref, &waiter{Request: request, ctx: ctx, done: make(chan Response, 1)}
+	w.update(ref, func(l *line) { l.add(r) })
+	stop := context.AfterFunc(ctx, func() { w.update(ref, func(*line) {}) })
+	defer stop()
+	return <-r.done
 }
 
-func (w *Writer) count(request Request, delta int) {
+// update changes an object's line under the lock, and then starts its next patch if it is time for one.
+func (w *Writer) update(ref traffic.Ref, change func(*line)) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	ref := request.Change.Ref
-	if w.objects[ref] == nil {
-		w.objects[ref] = &object{sending: map[Priority]time.Time{}, writers: map[Priority]int{}}
+	l := cmp.Or(w.lines[ref], &line{})
+	w.lines[ref] = l
+	change(l)
+	l.dropEnded()
+	if requests := l.next(); len(requests) > 0 {
+		ctx, cancel := context.WithCancel(context.Background()) // The patch belongs to no single caller.
+		p := &patch{requests: requests, priority: requests[0].Priority, begun: time.Now(), cancel: cancel}
+		l.patches = append(l.patches, p)
+		go w.fly(ctx, ref, p)
 	}
-	writers := w.objects[ref].writers
-	writers[request.Priority] += delta
-	if writers[request.Priority] == 0 {
-		delete(writers, request.Priority)
+	if len(l.waiting)+len(l.patches) == 0 {
+		delete(w.lines, ref)
 	}
 }
 
-func (w *Writer) retry(ctx context.Context, request Request, alone bool) (response Response) {
-	_ = kube.RetryOnConflict(func() error { // The response holds the error.
-		response = w.submit(&waiter{Request: request, ctx: ctx, alone: alone, done: make(chan Response, 1)})
-		return response.Err
-	})
-	return response
-}
-
-func (w *Writer) submit(request *waiter) Response {
-	ref := request.Change.Ref
-	w.mu.Lock()
-	w.objects[ref].waiting = append(w.objects[ref].waiting, request)
-	w.mu.Unlock()
-	w.dispatch(ref)
-
-	overtake := time.AfterFunc(overtakeAfter, func() { w.dispatch(ref) })
+// fly sends a patch, and looks at the line again whenever the patch's age lets another begin.
+func (w *Writer) fly(ctx context.Context, ref traffic.Ref, p *patch) {
+	defer p.cancel()
+	overtake := time.AfterFunc(overtakeAfter, func() { w.update(ref, func(*line) {}) })
 	defer overtake.Stop()
-	select {
-	case response := <-request.done:
-		return response
-	case <-request.ctx.Done():
-	}
-	removed := w.remove(ref, request)
-	if removed {
-		return request.expired()
-	}
-	return <-request.done
+	hang := time.AfterFunc(hangAfter, func() { w.update(ref, func(l *line) { l.hangs(p) }) })
+	defer hang.Stop()
+	responses, stored := send(ctx, w.clients[p.priority], ref, p.requests)
+	w.update(ref, func(l *line) { l.finish(p, responses, stored) })
 }
 
-// remove takes a request out of the line, unless its patch has begun.
-func (w *Writer) remove(ref traffic.Ref, request *waiter) bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	o := w.objects[ref]
-	if o == nil || !slices.Contains(o.waiting, request) {
-		return false
-	}
-	o.waiting = slices.DeleteFunc(o.waiting, func(other *waiter) bool { return other == request })
-	return true
-}
-
-// dispatch starts the object's next patch, if it is time for one.
-func (w *Writer) dispatch(ref traffic.Ref) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	o := w.objects[ref]
-	if o == nil {
-		return
-	}
-	if len(o.writers)+len(o.sending) == 0 {
-		delete(w.objects, ref)
-		return
-	}
-	requests := o.next()
-	if len(requests) == 0 {
-		return
-	}
-	priority := requests[0].Priority
-	o.sending[priority] = time.Now()
-	go func() {
-		responses := send(w.clients[priority], ref, requests)
-		w.mu.Lock()
-		delete(o.sending, priority)
-		w.mu.Unlock()
-		for i, request := range requests {
-			request.done <- responses[i]
+func (l *line) add(requests ...*waiter) {
+	for _, r := range requests {
+		if !slices.Contains(l.waiting, r) {
+			l.waiting = append(l.waiting, r)
 		}
-		w.dispatch(ref)
-	}()
+	}
+}
+
+func (l *line) inFlight(r *waiter) bool {
+	return slices.ContainsFunc(l.patches, func(p *patch) bool { return slices.Contains(p.requests, r) })
+}
+
+// dropEnded takes out of the line the requests that are answered, or whose callers have ended.
+// One that is only past its deadline still gets the answer of a patch in flight.
+func (l *line) dropEnded() {
+	for _, r := range l.waiting {
+		if r.ended() && (!l.inFlight(r) || errors.Is(r.ctx.Err(), context.Canceled)) {
+			r.answer(r.expired())
+		}
+	}
+	l.waiting = slices.DeleteFunc(l.waiting, func(r *waiter) bool { return r.answered })
+}
+
+// hangs has each change of a shared patch tried alone too. The patch goes on, as the webhook may be slow for all.
+func (l *line) hangs(p *patch) {
+	p.hung = true
+	if len(p.requests) > 1 && slices.Contains(l.patches, p) {
+		l.add(p.requests...)
+	}
+}
+
+// finish hands out the responses of a patch. If it was stored, the other patches can
+// only meet a conflict. They are cancelled, so that their changes need not wait for that.
+func (l *line) finish(p *patch, responses []Response, stored bool) {
+	position := slices.Index(l.patches, p)
+	if position < 0 {
+		return // It was cancelled.
+	}
+	l.patches = slices.Delete(l.patches, position, position+1)
+	for i, r := range p.requests {
+		if responses[i].sharedRefusal {
+			r.alone = true
+			l.add(r)
+		} else {
+			r.answer(responses[i])
+		}
+	}
+	if !stored {
+		return
+	}
+	for i, lost := range l.patches {
+		lost.cancel()
+		for _, r := range lost.requests {
+			r.alone = r.alone || lost.hung && i < position
+		}
+		l.add(lost.requests...)
+	}
+	l.patches = nil
 }
 
 // next takes the first request of the highest priority, with all that can share its patch.
-func (o *object) next() []*waiter {
-	if len(o.waiting) == 0 {
+func (l *line) next() (taken []*waiter) {
+	ready := slices.DeleteFunc(slices.Clone(l.waiting), (*waiter).ended)
+	if len(ready) == 0 {
 		return nil
 	}
-	first := slices.MaxFunc(o.waiting, func(a, b *waiter) int { return cmp.Compare(a.Priority, b.Priority) })
-	for priority, started := range o.sending {
-		if priority >= first.Priority || time.Since(started) < overtakeAfter {
+	first := slices.MaxFunc(ready, func(a, b *waiter) int { return cmp.Compare(a.Priority, b.Priority) })
+	for _, p := range l.patches {
+		overtakes := p.priority < first.Priority && time.Since(p.begun) >= overtakeAfter
+		if !overtakes && (p.priority != first.Priority || !p.hung) {
 			return nil
 		}
 	}
-	for priority := range o.writers {
-		if priority > first.Priority {
-			return nil // It met a conflict, and this patch would cause the next.
-		}
+	shares := func(r *waiter) bool {
+		return !r.alone && !l.inFlight(r) && r.Priority == first.Priority && r.DryRun == first.DryRun
 	}
-	var taken, rest []*waiter
-	for _, request := range o.waiting {
-		shares := !first.alone && !request.alone && request.Priority == first.Priority && request.DryRun == first.DryRun
-		if shares || request == first {
-			taken = append(taken, request)
-		} else {
-			rest = append(rest, request)
-		}
-	}
-	o.waiting = rest
+	taken = slices.DeleteFunc(ready, func(r *waiter) bool { return r != first && (!shares(first) || !shares(r)) })
+	l.waiting = slices.DeleteFunc(l.waiting, func(r *waiter) bool { return slices.Contains(taken, r) })
 	return taken
+}
+
+// answer gives the caller its first response. The caller has the Writer's lock.
+func (w *waiter) answer(response Response) {
+	if !w.answered {
+		w.answered = true
+		w.done <- response
+	}
 }

@@ -55,9 +55,9 @@ func (f fixture) start(ctx context.Context, request batch.Request) <-chan batch.
 	return done
 }
 
-// occupy keeps a patch in flight for a second, so that the next requests gather.
+// occupy keeps a patch in flight for half a second, so that the next requests gather.
 func (f fixture) occupy(ctx context.Context) {
-	f.Intercept("patch .*", kubetest.Once(kubetest.Delay(time.Second)))
+	f.Intercept("patch .*", kubetest.Once(kubetest.Delay(time.Second/2)))
 	f.start(ctx, f.set("first", batch.Normal))
 }
 
@@ -144,7 +144,6 @@ func TestAnUrgentRequestOvertakesAHungPatchAndThoseThatWait(t *testing.T) {
 		if err := f.writer.Write(t.Context(), f.set("urgent", batch.Urgent)).Err; err != nil || time.Since(begun) > time.Second/2 {
 			t.Errorf("the urgent request took %s: %v", time.Since(begun), err)
 		}
-		f.wantFields(t, "theirs", "urgent")
 		<-slow
 		synctest.Wait()
 		f.wantFields(t, "slow", "theirs", "urgent", "waiting")
@@ -190,4 +189,74 @@ func TestNoPatchBeginsAfterItsCallerIsCancelled(t *testing.T) {
 			})
 		})
 	}
+}
+
+// hangOn has a webhook take 18 s over each patch that holds a field.
+func (f fixture) hangOn(field string) {
+	f.Intercept("patch .*", func(ctx context.Context, request kubetest.Request, serve func() error) error {
+		if resource.Get(request.Body, "spec", field) != nil {
+			return kubetest.Delay(18*time.Second)(ctx, request, serve)
+		}
+		return serve()
+	})
+}
+
+func TestAChangeThatHangsInAWebhookHoldsUpNoOther(t *testing.T) {
+	for _, priority := range []batch.Priority{batch.Normal, batch.Urgent} {
+		for _, sharesPatch := range []bool{false, true} {
+			run(t, kube.Options{}, func(t *testing.T, f fixture) {
+				f.hangOn("hung")
+				if sharesPatch {
+					f.Intercept("patch .*", kubetest.Once(kubetest.Delay(100*time.Millisecond)))
+					f.start(t.Context(), f.set("first", priority))
+				}
+				begun, hung := time.Now(), f.start(t.Context(), f.set("hung", priority))
+				var others []<-chan batch.Response
+				for i := range 20 {
+					others = append(others, f.start(t.Context(), f.set(fmt.Sprint("field", i), priority)))
+				}
+				for _, done := range others {
+					if err := (<-done).Err; err != nil || time.Since(begun) > 2500*time.Millisecond {
+						t.Fatalf("at priority %d, sharing %t, a change took %s: %v", priority, sharesPatch, time.Since(begun), err)
+					}
+				}
+				if err := (<-hung).Err; err != nil {
+					t.Errorf("the slow change ended with %v", err)
+				}
+			})
+		}
+	}
+}
+
+// Until its call returns, the controller can do nothing for the abort, such as scaling stable up.
+func TestAnAbortedCallDoesNotWaitForTheHungPatchThatItShares(t *testing.T) {
+	run(t, kube.Options{}, func(t *testing.T, f fixture) {
+		f.hangOn("hung")
+		f.occupy(t.Context())
+		ctx, abort := context.WithCancel(t.Context())
+		hung, aborted := f.start(t.Context(), f.set("hung", batch.Normal)), f.start(ctx, f.set("aborted", batch.Normal))
+		kubetest.Advance(600 * time.Millisecond)
+		abort()
+		if begun := time.Now(); (<-aborted).Err == nil || time.Since(begun) > time.Second {
+			t.Errorf("the call ended after %s", time.Since(begun))
+		}
+		<-hung
+	})
+}
+
+func TestAbortsStillShareAPatchBehindAWebhookThatIsSlowForAll(t *testing.T) {
+	run(t, kube.Options{}, func(t *testing.T, f fixture) {
+		f.Intercept("patch .*", kubetest.Delay(14*time.Second))
+		begun := time.Now()
+		var responses []<-chan batch.Response
+		for i := range 20 {
+			responses = append(responses, f.start(t.Context(), f.set(fmt.Sprint("field", i), batch.Urgent)))
+			kubetest.Advance(600 * time.Millisecond)
+		}
+		for _, done := range responses {
+			if err := (<-done).Err; err != nil || time.Since(begun) > 28*time.Second {
+				t.Fatalf("an abort took %s: %v", time.Since(begun), err)
+			}
+		}
+	})
 }

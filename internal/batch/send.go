@@ -11,26 +11,27 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// send plans the requests in order on one copy of the object, and writes the result.
-func send(client Client, ref traffic.Ref, requests []*waiter) []Response {
-	responses := make([]Response, len(requests))
-	for i, request := range requests {
-		responses[i].Change = request.Change
-	}
-	err := recovery.Do(func() error { return planAndWrite(client, ref, requests, responses) })
+// send plans the requests in order on one copy of the object and writes the result, again after a conflict.
+func send(ctx context.Context, client Client, ref traffic.Ref, requests []*waiter) (responses []Response, stored bool) {
+	responses = make([]Response, len(requests))
+	err := kube.RetryOnConflict(func() error {
+		for i, request := range requests {
+			responses[i] = Response{Change: request.Change}
+		}
+		return recovery.Do(func() error { return planAndWrite(ctx, client, ref, requests, responses) })
+	})
 	for i := range responses {
 		if responses[i].Err == nil {
 			responses[i].Err = err
 			responses[i].sharedRefusal = kube.IsRefusal(err) && len(requests) > 1
+			stored = stored || err == nil && responses[i].Change.Changed && !requests[i].DryRun
 		}
 	}
-	return responses
+	return responses, stored
 }
 
 // planAndWrite leaves each request's own error in its response, and returns the error that they share.
-func planAndWrite(client Client, ref traffic.Ref, requests []*waiter, responses []Response) error {
-	// The patch belongs to no single caller. The client bounds each request.
-	ctx := context.Background()
+func planAndWrite(ctx context.Context, client Client, ref traffic.Ref, requests []*waiter, responses []Response) error {
 	live, err := client.GetCached(ctx, ref)
 	if err != nil && !errors.Is(err, traffic.ErrNotFound) {
 		return err
