@@ -7,7 +7,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
+	"path"
 	"sync"
 	"time"
 
@@ -109,10 +111,13 @@ func newServer(config *rest.Config) (*server, error) {
 	config = rest.CopyConfig(config)
 	config.UserAgent, config.QPS = "lanekeeper/"+version.Version, -1
 	config.WarningHandler = rest.NoWarnings{} // They would be about Endpoints, or other people's fields.
-	transport, err := rest.HTTPClientFor(config)
-	if err != nil {
+	authenticated, transportErr := rest.TransportFor(config)
+	address, _, addressErr := rest.DefaultServerUrlFor(config)
+	if err := cmp.Or(transportErr, addressErr); err != nil {
 		return nil, fmt.Errorf("preparing the Kubernetes client: %w", err)
 	}
+	address.Path = path.Join("/", address.Path, "readyz")
+	transport := &http.Client{Transport: &restartTransport{next: authenticated, readyz: address}, Timeout: config.Timeout}
 	objects, objectsErr := dynamic.NewForConfigAndClient(config, transport)
 	meta, metaErr := metadata.NewForConfigAndClient(config, transport)
 	api, apiErr := rest.UnversionedRESTClientForConfigAndClient(dynamic.ConfigFor(config), transport)

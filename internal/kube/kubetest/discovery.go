@@ -7,7 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-var discoveryPath = regexp.MustCompile(`^/apis/([^/]+/[^/]+)$`)
+var discoveryPath = regexp.MustCompile(`^(?:/apis/([^/]+/[^/]+)|/readyz)$`)
 
 // discover lists the resources that have an object of this apiVersion. That stands in for a CRD.
 func (s *Server) discover(in *http.Request, apiVersion string) (*http.Response, error) {
@@ -25,7 +25,7 @@ func (s *Server) discover(in *http.Request, apiVersion string) (*http.Response, 
 	return respond(in, http.StatusOK, encode(list)), nil
 }
 
-// BreakDiscovery makes discovery fail with an error, or with nil work again.
+// BreakDiscovery makes discovery and /readyz fail with an error, or with nil work again.
 func (s *Server) BreakDiscovery(err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
