@@ -22,8 +22,8 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// firstReadWait is how long RemoveManagedRoutes keeps the controller waiting for the first read of a Rollout.
-const firstReadWait = time.Second
+// refreshWait is how long an abort, or RemoveManagedRoutes, waits for a read of the Rollout.
+const refreshWait = time.Second
 
 // abortAttemptWait is how long a call waits for the plugin's own attempt at an abort, which has the same work to do.
 const abortAttemptWait = time.Second
@@ -43,16 +43,18 @@ func (e *Engine) UpdateHash(ro *v1alpha1.Rollout, hashes traffic.Pair) {
 func (e *Engine) RemoveManagedRoutes(ctx context.Context, ro *v1alpha1.Rollout) {
 	e.noteCall(ro)
 	key := rollout.Key(ro)
-	switch known := e.store.Rollout(key); {
-	case known == nil:
-		ctx, cancel := context.WithTimeout(ctx, firstReadWait)
-		defer cancel()
-		if _, err := e.readStored(ctx, e.client.Urgent(), ro); err != nil {
-			e.cleanup.CheckLive(key) // That tries again.
-		}
+	known := e.store.Rollout(key)
+	if known != nil && !rollout.Newer(ro, known.Rollout) {
+		return
+	}
+	err := e.refresh(ctx, ro)
+	if known == nil {
 		e.albStatus.RefreshSoon(key)
-	case rollout.Newer(ro, known.Rollout):
-		e.store.Observe(rollout.RestoreZeros(ro, known.Rollout)) // The watch is behind or broken.
+	} else if err != nil {
+		e.store.Observe(rollout.RestoreZeros(ro, known.Rollout))
+	}
+	if err != nil {
+		e.cleanup.CheckLive(key) // That tries again.
 	}
 }
 
@@ -126,7 +128,8 @@ func (e *Engine) begin(ctx context.Context, copied *v1alpha1.Rollout, priority l
 		return nil, rollout.Ref(copied).Errorf("%w", errDeleted).WithHint("this ends by itself")
 	}
 	known := e.store.Rollout(c.key) // It has what was read, and still knows of an abort if the read failed.
-	if known != nil && abort.Requested(known.Rollout) && !copied.Status.Abort && rollout.Newer(known.Rollout, copied) {
+	knowsBetter := known != nil && (err == nil || rollout.Newer(known.Rollout, copied))
+	if knowsBetter && abort.Requested(known.Rollout) && !copied.Status.Abort {
 		c.lease.Unlock()
 		c.log.Debug("ignoring a call, as the Rollout has been aborted since")
 		return nil, lateCallError(c.key)
@@ -136,7 +139,7 @@ func (e *Engine) begin(ctx context.Context, copied *v1alpha1.Rollout, priority l
 	if err != nil {
 		e.cleanup.CheckLive(c.key)
 	}
-	if known == nil || rollout.Newer(copied, known.Rollout) {
+	if err != nil && (known == nil || rollout.Newer(copied, known.Rollout)) {
 		e.store.Observe(c.ro.Rollout)
 	}
 	return c, nil
@@ -155,8 +158,16 @@ func (e *Engine) lock(ctx context.Context, key types.NamespacedName, priority lo
 	return e.locks.Lock(ctx, key, priority)
 }
 
-// readStored returns the Rollout as the API server has it, with a spec no older
-// than that of the copy. The watch usually has it already.
+// refresh is readStored for work that goes on with the copy that it has if the read fails or is slow.
+func (e *Engine) refresh(ctx context.Context, copied *v1alpha1.Rollout) error {
+	ctx, cancel := context.WithTimeout(ctx, refreshWait)
+	defer cancel()
+	_, err := e.readStored(ctx, e.client.Urgent(), copied)
+	return err
+}
+
+// readStored returns the Rollout as the API server has it. The watch usually has it already. A copy
+// with a later version than the watch's may be from before a restore of etcd, so a live read decides.
 func (e *Engine) readStored(
 	ctx context.Context, client *kube.Client, copied *v1alpha1.Rollout,
 ) (*v1alpha1.Rollout, error) {
@@ -165,13 +176,13 @@ func (e *Engine) readStored(
 		return nil, err
 	}
 	watched, known := client.WatchedVersion(ref), e.store.Rollout(key)
-	if watched > 0 && known != nil && resource.Version(known.ResourceVersion) >= watched &&
-		known.UID == copied.UID && known.Generation >= copied.Generation {
+	if watched > 0 && known != nil && resource.Version(known.ResourceVersion) == watched &&
+		!rollout.Newer(copied, known.Rollout) {
 		return known.Rollout, nil
 	}
 	stored, err := rollout.Get(ctx, client, key)
 	if err != nil {
 		return nil, err
 	}
-	return e.store.Observe(stored).Rollout, nil
+	return e.store.Replace(known, stored).Rollout, nil
 }

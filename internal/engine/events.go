@@ -51,6 +51,9 @@ func (e *Engine) rolloutChanged(event kube.Event) {
 	}
 	before := e.store.Rollout(key)
 	e.store.Observe(ro)
+	if event.Listed && before != nil && rollout.Newer(before.Rollout, ro) {
+		e.cleanup.CheckLive(key) // etcd may have been restored.
+	}
 	if !e.client.Watches(key, event.Ref) {
 		e.cleanup.CheckLive(key) // It was forgotten meanwhile, and no event would end this copy.
 		return

@@ -169,11 +169,11 @@ func (e *Engine) routeStored(ctx context.Context, ro *store.Rollout, last *store
 	}
 	defer lease.Unlock()
 	c := e.newCall(key, lease, writes)
-	if writes == batch.Normal {
-		if _, err := e.readStored(lease.Context, c.client, ro.Rollout); err != nil {
-			e.cleanup.CheckLive(key)
-			return err
-		}
+	if writes == batch.Urgent {
+		_ = e.refresh(lease.Context, ro.Rollout) // A failed read stops no abort.
+	} else if _, err := e.readStored(lease.Context, c.client, ro.Rollout); err != nil {
+		e.cleanup.CheckLive(key)
+		return err
 	}
 	c.ro = e.store.Rollout(key)
 	if !e.mayRoute(c.ro) || abort.Requested(c.ro.Rollout) != abort.Requested(ro.Rollout) ||

@@ -73,6 +73,8 @@ type Event struct {
 	Record   string
 	Recorded bool
 	Deleted  bool
+	// Listed is true when the version is from the list with which a watch begins.
+	Listed bool
 	// Forbidden is true when nothing has changed, but RBAC does not let the object be watched.
 	Forbidden bool
 }

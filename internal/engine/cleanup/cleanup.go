@@ -46,6 +46,7 @@ type Client interface {
 type Store interface {
 	Rollout(key types.NamespacedName) *store.Rollout
 	Observe(ro *v1alpha1.Rollout) *store.Rollout
+	Replace(known *store.Rollout, live *v1alpha1.Rollout) *store.Rollout
 }
 
 // Inventory knows which objects have whose entry.
@@ -178,7 +179,7 @@ func (c *Cleaner) cleanUp(lease *lock.Lease, key types.NamespacedName) error {
 	if err := c.Client.Watch(ctx, key, rollout.Ref(live)); err != nil {
 		return err
 	}
-	ro := c.Store.Observe(live).Select(ctx, c.Client)
+	ro := c.Store.Replace(known, live).Select(ctx, c.Client)
 	if err := c.pruneOrphans(ctx, ro); err != nil || c.Loader.Uses(ro.Rollout) {
 		return err
 	}

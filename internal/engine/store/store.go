@@ -70,7 +70,8 @@ func (r *Rollout) Planner(in *traffic.Intent) plan.Planner { return r.Config.Pla
 // Store is safe for concurrent use. All of it may be lost at any time: what must
 // survive a restart is in the records.
 type Store struct {
-	// OnChange, if set before use, is told of each copy that Observe keeps. before is nil for the first.
+	// OnChange, if set before use, is told of each copy that is kept, unless a read only confirms the last.
+	// before is nil for the first.
 	OnChange func(before, latest *Rollout)
 
 	loader config.Loader
@@ -134,12 +135,16 @@ func (s *Store) WithConfig(ro *v1alpha1.Rollout) *Rollout {
 }
 
 // Observe keeps a copy of a Rollout unless a later one is known, and returns the latest.
-func (s *Store) Observe(ro *v1alpha1.Rollout) (latest *Rollout) {
+func (s *Store) Observe(ro *v1alpha1.Rollout) (latest *Rollout) { return s.Replace(nil, ro) }
+
+// Replace is Observe for the answer of a live read. That takes the place of the copy that was known before the
+// read began, whatever their versions, since a restore of etcd makes versions go back.
+func (s *Store) Replace(known *Rollout, ro *v1alpha1.Rollout) (latest *Rollout) {
 	loaded := s.WithConfig(ro)
 	var before *Rollout
 	s.update(loaded.Key(), func(e *entry) {
 		before = e.rollout
-		if before == nil || !rollout.Newer(before.Rollout, ro) {
+		if before == nil || before == known || !rollout.Newer(before.Rollout, ro) {
 			e.rollout = loaded
 		}
 		if before != nil && before.UID != e.rollout.UID {
@@ -147,7 +152,8 @@ func (s *Store) Observe(ro *v1alpha1.Rollout) (latest *Rollout) {
 		}
 		latest = e.rollout
 	})
-	if latest == loaded && s.OnChange != nil {
+	confirmed := known != nil && before == known && known.ResourceVersion == ro.ResourceVersion
+	if latest == loaded && !confirmed && s.OnChange != nil {
 		s.OnChange(before, latest)
 	}
 	return latest

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -188,6 +189,18 @@ func (s *Server) Delete(name string) {
 	}
 	s.publish(change{key, "DELETED", clone(s.objects[key])})
 	delete(s.objects, key)
+}
+
+// Snapshot returns a function that takes the objects and their versions back to now, as a restore of etcd does.
+func (s *Server) Snapshot() (restore func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	objects, history := maps.Clone(s.objects), slices.Clone(s.history)
+	return func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.objects, s.history = objects, history
+	}
 }
 
 // Events returns the messages of the Events of a type, such as "Warning". One that was repeated is there as often.
