@@ -9,10 +9,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/alb"
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/abort"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/routertest"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
@@ -85,7 +85,7 @@ func eachAbort(t *testing.T, edits []string, test func(*testing.T, *routertest.W
 }
 
 func toWeight(w *routertest.World, weight int64) *traffic.Intent {
-	return abort.Intent(routertest.Aborted(w.Rollouts[0]), "", weight)
+	return rollout.IntentFor(routertest.Aborted(w.Rollouts[0]), rollout.Request{Aborting: true, Weight: weight})
 }
 
 func TestAnAbortTakesTheCanaryOutOfAStickyActionAndARetryPutsItBack(t *testing.T) {
@@ -97,7 +97,7 @@ func TestAnAbortTakesTheCanaryOutOfAStickyActionAndARetryPutsItBack(t *testing.T
 	} {
 		t.Run(name, func(t *testing.T) {
 			eachAbort(t, edits, func(t *testing.T, w *routertest.World, abortTo func(*traffic.Intent) plan.Planner) {
-				atStep, kept := w.Fork(), abort.KeepWeights(routertest.Aborted(w.Rollouts[0]), "")
+				atStep, kept := w.Fork(), rollout.IntentFor(routertest.Aborted(w.Rollouts[0]), rollout.KeepWeights(w.Rollouts[0]))
 				w.Apply(t, abortTo(kept))
 				expectGroups(t, w, "web-stable 80, web-canary 20")
 				expectDecrease(t, w, abortTo(toWeight(w, 10)))

@@ -101,7 +101,7 @@ func TestDoctorSaysWhyARolloutIsNotMoving(t *testing.T) {
 	awaitFinding(ns, 1, "web", "fault weights", "has web-stable 80, web-canary 70, but should have web-stable 80, web-canary 20",
 		harness.PatchManager)
 	web.Abort()
-	awaitFinding(ns, 1, "web", "fault weights", "public still sends the aborted canary traffic")
+	awaitFinding(ns, 1, "web", "fault weights", "public: it still gives the canary weight 20")
 	web.Retry()
 	balancer.RecreateTargetGroups()
 	awaitFinding(ns, 1, "web", "fault metadata", "stale")

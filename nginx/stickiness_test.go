@@ -4,9 +4,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/abort"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/routertest"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/nginx"
@@ -112,7 +112,7 @@ func TestAnAbortWhoseWeightsRemainEndsAffinityAndKeepsOptOuts(t *testing.T) {
 		for _, step := range []struct {
 			in     *traffic.Intent
 			weight string
-		}{{abort.KeepWeights(ro, ""), "20"}, {abort.Intent(ro, "", 10), "10"}} {
+		}{{rollout.IntentFor(ro, rollout.KeepWeights(ro)), "20"}, {rollout.IntentFor(ro, rollout.NewRequest(ro, 10, nil)), "10"}} {
 			planner := planOf(t, w, step.in)
 			if drains {
 				planner = routertest.Draining(planner)

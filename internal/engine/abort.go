@@ -89,10 +89,10 @@ func (t *abortTimer) observe(before, latest *store.Rollout) {
 		t.begun = map[types.NamespacedName]time.Time{}
 	}
 	switch {
-	case !abort.Requested(latest.Rollout):
+	case !rollout.Aborted(latest.Rollout):
 		delete(t.begun, latest.Key())
 	case before == nil && rollout.Weights(latest.Rollout).Canary.Weight > 0,
-		before != nil && !abort.Requested(before.Rollout):
+		before != nil && !rollout.Aborted(before.Rollout):
 		t.begun[latest.Key()] = time.Now()
 	}
 }

@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/batch"
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/abort"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/lock"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/store"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/kube"
@@ -129,7 +128,7 @@ func (e *Engine) begin(ctx context.Context, copied *v1alpha1.Rollout, priority l
 	}
 	known := e.store.Rollout(c.key) // It has what was read, and still knows of an abort if the read failed.
 	knowsBetter := known != nil && (err == nil || rollout.Newer(known.Rollout, copied))
-	if knowsBetter && abort.Requested(known.Rollout) && !copied.Status.Abort {
+	if knowsBetter && rollout.Aborted(known.Rollout) && !copied.Status.Abort {
 		c.lease.Unlock()
 		c.log.Debug("ignoring a call, as the Rollout has been aborted since")
 		return nil, lateCallError(c.key)

@@ -5,63 +5,42 @@ import (
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/abort"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/store"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/kube"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// request is what one SetWeight asks for, or would.
+// request is a call of the controller's, or stands in for one.
 type request struct {
-	weight      int32
-	experiments []v1alpha1.WeightDestination
-	// hashes are those of the UpdateHash before it, if there was one.
-	hashes *traffic.Pair
-
-	// The rest is set where no call has come. lowest is the least weight that stable's pods
-	// allow, and shortage says why if they are fewer than minStableAvailable.
-	trigger  store.Trigger
-	lowest   int64
+	rollout.Request
+	trigger store.Trigger
+	// shortage is set where no call has come, and stable has fewer pods than minStableAvailable.
 	shortage error
-	// withoutPods is true while the canary's side leads to none of its pods.
-	withoutPods bool
 }
 
-// intent adds what a call leaves out. With an error, the intent is still good for a decrease.
-func (e *Engine) intent(c *call, asked request) (*traffic.Intent, error) {
+// complete adds what a call leaves out. With an error, the request is still good for a decrease.
+func (e *Engine) complete(c *call, asked rollout.Request) (rollout.Request, error) {
 	ro := c.ro.Rollout
-	var err error
-	if slices.ContainsFunc(asked.experiments, func(d v1alpha1.WeightDestination) bool { return d.ServiceName == "" }) {
-		asked.experiments, err = rollout.ExperimentDestinations(c.lease.Context, c.client, ro)
+	asked.Cluster = e.client.ID()
+	if asked.Aborting {
+		asked.Weight = e.abortWeight(c, asked.Weight)
+		return asked, nil
 	}
-	weight := c.stepDown(int64(asked.weight))
-	if rollout.Aborting(ro) {
-		weight = e.abortWeight(c, weight)
+	var experimentErr, routingErr, hashErr error
+	if slices.ContainsFunc(asked.Experiments, func(d v1alpha1.WeightDestination) bool { return d.ServiceName == "" }) {
+		asked.Experiments, experimentErr = rollout.ExperimentDestinations(c.lease.Context, c.client, ro)
 	}
-	if abort.Requested(ro) {
-		return abort.Intent(ro, e.client.ID(), weight), nil
+	asked.Weight = c.stepDown(asked.Weight)
+	asked.Routing, routingErr = routing(c, asked)
+	if asked.Lowest > asked.Weight && !c.wouldDecrease(asked) {
+		asked.Lowest = 0 // Stable's pods are no reason to keep the canary from more traffic.
 	}
-	in := rollout.Intent(ro, int32(weight), asked.experiments)
-	in.Cluster, in.Hashes = e.client.ID(), asked.hashes
-	if in.Aborting {
-		in.IncreaseLimit = new(int64(0)) // The controller's weight may be older than an abort that took it to 0.
+	if asked.Hashes == nil && asked.Weight > 0 && slices.ContainsFunc(c.ro.Config.Refs(ro), traffic.Ref.SelectsPods) {
+		hashErr = rollout.Ref(ro).Errorf("its pod template hashes did not arrive, so the subsets may be stale").
+			WithHint("the controller tries again")
 	}
-	if asked.withoutPods {
-		in.Routing = traffic.NoRoutes
-	}
-	if in.Hashes == nil && rollout.StableMoved(ro) {
-		// This call comes before UpdateHash, but a decrease must not reach the pods that stable used to select.
-		in.Hashes = &traffic.Pair{Stable: ro.Status.StableRS, Canary: rollout.Weights(ro).Canary.PodTemplateHash}
-	}
-	var routingErr error
-	in.Routing, routingErr = routing(c, in)
-	err = traffic.Join(err, routingErr)
-	if asked.hashes == nil && in.Weight > 0 && slices.ContainsFunc(c.ro.Config.Refs(ro), traffic.Ref.SelectsPods) {
-		err = traffic.Join(err, in.Rollout().Errorf("its pod template hashes did not arrive, so the subsets may be stale").
-			WithHint("the controller tries again"))
-	}
-	return in, err
+	return asked, traffic.Join(experimentErr, routingErr, hashErr)
 }
 
 // stepDown returns the weight of a step that lowers it, if stable can take the traffic.
@@ -69,23 +48,23 @@ func (e *Engine) intent(c *call, asked request) (*traffic.Intent, error) {
 func (c *call) stepDown(weight int64) int64 {
 	ro := c.ro.Rollout
 	lower := int64(rollout.WeightAtStep(ro))
-	if lower >= weight || rollout.Aborting(ro) || ro.Status.PromoteFull || rollout.PodsConfirmed(ro, weight) ||
-		!c.stableCanTakeTraffic() {
+	if lower >= weight || ro.Status.PromoteFull || rollout.PodsConfirmed(ro, weight) || !c.stableCanTakeTraffic() {
 		return weight
 	}
 	return lower
 }
 
-// routing says whether the intent's header and mirror routes may exist.
-func routing(c *call, in *traffic.Intent) (traffic.Routing, error) {
+// routing says whether the header and mirror routes of the steps so far may exist.
+func routing(c *call, asked rollout.Request) (traffic.Routing, error) {
+	routes := rollout.Intent(c.ro.Rollout, 0, nil).Routes
 	mayBeZero := func(route traffic.Route) bool { return route.Percentage == 100 }
 	switch {
-	case len(in.Routes) == 0 || in.Routing == traffic.NoRoutes:
-		return in.Routing, nil
-	case c.readErr != nil && slices.ContainsFunc(in.Routes, mayBeZero):
+	case len(routes) == 0 || asked.Routing == traffic.NoRoutes:
+		return asked.Routing, nil
+	case c.readErr != nil && slices.ContainsFunc(routes, mayBeZero):
 		return traffic.NoRoutes, c.readErr
-	case in.Weight > 0: // The controller weights only a canary that has a pod.
-		return in.Routing, nil
+	case asked.Weight > 0: // The controller weights only a canary that has a pod.
+		return asked.Routing, nil
 	}
 	pods, err := c.replicaSets().Pods(c.lease.Context, c.ro.Rollout, c.ro.Status.CurrentPodHash)
 	switch {
@@ -95,7 +74,7 @@ func routing(c *call, in *traffic.Intent) (traffic.Routing, error) {
 		c.log.Debug("no header or mirror routes, as the canary has no available pod")
 		return traffic.NoRoutes, nil
 	}
-	return in.Routing, nil
+	return asked.Routing, nil
 }
 
 // replicaSets reads live, so it knows at least what the controller does.

@@ -8,7 +8,6 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/apply"
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/abort"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/store"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/service"
@@ -22,27 +21,22 @@ const scaleUpTime = 10 * time.Second
 // An abort always has one, which leaves the weights if there is an error.
 func (e *Engine) requestFor(c *call) (request, error) {
 	ro, ctx := c.ro.Rollout, c.lease.Context
-	asked := request{trigger: store.Watch, hashes: &traffic.Pair{Stable: ro.Status.StableRS, Canary: ro.Status.CurrentPodHash}}
-	sets := c.replicaSets()
-	if abort.Requested(ro) {
+	sets, aborted := c.replicaSets(), rollout.Aborted(ro)
+	if aborted {
 		sets = e.cachedReplicaSets(c.client, c.ro)
-		stable, err := sets.Pods(ctx, ro, ro.Status.StableRS)
-		if err == nil && abort.CheckStable(c.ro, stable) == nil {
-			asked.trigger = triggerFor(ro, stable, 0)
-			return asked, nil
-		}
 	}
-	pods, err := sets.Revisions(ctx, ro)
+	pods, err := c.ro.CountPods(ctx, sets)
 	switch {
-	case err != nil && abort.Requested(ro):
-		asked.lowest, asked.shortage = rollout.MaxWeight(ro), err
-		return asked, err
+	case err != nil && aborted:
+		return request{Request: rollout.KeepWeights(ro), trigger: store.Watch, shortage: err}, err
 	case err != nil:
 		return request{}, err
 	}
-	asked.trigger = triggerFor(ro, pods.Stable, rollout.DesiredWeight(ro, pods))
-	asked.shortage = c.ro.Config.CheckStable(ro, pods.Stable)
-	if !abort.Requested(ro) {
+	asked := request{trigger: store.NoCall, shortage: c.ro.Config.CheckStable(ro, pods.Stable)}
+	if rollout.ControllerCalls(ro, pods.Stable, rollout.DesiredWeight(ro, pods)) {
+		asked.trigger = store.Watch
+	}
+	if !aborted {
 		// The controller moves the Services before it calls. Until then they lead to other pods.
 		stableMoved, canaryMoved := c.servicesMoved()
 		if !stableMoved || ro.Status.Canary.Weights == nil && asked.shortage != nil {
@@ -51,26 +45,15 @@ func (e *Engine) requestFor(c *call) (request, error) {
 		if !canaryMoved {
 			pods.Canary = rollout.Pods{}
 		}
-		asked.withoutPods = pods.Canary.Available == 0
 	}
-	asked.weight = int32(rollout.DesiredWeight(ro, pods))
-	if asked.trigger == store.NoCall || rollout.Aborting(ro) || asked.withoutPods {
-		asked.lowest = c.ro.Config.LowestWeight(ro, pods)
-	}
+	asked.Request = c.ro.RequestFor(pods)
 	if step := rollout.CurrentStep(ro); step != nil && step.Experiment != nil && len(rollout.Checks(ro)) > 0 {
-		asked.experiments, err = rollout.ExperimentDestinations(ctx, c.client, ro)
+		asked.Experiments, err = rollout.ExperimentDestinations(ctx, c.client, ro)
 	}
 	if err != nil {
 		return request{}, err
 	}
 	return asked, nil
-}
-
-func triggerFor(ro *v1alpha1.Rollout, stable rollout.Pods, weight int64) store.Trigger {
-	if rollout.ControllerCalls(ro, stable, weight) {
-		return store.Watch
-	}
-	return store.NoCall
 }
 
 // servicesMoved reports for each side whether none of its Services still selects another revision.
@@ -88,33 +71,19 @@ func (c *call) servicesMoved() (stable, canary bool) {
 		in.Promoted || selects(in.Services.Canary, status.CurrentPodHash) && selects(in.PingPong.Canary, status.CurrentPodHash)
 }
 
-// withinStablePods returns the intent, or one that decreases no further than stable's pods allow.
-func (c *call) withinStablePods(in *traffic.Intent, lowest int64) *traffic.Intent {
-	if lowest <= in.Weight {
-		return in
-	}
-	limited := *in
-	limited.Weight, limited.IncreaseLimit, limited.Experiments = lowest, new(int64(0)), nil
-	routed := rollout.Weights(c.ro.Rollout).Canary
-	if routed.Weight > 0 { // The weight that stays needs the pods that it has.
-		limited.Hashes = &traffic.Pair{Stable: c.ro.Status.StableRS, Canary: routed.PodTemplateHash}
-	}
-	if routed.PodTemplateHash != in.Revision {
-		limited.Routing, limited.Revision = traffic.NoRoutes, "" // They would lead to the former canary.
-	}
-	if in.Aborting {
-		return &limited
-	}
-	// Stable's pods are no reason to keep the canary from more traffic.
+// wouldDecrease reports whether a request would take weight from the canary, if stable's pods allowed that.
+func (c *call) wouldDecrease(asked rollout.Request) bool {
+	asked.Lowest = 0
+	in := rollout.IntentFor(c.ro.Rollout, asked)
 	ops := apply.RouteOps(c.ro.Planner(in))
 	for _, entry := range apply.Preview(c.lease.Context, c.client.Watching(c.key), ops, apply.Options{DecreaseOnly: true}).Entries {
 		for _, split := range entry.Splits {
 			if split.Wanted.WithoutExperiments().CanaryWeight(in.Max) < split.Live.WithoutExperiments().CanaryWeight(in.Max) {
-				return &limited
+				return true
 			}
 		}
 	}
-	return in
+	return false
 }
 
 // awaitStable returns the wait of a canary that keeps weight because stable is short, or nil.
@@ -143,7 +112,7 @@ func (e *Engine) storeWeights(c *call, asked request, applied *store.Applied) er
 	ro, in := c.ro.Rollout, applied.Planner.Intent
 	weights := ro.Status.Canary.Weights.DeepCopy()
 	if applied.Done() && in.Weight <= applied.Requested && !ptr.Deref(applied.Wait, store.Wait{}).Hold {
-		weights = rollout.NewWeights(ro, asked.weight, asked.experiments)
+		weights = rollout.NewWeights(ro, int32(asked.Weight), asked.Experiments)
 	}
 	if weights == nil {
 		return nil

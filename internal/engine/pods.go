@@ -16,7 +16,9 @@ import (
 //
 // The controller itself asks for more than that after a rollback within
 // rollbackWindow, whose steps it skips. Pods are read only when a weight would increase.
-func (e *Engine) applyWithinPods(c *call, applied *store.Applied, ops []apply.Op, options apply.Options) apply.Result {
+func (e *Engine) applyWithinPods(
+	c *call, asked rollout.Request, applied *store.Applied, ops []apply.Op, options apply.Options,
+) apply.Result {
 	ro, in, applier := c.ro.Rollout, applied.Planner.Intent, e.applier(c.client, c.key)
 	if in.Weight == 0 || rollout.PodsConfirmed(ro, in.Weight) || applied.Wait != nil {
 		return applier.Apply(c.lease.Unbounded, ops, options)
@@ -24,14 +26,14 @@ func (e *Engine) applyWithinPods(c *call, applied *store.Applied, ops []apply.Op
 	var limited *traffic.Intent
 	var readErr error
 	options.MayIncrease = func() bool {
-		limited, applied.Wait, readErr = e.limitToPods(c, in)
+		limited, applied.Wait, readErr = e.limitToPods(c, asked)
 		return limited == nil && readErr == nil
 	}
 	// A live weight that is left over from another revision says nothing of what these pods can carry.
 	var result apply.Result
 	anotherRevision := rollout.Weights(ro).Canary.PodTemplateHash != ro.Status.CurrentPodHash
 	if anotherRevision {
-		limited, applied.Wait, readErr = e.limitToPods(c, in)
+		limited, applied.Wait, readErr = e.limitToPods(c, asked)
 	}
 	if limited == nil {
 		result = applier.Apply(c.lease.Unbounded, ops, options)
@@ -48,17 +50,17 @@ func (e *Engine) applyWithinPods(c *call, applied *store.Applied, ops []apply.Op
 }
 
 // limitToPods returns the intent with a limit and the reason for it, or nil if the canary can carry its weight.
-func (e *Engine) limitToPods(c *call, in *traffic.Intent) (*traffic.Intent, *store.Wait, error) {
+func (e *Engine) limitToPods(c *call, asked rollout.Request) (*traffic.Intent, *store.Wait, error) {
 	ro := c.ro.Rollout
 	pods, err := c.replicaSets().Pods(c.lease.Context, ro, ro.Status.CurrentPodHash)
 	limit, short := rollout.CanaryLimit(ro, pods)
-	if err != nil || !short || limit >= in.Weight {
+	if err != nil || !short || limit >= asked.Weight {
 		return nil, nil, err
 	}
 	c.log.Debug("limiting the weight to the canary's pods", "available", pods.Available, "limit", limit)
 	cause := fmt.Errorf("the canary has %d of %d available pods, so its weight does not increase past %d",
 		pods.Available, rollout.CanaryReplicas(ro), limit)
-	wait := &store.Wait{Reason: rollout.ReasonAwaitingCanaryPods, Message: fmt.Sprintf("%s: %v", in.Rollout(), cause)}
+	wait := &store.Wait{Reason: rollout.ReasonAwaitingCanaryPods, Message: fmt.Sprintf("%s: %v", rollout.Ref(ro), cause)}
 
 	// Success lets the controller shrink stable as if the weight had moved. But it must first create the canary's pods.
 	if rollout.Canary(ro).DynamicStableScale && pods.Desired >= rollout.CanaryReplicas(ro) {
@@ -74,9 +76,8 @@ func (e *Engine) limitToPods(c *call, in *traffic.Intent) (*traffic.Intent, *sto
 			return nil, nil, nil // Stable is about to shrink, so the traffic has to leave it.
 		}
 	}
-	limited := *in
-	limited.IncreaseLimit = &limit
-	return &limited, wait, nil
+	asked.IncreaseLimit = &limit
+	return rollout.IntentFor(ro, asked), wait, nil
 }
 
 func (c *call) stableCanTakeTraffic() bool {

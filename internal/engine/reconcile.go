@@ -13,7 +13,6 @@ import (
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/apply"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/batch"
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/abort"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/drift"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/lock"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/store"
@@ -36,7 +35,7 @@ const (
 
 // enqueue asks for a reconcile. An abort has a queue of its own, so that it never waits behind other work.
 func (e *Engine) enqueue(key types.NamespacedName, delay time.Duration) {
-	if ro := e.store.Rollout(key); ro != nil && abort.Requested(ro.Rollout) {
+	if ro := e.store.Rollout(key); ro != nil && rollout.Aborted(ro.Rollout) {
 		e.aborts.AddAfter(key, delay)
 	} else {
 		e.reconciles.AddAfter(key, max(delay, callDelay))
@@ -60,7 +59,7 @@ func (e *Engine) reconcile(ctx context.Context, key types.NamespacedName, aborts
 	if !e.mayRoute(ro) {
 		return 0, nil
 	}
-	if abort.Requested(ro.Rollout) != aborts {
+	if rollout.Aborted(ro.Rollout) != aborts {
 		e.enqueue(key, 0)
 		return 0, nil
 	}
@@ -86,7 +85,7 @@ func (e *Engine) mayRoute(ro *store.Rollout) bool {
 			rollout.Condition(ro.Rollout, v1alpha1.InvalidSpec).Type == ""
 	// Until its first pods are all there, the objects may lead to the Deployment that the Rollout replaces.
 	installing := last == nil && rollout.Promoted(ro.Rollout) && ro.Status.Canary.Weights == nil
-	return abort.Requested(ro.Rollout) || accepted && !installing
+	return rollout.Aborted(ro.Rollout) || accepted && !installing
 }
 
 // needsRouting reports whether a Rollout's traffic may lag behind it, with no call to come. It reads little.
@@ -94,7 +93,7 @@ func (e *Engine) needsRouting(ctx context.Context, ro *store.Rollout, last *stor
 	in := last.Planner.Intent
 	unchanged := in != nil && last.Rollout.Generation == ro.Generation &&
 		last.Rollout.Status.StableRS == ro.Status.StableRS && last.Rollout.Status.CurrentPodHash == ro.Status.CurrentPodHash
-	aborted, stored := abort.Requested(ro.Rollout), rollout.Weights(ro.Rollout).Canary
+	aborted, stored := rollout.Aborted(ro.Rollout), rollout.Weights(ro.Rollout).Canary
 	switch {
 	case last.Trigger != store.Call && !last.Settled(),
 		aborted && (!unchanged || !in.Aborting || !in.AtRest() || !last.Done()):
@@ -115,7 +114,7 @@ func (e *Engine) needsRouting(ctx context.Context, ro *store.Rollout, last *stor
 
 // findDrift compares the objects with the last result, if one of them has changed since.
 func (e *Engine) findDrift(ctx context.Context, ro *store.Rollout, last *store.Applied) ([]traffic.Ref, error) {
-	if !last.Done() || abort.Requested(ro.Rollout) && !last.Planner.Intent.Aborting {
+	if !last.Done() || rollout.Aborted(ro.Rollout) && !last.Planner.Intent.Aborting {
 		return nil, nil
 	}
 	due, wait := e.drift.TakeDue(ro.Key())
@@ -157,7 +156,7 @@ func (e *Engine) mayRepair(c *call, drifted []traffic.Ref) bool {
 // routeStored does under the Rollout's lock what a call would do. last is the result that drifted was found against.
 func (e *Engine) routeStored(ctx context.Context, ro *store.Rollout, last *store.Applied, drifted []traffic.Ref) error {
 	key, priority, writes := ro.Key(), lock.Reconcile, batch.Normal
-	if abort.Requested(ro.Rollout) {
+	if rollout.Aborted(ro.Rollout) {
 		priority, writes = lock.Abort, batch.Urgent
 	}
 	if writes == batch.Normal || last.Drained() && len(drifted) == 0 && last.Planner.Intent.Aborting {
@@ -176,7 +175,7 @@ func (e *Engine) routeStored(ctx context.Context, ro *store.Rollout, last *store
 		return err
 	}
 	c.ro = e.store.Rollout(key)
-	if !e.mayRoute(c.ro) || abort.Requested(c.ro.Rollout) != abort.Requested(ro.Rollout) ||
+	if !e.mayRoute(c.ro) || rollout.Aborted(c.ro.Rollout) != rollout.Aborted(ro.Rollout) ||
 		len(drifted) > 0 && e.store.Last(c.ro) != last {
 		e.compareAfter(key, 0) // What was seen is out of date.
 		return nil
@@ -204,7 +203,7 @@ func (e *Engine) routeUnasked(c *call, asked request) error {
 	if c.lease.Preempted() {
 		return lock.ErrPreempted
 	}
-	c.log.Debug("routed without a call", "weight", asked.weight, "error", applied.Err)
+	c.log.Debug("routed without a call", "weight", asked.Weight, "error", applied.Err)
 	e.status.Warn(c.key, applied.Err)
 	step := rollout.CurrentStep(c.ro.Rollout)
 	switch {

@@ -24,7 +24,8 @@ func (e *Engine) SetWeight(
 	ctx context.Context, ro *v1alpha1.Rollout, weight int32, experiments []v1alpha1.WeightDestination,
 ) error {
 	e.noteCall(ro)
-	asked := request{weight: weight, experiments: experiments, hashes: e.calls.takeHashes(rollout.Key(ro))}
+	asked := request{Request: rollout.NewRequest(ro, weight, experiments)}
+	asked.Hashes = e.calls.takeHashes(rollout.Key(ro))
 	priority := lock.Call
 	if rollout.Aborting(ro) {
 		priority = lock.Abort
@@ -89,20 +90,20 @@ func (e *Engine) answer(c *call, applied *store.Applied) error {
 // route plans, writes and holds, in that order. Only the wait after a promotion comes before its write.
 func (e *Engine) route(c *call, asked request, last *store.Applied) *store.Applied {
 	applied := &store.Applied{Rollout: c.ro, Trigger: asked.trigger}
-	applied.Requested = min(max(int64(asked.weight), 0), rollout.MaxWeight(c.ro.Rollout))
+	applied.Requested = min(max(asked.Weight, 0), rollout.MaxWeight(c.ro.Rollout))
 	if c.ro.ConfigErr != nil && last.LastRouters == nil && !rollout.Aborting(c.ro.Rollout) {
 		applied.Err = c.ro.ConfigErr
 		applied.SetResult(apply.Result{}, last)
 		return applied
 	}
-	in, intentErr := e.intent(c, asked)
-	applied.Planner = plannerFor(c.ro, c.withinStablePods(in, asked.lowest), last)
+	completed, intentErr := e.complete(c, asked.Request)
+	applied.Planner = plannerFor(c.ro, rollout.IntentFor(c.ro.Rollout, completed), last)
 	warnings, refusal := applied.Planner.Refusals()
 	e.status.Warn(c.key, warnings...)
 
 	options := apply.Options{First: last.LastFailedIncrease, Priority: c.priority}
 	options.Deadline, _ = c.lease.Context.Deadline()
-	if in.Aborting {
+	if asked.Aborting {
 		e.status.Warn(c.key, c.ro.ConfigErr, intentErr, refusal)
 		applied.SetResult(e.applyAbort(c, applied, last, options), last)
 		e.checks.CancelPromotion(c.key)
@@ -111,7 +112,7 @@ func (e *Engine) route(c *call, asked request, last *store.Applied) *store.Appli
 		options.DecreaseOnly = applied.Err != nil
 		ops := apply.RouteOps(applied.Planner)
 		applied.Wait = e.deferReturnToStable(c, applied.Planner, ops, last)
-		applied.SetResult(e.applyWithinPods(c, applied, ops, options), last)
+		applied.SetResult(e.applyWithinPods(c, completed, applied, ops, options), last)
 	}
 	if applied.Err != nil || applied.Wait != nil || c.lease.Preempted() {
 		return applied

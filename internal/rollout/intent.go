@@ -11,8 +11,8 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// Intent says where traffic should go at this weight. Its Routing assumes that
-// the canary has a pod, and it has no Hashes.
+// Intent is the part of IntentFor that follows from the Rollout and a weight. Its
+// Routing assumes that the canary has a pod, and it has no Hashes.
 func Intent(ro *v1alpha1.Rollout, weight int32, destinations []v1alpha1.WeightDestination) *traffic.Intent {
 	canary := Canary(ro)
 	in := &traffic.Intent{

@@ -109,6 +109,12 @@ func WeightAtStep(ro *v1alpha1.Rollout) int32 {
 // Promoted reports whether the wanted revision is the stable one.
 func Promoted(ro *v1alpha1.Rollout) bool { return ro.Status.StableRS == ro.Status.CurrentPodHash }
 
+// Aborted reports whether a Rollout is aborted and has a stable revision to return to.
+func Aborted(ro *v1alpha1.Rollout) bool {
+	updating := ro.Status.StableRS != "" && !Promoted(ro)
+	return ro.Status.Abort && updating && ro.DeletionTimestamp == nil
+}
+
 // Aborting reports an abort, or a return to the stable revision that traffic has yet to follow.
 func Aborting(ro *v1alpha1.Rollout) bool {
 	last := Weights(ro)

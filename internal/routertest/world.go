@@ -138,8 +138,7 @@ func Planner(t *testing.T, ro *v1alpha1.Rollout) plan.Planner {
 			experiments = append(experiments, v1alpha1.WeightDestination{ServiceName: template.Name, Weight: *template.Weight})
 		}
 	}
-	in := rollout.Intent(ro, rollout.WeightAtStep(ro), experiments)
-	in.Hashes = &traffic.Pair{Stable: ro.Status.StableRS, Canary: ro.Status.CurrentPodHash}
+	in := rollout.IntentFor(ro, rollout.NewRequest(ro, rollout.WeightAtStep(ro), experiments))
 	cfg, err := config.Loader{Name: config.LoaderFor(ro).Name, Routers: Routers}.Load(ro)
 	must(t, err)
 	return cfg.Planner(in)

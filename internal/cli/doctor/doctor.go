@@ -12,6 +12,7 @@ import (
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/bluegreen"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/store"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/kube"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
@@ -65,6 +66,9 @@ type exam struct {
 	*Doctor
 	Report
 	ro *v1alpha1.Rollout
+	// pods are counted only for a canary with trafficRouting.
+	pods    rollout.Revisions
+	podsErr error
 }
 
 // begin opens the examination of a Rollout, and reports whether it decodes.
@@ -110,14 +114,14 @@ func (d *Doctor) Examine(ctx context.Context, stored resource.Object) Report {
 
 func (e *exam) checkRouting(ctx context.Context, home home, loader config.Loader) {
 	loader.CrossNamespace = e.checkRegistered(ctx, home, loader.Name).CrossNamespace
-	cfg, err := loader.Load(e.ro)
-	e.addErrOrOK("config", err, "it decodes")
+	ro := store.Load(loader, e.ro)
+	e.addErrOrOK("config", ro.ConfigErr, "it decodes")
 	e.checkVersion(ctx, home)
-	e.checkPermissions(ctx, home.namespace, cfg)
-	if err == nil {
-		e.checkObjects(ctx, cfg)
-		e.checkAhead(ctx, cfg)
-		e.checkMetadata(ctx, cfg)
+	e.checkPermissions(ctx, home.namespace, ro.Config)
+	if ro.ConfigErr == nil {
+		e.checkObjects(ctx, ro)
+		e.checkAhead(ctx, ro.Config)
+		e.checkMetadata(ctx, ro.Config)
 	}
 	e.checkCondition()
 }

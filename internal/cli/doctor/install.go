@@ -7,17 +7,15 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"sigs.k8s.io/yaml"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/cluster"
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/preview"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/store"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/kube"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
@@ -158,13 +156,12 @@ func (e *exam) checkBeforeSwitch(ctx context.Context, home home, loader config.L
 	e.add(Note, "plugin", fmt.Sprintf("by its location, %s in %s/argo-rollouts-config is not Lanekeeper",
 		loader.Name, home.namespace), "to switch, point location at Lanekeeper's binary, and restart the controller")
 	first := len(e.Findings)
-	cfg, err := loader.Load(e.ro)
-	e.addErrOrOK("config", err, "it decodes")
-	e.checkPermissions(ctx, home.namespace, cfg)
-	if err == nil {
-		stage := preview.Stage{Rollout: e.ro, Weight: rollout.WeightAtStep(e.ro)}
-		outcome := preview.NewStore(e.Client).Play(ctx, cfg, stage, time.Now())
-		e.addErrOrOK("objects", traffic.Join(append(outcome.Warnings, outcome.Err)...), "they can be routed")
+	ro := store.Load(loader, e.ro)
+	e.addErrOrOK("config", ro.ConfigErr, "it decodes")
+	e.checkPermissions(ctx, home.namespace, ro.Config)
+	if ro.ConfigErr == nil {
+		planned, err := cluster.Compare(ctx, e.Client, ro.Select(ctx, e.Client), cluster.StepRequest(e.ro))
+		e.addErrOrOK("objects", traffic.Join(append(planned.Warnings, err)...), "they can be routed")
 	}
 	for i := first; i < len(e.Findings); i++ {
 		finding := &e.Findings[i]

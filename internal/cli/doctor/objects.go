@@ -9,9 +9,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/apply"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/cluster"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/preview"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/abort"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/store"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
@@ -20,34 +21,41 @@ import (
 
 // checkObjects compares each object with the last reconcile that succeeded and
 // with the current step. Between two reconciles either is right.
-func (e *exam) checkObjects(ctx context.Context, cfg config.Config) {
-	live, last := preview.NewStore(e.Client), rollout.Weights(e.ro)
-	play := func(stage preview.Stage) preview.Outcome {
-		return preview.NewStore(live).Play(ctx, cfg, stage, time.Now())
+func (e *exam) checkObjects(ctx context.Context, ro *store.Rollout) {
+	live, last := plan.NewView(e.Client), rollout.Weights(e.ro)
+	ro = ro.Select(ctx, live)
+	wanted, err := cluster.Compare(ctx, live, ro, cluster.StepRequest(e.ro))
+	for _, ref := range preview.Services(e.ro) {
+		_, missing := live.Get(ctx, ref)
+		err = traffic.Join(err, missing)
 	}
-	wanted := play(preview.Stage{Rollout: e.ro, Weight: rollout.WeightAtStep(e.ro), Experiments: last.Additional})
-	routed := play(preview.Stage{Rollout: e.ro, Weight: last.Canary.Weight, Experiments: last.Additional})
-	e.addErr(Fault, "objects", wanted.Err)
+	e.addErr(Fault, "objects", err)
 	e.addErr(Warning, "objects", traffic.Join(wanted.Warnings...))
-	// What differs between the two ends of an update is what the plugin writes.
-	full, promoted := play(preview.AtWeight(e.ro, int32(rollout.MaxWeight(e.ro)))), play(preview.Promotion(e.ro))
+	asked := rollout.NewRequest(e.ro, last.Canary.Weight, last.Additional)
+	if e.podsErr == nil || asked.Weight == 0 {
+		asked.Routing = ro.RequestFor(e.pods).Routing
+	}
+	routed, _ := cluster.Compare(ctx, live, ro, asked)
+	full, promoted := preview.NewStore(live), preview.NewStore(live)
+	full.Play(ctx, ro.Config, preview.AtWeight(e.ro, int32(rollout.MaxWeight(e.ro))), e.started)
+	promoted.Play(ctx, ro.Config, preview.Promotion(e.ro), e.started)
 
-	for _, step := range wanted.Steps {
-		before := stepOf(routed, step.Ref)
+	for i, step := range wanted.Entries {
+		step.Live, _ = live.Get(ctx, step.Ref)
 		switch {
+		case step.Err != nil, step.Live == nil && !step.Changed: // It has its finding.
+			continue
 		case step.Live == nil && e.ro.Status.Canary.Weights == nil:
 			e.add(Note, "objects", step.String()+" is not made yet", "wait until the Rollout has available pods")
 		case step.Live == nil:
 			e.add(Fault, "objects", step.String()+" is missing",
 				"the plugin makes it at the next reconcile, once the other faults are corrected")
-		case abort.Requested(e.ro):
-			e.checkAborted(ctx, cfg, step, stepOf(play(preview.Stage{Rollout: e.ro, Weight: 1}), step.Ref))
+		case rollout.Aborted(e.ro):
+			e.checkAborted(ro, step)
 		default:
-			e.checkWeights(ctx, step, before)
+			e.checkWeights(step.Change, routed.Entries[i])
 		}
-		owned := ownedPaths(step.Kind, stepOf(full, step.Ref), stepOf(promoted, step.Ref))
-		writers := e.Client.Writers(step.Live, owned)
-		if len(writers) > 0 {
+		if writers := e.Client.Writers(step.Live, ownedPaths(ctx, step.Ref, full, promoted)); len(writers) > 0 {
 			e.add(Note, "writers", step.String()+": the routed fields are also managed by "+strings.Join(writers, ", "),
 				"if that is a GitOps tool, give it an ignore rule, "+
 					"or a sync resets the weights until they are repaired")
@@ -74,15 +82,15 @@ func (e *exam) checkAhead(ctx context.Context, cfg config.Config) {
 }
 
 // checkWeights takes an object's plan for the current step, and that for the last reconcile.
-func (e *exam) checkWeights(ctx context.Context, step, before plan.Change) {
-	lacking := e.lackingRoutes(ctx, before)
+func (e *exam) checkWeights(step plan.Change, before apply.Entry) {
+	lacking := lackingRoutes(before.Change)
 	switch {
 	case len(lacking) > 0 && (step.Settled() || before.Settled()):
 		e.addDrift(step, "it lacks route "+strings.Join(lacking, ", ")+" as the steps ask for it")
 	case step.Settled():
 		step.Routes = step.LiveRoutes
 		e.ok("weights", "%s: %s", step, step.Summary())
-	case before.Live != nil && before.Settled():
+	case before.Err == nil && before.Settled():
 		e.add(Note, "weights", fmt.Sprintf("%s: %s, and the step wants %s", step, before.Summary(), step.Summary()),
 			"wait for the step's pods; any other cause is a finding of its own")
 	case e.isHeld():
@@ -100,64 +108,38 @@ func (e *exam) addDrift(step plan.Change, drift string) {
 }
 
 // checkAborted expects no traffic on the canary, and then stable's hash in the canary subset.
-// weighted is the plan for an abort that has not reached weight 0.
-func (e *exam) checkAborted(ctx context.Context, cfg config.Config, step, weighted plan.Change) {
-	var weight int64
-	for _, split := range step.Splits {
-		weight = max(weight, split.Live.CanaryWeight(rollout.MaxWeight(e.ro)))
-	}
-	sends := step.String() + " still sends the aborted canary traffic"
-	moves := "the plugin moves it by itself if it runs; otherwise run " + e.abortCommand()
+func (e *exam) checkAborted(ro *store.Rollout, step apply.Entry) {
+	undrained := store.CheckDrained(rollout.MaxWeight(e.ro), step)
+	awaitsStable := e.podsErr == nil && ro.RequestFor(e.pods).Lowest > 0
 	switch {
-	case len(step.LiveRoutes) > 0:
-		e.add(Fault, "weights", fmt.Sprintf("%s (route %s)", sends, strings.Join(step.LiveRoutes, ", ")), moves)
-	case step.Settled():
-		e.ok("weights", "%s: %s", step, step.Summary())
-	case step.Kind.SelectsPods && weighted.Settled():
+	case undrained == nil && step.Settled():
+		e.ok("weights", "%s: %s", step.Ref, step.Summary())
+	case step.Kind.SelectsPods && step.Direction != traffic.Prerequisite:
 		e.add(Note, "weights", step.String()+": the canary subset still selects the canary's pods",
 			"it gets stable's hash once the weights are 0; if this lasts, run "+e.abortCommand())
-	case step.Kind.SelectsPods || weight == 0:
-		e.addDrift(step, mismatch(step))
+	case undrained == nil:
+		e.addDrift(step.Change, mismatch(step.Change))
+	case !awaitsStable || len(step.LiveRoutes) > 0:
+		e.add(Fault, "weights", undrained.Error(),
+			"the plugin moves the traffic by itself if it runs; otherwise run "+e.abortCommand())
 	default:
-		sends += fmt.Sprintf(" (weight %d)", weight)
-		stable, err := e.pods(ctx, e.ro.Status.StableRS)
-		if err != nil || abort.CheckStable(&store.Rollout{Rollout: e.ro, Config: cfg}, stable) == nil {
-			e.add(Fault, "weights", sends, moves)
-			return
-		}
 		level, wait := Fault, "the weights stay until it has those of minStableAvailable"
 		if rollout.Canary(e.ro).DynamicStableScale {
 			level, wait = Warning, "the weights go down as the controller scales it up"
 		}
-		e.add(level, "weights", fmt.Sprintf("%s, as stable has only %d available pods", sends, stable.Available),
+		e.add(level, "weights", fmt.Sprintf("%v, as stable has only %d available pods", undrained, e.pods.Stable.Available),
 			wait+"; to move the traffic anyway, run "+e.abortCommand()+" --force")
 	}
 }
 
-func stepOf(outcome preview.Outcome, ref traffic.Ref) plan.Change {
-	for _, step := range outcome.Steps {
-		if step.Ref == ref {
-			return step
-		}
-	}
-	return plan.Change{}
-}
-
-// lackingRoutes names the header and mirror routes that are absent or altered. A canary with no pod rightly has none.
-func (e *exam) lackingRoutes(ctx context.Context, change plan.Change) []string {
+// lackingRoutes names the header and mirror routes that are absent or altered.
+func lackingRoutes(change plan.Change) []string {
 	exists := func(name string) bool { return slices.Contains(change.LiveRoutes, name) }
 	lacking := slices.DeleteFunc(slices.Clone(change.Routes), exists)
 	if len(lacking) == 0 && change.Settled() && change.Direction == traffic.Increase {
-		lacking = change.Routes
+		return change.Routes
 	}
-	if len(lacking) == 0 {
-		return nil
-	}
-	canary, err := e.pods(ctx, e.ro.Status.CurrentPodHash)
-	if canary.Available > 0 || err != nil && rollout.Weights(e.ro).Canary.Weight > 0 {
-		return lacking
-	}
-	return nil
+	return lacking
 }
 
 func mismatch(step plan.Change) string {
@@ -169,12 +151,12 @@ func mismatch(step plan.Change) string {
 	return "it is not as planned"
 }
 
-func ownedPaths(kind *traffic.Kind, a, b plan.Change) [][]string {
-	var paths [][]string
-	if a.Next != nil && b.Next != nil {
-		for _, difference := range preview.Diff(kind, a.Next, b.Next) {
-			paths = append(paths, difference.Path)
-		}
+// ownedPaths returns the fields that the plugin writes: those that differ between the two ends of an update.
+func ownedPaths(ctx context.Context, ref traffic.Ref, full, promoted traffic.Reader) (paths [][]string) {
+	before, _ := full.Get(ctx, ref)
+	after, _ := promoted.Get(ctx, ref)
+	for _, difference := range preview.Diff(ref.Kind, before, after) {
+		paths = append(paths, difference.Path)
 	}
 	return paths
 }

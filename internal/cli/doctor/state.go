@@ -38,17 +38,13 @@ func (e *exam) checkState(ctx context.Context) {
 	}
 }
 
-func (e *exam) pods(ctx context.Context, hash string) (rollout.Pods, error) {
-	return rollout.ReplicaSets{Reader: e.Client, Selector: e.Client}.Pods(ctx, e.ro, hash)
-}
-
 func (e *exam) checkPods(ctx context.Context) {
-	ro, strategy := e.ro, rollout.Canary(e.ro)
-	stable, err := e.pods(ctx, ro.Status.StableRS)
-	if err != nil {
-		e.addErr(Warning, "pods", err)
+	e.pods, e.podsErr = rollout.ReplicaSets{Reader: e.Client, Selector: e.Client}.Revisions(ctx, e.ro)
+	if e.podsErr != nil {
+		e.addErr(Warning, "pods", e.podsErr)
 		return
 	}
+	ro, strategy, stable := e.ro, rollout.Canary(e.ro), e.pods.Stable
 	most, weight := rollout.MaxWeight(ro), int64(rollout.WeightAtStep(ro))
 	needed := (most - weight) * rollout.Replicas(ro) / most
 	short := fmt.Sprintf("stable has %d of the %d available pods that its share needs", stable.Available, needed)
@@ -60,11 +56,7 @@ func (e *exam) checkPods(ctx context.Context) {
 	default: // The plugin routes without the controller, and the check of the weights covers that.
 		e.add(Warning, "pods", short, remedy)
 	}
-	if rollout.Promoted(ro) || ro.Status.Abort || rollout.WeightAtStep(ro) == 0 {
-		return
-	}
-	canary, err := e.pods(ctx, ro.Status.CurrentPodHash)
-	if err == nil && canary.Available == 0 {
+	if weight > 0 && e.pods.Canary.Available == 0 {
 		e.add(Warning, "pods", "the canary has no available pod, so it gets no traffic",
 			"if this lasts, look at the pods of revision "+ro.Status.CurrentPodHash)
 	}

@@ -2,7 +2,6 @@
 package emergency
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -117,14 +116,9 @@ func (r *run) abort(ctx context.Context, stored resource.Object, report *Report)
 		return err
 	}
 	ro := cluster.Load(decoded, r.CrossNamespace).Select(ctx, r.Client)
-	shortage := r.checkStable(ctx, ro)
-	// The cluster is left empty, so each entry is found by its UID and keeps the name that the plugin gave it.
-	in := abort.Intent(decoded, "", 0)
-	if shortage != nil {
-		in = abort.KeepWeights(decoded, "")
-	}
+	asked, shortage := r.request(ctx, ro)
 	report.Result = abort.Apply(ctx, r.applier(decoded), abort.Request{
-		Rollout: ro, Planner: ro.Planner(in),
+		Rollout: ro, Planner: ro.Planner(rollout.IntentFor(decoded, asked)),
 		Recorded: func(context.Context) ([]traffic.Ref, error) { return r.recorded(decoded), nil },
 		Options:  apply.Options{DecreaseOnly: shortage != nil, Priority: batch.Urgent},
 	})
@@ -140,7 +134,7 @@ func outcomeFor(ro *v1alpha1.Rollout) Outcome {
 	aborted.Status.Abort = true
 	reverted := rollout.Promoted(ro) && rollout.Aborting(ro)
 	switch {
-	case !abort.Requested(&aborted) && !reverted:
+	case !rollout.Aborted(&aborted) && !reverted:
 		return NoUpdate
 	case !config.LoaderFor(ro).Uses(ro):
 		return NotOurs
@@ -176,21 +170,27 @@ func (r *run) setAbort(ctx context.Context, ro *v1alpha1.Rollout) (*v1alpha1.Rol
 	return ro, NoUpdate, nil
 }
 
-// checkStable returns why the weights must stay, or nil.
-func (r *run) checkStable(ctx context.Context, ro *store.Rollout) error {
+// request returns what the plugin would write for the abort, and why that leaves the canary some weight, if it does.
+func (r *run) request(ctx context.Context, ro *store.Rollout) (asked rollout.Request, shortage error) {
 	if r.Force {
-		return nil
+		return rollout.NewRequest(ro.Rollout, 0, nil), nil
 	}
 	const force = "or give --force to move the traffic anyway"
-	stable, err := rollout.ReplicaSets{Reader: r.Client, Selector: r.Client}.Pods(ctx, ro.Rollout, ro.Status.StableRS)
-	if cause, ok := errors.AsType[*traffic.ObjectError](err); ok {
-		return rollout.Ref(ro.Rollout).
-			Errorf("the weights stay, as stable's pods cannot be counted (%s: %v)", cause.Ref, cause.Cause).
-			WithHint("correct that, %s", force)
+	pods, err := ro.CountPods(ctx, rollout.ReplicaSets{Reader: r.Client, Selector: r.Client})
+	if err != nil {
+		if cause, ok := errors.AsType[*traffic.ObjectError](err); ok {
+			err = fmt.Errorf("%s: %v", cause.Ref, cause.Cause) //nolint:errorlint // Its remedy would replace this one.
+		}
+		return rollout.KeepWeights(ro.Rollout), rollout.Ref(ro.Rollout).
+			Errorf("the weights stay, as the pods cannot be counted (%w)", err).WithHint("correct that, %s", force)
 	}
-	return cluster.WithRemedy(cmp.Or(err, abort.CheckStable(ro, stable)),
+	asked = ro.RequestFor(pods)
+	if asked.Lowest == 0 {
+		return asked, nil
+	}
+	return asked, cluster.WithRemedy(ro.CheckStable(pods.Stable),
 		fmt.Sprintf("it has %d, so make the pods of revision %s ready and run this again, %s",
-			stable.Available, ro.Status.StableRS, force))
+			pods.Stable.Available, ro.Status.StableRS, force))
 }
 
 func (r *run) applier(ro *v1alpha1.Rollout) apply.Applier {

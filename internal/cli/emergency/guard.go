@@ -8,7 +8,6 @@ import (
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/apply"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/batch"
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/abort"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/record"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
@@ -56,7 +55,7 @@ func (g guardedWriter) check(ctx context.Context) error {
 	live, err := rollout.Get(ctx, g.read, rollout.Key(g.aborted))
 	over := errors.Is(err, traffic.ErrNotFound)
 	if err == nil {
-		toStable := abort.Requested(live) || rollout.Promoted(live)
+		toStable := rollout.Aborted(live) || rollout.Promoted(live)
 		over = !toStable || live.UID != g.aborted.UID || live.Status.StableRS != g.aborted.Status.StableRS
 	}
 	if !over {

@@ -2,7 +2,6 @@ package emergency
 
 import (
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -20,30 +19,14 @@ import (
 // judge returns nil only if no object sends the canary any traffic.
 // shortage is why the weights were kept, if they were.
 func (r *run) judge(ro *store.Rollout, result apply.Result, shortage error) error {
-	var errs []error
-	weighted := false
-	for _, entry := range result.Entries {
-		weight := apply.Result{Entries: []apply.Entry{entry}}.CanaryWeight(rollout.MaxWeight(ro.Rollout))
-		unwritten := entry.Changed && !entry.Wrote() && entry.Direction == traffic.Decrease
-		switch {
-		case entry.Err != nil:
-			errs, weighted = append(errs, entry.Err), true
-		case entry.Kind.SelectsPods:
-		case weight > 0 && shortage != nil:
-			weighted = true
-			errs = append(errs, fmt.Errorf("%s: it still gives the canary weight %d", entry.Ref, weight))
-		case weight > 0 || unwritten:
-			errs = append(errs, entry.Errorf("it still sends traffic to the canary").
-				WithHint("correct what the warnings name and run this again, or edit it by hand"))
-		}
+	errs := []error{store.CheckDrained(rollout.MaxWeight(ro.Rollout), result.Entries...)}
+	if errs[0] != nil {
+		errs = append(errs, shortage)
 	}
 	for _, warning := range result.Warnings {
 		if errors.Is(warning, errAbortOver) {
 			errs = append(errs, warning)
 		}
-	}
-	if weighted {
-		errs = append(errs, shortage)
 	}
 	return traffic.Join(append(errs, r.checkUnseen(ro, result), checkOtherRouters(ro.Rollout))...)
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/abort"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
@@ -33,14 +32,11 @@ type Outcome struct {
 // Play plans a stage, and keeps the results for the next one.
 func (s *Store) Play(ctx context.Context, cfg config.Config, stage Stage, now time.Time) Outcome {
 	ro := stage.Rollout
-	planner := cfg.Planner(rollout.Intent(ro, stage.Weight, stage.Experiments))
-	planner.Intent.Hashes = &traffic.Pair{Stable: ro.Status.StableRS, Canary: ro.Status.CurrentPodHash}
-	if abort.Requested(ro) {
-		planner.Intent.Hashes = abort.Intent(ro, "", int64(stage.Weight)).Hashes
-	}
+	asked := rollout.NewRequest(ro, stage.Weight, stage.Experiments)
 	if stage.withoutPods {
-		planner.Intent.Routing = traffic.NoRoutes // As the plugin does while the canary has no pod.
+		asked.Routing = traffic.NoRoutes
 	}
+	planner := cfg.Planner(rollout.IntentFor(ro, asked))
 	if reflect.DeepEqual(planner.Intent, s.played) { // Most steps only wait.
 		return Outcome{}
 	}

@@ -5,8 +5,9 @@ import (
 	"slices"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/apply"
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/abort"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/cluster"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/store"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
@@ -23,23 +24,19 @@ type Router struct {
 
 // routersOf reads each router's objects from a preview of the current step.
 func routersOf(ctx context.Context, read traffic.Reader, ro *store.Rollout, planned apply.Result) []Router {
-	keep := abort.KeepWeights(ro.Rollout, "")
-	found := planned
-	if !planned.WeightsKnown() {
-		// An abort finds the destinations by what they point at, also in an object that cannot be planned.
-		found = apply.Preview(ctx, read, apply.RouteOps(ro.Planner(keep)), apply.Options{DecreaseOnly: true})
-	}
 	routers := []Router{}
 	for _, router := range ro.Config.Routers {
-		own := planned.Of(router.Name())
-		if own.WeightsKnown() {
-			routers = append(routers, routerOf(router.Name(), own, keep.Max))
-			continue
+		own, known := planned.Of(router.Name()), true
+		if !own.WeightsKnown() {
+			// An abort finds the destinations by what they point at, also in an object that cannot be planned.
+			found, _ := cluster.Compare(ctx, read, ro, rollout.KeepWeights(ro.Rollout))
+			own = found.Of(router.Name())
+			known = !slices.ContainsFunc(own.Entries, func(entry apply.Entry) bool {
+				return !entry.Kind.SelectsPods && (len(entry.Splits) == 0 || entry.NotFound)
+			})
 		}
-		own = found.Of(router.Name())
-		described := routerOf(router.Name(), own, keep.Max)
-		unread := func(entry apply.Entry) bool { return len(entry.Splits) == 0 || entry.NotFound }
-		if slices.ContainsFunc(own.Entries, unread) {
+		described := routerOf(router.Name(), own, rollout.MaxWeight(ro.Rollout))
+		if !known {
 			described.Weight, described.LowestWeight = nil, nil
 		}
 		routers = append(routers, described)

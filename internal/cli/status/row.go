@@ -12,8 +12,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/apply"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/cluster"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/store"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/recovery"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
@@ -137,26 +137,29 @@ func (i Inspector) row(ctx context.Context, stored resource.Object) (row Row, us
 	if row.State == Updating || row.State == Paused {
 		row.Step = new(rollout.StepIndex(decoded))
 	}
-	in := intentOf(decoded)
-	row.Wanted = in.Weight
-	for _, experiment := range in.Experiments {
-		row.Wanted += experiment.Weight
+	asked := cluster.StepRequest(decoded)
+	asked.Aborting = false // That would hide errors.
+	row.Wanted = asked.Weight
+	for _, experiment := range asked.Experiments {
+		row.Wanted += int64(experiment.Weight)
 	}
 
 	read := i.Reader(ro.Key())
 	ro = ro.Select(ctx, read)
-	planner := ro.Planner(in)
-	planned := apply.Preview(ctx, read, apply.RouteOps(planner), apply.Options{DecreaseOnly: true})
+	planned, err := cluster.Compare(ctx, read, ro, asked)
 	row.Routers = routersOf(ctx, read, ro, planned)
 	row.Verified = verified(decoded, row)
 	row.Problems = append(row.Problems, reported(decoded)...)
-	_, refusal := planner.Refusals()
-	return row.with(ro.ConfigErr, refusal, planned.Err()), true
+	// With dynamicStableScale, an abort goes in steps.
+	if row.State == Aborted && len(row.Problems) == 0 && !rollout.Canary(decoded).DynamicStableScale {
+		err = traffic.Join(err, store.CheckDrained(row.MaxWeight, planned.Entries...))
+	}
+	return row.with(err), true
 }
 
 // with adds the errors that the plugin has not reported already.
-func (r Row) with(errs ...error) Row {
-	for _, err := range traffic.Flatten(errs...) {
+func (r Row) with(err error) Row {
+	for _, err := range traffic.Flatten(err) {
 		known := func(problem Problem) bool { return strings.Contains(problem.Message, err.Error()) }
 		if !slices.ContainsFunc(r.Problems, known) {
 			r.Problems = append(r.Problems, Problem{Type: Failure, Message: cluster.ForUser(err).Error()})
@@ -177,24 +180,6 @@ func stateOf(ro *v1alpha1.Rollout) State {
 		return Paused
 	}
 	return Updating
-}
-
-// intentOf is what the current step wants. It is never that of an abort, which would hide errors.
-func intentOf(ro *v1alpha1.Rollout) *traffic.Intent {
-	var weight int32
-	var experiments []v1alpha1.WeightDestination
-	if state := stateOf(ro); state == Updating || state == Paused {
-		weight = rollout.WeightAtStep(ro)
-		if step := rollout.CurrentStep(ro); step != nil && step.Experiment != nil {
-			experiments = rollout.Weights(ro).Additional
-		}
-	}
-	in := rollout.Intent(ro, weight, experiments)
-	in.Aborting = false
-	if ro.Status.StableRS != "" {
-		in.Hashes = &traffic.Pair{Stable: ro.Status.StableRS, Canary: ro.Status.CurrentPodHash}
-	}
-	return in
 }
 
 // verified is true only if the weight that was verified is still the wanted and the live one.

@@ -60,9 +60,10 @@ func CheckSafe(ctx context.Context, read rollout.ReplicaSets, ro *store.Rollout)
 	if ro.SelectErr != nil {
 		return ro.SelectErr
 	}
-	in := rollout.Intent(ro.Rollout, 0, nil)
-	in.Hashes, in.Aborting = &traffic.Pair{Stable: ro.Status.StableRS, Canary: ro.Status.CurrentPodHash}, false
-	if err := apply.Preview(ctx, read, apply.RouteOps(ro.Planner(in)), apply.Options{}).Err(); err != nil {
+	asked := rollout.NewRequest(ro.Rollout, 0, nil)
+	asked.Aborting = false
+	ops := apply.RouteOps(ro.Planner(rollout.IntentFor(ro.Rollout, asked)))
+	if err := apply.Preview(ctx, read, ops, apply.Options{}).Err(); err != nil {
 		return fmt.Errorf("%w. Until then, the objects that the Rollout no longer names keep their weights", err)
 	}
 	last := rollout.Weights(ro.Rollout).Canary

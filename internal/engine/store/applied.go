@@ -2,7 +2,7 @@ package store
 
 import (
 	"errors"
-	"slices"
+	"fmt"
 	"time"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/apply"
@@ -90,11 +90,27 @@ func (a *Applied) Done() bool {
 
 // Drained reports whether stable is known to have all the traffic.
 func (a *Applied) Drained() bool {
-	mayCarry := func(entry apply.Entry) bool {
-		return entry.Action == apply.Failed && !entry.NotFound ||
-			entry.Action == apply.Skipped && entry.Direction == traffic.Decrease
+	in := a.Planner.Intent
+	return in != nil && in.AtRest() && CheckDrained(in.Max, a.Result.Entries...) == nil
+}
+
+// CheckDrained returns an error for each object that still sends traffic to the canary, or may.
+// The plugin and every command judge an abort by it.
+func CheckDrained(maxWeight int64, entries ...apply.Entry) error {
+	var errs []error
+	for _, entry := range entries {
+		weight := apply.Result{Entries: []apply.Entry{entry}}.CanaryWeight(maxWeight)
+		unwritten := entry.Action == apply.Skipped && entry.Direction == traffic.Decrease
+		switch {
+		case entry.Err != nil && !entry.NotFound:
+			errs = append(errs, entry.Err)
+		case weight > 0:
+			errs = append(errs, fmt.Errorf("%s: it still gives the canary weight %d", entry.Ref, weight))
+		case unwritten:
+			errs = append(errs, fmt.Errorf("%s: it still has a route to the canary", entry.Ref))
+		}
 	}
-	return a.Planner.Intent != nil && a.Planner.Intent.AtRest() && !slices.ContainsFunc(a.Result.Entries, mayCarry)
+	return errors.Join(errs...)
 }
 
 // Settled reports whether every object is as planned, and nothing is awaited.
