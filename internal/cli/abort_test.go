@@ -200,3 +200,12 @@ func TestCommandsFollowTheCrossNamespacePolicy(t *testing.T) {
 		expectRun(t, 0, abortWeb)
 	})
 }
+
+func TestAbortFailsWhileTheCanarySubsetCannotBeWritten(t *testing.T) {
+	withSubsets(t, func(t *testing.T, c *enginetest.Cluster) {
+		allow := c.Intercept("patch destinationrules/web", kubetest.Refuse)
+		expectRun(t, 1, abortWeb, "canary 20 -> ", "warning: .*webhook denied", "error: DestinationRule shop/web: .*canary's pods")
+		allow()
+		expectRun(t, 0, abortWeb, "canary on new -> .*canary on old")
+	})
+}

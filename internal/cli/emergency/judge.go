@@ -19,9 +19,11 @@ import (
 // judge returns nil only if no object sends the canary any traffic.
 // shortage is why the weights were kept, if they were.
 func (r *run) judge(ro *store.Rollout, result apply.Result, shortage error) error {
-	errs := []error{store.CheckDrained(rollout.MaxWeight(ro.Rollout), result.Entries...)}
-	if errs[0] != nil {
-		errs = append(errs, shortage)
+	var errs []error
+	if undrained := store.CheckDrained(rollout.MaxWeight(ro.Rollout), result.Entries...); undrained != nil {
+		errs = append(errs, undrained, shortage)
+	} else if shortage == nil {
+		errs = append(errs, checkSubsets(result))
 	}
 	for _, warning := range result.Warnings {
 		if errors.Is(warning, errAbortOver) {
@@ -29,6 +31,17 @@ func (r *run) judge(ro *store.Rollout, result apply.Result, shortage error) erro
 		}
 	}
 	return traffic.Join(append(errs, r.checkUnseen(ro, result), checkOtherRouters(ro.Rollout))...)
+}
+
+// checkSubsets fails if a canary subset was not pointed at stable. A team's own route may lead there.
+func checkSubsets(result apply.Result) error {
+	for _, entry := range result.Entries {
+		if entry.Kind.SelectsPods && entry.Action == apply.Skipped && !entry.Settled() {
+			return entry.Errorf("its canary subset still selects the canary's pods, which the controller removes").
+				WithHint("correct what the warnings name, and run this again")
+		}
+	}
+	return nil
 }
 
 // checkUnseen fails if an object that was not found may carry the canary's traffic.
