@@ -66,6 +66,55 @@ func TestTheAbortCommandTakesAllUpdatesAndNeedsForceWhileStableLacksPods(t *test
 	expectSplits(t, ns, allRouters, canaryAt(0))
 }
 
+func TestTheAbortCommandHoldsAfterAFullPromotionAndFailsWithinTheRollbackWindow(t *testing.T) {
+	ns := parallel(t)
+	web := ns.Install(harness.App{Plugin: istioBlock, Steps: twoPauses, Canary: "scaleDownDelaySeconds: 1"}, meshService)
+	first := web.Get().Status.StableRS
+	// The controller tells a rollback by creation times, which have whole seconds.
+	time.Sleep(time.Until(ns.Get(harness.ReplicaSet, "web-"+first).GetCreationTimestamp().Add(time.Second)))
+	lift := ns.LimitReady("web:v2", 1)
+	web.Release("web:v2")
+	web.AwaitPaused(1)
+	web.PromoteFull()
+	expectOutput(t, ns.Operate("abort", "web"), 0, "gets no traffic")
+	lift()
+	web.AwaitAborted()
+	expect(t, "the stable revision", web.Get().Status.StableRS, first)
+
+	web.Retry()
+	web.PromoteFull()
+	ns.Await("the first revision's pods to go", func() error { return harness.Equal(replicas(ns, first), "0") })
+	ns.Patch(harness.RolloutKind, "web", `spec: {rollbackWindow: {revisions: 3}}`)
+	ns.LimitReady("web:v1", 1)
+	web.Release("web:v1")
+	ns.Await("the rollback", func() error { return harness.Equal(web.Get().Status.CurrentPodHash, first) })
+	expectOutput(t, ns.Operate("abort", "web"), 1, "erases the abort.*remove spec.rollbackWindow")
+	ns.Await("the abort to be erased", func() error { return harness.Equal(web.Get().Status.Abort, false) })
+	ns.Patch(harness.RolloutKind, "web", `spec: {rollbackWindow: null}`)
+	web.Poke()
+	expectOutput(t, ns.Operate("abort", "web"), 0, "gets no traffic")
+	web.AwaitAborted()
+}
+
+func TestTheAbortCommandFailsIfAPromotionOvertakesIt(t *testing.T) {
+	_, ns := isolated(t)
+	web := ns.Install(harness.App{Plugin: istioBlock, Steps: `[{setWeight: 20}, {pause: {}}]`}, meshService)
+	lift := ns.LimitReady("web:v2", 1)
+	web.Release("web:v2")
+	web.Promote()
+	// This stops the reconcile that promotes between its routing and its write of the status.
+	webhook := ns.HangStatusWhen(harness.RolloutKind, "web", "object.status.stableRS != oldObject.status.stableRS")
+	lift()
+	webhook.AwaitRequest()
+
+	ended := make(chan harness.Output)
+	go func() { ended <- ns.Operate("abort", "web") }()
+	ns.AwaitSplit(harness.Istio("mesh", "main"), canaryAt(0))
+	webhook.Release()
+	expectOutput(t, <-ended, 1, "was promoted")
+	web.AwaitHealthy()
+}
+
 func TestTheCleanupCommandRevertsADeletedRolloutAfterAnUninstall(t *testing.T) {
 	// Not parallel: another test's plugin may clean up after any deleted Rollout.
 	controller := cluster.StartController(t, harness.ControllerOptions{})

@@ -209,3 +209,59 @@ func TestAbortFailsWhileTheCanarySubsetCannotBeWritten(t *testing.T) {
 		expectRun(t, 0, abortWeb, "canary on new -> .*canary on old")
 	})
 }
+
+func TestAbortCallsOffAFullPromotion(t *testing.T) {
+	for _, status := range []string{"promoteFull: true", "promoteFull: true, abort: true, abortedAt: '2000-01-01T00:00:00Z'"} {
+		midUpdate(t, func(t *testing.T, c *enginetest.Cluster) {
+			c.Patch("rollouts/web", "status: {"+status+"}")
+			expectRun(t, 0, abortWeb, "set status.abort", "gets no traffic")
+			if status := c.Rollout("web").Status; !status.Abort || status.PromoteFull {
+				t.Errorf("abort is %t, and promoteFull %t", status.Abort, status.PromoteFull)
+			}
+		})
+	}
+}
+
+func TestAbortFailsInARollbackWithinTheWindow(t *testing.T) {
+	midUpdate(t, func(t *testing.T, c *enginetest.Cluster) {
+		c.Patch("rollouts/web", "spec: {rollbackWindow: {revisions: 1}}")
+		stable := c.Get("replicasets/web-old")
+		resource.Map(stable, "metadata")["creationTimestamp"] = time.Now().Add(time.Hour).UTC().Format(time.RFC3339)
+		c.Delete("replicasets/web-old")
+		c.Put(resource.Text(stable))
+		expectRun(t, 1, []string{"abort", "web", "--dry-run"}, "error: .*rollbackWindow")
+		expectRun(t, 1, abortWeb, "error: .*erases the abort.*template of revision old")
+		expectWeights(t, c, 0, 0)
+		c.Patch("rollouts/web", "spec: {rollbackWindow: null}")
+		expectRun(t, 0, abortWeb)
+	})
+}
+
+func TestAbortAfterTheLastStepWaitsForAPromotionThatIsUnderWay(t *testing.T) {
+	for name, tc := range map[string]struct {
+		// status is what the controller writes a second after the abort.
+		status, want string
+		code         int
+		took         time.Duration
+	}{
+		"it promotes":       {"stableRS: new", "error: .*revision new was promoted.*template of revision old", 1, time.Second},
+		"it sees the abort": {"abortedAt: '2000-01-01T00:00:00Z'", "gets no traffic", 0, time.Second},
+		"it is down":        {"", "gets no traffic", 0, 5 * time.Second},
+	} {
+		t.Run(name, func(t *testing.T) {
+			midUpdate(t, func(t *testing.T, c *enginetest.Cluster) {
+				c.Patch("rollouts/web", "status: {currentStepIndex: 2}")
+				start := time.Now()
+				time.AfterFunc(time.Second, func() {
+					expectWeights(t, c, 0, 0)
+					c.Patch("rollouts/web", "status: {"+tc.status+"}")
+				})
+				expectRun(t, tc.code, abortWeb, tc.want)
+				if took := time.Since(start).Round(time.Second); took != tc.took {
+					t.Errorf("it took %s", took)
+				}
+				kubetest.Advance(time.Second)
+			})
+		})
+	}
+}

@@ -36,7 +36,8 @@ func (e *Engine) enforceDeadline(ctx context.Context, ro *store.Rollout, last *s
 		}
 		outcome := "has failed"
 		if stored.Spec.ProgressDeadlineAbort && !inWindow {
-			outcome, stored.Status.Abort, stored.Status.PromoteFull = "is aborted", true, false
+			outcome = "is aborted"
+			rollout.SetAbort(stored)
 		} else {
 			rollout.SetTimedOut(stored, rollout.Condition(stored, rollout.TrafficRouted).Message)
 			stored.Status.ObservedGeneration = strconv.FormatInt(stored.Generation, 10) // Tools trust no phase without it.

@@ -115,6 +115,12 @@ func Aborted(ro *v1alpha1.Rollout) bool {
 	return ro.Status.Abort && updating && ro.DeletionTimestamp == nil
 }
 
+// SetAbort aborts a Rollout. It calls off a full promotion, during which the controller would erase the abort.
+// The controller sets abortedAt again once it has seen this.
+func SetAbort(ro *v1alpha1.Rollout) {
+	ro.Status.Abort, ro.Status.PromoteFull, ro.Status.AbortedAt = true, false, nil
+}
+
 // Aborting reports an abort, or a return to the stable revision that traffic has yet to follow.
 func Aborting(ro *v1alpha1.Rollout) bool {
 	last := Weights(ro)

@@ -36,7 +36,7 @@ webhooks:
   - {apiGroups: [""], apiVersions: [v1], resources: [configmaps], operations: [CREATE]}
   matchConditions:
   - name: chosen
-    expression: request.name == %[1]q || request.name == %[7]q && request.userInfo.username == %[8]q
+    expression: request.name == %[1]q || request.name == %[7]q && request.userInfo.username == %[8]q && (%[9]s)
 `
 
 // Webhook is a validating admission webhook that allows every write, but late.
@@ -63,6 +63,17 @@ func (ns *Namespace) Hang(kind Kind, name string) *Webhook {
 // A waiting request takes up one of the controller's workers, so give the test a controller of its own.
 func (ns *Namespace) Delay(kind Kind, name string, delay time.Duration) *Webhook {
 	ns.t.Helper()
+	return ns.delay(kind, "", name, "true", delay)
+}
+
+// HangStatusWhen is Hang for the writes of a status that meet a CEL condition on object and oldObject.
+func (ns *Namespace) HangStatusWhen(kind Kind, name, condition string) *Webhook {
+	ns.t.Helper()
+	return ns.delay(kind, "/status", name, condition, time.Hour)
+}
+
+func (ns *Namespace) delay(kind Kind, subresource, name, condition string, delay time.Duration) *Webhook {
+	ns.t.Helper()
 	admin := ns.cluster.Client
 	mapping, err := admin.RESTMapper().RESTMapping(kind.GroupKind(), kind.Version)
 	must(ns.t, err)
@@ -75,8 +86,8 @@ func (ns *Namespace) Delay(kind Kind, name string, delay time.Duration) *Webhook
 
 	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
 	objects, err := parseManifest(fmt.Sprintf(webhookConfiguration, w.name, server.URL,
-		base64.StdEncoding.EncodeToString(authority), ns.Name, kind.Group, mapping.Resource.Resource, name,
-		controllerUser))
+		base64.StdEncoding.EncodeToString(authority), ns.Name, kind.Group, mapping.Resource.Resource+subresource, name,
+		controllerUser, condition))
 	must(ns.t, err)
 	must(ns.t, admin.Create(ns.ctx, objects[0]))
 	ns.t.Cleanup(func() { must(ns.t, admin.Delete(ns.ctx, objects[0])) })

@@ -111,9 +111,17 @@ func (r *run) abort(ctx context.Context, stored resource.Object, report *Report)
 	if err != nil {
 		return err
 	}
-	decoded, report.Outcome, err = r.setAbort(ctx, decoded)
-	if !report.Outcome.Drains() {
+	decoded, err = r.setAbort(ctx, decoded)
+	if err != nil {
 		return err
+	}
+	report.Outcome = outcomeFor(decoded)
+	if !report.Outcome.Drains() {
+		return nil
+	}
+	mayPromote := !rollout.Promoted(decoded) && (decoded.Status.PromoteFull || rollout.CurrentStep(decoded) == nil)
+	if report.Outcome == Aborted {
+		rollout.SetAbort(decoded)
 	}
 	ro := cluster.Load(decoded, r.CrossNamespace).Select(ctx, r.Client)
 	asked, shortage := r.request(ctx, ro)
@@ -122,10 +130,9 @@ func (r *run) abort(ctx context.Context, stored resource.Object, report *Report)
 		Recorded: func(context.Context) ([]traffic.Ref, error) { return r.recorded(decoded), nil },
 		Options:  apply.Options{DecreaseOnly: shortage != nil, Priority: batch.Urgent},
 	})
-	err = r.judge(ro, report.Result, shortage)
 	eventErr := r.createEvent(ctx, decoded, *report)
 	report.Warnings = append([]error{ro.ConfigErr, r.scan().Err, eventErr}, report.Result.Warnings...)
-	return err
+	return traffic.Join(r.judge(ro, report.Result, shortage), r.checkHolds(ctx, decoded, mayPromote))
 }
 
 // outcomeFor says what setting status.abort would mean for a copy of a Rollout.
@@ -140,34 +147,31 @@ func outcomeFor(ro *v1alpha1.Rollout) Outcome {
 		return NotOurs
 	case reverted:
 		return Reverted
-	case ro.Status.Abort:
+	case ro.Status.Abort && !ro.Status.PromoteFull:
 		return AlreadyAborted
 	}
 	return Aborted
 }
 
-// setAbort sets status.abort, unless the update has ended meanwhile, and returns the Rollout as it then is.
-func (r *run) setAbort(ctx context.Context, ro *v1alpha1.Rollout) (*v1alpha1.Rollout, Outcome, error) {
-	var outcome Outcome
-	edit := func(live *v1alpha1.Rollout) error {
-		ro, outcome = live, outcomeFor(live)
-		live.Status.Abort = live.Status.Abort || outcome == Aborted
-		return nil
-	}
+// setAbort sets status.abort, unless the update has ended meanwhile. It returns the Rollout as it was just before.
+func (r *run) setAbort(ctx context.Context, ro *v1alpha1.Rollout) (*v1alpha1.Rollout, error) {
 	if r.DryRun || outcomeFor(ro) != Aborted {
-		err := edit(ro)
-		return ro, outcome, err
+		return ro, nil
 	}
-	err := r.Client.UpdateRolloutStatus(ctx, rollout.Key(ro), edit)
+	before := &v1alpha1.Rollout{} // One that is deleted meanwhile has no update.
+	err := r.Client.UpdateRolloutStatus(ctx, rollout.Key(ro), func(live *v1alpha1.Rollout) error {
+		before = live.DeepCopy()
+		if outcomeFor(live) == Aborted {
+			rollout.SetAbort(live)
+		}
+		return nil
+	})
 	if err != nil {
 		// A controller that does not know of the abort would put the traffic back.
-		return ro, Failed, errors.Join(err, rollout.Ref(ro).Errorf("status.abort is not set, so no traffic was moved").
+		return nil, errors.Join(err, rollout.Ref(ro).Errorf("status.abort is not set, so no traffic was moved").
 			WithHint("correct that, and run this again"))
 	}
-	if ro.Status.Abort || outcome == NotOurs || outcome == Reverted {
-		return ro, outcome, nil
-	}
-	return ro, NoUpdate, nil
+	return before, nil
 }
 
 // request returns what the plugin would write for the abort, and why that leaves the canary some weight, if it does.

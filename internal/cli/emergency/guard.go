@@ -3,6 +3,7 @@ package emergency
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
@@ -15,7 +16,11 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-var errAbortOver = errors.New("it was retried, updated, promoted or deleted during the abort")
+const (
+	// promotionWait is how long a reconcile that began before the abort gets to promote the revision.
+	promotionWait = 5 * time.Second
+	promotionPoll = 100 * time.Millisecond
+)
 
 // guardedWriter writes only while the abort stands. It reads the Rollout after the object, and each
 // patch carries the object's version, so it never undoes what the plugin routes after a retry or a promotion.
@@ -26,7 +31,7 @@ type guardedWriter struct {
 }
 
 func (g guardedWriter) Write(ctx context.Context, request batch.Request) batch.Response {
-	err := g.check(ctx)
+	_, err := checkStands(ctx, g.read, g.aborted)
 	if err != nil {
 		return batch.Response{Change: request.Change, Err: err}
 	}
@@ -34,7 +39,7 @@ func (g guardedWriter) Write(ctx context.Context, request batch.Request) batch.R
 	request.Replan = func(ctx context.Context, live resource.Object) (plan.Change, error) {
 		// A write for another Rollout leaves our entry as it is, and needs no second look.
 		if g.entry(planned.Ref, live) != g.entry(planned.Ref, planned.Live) {
-			err := g.check(ctx)
+			_, err := checkStands(ctx, g.read, g.aborted)
 			if err != nil {
 				return planned, err
 			}
@@ -50,17 +55,42 @@ func (g guardedWriter) entry(ref traffic.Ref, object resource.Object) string {
 	return resource.Text(entry)
 }
 
-// check fails if the abort is known to be over. A read that fails does not hold an abort up.
-func (g guardedWriter) check(ctx context.Context) error {
-	live, err := rollout.Get(ctx, g.read, rollout.Key(g.aborted))
-	over := errors.Is(err, traffic.ErrNotFound)
-	if err == nil {
-		toStable := rollout.Aborted(live) || rollout.Promoted(live)
-		over = !toStable || live.UID != g.aborted.UID || live.Status.StableRS != g.aborted.Status.StableRS
+// checkStands fails if the abort is known to be over. A read that fails does not hold an abort up.
+// seen is true once the controller has finished a reconcile of the abort.
+func checkStands(ctx context.Context, read traffic.Reader, aborted *v1alpha1.Rollout) (seen bool, err error) {
+	live, err := rollout.Get(ctx, read, rollout.Key(aborted))
+	if err != nil && !errors.Is(err, traffic.ErrNotFound) {
+		return false, nil
 	}
-	if !over {
-		return nil
+	ref, was := rollout.Ref(aborted), aborted.Status
+	switch {
+	case err != nil || live.UID != aborted.UID:
+	case live.Status.StableRS != was.StableRS:
+		return false, ref.Errorf("revision %s was promoted before the abort took hold", live.Status.StableRS).
+			WithHint("to go back, apply the template of revision %s", was.StableRS)
+	case rollout.Aborted(live) || rollout.Promoted(live):
+		return live.Status.AbortedAt != nil, nil
 	}
-	return rollout.Ref(g.aborted).Errorf("%w", errAbortOver).
+	return false, ref.Errorf("it was retried, updated or deleted during the abort").
 		WithHint("look at lanekeeper status, and run this again if it should still be aborted")
+}
+
+// checkHolds fails if the controller has ended the abort, or will. mayPromote says that a reconcile
+// which began before the abort may still promote the revision, so that the controller has to be awaited.
+func (r *run) checkHolds(ctx context.Context, ro *v1alpha1.Rollout, mayPromote bool) error {
+	inWindow, err := rollout.ReplicaSets{Reader: r.Client, Selector: r.Client}.WithinRollbackWindow(ctx, ro)
+	if inWindow {
+		return rollout.Ref(ro).Errorf("the controller erases the abort of a rollback within rollbackWindow, and promotes it").
+			WithHint("apply the template of revision %s, or remove spec.rollbackWindow and run this again", ro.Status.StableRS)
+	}
+	if err != nil || r.DryRun {
+		return err
+	}
+	for start := time.Now(); ; time.Sleep(promotionPoll) {
+		seen, err := checkStands(ctx, r.Client, ro)
+		awaited := mayPromote && !seen && time.Since(start) < promotionWait
+		if err != nil || !awaited {
+			return err
+		}
+	}
 }

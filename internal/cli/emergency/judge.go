@@ -25,11 +25,6 @@ func (r *run) judge(ro *store.Rollout, result apply.Result, shortage error) erro
 	} else if shortage == nil {
 		errs = append(errs, checkSubsets(result))
 	}
-	for _, warning := range result.Warnings {
-		if errors.Is(warning, errAbortOver) {
-			errs = append(errs, warning)
-		}
-	}
 	return traffic.Join(append(errs, r.checkUnseen(ro, result), checkOtherRouters(ro.Rollout))...)
 }
 
