@@ -75,6 +75,7 @@ func (s *statusCommand) rows(
 	rows := status.Inspector{
 		Reader:         func(types.NamespacedName) traffic.Reader { return read },
 		CrossNamespace: s.crossNamespace.policy,
+		Records:        cluster.ScanRecords(ctx, c, s.kube.chosenNamespace()),
 	}.Rows(ctx, stored)
 	if named && len(rows) == 0 {
 		return nil, traffic.RefOf(traffic.Rollout, stored[0]).Errorf("it does not use %s", config.DefaultName).

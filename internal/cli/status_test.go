@@ -82,7 +82,7 @@ func TestStatusListsEachKindOnceForHundredsOfRollouts(t *testing.T) {
 		c.Patch("rollouts/web7", "spec: {strategy: {canary: {trafficRouting: null}}}")
 		c.ClearRequests()
 		out := expectRun(t, 0, []string{"status", "-A"}, "^NAMESPACE +NAME")
-		if lines, requests := strings.Count(out, "\nshop "), c.Requests(".*"); lines != 199 || len(requests) > 12 {
+		if lines, requests := strings.Count(out, "\nshop "), c.Requests(".*"); lines != 199 || len(requests) > 20 {
 			t.Errorf("%d lines took %d requests", lines, len(requests))
 		}
 		expectRun(t, 1, []string{"status", "web7"}, "does not use lanekeeper/router")
@@ -135,4 +135,32 @@ func TestAWatchPrintsALineForEachChange(t *testing.T) {
 		}
 		expectNoWrites(t, c)
 	})
+}
+
+func TestStatusAndDoctorShowAnObjectThatWasDroppedAndKeepsItsWeight(t *testing.T) {
+	const nginx = `{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: office}, spec: {ingressClassName: nginx,
+  rules: [{http: {paths: [{path: /, pathType: Prefix, backend: {service: {name: web-stable, port: {number: 80}}}}]}}]}}`
+	for object, block := range map[string]string{
+		"VirtualService/old":        "istio: {virtualServices: [{name: web}, {name: old}]}",
+		"Ingress/web":               bothRouters,
+		"Ingress/web-office-canary": "istio: {virtualService: {name: web}}, nginx: {stableIngress: office}",
+	} {
+		inCluster(t, func(t *testing.T, c *enginetest.Cluster) {
+			c.Put(enginetest.Ingress("web", "web"), enginetest.VirtualService("web", "web"), enginetest.VirtualService("old", "web"), nginx)
+			c.AddRollout("web", block)
+			c.Step("web", 60)
+			allow := c.Intercept("patch (ingresses/.*|virtualservices/old)", kubetest.Refuse)
+			c.SetBlock("web", "istio: {virtualService: {name: web}}")
+			register(c)
+			c.Abort("web")
+			kubetest.Advance(time.Minute)
+			const problem = "no longer names it, and it still gives the canary weight 60"
+			expectRun(t, 0, []string{"status"}, "istio=0 "+object+"=60 .*failure: .*"+problem)
+			expectRun(t, 1, doctorWeb, "fault +weights .*"+problem)
+
+			allow()
+			kubetest.Advance(2 * time.Minute)
+			expectRun(t, 0, []string{"status", "web"}, "istio=0 +- +-\n")
+		})
+	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/bluegreen"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/cluster"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/store"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/kube"
@@ -57,6 +58,7 @@ type Doctor struct {
 
 	started     time.Time
 	installs    func() ([]install, error)
+	records     func() cluster.Scan
 	controllers map[controllerKey]controller
 	permissions map[string]bool
 }
@@ -73,12 +75,13 @@ type exam struct {
 
 // begin opens the examination of a Rollout, and reports whether it decodes.
 func (d *Doctor) begin(ctx context.Context, stored resource.Object) (*exam, bool) {
+	ref := traffic.RefOf(traffic.Rollout, stored)
 	if d.installs == nil {
 		d.started, d.permissions = time.Now(), map[string]bool{}
 		d.controllers = map[controllerKey]controller{}
 		d.installs = sync.OnceValues(func() ([]install, error) { return d.findInstalls(ctx) })
+		d.records = sync.OnceValue(func() cluster.Scan { return cluster.ScanRecords(ctx, d.Client, ref.Namespace) })
 	}
-	ref := traffic.RefOf(traffic.Rollout, stored)
 	e := &exam{Doctor: d, Report: Report{Namespace: ref.Namespace, Name: ref.Name, Findings: []Finding{}}}
 	var err error
 	e.ro, err = rollout.Decode(stored)

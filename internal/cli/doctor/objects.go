@@ -31,6 +31,9 @@ func (e *exam) checkObjects(ctx context.Context, ro *store.Rollout) {
 	}
 	e.addErr(Fault, "objects", err)
 	e.addErr(Warning, "objects", traffic.Join(wanted.Warnings...))
+	for _, dropped := range e.records().Dropped(ctx, live, ro) {
+		e.addErr(Fault, "weights", dropped.Err)
+	}
 	asked := rollout.NewRequest(e.ro, last.Canary.Weight, last.Additional)
 	if e.podsErr == nil || asked.Weight == 0 {
 		asked.Routing = ro.RequestFor(e.pods).Routing

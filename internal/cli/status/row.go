@@ -83,6 +83,8 @@ type Inspector struct {
 	// Reader gives the reader of one Rollout's objects.
 	Reader         func(types.NamespacedName) traffic.Reader
 	CrossNamespace plan.CrossNamespace
+	// Records name the objects that a Rollout has dropped. A kind that could not be listed shows none.
+	Records cluster.Scan
 }
 
 // Rows gives the rows of those stored Rollouts that use the plugin, by namespace and name.
@@ -148,6 +150,13 @@ func (i Inspector) row(ctx context.Context, stored resource.Object) (row Row, us
 	ro = ro.Select(ctx, read)
 	planned, err := cluster.Compare(ctx, read, ro, asked)
 	row.Routers = routersOf(ctx, read, ro, planned)
+	for _, dropped := range i.Records.Dropped(ctx, read, ro) {
+		row.Routers = append(row.Routers, Router{
+			Name: dropped.Kind.Name + "/" + dropped.Name, Weight: dropped.Weight, LowestWeight: dropped.Weight,
+			Routes: append([]string{}, dropped.Routes...),
+		})
+		err = traffic.Join(err, dropped.Err)
+	}
 	row.Verified = verified(decoded, row)
 	row.Problems = append(row.Problems, reported(decoded)...)
 	// With dynamicStableScale, an abort goes in steps.

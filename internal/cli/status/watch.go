@@ -21,7 +21,7 @@ import (
 const (
 	// gather lets the writes of one step arrive, so that they make one line.
 	gather = 100 * time.Millisecond
-	// resync is how often objects that cannot be watched are read again.
+	// resync is how often the records, and objects that cannot be watched, are read again.
 	resync = 30 * time.Second
 )
 
@@ -37,6 +37,7 @@ type Watch struct {
 	changed  sets.Set[types.NamespacedName]
 	signal   chan struct{}
 	shown    map[types.NamespacedName]Row
+	records  cluster.Scan
 }
 
 // Run gives show all rows once, and then those that have changed, until ctx ends or show fails.
@@ -56,6 +57,7 @@ func (w *Watch) Run(ctx context.Context, show func([]Row) error) error {
 	}
 
 	// Lists make the first rows quickly. The next round starts the watches.
+	w.records = cluster.ScanRecords(ctx, w.Client, w.Namespace)
 	snapshot := &cluster.Snapshot{Client: w.Client, AllNamespaces: w.Namespace == ""}
 	rows := w.update(ctx, func(types.NamespacedName) traffic.Reader { return snapshot })
 	w.markAll()
@@ -72,6 +74,7 @@ func (w *Watch) Run(ctx context.Context, show func([]Row) error) error {
 		case <-ctx.Done():
 			return nil
 		case <-ticker.C:
+			w.records = cluster.ScanRecords(ctx, w.Client, w.Namespace)
 			w.markAll()
 		case <-w.signal:
 			time.Sleep(gather)
@@ -127,7 +130,7 @@ func (w *Watch) take() (keys sets.Set[types.NamespacedName], stored []resource.O
 func (w *Watch) update(ctx context.Context, reader func(types.NamespacedName) traffic.Reader) []Row {
 	gone, stored := w.take()
 	var changed []Row
-	for _, row := range (Inspector{Reader: reader, CrossNamespace: w.CrossNamespace}).Rows(ctx, stored) {
+	for _, row := range (Inspector{Reader: reader, CrossNamespace: w.CrossNamespace, Records: w.records}).Rows(ctx, stored) {
 		gone.Delete(row.Key())
 		if !reflect.DeepEqual(row, w.shown[row.Key()]) {
 			changed = append(changed, row)
