@@ -195,6 +195,29 @@ func TestAnAbortWithDynamicStableScaleFollowsTheControllerAndEndsAtZero(t *testi
 	}
 }
 
+func TestAnAbortWithDynamicStableScaleEndsAtZeroThoughTheCanaryKeepsItsPods(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ setting, steps, kept string }{
+		"a delay":                   {"abortScaleDownDelaySeconds: 600", "{setWeight: 20}, {setWeight: 60}", "6"},
+		"a delay, and stable short": {"abortScaleDownDelaySeconds: 600", "{setWeight: 60}, {setWeight: 80}", "8"},
+		"a minimum":                 {"minPodsPerReplicaSet: 3", "{setWeight: 20}, {setWeight: 60}", "3"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			ns := parallel(t)
+			web := ns.Install(harness.App{
+				Replicas: 10, Plugin: istioBlock, Canary: "dynamicStableScale: true\n" + c.setting, Steps: "[" + c.steps + ", {pause: {}}]",
+			}, meshService)
+			web.Release("web:v2")
+			web.AwaitPaused(2)
+			status := web.Get().Status
+			web.Abort()
+			ns.AwaitSplit(harness.Istio("mesh", "main"), canaryAt(0))
+			expect(t, "stable's pods", replicas(ns, status.StableRS), "10")
+			expect(t, "the canary's pods", replicas(ns, status.CurrentPodHash), c.kept)
+		})
+	}
+}
+
 func TestAnAbortPointsTheCanarySubsetAtStableBeforeItsPodsGo(t *testing.T) {
 	ns := parallel(t)
 	web := subsetsAt60(ns)

@@ -121,3 +121,22 @@ spec: {replicas: 2}`, c.Rollout("web").UID))
 		expectCanary(t, c, "after the call", 0, false)
 	})
 }
+
+func TestAnAbortThatKeepsTheCanarysPodsHasStableScaledUp(t *testing.T) {
+	for setting, want := range map[string]int32{
+		"abortScaleDownDelaySeconds: 600": 99, "minPodsPerReplicaSet: 6": 99, "abortScaleDownDelaySeconds: 0": 80,
+	} {
+		enginetest.Run(t, enginetest.Options{}, func(t *testing.T, c *enginetest.Cluster) {
+			withDynamicScale(c, 60)
+			c.Patch("rollouts/web", "spec: {strategy: {canary: {"+setting+"}}}")
+			c.Abort("web")
+			setAvailable(c, "old", 8)
+			c.MustReconcile("web", 20)
+			kubetest.Advance(time.Minute)
+			expectCanary(t, c, "with eight stable pods", 20, false)
+			if got := rollout.Weights(c.Rollout("web")).Stable.Weight; got != want {
+				t.Errorf("with %s the controller sizes stable for weight %d, not %d", setting, got, want)
+			}
+		})
+	}
+}

@@ -17,6 +17,8 @@ type request struct {
 	trigger store.Trigger
 	// shortage is set where no call has come, and stable has fewer pods than minStableAvailable.
 	shortage error
+	// stalled is true in an abort that the controller takes no further.
+	stalled bool
 }
 
 // complete adds what a call leaves out. With an error, the request is still good for a decrease.

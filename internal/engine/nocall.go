@@ -46,7 +46,7 @@ func (e *Engine) requestFor(c *call) (request, error) {
 			pods.Canary = rollout.Pods{}
 		}
 	}
-	asked.Request = c.ro.RequestFor(pods)
+	asked.Request, asked.stalled = c.ro.RequestFor(pods), rollout.AbortStalls(ro, pods)
 	if step := rollout.CurrentStep(ro); step != nil && step.Experiment != nil && len(rollout.Checks(ro)) > 0 {
 		asked.Experiments, err = rollout.ExperimentDestinations(ctx, c.client, ro)
 	}
@@ -113,6 +113,10 @@ func (e *Engine) storeWeights(c *call, asked request, applied *store.Applied) er
 	weights := ro.Status.Canary.Weights.DeepCopy()
 	if applied.Done() && in.Weight <= applied.Requested && !ptr.Deref(applied.Wait, store.Wait{}).Hold {
 		weights = rollout.NewWeights(ro, int32(asked.Weight), asked.Experiments)
+	} else if asked.stalled {
+		// The controller sizes stable for this, and the traffic follows the pods. At 0 it would move the canary Service.
+		weights.Canary.Weight = max(0, min(1, weights.Canary.Weight-1))
+		weights.Stable.Weight = int32(in.Max) - weights.Canary.Weight
 	}
 	if weights == nil {
 		return nil

@@ -196,7 +196,7 @@ func (e *Engine) routeStored(ctx context.Context, ro *store.Rollout, last *store
 func (e *Engine) routeUnasked(c *call, asked request) error {
 	last := e.store.Begin(c.ro)
 	applied := e.route(c, asked, last)
-	if asked.trigger == store.NoCall && !c.lease.Preempted() {
+	if (asked.trigger == store.NoCall || asked.stalled) && !c.lease.Preempted() {
 		applied.Err = traffic.Join(applied.Err, e.storeWeights(c, asked, applied))
 	}
 	e.publish(c, applied)

@@ -116,3 +116,17 @@ func CanaryLimit(ro *v1alpha1.Rollout, canary Pods) (limit int64, short bool) {
 	}
 	return canary.Available * MaxWeight(ro) / Replicas(ro), true
 }
+
+// AbortStalls reports an abort with dynamicStableScale in which stable has the pods for its weight, and gets no more.
+// The controller grows stable only as the canary shrinks, and abortScaleDownDelaySeconds or
+// minPodsPerReplicaSet keeps the canary's pods.
+func AbortStalls(ro *v1alpha1.Rollout, pods Revisions) bool {
+	strategy, routed := Canary(ro), Weights(ro)
+	if !Aborted(ro) || !strategy.DynamicStableScale || routed.Canary.PodTemplateHash != ro.Status.CurrentPodHash {
+		return false
+	}
+	keepsPods := ptr.Deref(strategy.AbortScaleDownDelaySeconds, 0) > 0 ||
+		pods.Canary.Desired <= int64(ptr.Deref(strategy.MinPodsPerReplicaSet, 0))
+	hasShare := pods.Stable.Available >= max(1, replicasFor(ro, int64(routed.Stable.Weight)))
+	return keepsPods && hasShare && pods.Stable.Available < Replicas(ro)
+}
