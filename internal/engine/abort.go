@@ -5,10 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"sync"
 	"time"
-
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/apply"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/abort"
@@ -75,42 +72,26 @@ func (e *Engine) abortWeight(c *call, weight int64) int64 {
 	return min(weight, c.ro.Config.LowestWeight(ro, pods))
 }
 
-// abortTimer measures how long aborts take. The zero value is ready for use, and it is safe for concurrent use.
-type abortTimer struct {
-	mu    sync.Mutex
-	begun map[types.NamespacedName]time.Time
-}
-
-// observe starts the clock with the first copy of a Rollout that shows an abort. before may be nil.
-func (t *abortTimer) observe(before, latest *store.Rollout) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.begun == nil {
-		t.begun = map[types.NamespacedName]time.Time{}
-	}
+// startAbortClock times an abort from the first copy of a Rollout that shows it. before may be nil.
+func (e *Engine) startAbortClock(before, latest *store.Rollout) {
 	switch {
 	case !rollout.Aborted(latest.Rollout):
-		delete(t.begun, latest.Key())
+		e.abortsBegun.Take(latest.Key())
 	case before == nil && rollout.Weights(latest.Rollout).Canary.Weight > 0,
 		before != nil && !rollout.Aborted(before.Rollout):
-		t.begun[latest.Key()] = time.Now()
+		e.abortsBegun.Set(latest.Key(), time.Now())
 	}
 }
 
-// record stops the clock once a result leaves the canary no traffic.
-func (t *abortTimer) record(applied *store.Applied) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
+// stopAbortClock records the time of an abort once a result leaves the canary no traffic.
+func (e *Engine) stopAbortClock(applied *store.Applied) {
+	if !applied.Drained() || !applied.Planner.Intent.Aborting {
+		return
+	}
 	key := applied.Rollout.Key()
-	if begun, running := t.begun[key]; running && applied.Drained() && applied.Planner.Intent.Aborting {
-		delete(t.begun, key)
+	begun, running := e.abortsBegun.Take(key)
+	if running {
 		metrics.AbortDuration.Observe(time.Since(begun).Seconds())
 		metrics.LastAbortDuration.WithLabelValues(key.Namespace, key.Name).Set(time.Since(begun).Seconds())
 	}
-}
-
-func (t *abortTimer) forget(key types.NamespacedName) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	delete(t.begun, key)
 }

@@ -34,7 +34,7 @@ var errDeleted = errors.New("it has been deleted")
 // whether labels or weights must move first. It neither waits nor fails.
 func (e *Engine) UpdateHash(ro *v1alpha1.Rollout, hashes traffic.Pair) {
 	e.noteCall(ro)
-	e.calls.update(rollout.Key(ro), func(s *rolloutState) { s.hashes = &hashes })
+	e.hashes.Set(rollout.Key(ro), &hashes)
 }
 
 // RemoveManagedRoutes only makes sure that the Rollout is watched. The routes go in
@@ -100,9 +100,9 @@ func (e *Engine) logFor(ctx context.Context, ro *v1alpha1.Rollout) context.Conte
 }
 
 func (e *Engine) noteCall(ro *v1alpha1.Rollout) {
-	if !e.calls.hasCalled(rollout.Key(ro)) {
+	if _, called := e.hashes.Get(rollout.Key(ro)); !called {
 		e.scope.onFirstCall(ro)
-		e.calls.update(rollout.Key(ro), func(*rolloutState) {})
+		e.hashes.Set(rollout.Key(ro), nil)
 	}
 }
 

@@ -24,6 +24,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/kube"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/queue"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
 // Options configure an Engine.
@@ -44,8 +45,11 @@ type Engine struct {
 	client  *kube.Client
 	writer  *batch.Writer
 	locks   lock.Locks
-	calls   callState
 	scope   *scope
+	// hashes has every Rollout that the controller has called for, with the
+	// hashes of its UpdateHash until the next SetWeight takes them.
+	hashes     store.Map[*traffic.Pair]
+	failedRuns store.Map[failedRun]
 	// waiting has a token for each call that waits out a hold.
 	waiting chan struct{}
 	// missedAnswers loses a token whenever a call has waited for a quick answer in vain.
@@ -60,7 +64,8 @@ type Engine struct {
 	albStatus *albstatus.Syncer
 	// aborts has the aborted Rollouts that are to be reconciled, and reconciles the others.
 	aborts, reconciles *queue.Queue[types.NamespacedName]
-	abortTimer         abortTimer
+	// abortsBegun has the start of each abort that has yet to drain the canary.
+	abortsBegun store.Map[time.Time]
 }
 
 // New returns an engine that answers calls at once. Its background work needs Run.
@@ -127,7 +132,8 @@ func (e *Engine) applier(client *kube.Client, key types.NamespacedName) apply.Ap
 // forget drops all that is kept of a Rollout.
 func (e *Engine) forget(key types.NamespacedName) {
 	e.client.Retain(key)
-	e.calls.forget(key)
+	e.hashes.Take(key)
+	e.failedRuns.Take(key)
 	e.store.Forget(key)
 	e.inventory.Forget(key)
 	e.albStatus.Forget(key)
@@ -136,7 +142,7 @@ func (e *Engine) forget(key types.NamespacedName) {
 
 // forgetResults drops what followed from routing a Rollout, which a new one of its name must not inherit.
 func (e *Engine) forgetResults(key types.NamespacedName) {
-	e.abortTimer.forget(key)
+	e.abortsBegun.Take(key)
 	e.checks.Forget(key)
 	e.drift.Forget(key)
 	e.status.Forget(key)

@@ -70,7 +70,7 @@ func (e *Engine) copyChanged(before, latest *store.Rollout) {
 	if before != nil && before.UID != latest.UID {
 		e.forgetResults(latest.Key())
 	}
-	e.abortTimer.observe(before, latest)
+	e.startAbortClock(before, latest)
 	e.enqueue(latest.Key(), 0)
 }
 

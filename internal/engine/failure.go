@@ -9,6 +9,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/store"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
 const (
@@ -17,6 +18,12 @@ const (
 	// afterFailureTimeout bounds the reads that follow a failure, since the call's own deadline may be what ran out.
 	afterFailureTimeout = 5 * time.Second
 )
+
+// failedRun is an analysis or experiment, and when it was first seen to have failed.
+type failedRun struct {
+	traffic.Ref
+	seenAt time.Time
+}
 
 // mustGoOn reports whether a SetWeight that failed or holds must report success
 // all the same. The controller aborts for a failed analysis only
@@ -44,8 +51,13 @@ func (e *Engine) analysisFailed(ctx context.Context, ro *v1alpha1.Rollout, full 
 		if phase := rollout.Phase(run); phase != v1alpha1.AnalysisPhaseFailed && phase != v1alpha1.AnalysisPhaseError {
 			continue
 		}
+		failed, _ := e.failedRuns.Get(rollout.Key(ro))
+		if failed.Ref != check.Ref {
+			failed = failedRun{check.Ref, time.Now()}
+			e.failedRuns.Set(rollout.Key(ro), failed)
+		}
 		// At full weight, a controller that has not seen the failure would promote.
-		seenFor := time.Since(e.calls.failedSince(rollout.Key(ro), check.Ref))
+		seenFor := time.Since(failed.seenAt)
 		ended, err := time.Parse(time.RFC3339, resource.String(run, "status", "completedAt"))
 		return !full || seenFor > cacheLag || err == nil && time.Since(ended) > time.Second+cacheLag
 	}

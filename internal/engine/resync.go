@@ -136,7 +136,7 @@ func (e *Engine) resumeIn(ctx context.Context, namespace string) error {
 	})
 	for _, ro := range all {
 		key := rollout.Key(ro)
-		if !e.calls.hasCalled(key) {
+		if _, called := e.hashes.Get(key); !called {
 			logging.Rollout(e.options.Log, key).Debug("requeueing, as no call has come since the start")
 			e.cleanup.CheckLive(key) // That also watches it.
 			e.status.Requeue(key, rollout.ReasonResumed, "Lanekeeper has started, and checks the routing again")

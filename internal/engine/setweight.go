@@ -25,7 +25,7 @@ func (e *Engine) SetWeight(
 ) error {
 	e.noteCall(ro)
 	asked := request{Request: rollout.NewRequest(ro, weight, experiments)}
-	asked.Hashes = e.calls.takeHashes(rollout.Key(ro))
+	e.hashes.Update(rollout.Key(ro), func(kept **traffic.Pair) { asked.Hashes, *kept = *kept, nil })
 	priority := lock.Call
 	if rollout.Aborting(ro) {
 		priority = lock.Abort
@@ -156,7 +156,7 @@ func (e *Engine) replaceResult(c *call, applied *store.Applied) {
 	c.lease.IfHeld(func() {
 		e.store.Publish(applied)
 		e.status.RecordResult(applied)
-		e.abortTimer.record(applied)
+		e.stopAbortClock(applied)
 		if !applied.Done() || applied.Planner.Intent.Hashes == nil {
 			return // It may not have read all that it will.
 		}

@@ -81,14 +81,12 @@ type Syncer struct {
 	store  Store
 	// Idle Rollouts have a queue of their own, as their look-ups give way and can take minutes.
 	active, idle *queue.Queue[types.NamespacedName]
-
-	mu        sync.Mutex
-	notBefore map[types.NamespacedName]time.Time
+	notBefore    store.Map[time.Time]
 }
 
 // New returns a Syncer that works once Run is called.
 func New(client Client, store Store, options Options) *Syncer {
-	s := &Syncer{Options: options, client: client, store: store, notBefore: map[types.NamespacedName]time.Time{}}
+	s := &Syncer{Options: options, client: client, store: store}
 	newQueue := func(name string, idle bool) *queue.Queue[types.NamespacedName] {
 		return queue.New(queue.Options{Name: name, Workers: 64, MaxBackoff: options.Interval},
 			func(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
@@ -109,18 +107,12 @@ func (s *Syncer) Run(ctx context.Context) {
 
 // RefreshSoon has the status refreshed from look-ups that begin after now. It does not wait.
 func (s *Syncer) RefreshSoon(key types.NamespacedName) {
-	s.mu.Lock()
-	s.notBefore[key] = time.Now()
-	s.mu.Unlock()
+	s.notBefore.Set(key, time.Now())
 	s.active.Add(key)
 }
 
 // Forget drops all that is kept of a Rollout.
-func (s *Syncer) Forget(key types.NamespacedName) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	delete(s.notBefore, key)
-}
+func (s *Syncer) Forget(key types.NamespacedName) { s.notBefore.Take(key) }
 
 func (s *Syncer) reconcile(ctx context.Context, key types.NamespacedName, inIdleQueue bool) (time.Duration, error) {
 	ro := s.store.Rollout(key)
@@ -161,9 +153,8 @@ func (s *Syncer) refreshAll(ctx context.Context, ro *store.Rollout, idle bool) t
 	}
 	tick := time.Now().Add(-offset).Truncate(interval).Add(offset)
 
-	s.mu.Lock()
-	notBefore := slices.MaxFunc([]time.Time{tick, s.notBefore[key]}, time.Time.Compare)
-	s.mu.Unlock()
+	asked, _ := s.notBefore.Get(key)
+	notBefore := slices.MaxFunc([]time.Time{tick, asked}, time.Time.Compare)
 	priority := traffic.Refresh
 	if idle {
 		priority = traffic.IdleRefresh

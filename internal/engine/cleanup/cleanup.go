@@ -8,14 +8,12 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	"github.com/hashicorp/go-hclog"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/apply"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/batch"
@@ -81,15 +79,13 @@ type Options struct {
 // Cleaner owns which Rollouts need a live read. It is safe for concurrent use.
 type Cleaner struct {
 	Options
-	queue *queue.Queue[types.NamespacedName]
-
-	mu            sync.Mutex
-	needsLiveRead sets.Set[types.NamespacedName]
+	queue         *queue.Queue[types.NamespacedName]
+	needsLiveRead store.Map[bool]
 }
 
 // New returns a Cleaner that works once Run is called.
 func New(options Options) *Cleaner {
-	c := &Cleaner{Options: options, needsLiveRead: sets.New[types.NamespacedName]()}
+	c := &Cleaner{Options: options}
 	c.queue = queue.New(queue.Options{Name: "cleanup", Workers: 32, MaxBackoff: time.Minute}, c.Reconcile)
 	return c
 }
@@ -105,17 +101,8 @@ func (c *Cleaner) Found(key types.NamespacedName) { c.queue.AddAfter(key, callGr
 
 // CheckLive is Check for a Rollout that may be gone.
 func (c *Cleaner) CheckLive(key types.NamespacedName) {
-	c.mu.Lock()
-	c.needsLiveRead.Insert(key)
-	c.mu.Unlock()
+	c.needsLiveRead.Set(key, true)
 	c.queue.Add(key)
-}
-
-func (c *Cleaner) takeNeedsLiveRead(key types.NamespacedName) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	defer c.needsLiveRead.Delete(key)
-	return c.needsLiveRead.Has(key)
 }
 
 // Reconcile cleans up after one Rollout.
@@ -125,7 +112,7 @@ func (c *Cleaner) Reconcile(ctx context.Context, key types.NamespacedName) (time
 	if known != nil {
 		_ = c.Inventory.Scan(ctx, key.Namespace) // What cannot be listed cannot be cleaned up, and the rest still can.
 	}
-	suspected := c.takeNeedsLiveRead(key)
+	suspected, _ := c.needsLiveRead.Take(key)
 	if !suspected && known != nil && c.isTidy(known.Select(ctx, traffic.ReaderFunc(c.Client.GetCached))) {
 		return 0, nil
 	}
@@ -140,9 +127,7 @@ func (c *Cleaner) Reconcile(ctx context.Context, key types.NamespacedName) (time
 		return 0, nil
 	}
 	if err != nil {
-		c.mu.Lock()
-		c.needsLiveRead.Insert(key)
-		c.mu.Unlock()
+		c.needsLiveRead.Set(key, true)
 		c.Reporter.Warn(key, err)
 	}
 	return 0, err

@@ -5,11 +5,11 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/store"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
@@ -53,8 +53,7 @@ func Find(ctx context.Context, read traffic.Reader, planner plan.Planner) (drift
 // Tracker knows which Rollouts' objects have changed, and how often each was
 // repaired. The zero value is ready for use, and it is safe for concurrent use.
 type Tracker struct {
-	mu       sync.Mutex
-	rollouts map[types.NamespacedName]*history
+	rollouts store.Map[history]
 }
 
 type history struct {
@@ -71,21 +70,9 @@ type repairs struct {
 	undone bool
 }
 
-func (t *Tracker) update(key types.NamespacedName, change func(*history)) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.rollouts == nil {
-		t.rollouts = map[types.NamespacedName]*history{}
-	}
-	if t.rollouts[key] == nil {
-		t.rollouts[key] = &history{objects: map[traffic.Ref]repairs{}}
-	}
-	change(t.rollouts[key])
-}
-
 // CompareAfter asks for a comparison of a Rollout's objects. Of several, the earliest counts.
 func (t *Tracker) CompareAfter(key types.NamespacedName, delay time.Duration) {
-	t.update(key, func(h *history) {
+	t.rollouts.Update(key, func(h *history) {
 		if due := time.Now().Add(delay); h.due.IsZero() || due.Before(h.due) {
 			h.due = due
 		}
@@ -94,7 +81,7 @@ func (t *Tracker) CompareAfter(key types.NamespacedName, delay time.Duration) {
 
 // TakeDue reports whether a comparison is due, and counts it as made. Otherwise wait is the time until the next.
 func (t *Tracker) TakeDue(key types.NamespacedName) (due bool, wait time.Duration) {
-	t.update(key, func(h *history) {
+	t.rollouts.Update(key, func(h *history) {
 		wait = max(0, time.Until(h.due))
 		due = !h.due.IsZero() && wait == 0
 		if due {
@@ -107,7 +94,10 @@ func (t *Tracker) TakeDue(key types.NamespacedName) (due bool, wait time.Duratio
 // Repair counts a repair of an object, or returns how long it must still wait.
 // During an update that is never long, since the canary is being judged meanwhile.
 func (t *Tracker) Repair(key types.NamespacedName, ref traffic.Ref, updating bool) (wait time.Duration) {
-	t.update(key, func(h *history) {
+	t.rollouts.Update(key, func(h *history) {
+		if h.objects == nil {
+			h.objects = map[traffic.Ref]repairs{}
+		}
 		run := h.objects[ref]
 		if !run.undone && time.Since(run.last) > backoffResetAfter {
 			run = repairs{}
@@ -129,8 +119,4 @@ func (t *Tracker) Repair(key types.NamespacedName, ref traffic.Ref, updating boo
 }
 
 // Forget drops all that is kept of a Rollout.
-func (t *Tracker) Forget(key types.NamespacedName) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	delete(t.rollouts, key)
-}
+func (t *Tracker) Forget(key types.NamespacedName) { t.rollouts.Take(key) }

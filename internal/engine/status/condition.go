@@ -30,7 +30,7 @@ func (r *Reporter) RolloutChanged(key types.NamespacedName) { r.queue.Add(key) }
 
 // Reconcile brings a Rollout's status in line with its report, and carries out requeues.
 func (r *Reporter) Reconcile(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
-	s, known := r.snapshot(key)
+	s, known := r.rollouts.Get(key)
 	if !known || s.report.Status == "" {
 		return 0, nil
 	}
@@ -59,27 +59,17 @@ func (r *Reporter) Reconcile(ctx context.Context, key types.NamespacedName) (tim
 	return 0, nil
 }
 
-func (r *Reporter) snapshot(key types.NamespacedName) (state, bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if s := r.rollouts[key]; s != nil {
-		return *s, true
-	}
-	return state{}, false
-}
-
 func (r *Reporter) wrote(key types.NamespacedName, seen state) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	s := r.rollouts[key]
-	if s == nil {
+	if _, known := r.rollouts.Get(key); !known {
 		return
 	}
-	s.rewrites = 0
-	if seen.repeats() {
-		s.rewrites = min(seen.rewrites+1, maxRewrites)
-	}
-	s.requeued, s.written, s.writtenAt = seen.requeues, seen.report, time.Now()
+	r.rollouts.Update(key, func(s *state) {
+		s.rewrites = 0
+		if seen.repeats() {
+			s.rewrites = min(seen.rewrites+1, maxRewrites)
+		}
+		s.requeued, s.written, s.writtenAt = seen.requeues, seen.report, time.Now()
+	})
 }
 
 // repeats reports whether the report has been written before.

@@ -27,7 +27,7 @@ func (s *state) count(key types.NamespacedName, next report) {
 // whose objects could not be planned keeps its last value.
 func (r *Reporter) recordWeights(planner plan.Planner, result apply.Result) {
 	key := planner.Intent.NamespacedName
-	r.update(key, func(s *state) {
+	r.rollouts.Update(key, func(s *state) {
 		routers := sets.New[string]()
 		for _, router := range planner.Routers {
 			routers.Insert(router.Name())

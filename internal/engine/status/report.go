@@ -95,7 +95,7 @@ func (r report) with(verification traffic.Verification) report {
 
 // RecordResult has the condition and the metrics follow a result.
 func (r *Reporter) RecordResult(applied *store.Applied) {
-	r.update(applied.Rollout.Key(), func(s *state) {
+	r.rollouts.Update(applied.Rollout.Key(), func(s *state) {
 		next := reportOf(applied, s.report)
 		s.count(applied.Rollout.Key(), next)
 		s.report = next
@@ -109,7 +109,7 @@ func (r *Reporter) RecordResult(applied *store.Applied) {
 // RecordVerification has the condition follow the check of the weights written
 // at writtenAt, and requeues the Rollout so that the controller asks again.
 func (r *Reporter) RecordVerification(key types.NamespacedName, writtenAt time.Time, result traffic.Verification) {
-	r.update(key, func(s *state) {
+	r.rollouts.Update(key, func(s *state) {
 		current := s.report.verified != nil && s.report.writtenAt.Truncate(time.Millisecond).Equal(writtenAt)
 		checked := []string{rollout.ReasonVerifying, rollout.ReasonRejected, rollout.ReasonAwaitingWeights}
 		if current && slices.Contains(checked, s.report.Reason) {
@@ -128,7 +128,7 @@ func (r *Reporter) RecordVerification(key types.NamespacedName, writtenAt time.T
 // Requeue has the controller reconcile a Rollout, by updating our condition.
 // A reason is shown until the next result, unless the condition has worse news.
 func (r *Reporter) Requeue(key types.NamespacedName, reason, message string) {
-	r.update(key, func(s *state) {
+	r.rollouts.Update(key, func(s *state) {
 		if reason != "" && (s.report.Status == corev1.ConditionTrue || s.report.Status == "") {
 			s.report.condition = condition{corev1.ConditionTrue, reason, message}
 		}

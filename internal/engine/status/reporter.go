@@ -7,7 +7,6 @@ import (
 	"errors"
 	"maps"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
@@ -48,8 +47,7 @@ type Reporter struct {
 	log     hclog.Logger
 	queue   *queue.Queue[types.NamespacedName]
 
-	mu       sync.Mutex
-	rollouts map[types.NamespacedName]*state
+	rollouts store.Map[state]
 }
 
 // state is what is kept of one Rollout.
@@ -68,7 +66,7 @@ type state struct {
 
 // New returns a reporter that writes conditions once Run is called.
 func New(client Client, store Store, manages func(*v1alpha1.Rollout) bool, log hclog.Logger) *Reporter {
-	r := &Reporter{client: client, store: store, manages: manages, log: log, rollouts: map[types.NamespacedName]*state{}}
+	r := &Reporter{client: client, store: store, manages: manages, log: log}
 	r.queue = queue.New(queue.Options{Name: "status", Workers: 16, MaxBackoff: 30 * time.Second}, r.Reconcile)
 	return r
 }
@@ -76,20 +74,9 @@ func New(client Client, store Store, manages func(*v1alpha1.Rollout) bool, log h
 // Run works until ctx ends.
 func (r *Reporter) Run(ctx context.Context) { r.queue.Run(ctx) }
 
-func (r *Reporter) update(key types.NamespacedName, change func(*state)) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.rollouts[key] == nil {
-		r.rollouts[key] = &state{warned: map[string]time.Time{}}
-	}
-	change(r.rollouts[key])
-}
-
 // Forget drops all that is kept of a Rollout, and its metrics.
 func (r *Reporter) Forget(key types.NamespacedName) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	delete(r.rollouts, key)
+	r.rollouts.Take(key)
 	metrics.Forget(key.Namespace, key.Name)
 }
 
@@ -121,7 +108,10 @@ func (r *Reporter) RecordWrites(key types.NamespacedName, result apply.Result) {
 func (r *Reporter) Warn(key types.NamespacedName, errs ...error) {
 	for _, err := range traffic.Flatten(errs...) {
 		message, repeated := err.Error(), false
-		r.update(key, func(s *state) {
+		r.rollouts.Update(key, func(s *state) {
+			if s.warned == nil {
+				s.warned = map[string]time.Time{}
+			}
 			maps.DeleteFunc(s.warned, func(_ string, at time.Time) bool { return time.Since(at) > quietTime })
 			_, repeated = s.warned[message]
 			if !repeated {
