@@ -19,7 +19,6 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/logging"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/queue"
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
@@ -48,22 +47,6 @@ func SourceOf(cfg config.Config) Source {
 	return nil
 }
 
-// Client reads routed objects, and writes to Rollouts and their analyses.
-type Client interface {
-	GetCached(ctx context.Context, ref traffic.Ref) (resource.Object, error)
-	traffic.Lister
-	Update(
-		ctx context.Context, ref traffic.Ref, options kube.WriteOptions, edit func(resource.Object) (resource.Object, error),
-	) error
-	UpdateRolloutStatus(ctx context.Context, key types.NamespacedName, edit func(*v1alpha1.Rollout) error) error
-}
-
-// Store gives the latest copy of a Rollout, and the last result of routing it.
-type Store interface {
-	Rollout(key types.NamespacedName) *store.Rollout
-	Applied(key types.NamespacedName) (applied *store.Applied, current bool)
-}
-
 // Options configure a Syncer.
 type Options struct {
 	Loader config.Loader
@@ -77,15 +60,15 @@ type Options struct {
 // Syncer owns how fresh each Rollout's status must be. It is safe for concurrent use.
 type Syncer struct {
 	Options
-	client Client
-	store  Store
+	client *kube.Client
+	store  *store.Store
 	// Idle Rollouts have a queue of their own, as their look-ups give way and can take minutes.
 	active, idle *queue.Queue[types.NamespacedName]
 	notBefore    store.Map[time.Time]
 }
 
 // New returns a Syncer that works once Run is called.
-func New(client Client, store Store, options Options) *Syncer {
+func New(client *kube.Client, store *store.Store, options Options) *Syncer {
 	s := &Syncer{Options: options, client: client, store: store}
 	newQueue := func(name string, idle bool) *queue.Queue[types.NamespacedName] {
 		return queue.New(queue.Options{Name: name, Workers: 64, MaxBackoff: options.Interval},

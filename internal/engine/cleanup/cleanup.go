@@ -18,11 +18,13 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/apply"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/batch"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/inventory"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/lock"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/status"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/store"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/kube"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/logging"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/queue"
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
@@ -30,44 +32,13 @@ import (
 // callGrace lets the controller call for a Rollout that is known only from a record, before it is looked up.
 const callGrace = time.Second
 
-// Client reads Rollouts and writes their status.
-type Client interface {
-	traffic.Reader
-	rollout.Selector
-	ID() string
-	GetCached(ctx context.Context, ref traffic.Ref) (resource.Object, error)
-	Watch(ctx context.Context, key types.NamespacedName, ref traffic.Ref) error
-	UpdateRolloutStatus(ctx context.Context, key types.NamespacedName, edit func(*v1alpha1.Rollout) error) error
-}
-
-// Store keeps the latest copy of each Rollout.
-type Store interface {
-	Rollout(key types.NamespacedName) *store.Rollout
-	Observe(ro *v1alpha1.Rollout) *store.Rollout
-	Replace(known *store.Rollout, live *v1alpha1.Rollout) *store.Rollout
-}
-
-// Inventory knows which objects have whose entry.
-type Inventory interface {
-	Scan(ctx context.Context, namespace string) error
-	Objects(key types.NamespacedName) map[traffic.Ref]types.UID
-	Add(key types.NamespacedName, ref traffic.Ref, uid types.UID)
-	Remove(key types.NamespacedName, ref traffic.Ref)
-}
-
-// Reporter tells users.
-type Reporter interface {
-	RecordWrites(key types.NamespacedName, result apply.Result)
-	Warn(key types.NamespacedName, errs ...error)
-}
-
 // Options are what a Cleaner works with.
 type Options struct {
-	Client    Client
+	Client    *kube.Client
 	Applier   apply.Applier
-	Store     Store
-	Inventory Inventory
-	Reporter  Reporter
+	Store     *store.Store
+	Inventory *inventory.Inventory
+	Reporter  *status.Reporter
 	Locks     *lock.Locks
 	Loader    config.Loader
 	// Covers is false for a Rollout of another controller.

@@ -27,21 +27,10 @@ import (
 // quietTime is how long a warning is not repeated. A failing reconcile comes again within milliseconds.
 const quietTime = 5 * time.Minute
 
-// Client writes to Rollouts.
-type Client interface {
-	UpdateRolloutStatus(ctx context.Context, key types.NamespacedName, edit func(*v1alpha1.Rollout) error) error
-	RecordEvent(event kube.RolloutEvent)
-}
-
-// Store gives the latest copy of a Rollout, or nil.
-type Store interface {
-	Rollout(key types.NamespacedName) *store.Rollout
-}
-
 // Reporter owns what has been said of each Rollout. It is safe for concurrent use, and no method waits.
 type Reporter struct {
-	client Client
-	store  Store
+	client *kube.Client
+	store  *store.Store
 	// manages is false for a Rollout that is not, or no longer, this plugin's.
 	manages func(*v1alpha1.Rollout) bool
 	log     hclog.Logger
@@ -65,7 +54,7 @@ type state struct {
 }
 
 // New returns a reporter that writes conditions once Run is called.
-func New(client Client, store Store, manages func(*v1alpha1.Rollout) bool, log hclog.Logger) *Reporter {
+func New(client *kube.Client, store *store.Store, manages func(*v1alpha1.Rollout) bool, log hclog.Logger) *Reporter {
 	r := &Reporter{client: client, store: store, manages: manages, log: log}
 	r.queue = queue.New(queue.Options{Name: "status", Workers: 16, MaxBackoff: 30 * time.Second}, r.Reconcile)
 	return r
