@@ -36,20 +36,28 @@ type controllerKey struct{ namespace, instance string }
 type controller struct {
 	// dead and alive each hold the evidence, if there is any.
 	dead, alive string
-	// env has the variables that its Deployment gives the plugin.
-	env map[string]string
+	deployment
+	err error
+}
+
+// deployment is a controller's Deployment.
+type deployment struct {
+	ref       traffic.Ref
+	available int64
+	// flags has "true" for one that is given no value. env has the variables that have a literal value.
+	flags, env map[string]string
 	// version is the tag of its image, if that is Argo's.
 	version string
-	// verifiesWithAWS is its own --aws-verify-target-group.
-	verifiesWithAWS bool
-	err             error
 }
 
 func (e *exam) instance() string { return e.ro.Labels[v1alpha1.LabelKeyControllerInstanceID] }
 
-// controllerIn looks at the Rollout's controller in a namespace, once.
-func (e *exam) controllerIn(ctx context.Context, namespace string) controller {
-	key := controllerKey{namespace, e.instance()}
+// controllerIn looks at the Rollout's controller, once. Nothing is known of it while its home is not certain.
+func (e *exam) controllerIn(ctx context.Context, home home) controller {
+	if !home.certain {
+		return controller{}
+	}
+	key := controllerKey{home.namespace, e.instance()}
 	if _, known := e.controllers[key]; !known {
 		e.controllers[key] = e.lookAtController(ctx, key)
 	}
@@ -57,24 +65,21 @@ func (e *exam) controllerIn(ctx context.Context, namespace string) controller {
 }
 
 func (d *Doctor) lookAtController(ctx context.Context, key controllerKey) controller {
-	deployments, err := d.Client.Select(ctx, deploymentKind, key.namespace, controllerLabel)
-	deployments = slices.DeleteFunc(deployments, func(deployment resource.Object) bool {
-		return flagOf(deployment, "instance-id") != key.instance
-	})
+	stored, err := d.Client.Select(ctx, deploymentKind, key.namespace, controllerLabel)
 	c := controller{err: err}
-	if len(deployments) > 0 {
-		deployment := slices.MaxFunc(deployments, func(a, b resource.Object) int {
-			return cmp.Compare(availableReplicas(a), availableReplicas(b))
-		})
-		ref := traffic.RefOf(deploymentKind, deployment)
-		c.env, c.version = envOf(deployment), versionOf(deployment)
-		c.verifiesWithAWS = isOn(deployment, "aws-verify-target-group") || isOn(deployment, "alb-verify-weight")
-		if availableReplicas(deployment) == 0 {
-			c.dead = ref.String() + " has no available pod"
+	for _, object := range stored {
+		found := readDeployment(object)
+		if found.flags["instance-id"] == key.instance && (c.ref.Name == "" || found.available > c.available) {
+			c.deployment = found
+		}
+	}
+	if c.ref.Name != "" {
+		if c.available == 0 {
+			c.dead = c.ref.String() + " has no available pod"
 			return c
 		}
-		c.alive = ref.String() + " has an available pod"
-		if flagOf(deployment, "leader-elect") == "false" {
+		c.alive = c.ref.String() + " has an available pod"
+		if c.flags["leader-elect"] == "false" {
 			return c // Any Lease is left over from before.
 		}
 	}
@@ -117,48 +122,32 @@ func (d *Doctor) isRenewed(ctx context.Context, lease resource.Object) bool {
 	return err == nil && resource.String(again, "spec", "renewTime") != resource.String(lease, "spec", "renewTime")
 }
 
-func availableReplicas(deployment resource.Object) int64 {
-	return resource.Int(deployment, "status", "availableReplicas")
-}
-
-func containersOf(deployment resource.Object) []any {
-	return resource.List(deployment, "spec", "template", "spec", "containers")
-}
-
-// flagOf gives the value of one of the controller's flags, or nothing.
-func flagOf(deployment resource.Object, name string) (value string) {
-	for _, container := range containersOf(deployment) {
-		args := slices.Concat(resource.List(container, "command"), resource.List(container, "args"))
-		for i, arg := range args {
-			if given, ok := strings.CutPrefix(resource.String(arg), "--"+name+"="); ok {
-				value = given
-			} else if arg == "--"+name && i+1 < len(args) {
-				value = resource.String(args[i+1])
-			}
-		}
+func readDeployment(stored resource.Object) deployment {
+	d := deployment{
+		ref: traffic.RefOf(deploymentKind, stored), available: resource.Int(stored, "status", "availableReplicas"),
+		flags: map[string]string{}, env: map[string]string{},
 	}
-	return value
-}
-
-// isOn reads a flag that needs no value.
-func isOn(deployment resource.Object, name string) bool {
-	return slices.ContainsFunc(containersOf(deployment), func(container any) bool {
-		args := slices.Concat(resource.List(container, "command"), resource.List(container, "args"))
-		return slices.Contains(args, any("--"+name)) || slices.Contains(args, any("--"+name+"=true"))
-	})
-}
-
-// envOf gives the variables that have a literal value.
-func envOf(deployment resource.Object) map[string]string {
-	env := map[string]string{}
-	for _, container := range containersOf(deployment) {
+	for _, container := range resource.List(stored, "spec", "template", "spec", "containers") {
+		if found := argoImage.FindStringSubmatch(resource.String(container, "image")); found != nil {
+			d.version = cmp.Or(d.version, found[1])
+		}
 		for _, variable := range resource.List(container, "env") {
 			if value := resource.String(variable, "value"); !strings.Contains(value, "$(") {
-				env[resource.String(variable, "name")] = value
+				d.env[resource.String(variable, "name")] = value
 			}
 		}
+		args := slices.Concat(resource.List(container, "command"), resource.List(container, "args"))
+		for i, arg := range args {
+			name, value, given := strings.Cut(strings.TrimPrefix(resource.String(arg), "--"), "=")
+			if !given && i+1 < len(args) && !strings.HasPrefix(resource.String(args[i+1]), "-") {
+				value = resource.String(args[i+1])
+			} else if !given {
+				value = "true"
+			}
+			d.flags[name] = value
+		}
 	}
-	return env
+	return d
 }
 
 var (
@@ -167,21 +156,9 @@ var (
 	dividesBy100 = regexp.MustCompile(`^v1\.8\.[1-5]$`)
 )
 
-func versionOf(deployment resource.Object) string {
-	for _, container := range containersOf(deployment) {
-		if found := argoImage.FindStringSubmatch(resource.String(container, "image")); found != nil {
-			return found[1]
-		}
-	}
-	return ""
-}
-
 // checkVersion finds what the controller's version cannot do for this Rollout.
 func (e *exam) checkVersion(ctx context.Context, home home) {
-	if !home.certain {
-		return
-	}
-	version, most := e.controllerIn(ctx, home.namespace).version, rollout.MaxWeight(e.ro)
+	version, most := e.controllerIn(ctx, home).version, rollout.MaxWeight(e.ro)
 	if most > 100 && dividesBy100.MatchString(version) {
 		e.add(Fault, "controller", fmt.Sprintf("with maxTrafficWeight %d, Argo Rollouts %s takes stable to lack pods, "+
 			"and skips nearly every change of weight", most, version),
@@ -191,10 +168,7 @@ func (e *exam) checkVersion(ctx context.Context, home home) {
 
 // checkController looks for signs that the controller is dead: its Deployment, its Lease, and work that it has left.
 func (e *exam) checkController(ctx context.Context, home home) {
-	var c controller
-	if home.certain {
-		c = e.controllerIn(ctx, home.namespace)
-	}
+	c := e.controllerIn(ctx, home)
 	remedy := "look at the controller's pods and log in namespace " + home.namespace + ", and at its --instance-id"
 	if !home.certain {
 		remedy = "look at the controller's pods and log, and at its --instance-id"

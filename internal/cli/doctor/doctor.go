@@ -117,16 +117,23 @@ func (d *Doctor) Examine(ctx context.Context, stored resource.Object) Report {
 
 func (e *exam) checkRouting(ctx context.Context, home home, loader config.Loader) {
 	loader.CrossNamespace = e.checkRegistered(ctx, home, loader.Name).CrossNamespace
-	ro := store.Load(loader, e.ro)
-	e.addErrOrOK("config", ro.ConfigErr, "it decodes")
-	e.checkVersion(ctx, home)
-	e.checkPermissions(ctx, home.namespace, ro.Config)
+	ro, ahead := e.checkSetup(ctx, home, loader)
 	if ro.ConfigErr == nil {
 		e.checkObjects(ctx, ro)
-		e.checkAhead(ctx, ro.Config)
+		e.checkAhead(ahead)
 		e.checkMetadata(ctx, ro.Config)
 	}
 	e.checkCondition()
+}
+
+// checkSetup checks the config, the controller's version and its rights. For those, it plays the update.
+func (e *exam) checkSetup(ctx context.Context, home home, loader config.Loader) (*store.Rollout, update) {
+	ro := store.Load(loader, e.ro)
+	ahead := e.playUpdate(ctx, ro.Config)
+	e.addErrOrOK("config", ro.ConfigErr, "it decodes")
+	e.checkVersion(ctx, home)
+	e.checkPermissions(ctx, home.namespace, ro.Config, ahead.read)
+	return ro, ahead
 }
 
 func (e *exam) add(level Level, check, message, remedy string) {

@@ -12,7 +12,6 @@ import (
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/cluster"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/store"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/kube"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
@@ -138,7 +137,7 @@ func (e *exam) checkRegistered(ctx context.Context, home home, name string) Plug
 			"give --controller-namespace")
 		return PluginSettings{}
 	}
-	settings, err := e.ParseArgs(plugin.Args, e.controllerIn(ctx, home.namespace).env)
+	settings, err := e.ParseArgs(plugin.Args, e.controllerIn(ctx, home).env)
 	for _, err := range traffic.Flatten(err) {
 		message := "ConfigMap %s/argo-rollouts-config: %s cannot start with its args (%v)"
 		e.add(Fault, "plugin", fmt.Sprintf(message, home.namespace, name, err),
@@ -156,9 +155,7 @@ func (e *exam) checkBeforeSwitch(ctx context.Context, home home, loader config.L
 	e.add(Note, "plugin", fmt.Sprintf("by its location, %s in %s/argo-rollouts-config is not Lanekeeper",
 		loader.Name, home.namespace), "to switch, point location at Lanekeeper's binary, and restart the controller")
 	first := len(e.Findings)
-	ro := store.Load(loader, e.ro)
-	e.addErrOrOK("config", ro.ConfigErr, "it decodes")
-	e.checkPermissions(ctx, home.namespace, ro.Config)
+	ro, _ := e.checkSetup(ctx, home, loader)
 	if ro.ConfigErr == nil {
 		planned, err := cluster.Compare(ctx, e.Client, ro.Select(ctx, e.Client), cluster.StepRequest(e.ro))
 		e.addErrOrOK("objects", traffic.Join(append(planned.Warnings, err)...), "they can be routed")

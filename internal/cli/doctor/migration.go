@@ -5,14 +5,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/migrate"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/preview"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
 // Migration says whether a Rollout can move to the plugin.
@@ -61,25 +59,19 @@ func (e *exam) checkMove(ctx context.Context, differences, refusals []string) {
 	e.checkAtRest()
 	home := e.findHome(ctx, config.DefaultName)
 	settings := e.checkRegistered(ctx, home, config.DefaultName)
-	cfg, err := config.Loader{Name: config.DefaultName, CrossNamespace: settings.CrossNamespace}.Load(e.ro)
-	e.addErr(Fault, "config", traffic.Join(err, preview.Validate(e.ro)))
-	if home.certain && cfg.Has("alb") && e.controllerIn(ctx, home.namespace).verifiesWithAWS && !settings.VerifiesWithAWS {
+	ro, ahead := e.checkSetup(ctx, home, config.Loader{Name: config.DefaultName, CrossNamespace: settings.CrossNamespace})
+	e.addErr(Fault, "config", preview.Validate(e.ro))
+	flags := e.controllerIn(ctx, home).flags
+	controllerVerifies := flags["aws-verify-target-group"] == "true" || flags["alb-verify-weight"] == "true"
+	if ro.Config.Has("alb") && controllerVerifies && !settings.VerifiesWithAWS {
 		e.add(Fault, "plugin", "the controller verifies ALB weights with AWS, and the plugin would not",
 			"take --aws-verify-target-group=false out of the plugin's args or variables, and restart the controller")
 	}
-	e.checkVersion(ctx, home)
-	e.checkPermissions(ctx, home.namespace, cfg)
-	if err != nil {
+	if ro.ConfigErr != nil {
 		return
 	}
-	store := preview.NewStore(e.Client)
-	warnings, errs := cfg.Warnings(ctx, store, e.ro), []error{}
-	for _, stage := range preview.Update(e.ro) {
-		outcome := store.Play(ctx, cfg, stage, time.Now())
-		warnings, errs = append(warnings, outcome.Warnings...), append(errs, outcome.Err)
-	}
-	e.addErr(Fault, "objects", traffic.Join(errs...))
-	e.addErr(Warning, "objects", traffic.Join(warnings...))
+	e.addErr(Fault, "objects", ahead.err)
+	e.addErr(Warning, "objects", ahead.warnings)
 	for _, difference := range differences {
 		if !strings.HasPrefix(difference, migrate.DuringUpdate) {
 			e.add(Note, "difference", difference, "make sure that you want this")

@@ -10,16 +10,14 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/preview"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/kube"
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/service"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-func (e *exam) neededPermissions(ctx context.Context, cfg config.Config) []kube.Permission {
+func (e *exam) neededPermissions(ctx context.Context, cfg config.Config, read []traffic.Ref) []kube.Permission {
 	permissions := []kube.Permission{
 		{Verb: "patch", Kind: traffic.Rollout, Subresource: "status", Namespace: e.Namespace},
 	}
@@ -55,8 +53,10 @@ func (e *exam) neededPermissions(ctx context.Context, cfg config.Config) []kube.
 	for _, selector := range traffic.Selectors(rollout.Key(e.ro), cfg.Routers...) {
 		need(selector.Kind, selector.Namespace, "get", "list", "watch", "patch")
 	}
-	for _, ref := range e.readByChecks(ctx, cfg) {
+	slices.SortFunc(read, func(a, b traffic.Ref) int { return cmp.Compare(a.String(), b.String()) })
+	for _, ref := range read {
 		switch {
+		case !ref.Kind.Optional: // Stock RBAC covers it.
 		case ref.IsList():
 			need(ref.Kind, cmp.Or(ref.ListNamespace(), e.Namespace), "list", "watch")
 		case ref.Kind.Unwatched:
@@ -68,23 +68,11 @@ func (e *exam) neededPermissions(ctx context.Context, cfg config.Config) []kube.
 	return permissions
 }
 
-// readByChecks returns what the checks of an update read beyond stock RBAC.
-func (e *exam) readByChecks(ctx context.Context, cfg config.Config) []traffic.Ref {
-	view := plan.NewView(e.Client)
-	store := preview.NewStore(view)
-	for _, stage := range preview.Update(e.ro) {
-		store.Play(ctx, cfg, stage, e.started)
-	}
-	refs := slices.DeleteFunc(view.Refs(), func(ref traffic.Ref) bool { return !ref.Kind.Optional })
-	slices.SortFunc(refs, func(a, b traffic.Ref) int { return cmp.Compare(a.String(), b.String()) })
-	return refs
-}
-
-func (e *exam) checkPermissions(ctx context.Context, home string, cfg config.Config) {
+func (e *exam) checkPermissions(ctx context.Context, home string, cfg config.Config, read []traffic.Ref) {
 	account := "ServiceAccount " + home + "/" + e.Account
 	var lacking []string
 	level, remedy := Warning, "restore Argo Rollouts' stock role"
-	for _, permission := range e.neededPermissions(ctx, cfg) {
+	for _, permission := range e.neededPermissions(ctx, cfg, read) {
 		if permission.Kind.InPrimaryCluster && !e.Client.IsLocal(ctx, permission.Kind) {
 			continue // The primary cluster knows another user.
 		}
