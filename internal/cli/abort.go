@@ -89,17 +89,11 @@ func (a *abortCommand) explainNotOurs(report *emergency.Report) {
 }
 
 func (a *abortCommand) print(out, errs io.Writer, report emergency.Report) {
-	suffix := dryRunSuffix(a.aborter.DryRun)
-	switch report.Outcome {
-	case emergency.NoUpdate:
-		printLine(out, "%s has no update in progress, so nothing was changed.", report.Rollout)
-	case emergency.Aborted:
-		printLine(out, "%s: set status.abort%s", report.Rollout, suffix)
-	case emergency.AlreadyAborted:
-		printLine(out, "%s: already aborted%s", report.Rollout, suffix)
-	case emergency.Reverted:
-		printLine(out, "%s: already back on its stable revision%s", report.Rollout, suffix)
-	case emergency.Failed, emergency.NotOurs:
+	switch {
+	case report.Outcome == emergency.NoUpdate:
+		printLine(out, "%s %s, so nothing was changed.", report.Rollout, report.Outcome)
+	case report.Outcome.Drains():
+		printLine(out, "%s: %s%s", report.Rollout, report.Outcome, dryRunSuffix(a.aborter.DryRun))
 	}
 	for _, entry := range report.Result.Entries {
 		if entry.Wrote() {

@@ -7,13 +7,11 @@ import (
 	"path"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/cluster"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/status"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/kube"
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
@@ -48,11 +46,11 @@ func (s *statusCommand) run(cmd *cobra.Command, args []string) error {
 	if s.watch {
 		return s.runWatch(cmd, args)
 	}
-	c, stored, err := s.kube.rollouts(cmd.Context(), args)
+	c, namespace, err := s.kube.connect(cmd.Context())
 	if err != nil {
 		return err
 	}
-	rows, err := s.rows(cmd.Context(), c, stored, len(args) > 0)
+	rows, err := s.rows(cmd.Context(), c, namespace, args)
 	switch {
 	case err != nil:
 		return err
@@ -66,17 +64,20 @@ func (s *statusCommand) run(cmd *cobra.Command, args []string) error {
 }
 
 func (s *statusCommand) rows(
-	ctx context.Context, c *kube.Client, stored []resource.Object, named bool,
+	ctx context.Context, c *kube.Client, namespace string, args []string,
 ) ([]status.Row, error) {
-	var read traffic.Reader = c
-	if !named {
-		read = &cluster.Snapshot{Client: c, AllNamespaces: s.kube.all}
+	stored, err := s.kube.read(ctx, c, namespace, args)
+	if err != nil {
+		return nil, err
 	}
-	rows := status.Inspector{
-		Reader:         func(types.NamespacedName) traffic.Reader { return read },
-		CrossNamespace: s.crossNamespace.policy,
-		Records:        cluster.ScanRecords(ctx, c, s.kube.chosenNamespace()),
-	}.Rows(ctx, stored)
+	inspector := status.Inspector{
+		Reader: c, CrossNamespace: s.crossNamespace.policy, Records: cluster.ScanRecords(ctx, c, namespace),
+	}
+	named := len(args) > 0
+	if !named {
+		inspector.Reader = &cluster.Snapshot{Client: c, AllNamespaces: s.kube.all}
+	}
+	rows := inspector.Rows(ctx, stored)
 	if named && len(rows) == 0 {
 		return nil, traffic.RefOf(traffic.Rollout, stored[0]).Errorf("it does not use %s", config.DefaultName).
 			WithHint("look at it with kubectl argo rollouts get rollout")
@@ -94,25 +95,16 @@ func (s *statusCommand) runWatch(cmd *cobra.Command, args []string) error {
 	watch := status.Watch{Client: c, Namespace: namespace, CrossNamespace: s.crossNamespace.policy}
 	if len(args) > 0 {
 		watch.Name = path.Base(args[0])
-		err = s.checkNamed(ctx, c, namespace, args)
 	}
+	first, err := s.rows(ctx, c, namespace, args)
 	if err == nil {
 		table := &statusTable{namespaces: s.kube.all}
-		err = watch.Run(ctx, func(rows []status.Row) error { return s.show(cmd.OutOrStdout(), table, rows) })
+		err = watch.Run(ctx, first, func(rows []status.Row) error { return s.show(cmd.OutOrStdout(), table, rows) })
 	}
 	if ctx.Err() == nil {
 		return err
 	}
 	return nil
-}
-
-// checkNamed keeps a typo from being watched for ever.
-func (s *statusCommand) checkNamed(ctx context.Context, c *kube.Client, namespace string, args []string) error {
-	stored, err := s.kube.read(ctx, c, namespace, args)
-	if err == nil {
-		_, err = s.rows(ctx, c, stored, true)
-	}
-	return err
 }
 
 // show prints rows as lines of the table, or as one document each.

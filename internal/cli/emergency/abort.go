@@ -29,16 +29,16 @@ import (
 const eventReason = "AbortedByOperator"
 
 // Outcome is what became of a Rollout's status.
-type Outcome int
+type Outcome string
 
-// The outcomes.
+// The outcomes. There is none if status.abort could not be set.
 const (
-	Failed   Outcome = iota // status.abort could not be set
-	NoUpdate                // there is no update to abort
-	NotOurs                 // it is in an update, and does not use the plugin
-	Aborted
-	AlreadyAborted
-	Reverted // it has stable's template again, and the former canary may still have traffic
+	NoUpdate       Outcome = "has no update in progress"
+	NotOurs        Outcome = "is in an update, and does not use the plugin"
+	Aborted        Outcome = "set status.abort"
+	AlreadyAborted Outcome = "already aborted"
+	// Reverted has stable's template again, and the former canary may still have traffic.
+	Reverted Outcome = "already back on its stable revision"
 )
 
 // Drains reports whether the command goes on to take the traffic off the canary.

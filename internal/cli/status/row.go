@@ -11,6 +11,7 @@ import (
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/cluster"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/store"
@@ -80,8 +81,7 @@ type Problem struct {
 
 // Inspector makes rows.
 type Inspector struct {
-	// Reader gives the reader of one Rollout's objects.
-	Reader         func(types.NamespacedName) traffic.Reader
+	Reader         traffic.Reader
 	CrossNamespace plan.CrossNamespace
 	// Records name the objects that a Rollout has dropped. A kind that could not be listed shows none.
 	Records cluster.Scan
@@ -89,26 +89,9 @@ type Inspector struct {
 
 // Rows gives the rows of those stored Rollouts that use the plugin, by namespace and name.
 func (i Inspector) Rows(ctx context.Context, stored []resource.Object) []Row {
-	found := make(chan Row, len(stored))
-	for chunk := range slices.Chunk(stored, workers) {
-		errs := recovery.Each(chunk, func(object resource.Object) error {
-			row, uses := i.row(ctx, object)
-			if uses {
-				found <- row
-			}
-			return nil
-		})
-		for n, err := range errs {
-			if err != nil {
-				found <- newRow(KeyOf(chunk[n]), Unknown).with(err)
-			}
-		}
-	}
-	close(found)
-	rows := []Row{}
-	for row := range found {
-		rows = append(rows, row)
-	}
+	rows := make([]Row, len(stored))
+	workqueue.ParallelizeUntil(ctx, workers, len(stored), func(n int) { rows[n] = i.row(ctx, stored[n]) })
+	rows = slices.DeleteFunc(rows, func(row Row) bool { return row.Name == "" })
 	slices.SortFunc(rows, func(a, b Row) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
@@ -125,16 +108,31 @@ func newRow(key types.NamespacedName, state State) Row {
 	return Row{Namespace: key.Namespace, Name: key.Name, State: state, Routers: []Router{}, Problems: []Problem{}}
 }
 
-func (i Inspector) row(ctx context.Context, stored resource.Object) (row Row, uses bool) {
+// row is empty for a Rollout that does not use the plugin.
+func (i Inspector) row(ctx context.Context, stored resource.Object) (row Row) {
+	if !cluster.HasPlugins(stored) {
+		return row
+	}
+	err := recovery.Do(func() (err error) {
+		row, err = i.inspect(ctx, stored)
+		return err
+	})
+	if err != nil {
+		return newRow(KeyOf(stored), Unknown).with(err)
+	}
+	return row
+}
+
+func (i Inspector) inspect(ctx context.Context, stored resource.Object) (Row, error) {
 	decoded, err := rollout.Decode(stored)
 	if err != nil {
-		return newRow(KeyOf(stored), Unknown).with(err), cluster.HasPlugins(stored)
+		return Row{}, err
 	}
 	ro := cluster.Load(decoded, i.CrossNamespace)
 	if ro == nil {
-		return Row{}, false
+		return Row{}, nil
 	}
-	row = newRow(ro.Key(), stateOf(decoded))
+	row := newRow(ro.Key(), stateOf(decoded))
 	row.Steps, row.MaxWeight = len(rollout.Canary(decoded).Steps), rollout.MaxWeight(decoded)
 	if row.State == Updating || row.State == Paused {
 		row.Step = new(rollout.StepIndex(decoded))
@@ -146,7 +144,7 @@ func (i Inspector) row(ctx context.Context, stored resource.Object) (row Row, us
 		row.Wanted += int64(experiment.Weight)
 	}
 
-	read := i.Reader(ro.Key())
+	read := plan.NewView(i.Reader)
 	ro = ro.Select(ctx, read)
 	planned, err := cluster.Compare(ctx, read, ro, asked)
 	row.Routers = routersOf(ctx, read, ro, planned)
@@ -163,7 +161,7 @@ func (i Inspector) row(ctx context.Context, stored resource.Object) (row Row, us
 	if row.State == Aborted && len(row.Problems) == 0 && !rollout.Canary(decoded).DynamicStableScale {
 		err = traffic.Join(err, store.CheckDrained(row.MaxWeight, planned.Entries...))
 	}
-	return row.with(err), true
+	return row.with(err), nil
 }
 
 // with adds the errors that the plugin has not reported already.

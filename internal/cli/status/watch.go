@@ -1,21 +1,21 @@
 package status
 
 import (
+	"cmp"
 	"context"
-	"maps"
 	"reflect"
-	"slices"
 	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/cluster"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/store"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/freshcache"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/kube"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/queue"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
 const (
@@ -32,117 +32,77 @@ type Watch struct {
 	Namespace, Name string
 	CrossNamespace  plan.CrossNamespace
 
-	mu       sync.Mutex
-	rollouts map[types.NamespacedName]resource.Object
-	changed  sets.Set[types.NamespacedName]
-	signal   chan struct{}
-	shown    map[types.NamespacedName]Row
-	records  cluster.Scan
+	rollouts store.Map[resource.Object]
+	records  freshcache.Cache[string, cluster.Scan]
+
+	mu    sync.Mutex
+	shown map[types.NamespacedName]Row
 }
 
-// Run gives show all rows once, and then those that have changed, until ctx ends or show fails.
-func (w *Watch) Run(ctx context.Context, show func([]Row) error) error {
-	w.rollouts, w.shown = map[types.NamespacedName]resource.Object{}, map[types.NamespacedName]Row{}
-	w.changed, w.signal = sets.New[types.NamespacedName](), make(chan struct{}, 1)
-	w.Client.OnEvent(func(event kube.Event) { w.mark(event.Watchers...) })
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	ready, ended := make(chan struct{}), make(chan error, 1)
-	which := kube.Followed{Namespace: w.Namespace}
-	go func() { ended <- w.Client.FollowRollouts(ctx, which, func() { close(ready) }, w.see) }()
-	select {
-	case err := <-ended:
+// Run gives show the first rows, and then each row that changes, until ctx ends or show fails.
+func (w *Watch) Run(ctx context.Context, first []Row, show func([]Row) error) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	if err := show(first); err != nil {
 		return err
-	case <-ready:
 	}
-
-	// Lists make the first rows quickly. The next round starts the watches.
-	w.records = cluster.ScanRecords(ctx, w.Client, w.Namespace)
-	snapshot := &cluster.Snapshot{Client: w.Client, AllNamespaces: w.Namespace == ""}
-	rows := w.update(ctx, func(types.NamespacedName) traffic.Reader { return snapshot })
-	w.markAll()
-	ticker := time.NewTicker(resync)
-	defer ticker.Stop()
-	for first := true; ctx.Err() == nil; first = false {
-		if first || len(rows) > 0 {
-			err := show(rows)
+	w.records.Timeout = resync
+	w.records.Fetch = func(ctx context.Context, namespace string, _ cluster.Scan) (cluster.Scan, error) {
+		return cluster.ScanRecords(ctx, w.Client, namespace), nil
+	}
+	changed := queue.New(queue.Options{Name: "watch", Workers: workers, MaxBackoff: resync},
+		func(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
+			again, err := w.update(ctx, key, show)
 			if err != nil {
-				return err
+				stop(err)
 			}
-		}
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-ticker.C:
-			w.records = cluster.ScanRecords(ctx, w.Client, w.Namespace)
-			w.markAll()
-		case <-w.signal:
-			time.Sleep(gather)
-		}
-		rows = w.update(ctx, w.Client.Watching)
-	}
-	return nil
-}
-
-func (w *Watch) see(before, now resource.Object) {
-	key := KeyOf(now)
-	if now == nil {
-		key = KeyOf(before)
-	}
-	if w.Name != "" && key.Name != w.Name {
-		return
-	}
-	w.mu.Lock()
-	w.rollouts[key] = now
-	if now == nil {
-		delete(w.rollouts, key)
-	}
-	w.mu.Unlock()
-	w.mark(key)
-}
-
-func (w *Watch) mark(keys ...types.NamespacedName) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.changed.Insert(keys...)
-	select {
-	case w.signal <- struct{}{}:
-	default:
-	}
-}
-
-func (w *Watch) markAll() { w.mark(slices.Collect(maps.Keys(w.shown))...) }
-
-// take returns the Rollouts that were marked, and the copies of those that exist.
-func (w *Watch) take() (keys sets.Set[types.NamespacedName], stored []resource.Object) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	keys, w.changed = w.changed, sets.New[types.NamespacedName]()
-	for key := range keys {
-		if object := w.rollouts[key]; object != nil {
-			stored = append(stored, object)
-		}
-	}
-	return keys, stored
-}
-
-// update returns the rows that differ from those shown.
-func (w *Watch) update(ctx context.Context, reader func(types.NamespacedName) traffic.Reader) []Row {
-	gone, stored := w.take()
-	var changed []Row
-	for _, row := range (Inspector{Reader: reader, CrossNamespace: w.CrossNamespace, Records: w.records}).Rows(ctx, stored) {
-		gone.Delete(row.Key())
-		if !reflect.DeepEqual(row, w.shown[row.Key()]) {
-			changed = append(changed, row)
-		}
+			return again, nil
+		})
+	w.shown = map[types.NamespacedName]Row{}
+	for _, row := range first {
 		w.shown[row.Key()] = row
+		changed.Add(row.Key())
 	}
-	for key := range gone {
-		if _, shown := w.shown[key]; shown {
-			changed = append(changed, newRow(key, Gone))
+	w.Client.OnEvent(func(event kube.Event) {
+		for _, key := range event.Watchers {
+			changed.AddAfter(key, gather)
 		}
+	})
+	see := func(before, now resource.Object) {
+		if key := cmp.Or(KeyOf(now), KeyOf(before)); w.Name == "" || key.Name == w.Name {
+			w.rollouts.Set(key, now)
+			if now == nil {
+				w.rollouts.Take(key)
+			}
+			changed.AddAfter(key, gather)
+		}
+	}
+	var running sync.WaitGroup
+	start := sync.OnceFunc(func() { running.Go(func() { changed.Run(ctx) }) })
+	stop(w.Client.FollowRollouts(ctx, kube.Followed{Namespace: w.Namespace}, start, see))
+	running.Wait()
+	return context.Cause(ctx)
+}
+
+// update shows a Rollout's row if it differs from the last, and returns when to look at it again.
+func (w *Watch) update(ctx context.Context, key types.NamespacedName, show func([]Row) error) (time.Duration, error) {
+	stored, _ := w.rollouts.Get(key)
+	records, _ := w.records.Get(ctx, w.Namespace, time.Now().Add(-resync))
+	inspector := Inspector{Reader: w.Client.Watching(key), CrossNamespace: w.CrossNamespace, Records: records}
+	row := inspector.row(ctx, stored)
+
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	last, again := w.shown[key], resync
+	w.shown[key] = row
+	changed := ctx.Err() == nil && !reflect.DeepEqual(row, last)
+	if row.Name == "" {
+		row, again = newRow(key, Gone), 0
 		delete(w.shown, key)
 		w.Client.Retain(key)
 	}
-	return changed
+	if !changed {
+		return again, nil
+	}
+	return again, show([]Row{row})
 }
