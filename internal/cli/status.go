@@ -75,7 +75,7 @@ func (s *statusCommand) rows(
 	}
 	named := len(args) > 0
 	if !named {
-		inspector.Reader = &cluster.Snapshot{Client: c, AllNamespaces: s.kube.all}
+		inspector.Reader = cluster.Snapshot(c, s.kube.all)
 	}
 	rows := inspector.Rows(ctx, stored)
 	if named && len(rows) == 0 {
