@@ -120,7 +120,8 @@ func (e *Engine) begin(ctx context.Context, copied *v1alpha1.Rollout, priority l
 	c := e.newCall(rollout.Key(copied), lease, writes)
 
 	stored, err := e.readStored(c.lease.Context, c.client, copied)
-	if errors.Is(err, traffic.ErrNotFound) || err == nil && (stored.UID != copied.UID || stored.DeletionTimestamp != nil) {
+	ended := err == nil && (stored.UID != copied.UID || stored.DeletionTimestamp != nil)
+	if errors.Is(err, traffic.ErrNotFound) || ended {
 		c.lease.Unlock()
 		c.log.Debug("ignoring a call, as the Rollout is deleted")
 		e.cleanup.CheckLive(c.key)
@@ -175,8 +176,8 @@ func (e *Engine) readStored(
 		return nil, err
 	}
 	watched, known := client.WatchedVersion(ref), e.store.Rollout(key)
-	if watched > 0 && known != nil && resource.Version(known.ResourceVersion) == watched &&
-		!rollout.Newer(copied, known.Rollout) {
+	upToDate := watched > 0 && known != nil && resource.Version(known.ResourceVersion) == watched
+	if upToDate && !rollout.Newer(copied, known.Rollout) {
 		return known.Rollout, nil
 	}
 	stored, err := rollout.Get(ctx, client, key)

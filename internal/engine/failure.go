@@ -25,16 +25,17 @@ type failedRun struct {
 	seenAt time.Time
 }
 
-// mustGoOn reports whether a SetWeight that failed or holds must report success
+// controllerWillAbort reports whether a SetWeight that failed or holds must report success
 // all the same. The controller aborts for a failed analysis only
 // after routing has succeeded, so an error would keep a failed canary serving.
-func (e *Engine) mustGoOn(c *call, applied *store.Applied) bool {
+func (e *Engine) controllerWillAbort(c *call, applied *store.Applied) bool {
 	ro := c.ro.Rollout
 	if rollout.Aborting(ro) {
 		// The controller keeps the canary's pods for a weight that stays, and it has stable to scale up.
 		in := applied.Planner.Intent
-		return in.Weight > 0 && applied.Requested >= int64(rollout.Weights(ro).Canary.Weight) &&
-			applied.Requested >= applied.Result.CanaryWeight(in.Max) && applied.Err != nil
+		highest := max(int64(rollout.Weights(ro).Canary.Weight), applied.Result.CanaryWeight(in.Max))
+		weightStays := in.Weight > 0 && applied.Requested >= highest
+		return weightStays && applied.Err != nil
 	}
 	ctx, cancel := context.WithTimeout(c.lease.Unbounded, afterFailureTimeout)
 	defer cancel()
@@ -43,7 +44,7 @@ func (e *Engine) mustGoOn(c *call, applied *store.Applied) bool {
 
 // analysisFailed reports whether the controller will abort the Rollout if this reconcile goes on.
 func (e *Engine) analysisFailed(ctx context.Context, ro *v1alpha1.Rollout, full bool) bool {
-	for _, check := range rollout.Checks(ro) {
+	for _, check := range rollout.AnalysisRefs(ro) {
 		if check.Starting() {
 			continue
 		}
@@ -59,7 +60,8 @@ func (e *Engine) analysisFailed(ctx context.Context, ro *v1alpha1.Rollout, full 
 		// At full weight, a controller that has not seen the failure would promote.
 		seenFor := time.Since(failed.seenAt)
 		ended, err := time.Parse(time.RFC3339, resource.String(run, "status", "completedAt"))
-		return !full || seenFor > cacheLag || err == nil && time.Since(ended) > time.Second+cacheLag
+		endedLongAgo := err == nil && time.Since(ended) > time.Second+cacheLag
+		return !full || seenFor > cacheLag || endedLongAgo
 	}
 	return false
 }

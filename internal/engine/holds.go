@@ -25,7 +25,8 @@ const (
 
 	// maxWaitingCalls leaves most of the controller's ten workers free.
 	maxWaitingCalls = 4
-	// maxCallWait is the longest that one call waits, and how long after the earliest end of a hold waiting is still tried.
+	// maxCallWait is the longest that one call waits, and how long
+	// after the earliest end of a hold waiting is still tried.
 	maxCallWait = 10 * time.Second
 )
 
@@ -40,8 +41,8 @@ type hold struct {
 	delay, limit time.Duration
 }
 
-// start returns the wait of a hold that has a cause. Past the limit, it warns and returns nil.
-func (e *Engine) start(c *call, h hold) *store.Wait {
+// waitFor returns the wait of a hold that has a cause. Past the limit, it warns and returns nil.
+func (e *Engine) waitFor(c *call, h hold) *store.Wait {
 	ref := traffic.RolloutRef(c.key)
 	switch {
 	case h.cause == nil:
@@ -93,7 +94,7 @@ func (e *Engine) holdScaleDown(c *call, applied *store.Applied, h hold) *store.W
 	case time.Since(h.since) < h.delay:
 		h.cause = fmt.Errorf("proxies get %s to see the weights; this ends by itself", h.delay)
 	}
-	return e.start(c, h)
+	return e.waitFor(c, h)
 }
 
 // waitOutHold waits in the call until the hold of a scale-down may have ended, and reports whether it did wait.
@@ -123,7 +124,7 @@ func (e *Engine) waitOutHold(c *call, applied *store.Applied) bool {
 func (e *Engine) holdMetadata(c *call, last *store.Applied) *store.Wait {
 	ro := c.ro.Rollout
 	var fields []string
-	for _, check := range rollout.Checks(ro) {
+	for _, check := range rollout.AnalysisRefs(ro) {
 		if check.Starting() {
 			fields = append(fields, check.Fields()...)
 		}
@@ -149,7 +150,7 @@ func (e *Engine) holdMetadata(c *call, last *store.Applied) *store.Wait {
 	case !rollout.HasALBs(ro, albs):
 		err = errors.New("status.alb has just changed; this ends by itself")
 	}
-	return e.start(c, hold{
+	return e.waitFor(c, hold{
 		reason: rollout.ReasonAwaitingMetadata, what: "an analysis that uses status.alb", cause: err,
 		since: since, limit: metadataLimit,
 	})

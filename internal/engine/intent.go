@@ -50,7 +50,8 @@ func (e *Engine) complete(c *call, asked rollout.Request) (rollout.Request, erro
 func (c *call) stepDown(weight int64) int64 {
 	ro := c.ro.Rollout
 	lower := int64(rollout.WeightAtStep(ro))
-	if lower >= weight || ro.Status.PromoteFull || rollout.PodsConfirmed(ro, weight) || !c.stableCanTakeTraffic() {
+	stepLowers := lower < weight && !ro.Status.PromoteFull && !rollout.PodsConfirmed(ro, weight)
+	if !stepLowers || !c.stableCanTakeTraffic() {
 		return weight
 	}
 	return lower

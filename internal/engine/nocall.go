@@ -47,7 +47,7 @@ func (e *Engine) requestFor(c *call) (request, error) {
 		}
 	}
 	asked.Request, asked.stalled = c.ro.RequestFor(pods), rollout.AbortStalls(ro, pods)
-	if step := rollout.CurrentStep(ro); step != nil && step.Experiment != nil && len(rollout.Checks(ro)) > 0 {
+	if step := rollout.CurrentStep(ro); step != nil && step.Experiment != nil && len(rollout.AnalysisRefs(ro)) > 0 {
 		asked.Experiments, err = rollout.ExperimentDestinations(ctx, c.client, ro)
 	}
 	if err != nil {
@@ -67,8 +67,9 @@ func (c *call) servicesMoved() (stable, canary bool) {
 		return cmp.Or(service.Revision(live), hash) == hash
 	}
 	status := c.ro.Status
+	selectsCanary := func(name string) bool { return in.Promoted || selects(name, status.CurrentPodHash) }
 	return selects(in.Services.Stable, status.StableRS),
-		in.Promoted || selects(in.Services.Canary, status.CurrentPodHash) && selects(in.PingPong.Canary, status.CurrentPodHash)
+		selectsCanary(in.Services.Canary) && selectsCanary(in.PingPong.Canary)
 }
 
 // wouldDecrease reports whether a request would take weight from the canary, if stable's pods allowed that.
@@ -76,7 +77,8 @@ func (c *call) wouldDecrease(asked rollout.Request) bool {
 	asked.Lowest = 0
 	in := rollout.IntentFor(c.ro.Rollout, asked)
 	ops := apply.RouteOps(c.ro.Planner(in))
-	for _, entry := range apply.Preview(c.lease.Context, c.client.Watching(c.key), ops, apply.Options{DecreaseOnly: true}).Entries {
+	planned := apply.Preview(c.lease.Context, c.client.Watching(c.key), ops, apply.Options{DecreaseOnly: true})
+	for _, entry := range planned.Entries {
 		for _, split := range entry.Splits {
 			if split.Wanted.WithoutExperiments().CanaryWeight(in.Max) < split.Live.WithoutExperiments().CanaryWeight(in.Max) {
 				return true
@@ -90,7 +92,8 @@ func (c *call) wouldDecrease(asked rollout.Request) bool {
 // With dynamicStableScale that is how every return to stable begins, so it is no warning at first.
 func (e *Engine) awaitStable(c *call, asked request, applied, last *store.Applied) *store.Wait {
 	in := applied.Planner.Intent
-	if asked.trigger == store.Call && !in.AtRest() && in.Aborting && last.Awaits(rollout.ReasonAwaitingStablePods) {
+	keepsWeight := in.Aborting && !in.AtRest()
+	if asked.trigger == store.Call && keepsWeight && last.Awaits(rollout.ReasonAwaitingStablePods) {
 		return last.Wait // The next reconcile ends it.
 	}
 	if asked.shortage == nil || in.Weight <= applied.Requested || applied.Result.CanaryWeight(in.Max) == 0 {

@@ -71,7 +71,7 @@ func (e *Engine) limitToPods(c *call, asked rollout.Request) (*traffic.Intent, *
 		if deadline, running := rollout.ProgressDeadline(ro); running {
 			h.limit = min(h.limit, deadline.Sub(h.since))
 		}
-		wait = e.start(c, h)
+		wait = e.waitFor(c, h)
 		if wait == nil {
 			return nil, nil, nil // Stable is about to shrink, so the traffic has to leave it.
 		}

@@ -30,7 +30,8 @@ func (e *Engine) deferReturnToStable(c *call, planner plan.Planner, ops []apply.
 	possible := (last.Rollout == nil || last.Err != nil) &&
 		rollout.Weights(ro).Canary.PodTemplateHash == ro.Status.StableRS &&
 		time.Since(completedAt(ro)) < e.options.HoldLimit+c.ro.Config.Settle
-	if !known && !possible || rollout.Replicas(ro) == 0 || !canaryLeadsToStable(c, planner.Intent) {
+	mayBeWaiting := known || possible
+	if !mayBeWaiting || rollout.Replicas(ro) == 0 || !canaryLeadsToStable(c, planner.Intent) {
 		return nil
 	}
 	var wait *store.Wait
@@ -38,7 +39,7 @@ func (e *Engine) deferReturnToStable(c *call, planner plan.Planner, ops []apply.
 		if !mustWait(router, planner.Intent, promotionSettle(c.ro)) {
 			continue
 		}
-		side := lookAt(c, planner, router)
+		side := inspectStableSide(c, planner, router)
 		_, gated := router.(traffic.PromotionGate)
 		if !side.returns && (!gated || !known) {
 			continue
@@ -71,15 +72,17 @@ func mustWait(router traffic.Router, in *traffic.Intent, settle time.Duration) b
 	if !gated && settle == 0 {
 		return false
 	}
+	stableRepointed := in.Services.Complete() || usesSubsets(router, in)
 	// Ping and pong only swap their roles.
-	return !in.PingPong.Complete() || !gated && (in.Services.Complete() || usesSubsets(router, in))
+	return !in.PingPong.Complete() || !gated && stableRepointed
 }
 
 // emptiesStableService reports whether the stable Service is left with no pod before a promotion moves it.
 // Requests to it then fail until its Endpoints follow, so a router that has no gate of its own waits for those.
 func emptiesStableService(ro *v1alpha1.Rollout, router traffic.Router, in *traffic.Intent) bool {
 	_, gated := router.(traffic.PromotionGate)
-	return !gated && rollout.Canary(ro).DynamicStableScale && in.Services.Complete() && !usesSubsets(router, in)
+	usesServices := in.Services.Complete() && !usesSubsets(router, in)
+	return !gated && rollout.Canary(ro).DynamicStableScale && usesServices
 }
 
 func usesSubsets(router traffic.Router, in *traffic.Intent) bool {
@@ -95,7 +98,7 @@ type stableSide struct {
 	relabelledAt time.Time
 }
 
-func lookAt(c *call, planner plan.Planner, router traffic.Router) (side stableSide) {
+func inspectStableSide(c *call, planner plan.Planner, router traffic.Router) (side stableSide) {
 	planner.Routers = []traffic.Router{router}
 	view := plan.NewView(c.client.Watching(c.key))
 	for _, target := range planner.Targets() {
@@ -150,7 +153,7 @@ func (e *Engine) awaitStableSide(
 	if since.IsZero() || since.After(started) {
 		since = started
 	}
-	wait := e.start(c, hold{
+	wait := e.waitFor(c, hold{
 		reason: rollout.ReasonAwaitingTargets, what: "the weights of " + router.Name() + " after promotion",
 		cause: result.Reason, since: since, limit: e.options.HoldLimit + settle,
 	})

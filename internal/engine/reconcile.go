@@ -75,7 +75,8 @@ func (e *Engine) reconcile(ctx context.Context, key types.NamespacedName, aborts
 
 // mayRoute is false where a stored Rollout does not say what the controller would ask for.
 func (e *Engine) mayRoute(ro *store.Rollout) bool {
-	if ro == nil || ro.DeletionTimestamp != nil || ro.Status.StableRS == "" || !e.manages(ro.Rollout) {
+	exists := ro != nil && ro.DeletionTimestamp == nil
+	if !exists || ro.Status.StableRS == "" || !e.manages(ro.Rollout) {
 		return false
 	}
 	last := e.store.Last(ro).Rollout
@@ -94,9 +95,10 @@ func (e *Engine) needsRouting(ctx context.Context, ro *store.Rollout, last *stor
 	unchanged := in != nil && last.Rollout.Generation == ro.Generation &&
 		last.Rollout.Status.StableRS == ro.Status.StableRS && last.Rollout.Status.CurrentPodHash == ro.Status.CurrentPodHash
 	aborted, stored := rollout.Aborted(ro.Rollout), rollout.Weights(ro.Rollout).Canary
+	abortWritten := unchanged && in.Aborting && in.AtRest() && last.Done()
 	switch {
 	case last.Trigger != store.Call && !last.Settled(),
-		aborted && (!unchanged || !in.Aborting || !in.AtRest() || !last.Done()):
+		aborted && !abortWritten:
 		return true, nil
 	case !unchanged || stored.Weight > 0 || stored.PodTemplateHash != ro.Status.CurrentPodHash:
 	case aborted, in.Promoted && in.AtRest() && last.Settled():
@@ -159,7 +161,8 @@ func (e *Engine) routeStored(ctx context.Context, ro *store.Rollout, last *store
 	if rollout.Aborted(ro.Rollout) {
 		priority, writes = lock.Abort, batch.Urgent
 	}
-	if writes == batch.Normal || last.Drained() && len(drifted) == 0 && last.Planner.Intent.Aborting {
+	abortWritten := last.Drained() && len(drifted) == 0 && last.Planner.Intent.Aborting
+	if writes == batch.Normal || abortWritten {
 		e.client.Yield(ctx)
 	}
 	lease, err := e.locks.Lock(ctx, key, priority)
@@ -175,8 +178,8 @@ func (e *Engine) routeStored(ctx context.Context, ro *store.Rollout, last *store
 		return err
 	}
 	c.ro = e.store.Rollout(key)
-	if !e.mayRoute(c.ro) || rollout.Aborted(c.ro.Rollout) != rollout.Aborted(ro.Rollout) ||
-		len(drifted) > 0 && e.store.Last(c.ro) != last {
+	driftOutdated := len(drifted) > 0 && e.store.Last(c.ro) != last
+	if !e.mayRoute(c.ro) || rollout.Aborted(c.ro.Rollout) != rollout.Aborted(ro.Rollout) || driftOutdated {
 		e.compareAfter(key, 0) // What was seen is out of date.
 		return nil
 	}
@@ -206,6 +209,7 @@ func (e *Engine) routeUnasked(c *call, asked request) error {
 	c.log.Debug("routed without a call", "weight", asked.Weight, "error", applied.Err)
 	e.status.Warn(c.key, applied.Err)
 	step := rollout.CurrentStep(c.ro.Rollout)
+	atExperiment := step != nil && step.Experiment != nil && !c.ro.Status.Abort
 	switch {
 	case applied.Err != nil:
 		return applied.Err
@@ -216,7 +220,7 @@ func (e *Engine) routeUnasked(c *call, asked request) error {
 		e.enqueue(c.key, subsetDelay)
 	case applied.Wait != nil && time.Now().Before(applied.Wait.Until):
 		e.enqueue(c.key, time.Until(applied.Wait.Until))
-	case asked.trigger == store.NoCall && step != nil && step.Experiment != nil && !c.ro.Status.Abort:
+	case asked.trigger == store.NoCall && atExperiment:
 		e.enqueue(c.key, experimentPoll)
 	case applied.Wait != nil:
 		e.enqueue(c.key, waitPoll)

@@ -79,7 +79,7 @@ func (e *Engine) answer(c *call, applied *store.Applied) error {
 	default:
 		return nil
 	}
-	if !e.mustGoOn(c, applied) {
+	if !e.controllerWillAbort(c, applied) {
 		return err
 	}
 	c.log.Debug("reporting success, so that the controller can go on with an abort")

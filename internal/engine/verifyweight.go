@@ -45,17 +45,19 @@ func (e *Engine) VerifyWeight(ctx context.Context, ro *v1alpha1.Rollout, weight 
 func (e *Engine) verdict(ro *v1alpha1.Rollout, weight int32) Verdict {
 	applied, current := e.store.Applied(rollout.Key(ro))
 	requested := min(int64(weight), rollout.MaxWeight(ro))
-	if current && applied.Wait != nil && !applied.Wait.Hold && !rollout.Aborting(ro) {
+	waitsWithoutHold := current && applied.Wait != nil && !applied.Wait.Hold
+	if waitsWithoutHold && !rollout.Aborting(ro) {
 		// The weight is not what was asked. At full weight, saying so would keep the controller from creating pods.
 		if requested == rollout.MaxWeight(ro) {
 			return NoOpinion
 		}
 		return NotVerified
 	}
+	written := current && applied.Done() && applied.Requested == requested
 	switch {
 	case !rollout.Verifiable(ro):
 		return NoOpinion
-	case !current || !applied.Done() || applied.Requested != requested || applied.Planner.Intent.Aborting:
+	case !written || applied.Planner.Intent.Aborting:
 		return NotVerified
 	case !verify.Verifies(applied.Rollout.Config):
 		return NoOpinion
@@ -72,8 +74,8 @@ func (e *Engine) verdict(ro *v1alpha1.Rollout, weight int32) Verdict {
 func awaitsPods(applied *store.Applied) bool {
 	ro := applied.Rollout.Rollout
 	stepWeight, isWeightStep := rollout.StepWeight(rollout.CurrentStep(ro))
-	return isWeightStep && stepWeight != applied.Requested && applied.Requested < rollout.MaxWeight(ro) &&
-		rollout.CanaryReplicas(ro) > 0
+	behindStep := isWeightStep && stepWeight != applied.Requested && applied.Requested < rollout.MaxWeight(ro)
+	return behindStep && rollout.CanaryReplicas(ro) > 0
 }
 
 func weightsKey(applied *store.Applied) verify.Key { return verify.Key{Rollout: applied.Rollout.Key()} }
@@ -94,7 +96,8 @@ func (e *Engine) verifyWeights(c *call, applied *store.Applied, held bool) *traf
 	result, _ := e.checks.Check(key, spec)
 	age := max(time.Since(applied.WrittenAt), 0) // Another node's clock may have written it.
 	limit := verify.AnswerTime(c.ro.Config) - age
-	if result.State.Final() || limit <= 0 || held || e.missedAnswers.Tokens() < 1 {
+	worthWaiting := limit > 0 && !held && e.missedAnswers.Tokens() >= 1
+	if result.State.Final() || !worthWaiting {
 		return &result
 	}
 	ctx, cancel := context.WithTimeout(c.lease.Context, limit)

@@ -12,8 +12,8 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// Check is an analysis or experiment that the Rollout is at. Its failure aborts the update.
-type Check struct {
+// AnalysisRef is an analysis or experiment that the Rollout is at. Its failure aborts the update.
+type AnalysisRef struct {
 	// Ref has no name until the controller has started it.
 	traffic.Ref
 	// Paths maps each argument that comes from status.alb or status.albs to its
@@ -23,15 +23,15 @@ type Check struct {
 	Restarts bool
 }
 
-// Checks lists what the controller evaluates in a reconcile at the Rollout's step.
-func Checks(ro *v1alpha1.Rollout) []Check {
+// AnalysisRefs lists what the controller evaluates in a reconcile at the Rollout's step.
+func AnalysisRefs(ro *v1alpha1.Rollout) []AnalysisRef {
 	if Promoted(ro) || ro.Status.Abort || ro.Status.PromoteFull {
 		return nil
 	}
-	var checks []Check
+	var refs []AnalysisRef
 	addRun := func(status *v1alpha1.RolloutAnalysisRunStatus, analysis v1alpha1.RolloutAnalysis) {
 		run := ptr.Deref(status, v1alpha1.RolloutAnalysisRunStatus{})
-		checks = append(checks, Check{
+		refs = append(refs, AnalysisRef{
 			Ref:      traffic.Ref{Kind: traffic.AnalysisRun, Namespace: ro.Namespace, Name: run.Name},
 			Paths:    map[string]map[string]string{"": albPaths(analysis.Args)},
 			Restarts: run.Status == v1alpha1.AnalysisPhaseInconclusive || ro.Status.AbortedAt != nil,
@@ -51,16 +51,16 @@ func Checks(ro *v1alpha1.Rollout) []Check {
 		addRun(status.CurrentStepAnalysisRunStatus, *step.Analysis)
 	}
 	if step.Experiment != nil {
-		check := Check{
+		ref := AnalysisRef{
 			Ref:   traffic.Ref{Kind: traffic.Experiment, Namespace: ro.Namespace, Name: status.CurrentExperiment},
 			Paths: map[string]map[string]string{},
 		}
 		for _, analysis := range step.Experiment.Analyses {
-			check.Paths[analysis.Name] = albPaths(analysis.Args)
+			ref.Paths[analysis.Name] = albPaths(analysis.Args)
 		}
-		checks = append(checks, check)
+		refs = append(refs, ref)
 	}
-	return checks
+	return refs
 }
 
 func albPaths(args []v1alpha1.AnalysisRunArgument) map[string]string {
@@ -75,12 +75,12 @@ func albPaths(args []v1alpha1.AnalysisRunArgument) map[string]string {
 }
 
 // Starting reports whether the next reconcile may create the run.
-func (c Check) Starting() bool { return c.Name == "" || c.Restarts }
+func (a AnalysisRef) Starting() bool { return a.Name == "" || a.Restarts }
 
 // Fields lists the field paths that its arguments take from status.alb and status.albs.
-func (c Check) Fields() []string {
+func (a AnalysisRef) Fields() []string {
 	var fields []string
-	for _, paths := range c.Paths {
+	for _, paths := range a.Paths {
 		fields = slices.AppendSeq(fields, maps.Values(paths))
 	}
 	slices.Sort(fields)

@@ -107,7 +107,7 @@ status:
 		`status: {abortedAt: "2026-01-01T00:00:00Z"}`:                    {"AnalysisRun all true []", step},
 	} {
 		var got []string
-		for _, check := range Checks(with(t, base, change)) {
+		for _, check := range AnalysisRefs(with(t, base, change)) {
 			got = append(got, fmt.Sprintf("%s %s %t %v", check.Kind.Name, check.Name, check.Starting(), check.Fields()))
 		}
 		if !slices.Equal(got, want) {

@@ -32,5 +32,6 @@ func FindNames(ctx context.Context, client *kube.Client, namespaces ...string) N
 
 // Owns reports whether an entry is this cluster's. uid is that of the Rollout of its name here, if there is one.
 func (n Names) Owns(owner record.Owner, uid types.UID) bool {
-	return owner.Cluster == "" || slices.Contains(n, owner.Cluster) || uid != "" && owner.UID == string(uid)
+	sameRollout := uid != "" && owner.UID == string(uid)
+	return owner.Cluster == "" || slices.Contains(n, owner.Cluster) || sameRollout
 }

@@ -50,10 +50,10 @@ type deployment struct {
 	version string
 }
 
-func (e *exam) instance() string { return e.ro.Labels[v1alpha1.LabelKeyControllerInstanceID] }
+func (e *diagnosis) instance() string { return e.ro.Labels[v1alpha1.LabelKeyControllerInstanceID] }
 
 // controllerIn looks at the Rollout's controller, once. Nothing is known of it while its home is not certain.
-func (e *exam) controllerIn(ctx context.Context, home home) controller {
+func (e *diagnosis) controllerIn(ctx context.Context, home home) controller {
 	if !home.certain {
 		return controller{}
 	}
@@ -157,7 +157,7 @@ var (
 )
 
 // checkVersion finds what the controller's version cannot do for this Rollout.
-func (e *exam) checkVersion(ctx context.Context, home home) {
+func (e *diagnosis) checkVersion(ctx context.Context, home home) {
 	version, most := e.controllerIn(ctx, home).version, rollout.MaxWeight(e.ro)
 	if most > 100 && dividesBy100.MatchString(version) {
 		e.add(Fault, "controller", fmt.Sprintf("with maxTrafficWeight %d, Argo Rollouts %s takes stable to lack pods, "+
@@ -167,7 +167,7 @@ func (e *exam) checkVersion(ctx context.Context, home home) {
 }
 
 // checkController looks for signs that the controller is dead: its Deployment, its Lease, and work that it has left.
-func (e *exam) checkController(ctx context.Context, home home) {
+func (e *diagnosis) checkController(ctx context.Context, home home) {
 	c := e.controllerIn(ctx, home)
 	remedy := "look at the controller's pods and log in namespace " + home.namespace + ", and at its --instance-id"
 	if !home.certain {

@@ -63,8 +63,8 @@ type Doctor struct {
 	permissions map[string]bool
 }
 
-// exam is the examination of one Rollout.
-type exam struct {
+// diagnosis is the examination of one Rollout.
+type diagnosis struct {
 	*Doctor
 	Report
 	ro *v1alpha1.Rollout
@@ -74,7 +74,7 @@ type exam struct {
 }
 
 // begin opens the examination of a Rollout, and reports whether it decodes.
-func (d *Doctor) begin(ctx context.Context, stored resource.Object) (*exam, bool) {
+func (d *Doctor) begin(ctx context.Context, stored resource.Object) (*diagnosis, bool) {
 	ref := traffic.RefOf(traffic.Rollout, stored)
 	if d.installs == nil {
 		d.started, d.permissions = time.Now(), map[string]bool{}
@@ -82,7 +82,7 @@ func (d *Doctor) begin(ctx context.Context, stored resource.Object) (*exam, bool
 		d.installs = sync.OnceValues(func() ([]install, error) { return d.findInstalls(ctx) })
 		d.records = sync.OnceValue(func() cluster.Scan { return cluster.ScanRecords(ctx, d.Client, ref.Namespace) })
 	}
-	e := &exam{Doctor: d, Report: Report{Namespace: ref.Namespace, Name: ref.Name, Findings: []Finding{}}}
+	e := &diagnosis{Doctor: d, Report: Report{Namespace: ref.Namespace, Name: ref.Name, Findings: []Finding{}}}
 	var err error
 	e.ro, err = rollout.Decode(stored)
 	e.addErr(Fault, "rollout", err)
@@ -115,7 +115,7 @@ func (d *Doctor) Examine(ctx context.Context, stored resource.Object) Report {
 	return e.Report
 }
 
-func (e *exam) checkRouting(ctx context.Context, home home, loader config.Loader) {
+func (e *diagnosis) checkRouting(ctx context.Context, home home, loader config.Loader) {
 	loader.CrossNamespace = e.checkRegistered(ctx, home, loader.Name).CrossNamespace
 	ro, ahead := e.checkSetup(ctx, home, loader)
 	if ro.ConfigErr == nil {
@@ -127,7 +127,7 @@ func (e *exam) checkRouting(ctx context.Context, home home, loader config.Loader
 }
 
 // checkSetup checks the config, the controller's version and its rights. For those, it plays the update.
-func (e *exam) checkSetup(ctx context.Context, home home, loader config.Loader) (*store.Rollout, update) {
+func (e *diagnosis) checkSetup(ctx context.Context, home home, loader config.Loader) (*store.Rollout, update) {
 	ro := store.Load(loader, e.ro)
 	ahead := e.playUpdate(ctx, ro.Config)
 	e.addErrOrOK("config", ro.ConfigErr, "it decodes")
@@ -136,16 +136,16 @@ func (e *exam) checkSetup(ctx context.Context, home home, loader config.Loader) 
 	return ro, ahead
 }
 
-func (e *exam) add(level Level, check, message, remedy string) {
+func (e *diagnosis) add(level Level, check, message, remedy string) {
 	e.Findings = append(e.Findings, Finding{Level: level, Check: check, Message: message, Remedy: remedy})
 }
 
-func (e *exam) ok(check, format string, args ...any) {
+func (e *diagnosis) ok(check, format string, args ...any) {
 	e.add(OK, check, fmt.Sprintf(format, args...), "")
 }
 
 // addErr makes a finding of each error. What the user may not read is only a warning.
-func (e *exam) addErr(level Level, check string, err error) {
+func (e *diagnosis) addErr(level Level, check string, err error) {
 	for _, err := range traffic.Flatten(err) {
 		check := check
 		if finding, ok := errors.AsType[*traffic.Finding](err); ok {
@@ -164,22 +164,22 @@ func (e *exam) addErr(level Level, check string, err error) {
 	}
 }
 
-func (e *exam) addErrOrOK(check string, err error, fine string) {
+func (e *diagnosis) addErrOrOK(check string, err error, fine string) {
 	e.addErr(Fault, check, err)
 	if err == nil {
 		e.ok(check, "%s", fine)
 	}
 }
 
-func (e *exam) usesPlugin() bool { return config.LoaderFor(e.ro).Uses(e.ro) }
+func (e *diagnosis) usesPlugin() bool { return config.LoaderFor(e.ro).Uses(e.ro) }
 
-func (e *exam) inUpdate() bool { return e.ro.Status.StableRS != "" && !rollout.Promoted(e.ro) }
+func (e *diagnosis) inUpdate() bool { return e.ro.Status.StableRS != "" && !rollout.Promoted(e.ro) }
 
-func (e *exam) abortCommand() string {
+func (e *diagnosis) abortCommand() string {
 	return fmt.Sprintf("lanekeeper abort %s -n %s", e.Name, e.Namespace)
 }
 
 // command is the kubectl argo rollouts command for this Rollout.
-func (e *exam) command(verb string) string {
+func (e *diagnosis) command(verb string) string {
 	return fmt.Sprintf("kubectl argo rollouts %s %s -n %s", verb, e.Name, e.Namespace)
 }

@@ -75,7 +75,7 @@ func (d *Doctor) findInstalls(ctx context.Context) ([]install, error) {
 }
 
 // findHome picks the install that is likeliest to be the Rollout's, among those that register its plugin if any do.
-func (e *exam) findHome(ctx context.Context, plugin string) home {
+func (e *diagnosis) findHome(ctx context.Context, plugin string) home {
 	all, _ := e.installs()
 	candidates := slices.DeleteFunc(slices.Clone(all), func(i install) bool {
 		_, registered := i.find(plugin)
@@ -108,7 +108,7 @@ func (e *exam) findHome(ctx context.Context, plugin string) home {
 }
 
 // checkRegistered checks the plugin's entry in the ConfigMap, and returns the settings in its args.
-func (e *exam) checkRegistered(ctx context.Context, home home, name string) PluginSettings {
+func (e *diagnosis) checkRegistered(ctx context.Context, home home, name string) PluginSettings {
 	installs, err := e.installs()
 	if err != nil {
 		e.add(Warning, "plugin", fmt.Sprintf("not checked: cannot read argo-rollouts-config (%v)", err),
@@ -151,7 +151,7 @@ func (e *exam) checkRegistered(ctx context.Context, home home, name string) Plug
 
 // checkBeforeSwitch examines a Rollout that the Gateway API plugin still routes.
 // What Lanekeeper would refuse is no fault yet, so it is a warning.
-func (e *exam) checkBeforeSwitch(ctx context.Context, home home, loader config.Loader) {
+func (e *diagnosis) checkBeforeSwitch(ctx context.Context, home home, loader config.Loader) {
 	e.add(Note, "plugin", fmt.Sprintf("by its location, %s in %s/argo-rollouts-config is not Lanekeeper",
 		loader.Name, home.namespace), "to switch, point location at Lanekeeper's binary, and restart the controller")
 	first := len(e.Findings)

@@ -24,7 +24,7 @@ func statusOf(albs []v1alpha1.ALBStatus, ingress string) v1alpha1.ALBStatus {
 }
 
 // checkMetadata compares status.albs with the cluster. It does not ask AWS.
-func (e *exam) checkMetadata(ctx context.Context, cfg config.Config) {
+func (e *diagnosis) checkMetadata(ctx context.Context, cfg config.Config) {
 	source := albstatus.SourceOf(cfg)
 	if source == nil {
 		return

@@ -51,7 +51,7 @@ func (d *Doctor) ExamineMigration(ctx context.Context, stored resource.Object) R
 	return e.Report
 }
 
-func (e *exam) checkMove(ctx context.Context, differences, refusals []string) {
+func (e *diagnosis) checkMove(ctx context.Context, differences, refusals []string) {
 	for _, refusal := range refusals {
 		cause, remedy, _ := strings.Cut(refusal, "; ")
 		e.add(Fault, "config", cause, remedy)
@@ -80,7 +80,7 @@ func (e *exam) checkMove(ctx context.Context, differences, refusals []string) {
 }
 
 // checkAtRest keeps the controller's cleanup after a built-in router away from traffic that is split.
-func (e *exam) checkAtRest() {
+func (e *diagnosis) checkAtRest() {
 	status := e.ro.Status
 	switch {
 	case status.Abort:

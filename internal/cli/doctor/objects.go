@@ -20,7 +20,7 @@ import (
 
 // checkObjects compares each object with the last reconcile that succeeded and
 // with the current step. Between two reconciles either is right.
-func (e *exam) checkObjects(ctx context.Context, ro *store.Rollout) {
+func (e *diagnosis) checkObjects(ctx context.Context, ro *store.Rollout) {
 	live, last := plan.NewView(e.Client), rollout.Weights(e.ro)
 	ro = ro.Select(ctx, live)
 	wanted, err := cluster.Compare(ctx, live, ro, cluster.StepRequest(e.ro))
@@ -72,7 +72,7 @@ type update struct {
 	read []traffic.Ref
 }
 
-func (e *exam) playUpdate(ctx context.Context, cfg config.Config) update {
+func (e *diagnosis) playUpdate(ctx context.Context, cfg config.Config) update {
 	view := plan.NewView(e.Client)
 	store := preview.NewStore(view)
 	var errs, warnings []error
@@ -85,7 +85,7 @@ func (e *exam) playUpdate(ctx context.Context, cfg config.Config) update {
 }
 
 // checkAhead warns of what the checks find in the steps to come, or in the next update.
-func (e *exam) checkAhead(ahead update) {
+func (e *diagnosis) checkAhead(ahead update) {
 	said := slices.Clone(e.Findings)
 	for _, err := range traffic.Flatten(ahead.err, ahead.warnings) {
 		finding, ok := errors.AsType[*traffic.Finding](err)
@@ -97,7 +97,7 @@ func (e *exam) checkAhead(ahead update) {
 }
 
 // checkWeights takes an object's plan for the current step, and that for the last reconcile.
-func (e *exam) checkWeights(step plan.Change, before apply.Entry) {
+func (e *diagnosis) checkWeights(step plan.Change, before apply.Entry) {
 	lacking := lackingRoutes(before.Change)
 	switch {
 	case len(lacking) > 0 && (step.Settled() || before.Settled()):
@@ -116,14 +116,14 @@ func (e *exam) checkWeights(step plan.Change, before apply.Entry) {
 	}
 }
 
-func (e *exam) addDrift(step plan.Change, drift string) {
+func (e *diagnosis) addDrift(step plan.Change, drift string) {
 	writer := cmp.Or(e.Client.LastWriter(step.Live), "nobody else")
 	e.add(Fault, "weights", fmt.Sprintf("%s: %s; last written by %s", step, drift, writer),
 		"the plugin repairs this at the next reconcile; if it lasts, make that writer ignore these fields")
 }
 
 // checkAborted expects no traffic on the canary, and then stable's hash in the canary subset.
-func (e *exam) checkAborted(ro *store.Rollout, step apply.Entry) {
+func (e *diagnosis) checkAborted(ro *store.Rollout, step apply.Entry) {
 	undrained := store.CheckDrained(rollout.MaxWeight(e.ro), step)
 	awaitsStable := e.podsErr == nil && ro.RequestFor(e.pods).Lowest > 0
 	switch {

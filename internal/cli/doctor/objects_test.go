@@ -28,7 +28,7 @@ func (silentSource) ALBStatus(context.Context, *traffic.Intent, traffic.Env, []v
 
 func TestASourceThatReturnsNoStatusGivesAWarning(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		e := &exam{Doctor: &Doctor{Client: kubetest.NewServer(t).Client(t.Context(), kube.Options{})}, ro: &v1alpha1.Rollout{}}
+		e := &diagnosis{Doctor: &Doctor{Client: kubetest.NewServer(t).Client(t.Context(), kube.Options{})}, ro: &v1alpha1.Rollout{}}
 		e.checkMetadata(t.Context(), config.Config{Routers: []traffic.Router{silentSource{}}})
 		if len(e.Findings) != 1 || e.Findings[0].Level != Warning {
 			t.Errorf("the findings are %+v", e.Findings)

@@ -17,7 +17,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-func (e *exam) neededPermissions(ctx context.Context, cfg config.Config, read []traffic.Ref) []kube.Permission {
+func (e *diagnosis) neededPermissions(ctx context.Context, cfg config.Config, read []traffic.Ref) []kube.Permission {
 	permissions := []kube.Permission{
 		{Verb: "patch", Kind: traffic.Rollout, Subresource: "status", Namespace: e.Namespace},
 	}
@@ -68,7 +68,7 @@ func (e *exam) neededPermissions(ctx context.Context, cfg config.Config, read []
 	return permissions
 }
 
-func (e *exam) checkPermissions(ctx context.Context, home string, cfg config.Config, read []traffic.Ref) {
+func (e *diagnosis) checkPermissions(ctx context.Context, home string, cfg config.Config, read []traffic.Ref) {
 	account := "ServiceAccount " + home + "/" + e.Account
 	var lacking []string
 	level, remedy := Warning, "restore Argo Rollouts' stock role"
@@ -107,9 +107,12 @@ func (e *exam) checkPermissions(ctx context.Context, home string, cfg config.Con
 }
 
 // allowed accepts update for patch where the plugin's writes do.
-func (e *exam) allowed(ctx context.Context, account types.NamespacedName, permission kube.Permission) (bool, error) {
+func (e *diagnosis) allowed(
+	ctx context.Context, account types.NamespacedName, permission kube.Permission,
+) (bool, error) {
 	allowed, err := e.Client.Allowed(ctx, account, permission)
-	if allowed || err != nil || permission.Verb != "patch" || !permission.Kind.NeedsRole {
+	fallsBack := permission.Verb == "patch" && permission.Kind.NeedsRole
+	if allowed || err != nil || !fallsBack {
 		return allowed, err
 	}
 	permission.Verb = "update"

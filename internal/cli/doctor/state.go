@@ -13,7 +13,7 @@ import (
 )
 
 // checkState finds the reasons to stand still that have nothing to do with routing.
-func (e *exam) checkState(ctx context.Context) {
+func (e *diagnosis) checkState(ctx context.Context) {
 	ro, invalid := e.ro, rollout.Condition(e.ro, v1alpha1.InvalidSpec)
 	switch {
 	case invalid.Status == corev1.ConditionTrue:
@@ -38,7 +38,7 @@ func (e *exam) checkState(ctx context.Context) {
 	}
 }
 
-func (e *exam) checkPods(ctx context.Context) {
+func (e *diagnosis) checkPods(ctx context.Context) {
 	e.pods, e.podsErr = rollout.ReplicaSets{Reader: e.Client, Selector: e.Client}.Revisions(ctx, e.ro)
 	if e.podsErr != nil {
 		e.addErr(Warning, "pods", e.podsErr)
@@ -63,13 +63,14 @@ func (e *exam) checkPods(ctx context.Context) {
 }
 
 // checkCondition passes on what the running plugin says, which alone sees AWS and refused writes.
-func (e *exam) checkCondition() {
+func (e *diagnosis) checkCondition() {
 	condition := rollout.Condition(e.ro, rollout.TrafficRouted)
 	since, blocked := age(condition.LastTransitionTime.Time), condition.Status == corev1.ConditionFalse
 	reported := fmt.Sprintf("%s (reported %s ago)", condition.Message, since)
 	stepWeight, isWeightStep := rollout.StepWeight(rollout.CurrentStep(e.ro))
 	weights := rollout.Weights(e.ro)
 	unverified := stepWeight == int64(weights.Canary.Weight) && !ptr.Deref(weights.Verified, true)
+	stepWaits := isWeightStep && unverified && !e.ro.Status.Abort && !rollout.Promoted(e.ro)
 	const verifyRemedy = "wait for settle and AWS; if this lasts, the Rollout's TrafficRoutingWarning events say why"
 	switch {
 	case blocked && condition.Reason == rollout.ReasonAwaitingStablePods:
@@ -85,7 +86,7 @@ func (e *exam) checkCondition() {
 	case blocked:
 		e.add(Fault, "routing", fmt.Sprintf("the plugin has been failing for %s: %s", since, condition.Message),
 			"do as that says, or run "+e.abortCommand())
-	case isWeightStep && !e.ro.Status.Abort && !rollout.Promoted(e.ro) && unverified:
+	case stepWaits:
 		e.add(Warning, "hold", fmt.Sprintf("the step waits until weight %d is verified, with no limit", stepWeight),
 			verifyRemedy)
 	case condition.Reason == rollout.ReasonVerifying:

@@ -16,7 +16,7 @@ import (
 const reconcileGrace = 15 * time.Second
 
 // unreconciled names a change that any successful reconcile would have followed, if there is one, and gives its time.
-func (e *exam) unreconciled(ctx context.Context) (change string, since time.Time) {
+func (e *diagnosis) unreconciled(ctx context.Context) (change string, since time.Time) {
 	status := e.ro.Status
 	switch {
 	case rollout.Condition(e.ro, v1alpha1.InvalidSpec).Status == corev1.ConditionTrue:
@@ -27,7 +27,8 @@ func (e *exam) unreconciled(ctx context.Context) (change string, since time.Time
 		return "its spec changed", e.lastWrite(ctx, "f:spec")
 	}
 	step := rollout.CurrentStep(e.ro)
-	if step == nil || step.Pause == nil || step.Pause.DurationSeconds() <= 0 || e.ro.Spec.Paused {
+	timedPause := step != nil && step.Pause != nil && step.Pause.DurationSeconds() > 0
+	if !timedPause || e.ro.Spec.Paused {
 		return "", since
 	}
 	if len(status.PauseConditions) != 1 || status.PauseConditions[0].Reason != v1alpha1.PauseReasonCanaryPauseStep {
@@ -42,7 +43,7 @@ func (e *exam) unreconciled(ctx context.Context) (change string, since time.Time
 
 // lastWrite is when a manager of some fields last wrote the Rollout, which is no earlier than
 // their last change. Where that is unknown, or the Rollout has moved on, it is now.
-func (e *exam) lastWrite(ctx context.Context, path ...string) time.Time {
+func (e *diagnosis) lastWrite(ctx context.Context, path ...string) time.Time {
 	stored, _ := e.Client.Get(ctx, rollout.Ref(e.ro)) // A list leaves out the managers.
 	var last time.Time
 	for _, manager := range resource.List(stored, "metadata", "managedFields") {
@@ -58,7 +59,7 @@ func (e *exam) lastWrite(ctx context.Context, path ...string) time.Time {
 }
 
 // isHeld reports a hold, with which the plugin itself keeps reconciles from succeeding.
-func (e *exam) isHeld() bool {
+func (e *diagnosis) isHeld() bool {
 	condition := rollout.Condition(e.ro, rollout.TrafficRouted)
 	return condition.Status == corev1.ConditionFalse && rollout.IsHold(condition.Reason) && !e.ro.Status.Abort
 }

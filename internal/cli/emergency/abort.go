@@ -132,7 +132,7 @@ func (r *run) abort(ctx context.Context, stored resource.Object, report *Report)
 	})
 	eventErr := r.createEvent(ctx, decoded, *report)
 	report.Warnings = append([]error{ro.ConfigErr, r.scan().Err, eventErr}, report.Result.Warnings...)
-	return traffic.Join(r.judge(ro, report.Result, shortage), r.checkHolds(ctx, decoded, mayPromote))
+	return traffic.Join(r.checkDrained(ro, report.Result, shortage), r.checkHolds(ctx, decoded, mayPromote))
 }
 
 // outcomeFor says what setting status.abort would mean for a copy of a Rollout.

@@ -43,7 +43,7 @@ func Apply(ctx context.Context, applier apply.Applier, request Request) apply.Re
 		err := recovery.Do(func() error {
 			var recorded []traffic.Ref
 			recorded, scanErr = request.Recorded(ctx)
-			harmless <- request.harmless(recorded)
+			harmless <- request.canaryLeadsToStablePods(recorded)
 			done <- applier.Apply(ctx, request.hiddenOps(recorded), request.Options)
 			return nil
 		})
@@ -71,7 +71,8 @@ func (r Request) failure(err error) apply.Result {
 // checkScan fails an abort whose objects are known neither from its config nor from their records.
 func (r Request) checkScan(scanErr error, named apply.Result) apply.Result {
 	missing := slices.ContainsFunc(named.Entries, func(entry apply.Entry) bool { return entry.NotFound })
-	if scanErr == nil || r.LastRouters != nil || r.Rollout.ConfigErr == nil && !missing {
+	objectsKnown := r.LastRouters != nil || r.Rollout.ConfigErr == nil && !missing
+	if scanErr == nil || objectsKnown {
 		return apply.Result{}
 	}
 	return r.failure(r.Planner.Intent.Rollout().
@@ -79,13 +80,14 @@ func (r Request) checkScan(scanErr error, named apply.Result) apply.Result {
 		WithHint("this is tried again; correct the config if it lasts"))
 }
 
-// harmless reports whether the canary's side of every object leads to stable's
+// canaryLeadsToStablePods reports whether the canary's side of every object leads to stable's
 // pods. It does once the controller has moved the canary Service, before it asks for weight 0.
-func (r Request) harmless(recorded []traffic.Ref) bool {
+func (r Request) canaryLeadsToStablePods(recorded []traffic.Ref) bool {
 	in := r.Planner.Intent
 	subsets := slices.ContainsFunc(recorded, traffic.Ref.SelectsPods)
-	return r.FromController && r.Rollout.ConfigErr == nil && in.AtRest() &&
-		in.Services.Complete() && !in.PingPong.Complete() && !subsets && len(in.FormerExperiments) == 0
+	serviceMoved := r.FromController && in.AtRest() && in.Services.Complete()
+	otherDestinations := in.PingPong.Complete() || subsets || len(in.FormerExperiments) > 0
+	return serviceMoved && !otherDestinations && r.Rollout.ConfigErr == nil
 }
 
 func (r Request) hiddenOps(recorded []traffic.Ref) []apply.Op {

@@ -122,7 +122,7 @@ func (s *Syncer) reconcile(ctx context.Context, key types.NamespacedName, inIdle
 // refreshAll refreshes the status and the running analyses, and returns the time until the next refresh.
 func (s *Syncer) refreshAll(ctx context.Context, ro *store.Rollout, idle bool) time.Duration {
 	key := ro.Key()
-	running := slices.DeleteFunc(rollout.Checks(ro.Rollout), func(c rollout.Check) bool {
+	running := slices.DeleteFunc(rollout.AnalysisRefs(ro.Rollout), func(c rollout.AnalysisRef) bool {
 		return c.Name == "" || len(c.Fields()) == 0
 	})
 	interval := s.Interval

@@ -24,7 +24,7 @@ func nameOf(item any) string { return resource.String(item, "name") }
 
 // updateRuns gives running analyses the present values of the arguments that
 // came from status.alb. Their next measurement uses them.
-func (s *Syncer) updateRuns(ctx context.Context, checks []rollout.Check, albs []v1alpha1.ALBStatus) error {
+func (s *Syncer) updateRuns(ctx context.Context, checks []rollout.AnalysisRef, albs []v1alpha1.ALBStatus) error {
 	var errs []error
 	for _, check := range checks {
 		var children []any

@@ -106,8 +106,8 @@ func (r report) unneeded(ro *v1alpha1.Rollout) bool {
 // onlyConfirms reports a verified weight of which the status has nothing wrong, and no doubt.
 func (r report) onlyConfirms(ro *v1alpha1.Rollout) bool {
 	stored := rollout.Condition(ro, rollout.TrafficRouted)
-	return r.Reason == rollout.ReasonVerified && !r.correctsVerified(ro) &&
-		(stored.Type == "" || stored.Reason == rollout.ReasonRouted)
+	noDoubt := stored.Type == "" || stored.Reason == rollout.ReasonRouted
+	return r.Reason == rollout.ReasonVerified && !r.correctsVerified(ro) && noDoubt
 }
 
 // correctsVerified reports whether status.canary.weights.verified is out of
@@ -119,7 +119,8 @@ func (r report) correctsVerified(ro *v1alpha1.Rollout) bool {
 	}
 	if r.verified == nil {
 		// At a weight that is still to be asked for, false keeps the step from ending.
-		return !*weights.Verified && (rollout.Promoted(ro) || ro.Status.Abort || r.unverified)
+		nothingToVerify := rollout.Promoted(ro) || ro.Status.Abort || r.unverified
+		return !*weights.Verified && nothingToVerify
 	}
 	return *weights.Verified != *r.verified
 }

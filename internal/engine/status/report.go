@@ -62,7 +62,8 @@ func reportOf(applied *store.Applied, last report) report {
 	}
 	next.since = cmp.Or(last.since, time.Now())
 	stored := rollout.Condition(applied.Rollout.Rollout, rollout.TrafficRouted)
-	if last.since.IsZero() && stored.Reason == next.Reason && (last.Reason == "" || last.Reason == rollout.ReasonResumed) {
+	firstResult := last.Reason == "" || last.Reason == rollout.ReasonResumed
+	if last.since.IsZero() && stored.Reason == next.Reason && firstResult {
 		next.since = stored.LastTransitionTime.Time // It began under an earlier process.
 	}
 	// The hold for status.alb has no other place to keep its start, and the other two need a person.

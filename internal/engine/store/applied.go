@@ -78,7 +78,8 @@ func (a *Applied) SetResult(result apply.Result, last *Applied) {
 		}
 	}
 	missesObject := errors.Is(errors.Join(result.Warnings...), traffic.ErrNotFound)
-	if a.Err == nil && a.Rollout.ConfigErr == nil && (!missesObject || a.LastRouters == nil) {
+	routed := a.Err == nil && a.Rollout.ConfigErr == nil
+	if routed && (!missesObject || a.LastRouters == nil) {
 		a.LastRouters = a.Rollout.Config.Routers
 	}
 }

@@ -16,9 +16,9 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// judge returns nil only if no object sends the canary any traffic.
+// checkDrained returns nil only if no object sends the canary any traffic.
 // shortage is why the weights were kept, if they were.
-func (r *run) judge(ro *store.Rollout, result apply.Result, shortage error) error {
+func (r *run) checkDrained(ro *store.Rollout, result apply.Result, shortage error) error {
 	var errs []error
 	if undrained := store.CheckDrained(rollout.MaxWeight(ro.Rollout), result.Entries...); undrained != nil {
 		errs = append(errs, undrained, shortage)
