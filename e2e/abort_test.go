@@ -169,7 +169,14 @@ func TestAnAbortFindsItsDestinationsInObjectsThatNoLongerFitTheConfig(t *testing
 		ns.Delete(harness.DestinationRule, "mesh")
 		ns.Patch(harness.VirtualService, "mesh", `metadata: {annotations: {`+recordKey+`: null}}`)
 	}
-	for name, edit := range map[string]func(*harness.Namespace){"a renamed route": rename, "no DestinationRule and no record": strip} {
+	misspell := func(ns *harness.Namespace) {
+		ns.Rollout("web").Configure("istio: {destinationRule: {canarySubsetName: canari}}")
+		awaitRoutingError(ns, "canari")
+		ns.Patch(harness.VirtualService, "mesh", `metadata: {annotations: {`+recordKey+`: null}}`)
+	}
+	for name, edit := range map[string]func(*harness.Namespace){
+		"a renamed route": rename, "no DestinationRule and no record": strip, "a misspelt subset and no record": misspell,
+	} {
 		t.Run(name, func(t *testing.T) {
 			ns := parallel(t)
 			web := subsetsAt60(ns)

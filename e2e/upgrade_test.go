@@ -15,8 +15,8 @@ import (
 const (
 	// oldestCommit is the first that wrote a record.
 	oldestCommit = "f3e27f4f5ba97886008d1db7c29c3cd3d32a6f8f"
-	// baselineCommit is the one whose names and records are in testdata/public-names.txt and internal/record/testdata.
-	baselineCommit = "79ed4f88b7852894e8986f031a77bd7c72eea1b6"
+	// baselineCommit is the last release.
+	baselineCommit = "6932b8bbebf31332a0872f47705c4f24bc299f1c"
 )
 
 func TestAnUpdateFinishesAfterAnUpgrade(t *testing.T) {

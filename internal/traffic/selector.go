@@ -11,7 +11,8 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 )
 
-// Selecting is a Router that finds some of its objects by their labels.
+// Selecting is a Router that finds some of its objects by their labels. Only Gateway API does, as
+// the plugin that it replaces did, but the engine must read those lists before it knows what to plan.
 type Selecting interface {
 	Selectors(key types.NamespacedName) []Selector
 	// WithSelected returns the router whose Targets include these objects, in place of any selected before.
