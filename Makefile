@@ -33,7 +33,7 @@ SOAKTIME ?= 10m
 BENCHFLAGS ?=
 
 .PHONY: help build demo test test-unit test-e2e test-istio test-race test-ci test-old-controllers
-.PHONY: fuzz soak bench lint harness conformance-tools clean
+.PHONY: test-race-unit test-race-model fuzz soak bench lint harness conformance-tools clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-20s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -52,16 +52,22 @@ test-unit: ## Run the tests that need no control plane
 
 # The tests mostly wait, so more of them run at once than there are cores.
 test-e2e: harness ## Run the end-to-end tests
-	cd e2e && go test -count=1 -parallel=12 -timeout=20m $(TESTFLAGS) $(E2E_PACKAGES)
+	cd e2e && go test -count=1 -parallel=16 -timeout=20m $(TESTFLAGS) $(E2E_PACKAGES)
 	@for tool in $(CONFORMANCE_TOOLS); do test -e .tools/judges/$${tool%-*} || \
 		echo "NOT INSTALLED: $${tool%-*}. Its tests need make conformance-tools, which needs micromamba."; done
 
-test-race: harness ## Run the unit tests and the model test with the race detector (needs a C compiler)
+test-race: test-race-unit test-race-model ## Run the unit tests and the model test with the race detector (needs a C compiler)
+
+test-race-unit:
 	CGO_ENABLED=1 go test -race $(TESTFLAGS) ./...
+
+test-race-model: harness
 	cd e2e && CGO_ENABLED=1 go test -race -count=1 -timeout=20m $(TESTFLAGS) ./model
 
+# The model test and the first end-to-end tests mostly wait, so they run side by side.
 test-ci: harness ## Run every test once, with the race detector where test-race has it (needs a C compiler)
-	@$(MAKE) --no-print-directory -o harness test-race test-istio test-e2e \
+	@$(MAKE) --no-print-directory -o harness test-race-unit test-istio
+	@$(MAKE) --no-print-directory -o harness -j2 test-race-model test-e2e \
 		E2E_PACKAGES="$$(go -C e2e list ./... | grep -v '/e2e/model$$' | tr '\n' ' ')"
 
 # Go's test cache would not see a change to the planning results, which lie outside this module.
