@@ -40,13 +40,16 @@ func (r *router) Drain(
 		}
 	}
 	desired, err := t.Drain(ctx, read)
-	for _, split := range desired.Splits {
-		rule := t.Rules[slices.IndexFunc(t.Rules, func(rule weighted.Rule) bool { return rule.Name == split.Route })]
+	for _, rule := range t.Rules {
+		split := slices.IndexFunc(desired.Splits, func(split traffic.Split) bool { return split.Route == rule.Name })
+		if split < 0 || desired.Borrowed.Has(annotationsPath, rule.SumKey) {
+			continue
+		}
 		// One that does not parse has lost its weight, and keeps its entries.
 		a, _ := parseAction(strings.TrimPrefix(rule.Name, "action "), rule.SumKey, obj.Doc)
 		for i, g := range a.groups {
-			if a.isSticky() && split.Live[i].Role == traffic.Canary {
-				r.freeClients(ctx, &desired, split, in, obj, a, g, read)
+			if a.isSticky() && rule.Backends[i].Role == traffic.Canary && !obj.IsClaimed(rule.Backends[i].Claim) {
+				r.freeClients(ctx, &desired, desired.Splits[split], in, obj, a, g, read)
 			}
 		}
 	}
@@ -90,7 +93,7 @@ func readAnyAction(t *weighted.Table, key string, named bool) weighted.Rule {
 		b := group{key: identity, service: service, fields: resource.Map(items[i])}.backend(in, name)
 		b.Weight = resource.Folded(items[i], "weight")
 		// Beside ping and pong, the action may still have these. The config may also have another name for the canary now.
-		renamed := slices.Contains(t.Entry.Services, service) && t.Entry.Fields.In(rule.Path...).Owns(identity)
+		renamed := slices.Contains(t.Entry.Services, service) && traffic.RecordedRoles(t.Entry.Fields)[identity] == traffic.Retired
 		switch {
 		case service == "" || service == t.Services.Stable || service == t.Services.Canary:
 		case service == in.Services.Stable:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -110,8 +111,10 @@ func (t *table) readRoutes() {
 			route := weighted.Rule{
 				Path: []string{"spec", section, key, "route"}, Name: section + " route " + key, Index: i, Doc: doc,
 				Named: named[i], Open: open && !slices.Contains(t.Intent.ManagedRoutes, resource.String(doc, "name")),
-				Foreign: section == "http" && foreign[i], MayBeCopy: doc["mirror"] != nil || doc["mirrors"] != nil,
+				Foreign: section == "http" && foreign[i],
 			}
+			mirrors := doc["mirror"] != nil || doc["mirrors"] != nil
+			route.MayBeCopy = mirrors && i+1 < len(items) && resource.Equal(doc["route"], resource.Get(items[i+1], "route"))
 			route.SumKey = route.Name // Records have this text.
 			destinations := resource.List(doc, "route")
 			for j, key := range destinationList.Identities(destinations) {
@@ -161,7 +164,9 @@ func (r hostRule) roleOf(subset string) traffic.Role {
 func (r hostRule) labelsOf(name string) resource.Object {
 	for _, subset := range resource.List(r.doc, "spec", "subsets") {
 		if resource.String(subset, "name") == name {
-			return resource.Map(subset, "labels")
+			labels := resource.Object{} // A subset with none selects every pod.
+			maps.Copy(labels, resource.Map(subset, "labels"))
+			return labels
 		}
 	}
 	return nil

@@ -23,56 +23,60 @@ const (
 	headerStep = "{setHeaderRoute: {name: beta, match: [{headerName: x-beta, headerValue: {exact: sure}}]}}"
 )
 
-// scenarios run on every router whose proxy has what they need, so that a fix cannot reach just one.
-var scenarios = map[string]struct {
+type scenario struct {
 	needs need
-	play  func(s *scene)
-}{
-	"a step and an abort": {0, func(s *scene) {
+	// only, if set, begins the names of the routers whose own feature the scenario is about.
+	only string
+	play func(s *scene)
+}
+
+// scenarios run on every router whose proxy has what they need, so that a fix cannot reach just one.
+var scenarios = map[string]scenario{
+	"a step and an abort": {0, "", func(s *scene) {
 		s.write(atRest).step(60).want(atSixty).abort().want(atRest)
 	}},
-	"an abort without the record": {0, func(s *scene) {
+	"an abort without the record": {0, "", func(s *scene) {
 		s.write(atRest).step(60).stripRecords().abort().want(atRest)
 	}},
-	"another backend keeps its weight": {lists, func(s *scene) {
+	"another backend keeps its weight": {lists, "", func(s *scene) {
 		s.write("main: legacy 20, web-stable 80, web-canary 0").step(50).want("main: legacy 20, web-stable 40, web-canary 40")
 		s.abort().want("main: legacy 20, web-stable 80, web-canary 0")
 	}},
-	"a rule that the config does not name stays": {lists, func(s *scene) {
+	"a rule that the config does not name stays": {lists, "", func(s *scene) {
 		s.write(atRest + teamsOwn).step(60).want(atSixty + teamsOwn).abort().want(atRest + teamsOwn)
 	}},
-	"a lone backend stays": {lists | unnamedRules, func(s *scene) {
+	"a lone backend stays": {lists | unnamedRules, "", func(s *scene) {
 		s.rule = ""
 		s.write(atRest + "; preview: web-canary 100").step(60).abort().want(atRest + "; preview: web-canary 100")
 	}},
-	"an omitted weight is omitted again": {lists | omittedWeights, func(s *scene) {
+	"an omitted weight is omitted again": {lists | omittedWeights, "", func(s *scene) {
 		s.write("main: web-stable 100, web-canary").step(60).want(atSixty).abort().want("main: web-stable 100, web-canary")
 	}},
-	"an experiment ends": {lists, func(s *scene) {
+	"an experiment ends": {lists, "", func(s *scene) {
 		s.write(atRest).experiment().want("main: web-stable 90, web-canary 0, baseline 10").step(60).want(atSixty)
 	}},
-	"an experiment is aborted without the record": {lists, func(s *scene) {
+	"an experiment is aborted without the record": {lists, "", func(s *scene) {
 		s.write(atRest).experiment().stripRecords().abort().want(atRest)
 	}},
-	"an experiment's namesake in another namespace stays": {lists | namespaces, func(s *scene) {
+	"an experiment's namesake in another namespace stays": {lists | namespaces, "", func(s *scene) {
 		const shared = "main: web-stable 70, web-canary 0, baseline.other 30"
 		s.write(shared).experiment().want("main: web-stable 63, web-canary 0, baseline.other 30, baseline 7").abort().want(shared)
 	}},
-	"a rule that has lost stable keeps a weight": {lists | unnamedRules, func(s *scene) {
+	"a rule that has lost stable keeps a weight": {lists | unnamedRules, "", func(s *scene) {
 		s.rule = ""
 		s.write(atRest + "; api: web-stable 100, web-canary 0").step(20)
 		s.write("main: web-stable 80, web-canary 20; api: web-canary 20, legacy 0").step(60)
 		s.want(atSixty + "; api: web-canary 20, legacy 0").wantWarning("all of its requests go to the canary")
 	}},
-	"an abort fails while a rule has lost stable": {lists | unnamedRules, func(s *scene) {
+	"an abort fails while a rule has lost stable": {lists | unnamedRules, "", func(s *scene) {
 		s.write(atRest).step(60).write("main: legacy 40, web-canary 60").failToAbort("no stable")
 	}},
-	"another Rollout's claim is refused, also in an abort": {lists | services, func(s *scene) {
+	"another Rollout's claim is refused, also in an abort": {lists | services, "", func(s *scene) {
 		s.write(atRest).step(60)
 		s.name = "copy"
 		s.failAt("{setWeight: 20}", "is claimed").abort().want(atSixty)
 	}},
-	"another Rollout's mirror follows the weights": {lists | mirrors | services, func(s *scene) {
+	"another Rollout's mirror follows the weights": {lists | mirrors | services, "", func(s *scene) {
 		s.write("main: web-stable 50, web-canary 0, cart-stable 50, cart-canary 0")
 		s.name, s.app, s.canary = "cart", "cart", "cart-canary"
 		s.at("{setMirrorRoute: {name: beta, match: [{method: {exact: GET}}]}}")
@@ -80,55 +84,57 @@ var scenarios = map[string]struct {
 		s.step(60).wantEach("web-stable 20, web-canary 30, cart-stable 50, cart-canary 0", 2)
 		s.abort().wantEach("web-stable 50, web-canary 0, cart-stable 50, cart-canary 0", 2)
 	}},
-	"a renamed rule is drained": {lists, func(s *scene) {
+	"a renamed rule is drained": {lists, "", func(s *scene) {
 		s.write(atRest).step(60).write("primary: web-stable 40, web-canary 60").abort().want("primary: web-stable 100, web-canary 0")
 		s.rule = "primary"
 		s.abort().want("primary: web-stable 100, web-canary 0")
 	}},
-	"the team's own rule gets its weights back after a rename": {lists, func(s *scene) {
+	"the team's own rule gets its weights back after a rename": {lists, "", func(s *scene) {
 		s.write(atRest + teamsOwn).step(60).write("primary: web-stable 40, web-canary 60" + teamsOwn).abort().abort()
 		s.wantEach("web-stable 100, web-canary 0", 2)
 		s.rule = "primary"
 		s.step(0).want("primary: web-stable 100, web-canary 0" + teamsOwn)
 	}},
-	"so it does where both rules had the same weights": {lists, func(s *scene) {
+	"so it does where both rules had the same weights": {lists, "", func(s *scene) {
 		s.write(atRest + teamsOwn).step(20).write("primary: web-stable 80, web-canary 20" + teamsOwn).abort()
 		s.rule = "primary"
 		s.abort().want("primary: web-stable 100, web-canary 0" + teamsOwn)
 	}},
-	"a canary that the config misspells is found by its pods": {0, func(s *scene) {
+	"a canary that the config misspells is found by its pods": {0, "", func(s *scene) {
 		s.write(atRest).step(60).stripRecords()
 		s.canary = "missing-canary"
 		s.abort().want(atRest)
 	}},
-	"so is one whose name the config gives to another Service": {lists | services, func(s *scene) {
+	"so is one whose name the config gives to another Service": {lists | services, "", func(s *scene) {
 		s.write(atRest).step(60).stripRecords()
 		s.canary = "web-preview"
 		s.abort().want(atRest)
 	}},
-	"so is one whose Service has lost its hash": {lists | services, func(s *scene) {
+	"so is one whose Service has lost its hash": {lists | services, "", func(s *scene) {
 		s.write(atRest).step(60).stripRecords().put("{kind: Service, metadata: {name: web-canary}, spec: {selector: {app: web}}}")
 		s.canary = "missing-canary"
 		s.abort().want(atRest)
 	}},
-	"a header rule goes though the record is lost and its name dropped": {lists | headerRules, func(s *scene) {
+	"a header rule goes though the record is lost and its name dropped": {lists | headerRules, "", func(s *scene) {
 		s.rule = ""
 		s.write(atRest).at(headerStep).stripRecords().dropNames().abort().want(": web-stable 100, web-canary 0")
 	}},
-	"so it does if a step came in between": {lists | headerRules, func(s *scene) {
+	"so it does if a step came in between": {lists | headerRules, "", func(s *scene) {
 		s.rule = ""
 		s.write(atRest).at(headerStep).stripRecords().dropNames().at(headerStep).abort().want(": web-stable 100, web-canary 0")
 	}},
-	"so it does if the config names the rule whose name was dropped": {lists | headerRules, func(s *scene) {
+	"so it does if the config names the rule whose name was dropped": {lists | headerRules, "", func(s *scene) {
 		s.write(atRest).at(headerStep).stripRecords().dropNames().abort().want(": web-stable 100, web-canary 0")
 	}},
 }
 
 func TestEveryRouterPassesTheScenarios(t *testing.T) {
 	routertest.Routers = append(config.Routers(nil), toy.Definition())
-	for name, scenario := range scenarios {
+	all := maps.Clone(scenarios)
+	maps.Copy(all, damagedAborts)
+	for name, scenario := range all {
 		for router, spelled := range spellings {
-			if scenario.needs&spelled.lacks != 0 {
+			if scenario.needs&spelled.lacks != 0 || !strings.HasPrefix(router, scenario.only) {
 				continue
 			}
 			t.Run(name+"/"+router, func(t *testing.T) {

@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
@@ -27,16 +30,19 @@ func (t *Table) Drain(ctx context.Context, read traffic.Reader) (traffic.Desired
 	t.rolesFromRecord()
 	errs := []error{t.Unclear, t.rolesFromPods(ctx, read)}
 	known, guessed := t.toDrain()
-	// Of several rules that the Rollout's may have been renamed to, its own has the weight that it last set.
-	likely := guessed
-	if last := t.Intent.LastWeight; last > 0 {
-		likely = filter(guessed, func(r Rule) bool { return t.canaryWeight(r) == last })
-	}
+	// Of the rules that the Rollout's may have been renamed to, its own has the weight that it last set.
+	likely := filter(guessed, func(r Rule) bool { return t.Intent.LastWeight > 0 && t.canaryWeight(r) == t.Intent.LastWeight })
 	for _, rule := range t.WithCopies(slices.Concat(known, guessed)) {
-		borrowed := slices.ContainsFunc(guessed, rule.Is) && (len(likely) != 1 || !likely[0].Is(rule))
+		unsure := slices.ContainsFunc(guessed, rule.Is) && (len(likely) != 1 || !likely[0].Is(rule))
+		// The record tells a borrowed rule by its two weights to put back, so one that gives stable none cannot be.
+		borrowed := unsure && rule.Find(traffic.Stable).Live > 0 || t.wasBorrowed(rule)
 		errs = append(errs, t.lower(&desired, rule, borrowed))
 	}
 	return desired, errors.Join(errs...)
+}
+
+func (t *Table) wasBorrowed(rule Rule) bool {
+	return len(t.recorded(rule)) > 0 && len(traffic.WithoutBorrowed(t.recorded(rule))) == 0
 }
 
 // rolesFromRecord finds the backends that the Rollout has weighted under another config.
@@ -66,7 +72,7 @@ func (t *Table) rolesFromPods(ctx context.Context, read traffic.Reader) (err err
 			selector := b.Labels
 			if !b.IsSubset {
 				stored, readErr := read.Get(ctx, t.Intent.Ref(service.Kind, b.Service.Name))
-				if !errors.Is(readErr, traffic.ErrNotFound) {
+				if !errors.Is(readErr, traffic.ErrNotFound) && !rule.Has(traffic.Canary) {
 					err = errors.Join(err, readErr)
 				}
 				selector = resource.Map(stored, "spec", "selector")
@@ -80,6 +86,7 @@ func (t *Table) rolesFromPods(ctx context.Context, read traffic.Reader) (err err
 func (t *Table) roleBySelector(rule Rule, selector resource.Object) traffic.Role {
 	in, hash := t.Intent, resource.String(selector, v1alpha1.DefaultRolloutUniqueLabelKey)
 	_, lacking := in.LackingLabel(traffic.Canary, selector)
+	selectsOurPods := selector != nil && in.PodLabels != nil && !lacking
 	switch {
 	case hash != "" && hash == in.StableRevision:
 		if !rule.Has(traffic.Stable) {
@@ -88,7 +95,7 @@ func (t *Table) roleBySelector(rule Rule, selector resource.Object) traffic.Role
 	case hash != "" && hash == in.Revision:
 		return traffic.Canary
 	// The controller takes the hash out of a Service that the Rollout no longer names. It then selects every revision.
-	case len(selector) > 0 && in.PodLabels != nil && !lacking && rule.Has(traffic.Stable) && !rule.Has(traffic.Canary):
+	case selectsOurPods && !t.Recorded && rule.Has(traffic.Stable) && !rule.Has(traffic.Canary):
 		return traffic.Canary
 	}
 	return traffic.Unmanaged
@@ -98,9 +105,9 @@ func (t *Table) roleBySelector(rule Rule, selector resource.Object) traffic.Role
 // those is missing, or its name has gone to another rule, it also returns each that it may have become.
 func (t *Table) toDrain() (known, guessed []Rule) {
 	isNamed := func(r Rule) bool { return r.Named || t.recorded(r) != nil }
-	renamed := t.Missing != nil || slices.ContainsFunc(t.Rules, func(r Rule) bool {
-		return r.Named && !r.Has(traffic.Canary) || isNamed(r) && !r.HoldsEither()
-	})
+	lost, weighted := t.lostRule(), slices.ContainsFunc(t.Rules, func(r Rule) bool { return t.recorded(r) != nil })
+	misfits := t.Missing != nil || slices.ContainsFunc(t.Rules, func(r Rule) bool { return r.Named && !r.Has(traffic.Canary) })
+	renamed := lost || misfits && !weighted // A record knows every rule that has the Rollout's weight.
 	var damaged []Rule
 	for _, rule := range t.Rules {
 		switch {
@@ -113,10 +120,20 @@ func (t *Table) toDrain() (known, guessed []Rule) {
 			damaged = append(damaged, rule)
 		}
 	}
-	if len(guessed) == 0 && !slices.ContainsFunc(known, Rule.HoldsEither) {
+	if len(guessed) == 0 && (lost || !slices.ContainsFunc(known, Rule.HoldsEither)) {
 		known = append(known, damaged...) // Any of these may be the Rollout's, so none may have weight.
 	}
 	return known, guessed
+}
+
+// lostRule reports whether the record has weights in a rule that is gone, or whose name has gone to another.
+func (t *Table) lostRule() bool {
+	var present merge.Want
+	for _, rule := range filter(t.Rules, Rule.HoldsEither) {
+		present.In(rule.Path...).Own()
+	}
+	roles := slices.Collect(maps.Values(traffic.RecordedRoles(t.Entry.Fields.Without(present.Base()))))
+	return slices.Contains(roles, traffic.Stable)
 }
 
 // IsPreview reports whether a rule was written for one backend alone.

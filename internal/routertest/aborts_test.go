@@ -1,0 +1,178 @@
+package routertest_test
+
+import (
+	"strings"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/routertest"
+)
+
+const webAll = "{kind: Service, metadata: {name: web-all}, spec: {ports: [{port: 80}], selector: {app: web}}}"
+
+func (s *scene) sticky(action string) *scene {
+	text := resource.Annotation(s.world.Objects[s.key], actionPrefix+action)
+	s.world.Annotate(s.key, actionPrefix+action, strings.Replace(text, `"forwardConfig": {`,
+		`"forwardConfig": {"targetGroupStickinessConfig": {"enabled": true, "durationSeconds": 60}, `, 1))
+	return s
+}
+
+// abortTo is one stage of an abort with dynamicStableScale.
+func (s *scene) abortTo(weight int32) *scene {
+	s.t.Helper()
+	planner := s.world.Planner(s.t, routertest.Aborted(s.rollout()))
+	planner.Intent.Weight = int64(weight)
+	if _, _, errs := s.world.Apply(s.t, planner); errs != nil {
+		s.t.Fatal(errs)
+	}
+	s.weights.Canary.Weight = weight
+	return s
+}
+
+func (s *scene) abortDrainsOrFails(drained string) {
+	s.t.Helper()
+	if _, _, errs := s.world.Reconcile(s.t, routertest.Aborted(s.rollout())); errs == nil {
+		s.want(drained)
+	}
+}
+
+func (s *scene) revert(scope plan.Scope) *scene {
+	s.t.Helper()
+	planner := s.world.Planner(s.t, s.rollout())
+	for _, target := range planner.Targets() {
+		change, err := plan.Revert(target.Ref, s.world.Objects[target.String()], planner.Intent.Owner(), scope)
+		if err != nil {
+			s.t.Fatal(err)
+		}
+		s.world.Objects[target.String()] = change.Next
+	}
+	return s
+}
+
+const renamed = "primary: web-stable 40, web-canary 60"
+
+// damagedAborts are more scenarios: aborts on objects that no longer fit the config.
+var damagedAborts = map[string]scenario{
+	"a misspelt rule name does not cost the team its weights": {lists, "", func(s *scene) {
+		s.write(atRest + teamsOwn).step(20)
+		s.rule = "mian"
+		s.abort()
+		s.rule = "main"
+		s.step(0).want(atRest + teamsOwn)
+	}},
+	"a named rule that lacks the canary does not cost the team its weights": {lists | unnamedRules, "", func(s *scene) {
+		s.steps = "{setWeight: 20}"
+		s.write("main: web-stable 100, legacy 0" + teamsOwn).abort()
+		_, own, _ := strings.Cut(s.read(s.world.Objects[s.key]), "; ")
+		s.write(atRest + "; " + own)
+		s.step(0).want(atRest + teamsOwn)
+	}},
+	"an abort in stages does not cost the team its weights": {lists, "", func(s *scene) {
+		s.write(atRest + teamsOwn).step(60).write(renamed + teamsOwn).abortTo(40).abortTo(20).abortTo(0)
+		s.rule = "primary"
+		s.step(0).want("primary: web-stable 100, web-canary 0" + teamsOwn)
+	}},
+	"a borrowed sticky action stays whole": {lists, "ALB", func(s *scene) {
+		s.write(atRest + teamsOwn).step(60).write(renamed + teamsOwn).sticky("own").abort().abort()
+		text := resource.Annotation(s.world.Objects[s.key], actionPrefix+"own")
+		if strings.Count(text, "serviceName") != strings.Count(text, `"weight"`) {
+			s.t.Errorf("a target group has no Service: %s", text)
+		}
+		s.rule = "primary"
+		s.step(0).want("primary: web-stable 100, web-canary 0" + teamsOwn)
+	}},
+	"a second abort of a sticky action keeps another backend": {lists, "ALB", func(s *scene) {
+		s.put(webAll).write("main: web-all 20, web-stable 80, web-canary 0").sticky("main").step(50)
+		s.abort().want("main: web-all 20, web-stable 80").abort().want("main: web-all 20, web-stable 80")
+	}},
+	"a drain leaves a rule that never had the canary": {lists | unnamedRules | services, "", func(s *scene) {
+		const own = "; own: web-stable 50, web-all 50"
+		s.rule = ""
+		s.put(webAll).write(atRest + own).step(60)
+		s.canary = "missing-canary"
+		s.abort()
+		s.canary = "web-canary"
+		s.step(0).want(atRest + own)
+	}},
+	"a drain needs no Service where it knows the canary": {lists, "", func(s *scene) {
+		s.write("main: legacy 20, web-stable 80, web-canary 0").step(50).write("primary: legacy 20, web-stable 40, web-canary 40")
+		s.world.Forbidden = "Service"
+		s.abort().want("primary: legacy 20, web-stable 80, web-canary 0")
+	}},
+	"a revert gives a borrowed rule at 100 no canary traffic": {lists, "", func(s *scene) {
+		s.write(atRest).step(100).write("primary: web-stable 0, web-canary 100; own: web-stable 0, web-canary 100").abort()
+		s.wantEach("web-stable 100, web-canary 0", 2).revert(plan.Traffic).wantEach("web-stable 100, web-canary 0", 2)
+	}},
+	"a second action that is renamed and lacks stable fails the abort": {lists, "ALB", func(s *scene) {
+		s.rule = "main, api"
+		s.write(atRest + "; api: web-stable 100, web-canary 0").step(60)
+		s.write(atSixty + "; api2: legacy 40, web-canary 60").failToAbort("no stable")
+	}},
+	"an added canary is found after both renames": {lists, "ALB", func(s *scene) {
+		s.write("main: web-stable 100").step(60).write(renamed)
+		s.canary = "missing-canary"
+		s.abort()
+		if got := s.read(s.world.Objects[s.key]); strings.Contains(got, "web-canary 60") {
+			s.t.Fatal(got)
+		}
+	}},
+	"a misspelt canary with an earlier hash": {lists | services, "", func(s *scene) {
+		s.write(atRest).step(60).stripRecords()
+		s.put("{kind: Service, metadata: {name: web-canary}, spec: {selector: {app: web, rollouts-pod-template-hash: earlier}}}")
+		s.canary = "missing-canary"
+		s.abortDrainsOrFails(atRest)
+	}},
+	"a misspelt subset without labels": {lists, "Istio subsets", func(s *scene) {
+		s.write(atRest).step(60).stripRecords()
+		s.put("{kind: DestinationRule, metadata: {name: web}, spec: {host: web, subsets: [{name: web-stable}, {name: web-canary}]}}")
+		s.canary = "missing-canary"
+		s.abortDrainsOrFails(atRest)
+	}},
+	"a lone canary with no weight is released": {lists | unnamedRules | omittedWeights, "", func(s *scene) {
+		s.rule = ""
+		s.write(atRest + "; api: web-stable 100, web-canary 0").step(20)
+		s.write("main: web-stable 80, web-canary 20; api: web-canary").step(60)
+		if text := resource.Text(s.world.Objects[s.key]["spec"]); strings.Contains(text, "null") {
+			s.t.Fatal(text)
+		}
+	}},
+	"the team's mirroring rule with equal weights stays": {lists | mirrors, "Istio", func(s *scene) {
+		s.write(atRest + teamsOwn).step(20)
+		resource.Map(resource.List(s.world.Objects[s.key], "spec", "http")[1])["mirror"] = resource.Object{"host": "audit"}
+		s.abort().want(atRest + teamsOwn)
+	}},
+	"another Rollout's mirror follows though a rule was appended": {lists | mirrors | services, "Gateway", func(s *scene) {
+		s.write("main: web-stable 50, web-canary 0, cart-stable 50, cart-canary 0")
+		s.name, s.app, s.canary = "cart", "cart", "cart-canary"
+		s.at("{setMirrorRoute: {name: beta, match: [{method: {exact: GET}}]}}")
+		s.name, s.app, s.canary = "web", "web", "web-canary"
+		s.step(60)
+		own := routertest.Parse(s.t, s.objects(parseRules(teamsOwn[2:]))).Objects[s.key]
+		spec := resource.Map(s.world.Objects[s.key], "spec")
+		spec["rules"] = append(resource.List(spec, "rules"), resource.List(own, "spec", "rules")...)
+		if got := s.abort().read(s.world.Objects[s.key]); strings.Contains(got, "web-canary 30") {
+			s.t.Fatal(got)
+		}
+	}},
+	"an action is drained under two prefixes": {lists, "ALB", func(s *scene) {
+		s.write("main: legacy 20, web-stable 80, web-canary 0").sticky("main").step(50)
+		s.world.Annotate(s.key, "custom.example.com/actions.main",
+			`{"type":"forward","forwardConfig":{"targetGroups":[{"serviceName":"web-stable","servicePort":"80","weight":100}]}}`)
+		s.block = func(_, _ string) string {
+			return "alb: {ingress: web, actions: [main], annotationPrefix: custom.example.com}"
+		}
+		_, _, errs := s.world.Apply(s.t, routertest.Draining(s.world.Planner(s.t, routertest.Aborted(s.rollout()))))
+		if errs != nil {
+			s.t.Fatal(errs)
+		}
+	}},
+	"a backend pinned to a third hash is not the canary": {lists | unnamedRules | services, "", func(s *scene) {
+		const own = "; own: web-stable 50, web-eu 50"
+		s.rule = ""
+		s.put("{kind: Service, metadata: {name: web-eu}, spec: {ports: [{port: 80}], " +
+			"selector: {app: web, rollouts-pod-template-hash: third}}}")
+		s.write(atRest + own).step(60)
+		s.canary = "missing-canary"
+		s.abort().want(atRest + own)
+	}},
+}
