@@ -1,5 +1,5 @@
 # A setWeight step lasts until its weight has stood for five seconds, so that the proxies catch up before the next step.
-# settle covers every router in the block. It never delays an abort.
+# settle covers every router in the block. It never delays an abort's traffic.
 apiVersion: v1
 kind: Service
 metadata:

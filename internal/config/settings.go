@@ -94,8 +94,7 @@ func (s Settings) LowestWeight(ro *v1alpha1.Rollout, pods rollout.Revisions) int
 	replicas, most := rollout.Replicas(ro), rollout.MaxWeight(ro)
 	short := pods.Stable.Available < s.MinStablePods(replicas)
 	// After a promotion, both sides lead to stable's pods.
-	samePods := rollout.StableMoved(ro) ||
-		rollout.Promoted(ro) && rollout.Weights(ro).Canary.PodTemplateHash == ro.Status.StableRS
+	samePods := rollout.StableMoved(ro) || rollout.Weights(ro).Canary.PodTemplateHash == ro.Status.StableRS
 	switch {
 	case pods.Stable.Available >= replicas, samePods, pods.Routed.Available == 0 && pods.Stable.Available > 0:
 		return 0

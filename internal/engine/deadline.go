@@ -15,7 +15,7 @@ import (
 // looks at its deadline only in a reconcile whose routing has succeeded, so it never would.
 func (e *Engine) enforceDeadline(ctx context.Context, ro *store.Rollout, last *store.Applied) error {
 	deadline, stopped := rollout.RoutingDeadline(ro.Rollout)
-	if !stopped || last.Err == nil && !last.Verifying() {
+	if !stopped || last.Err == nil && !last.Verifying() && !last.Awaits(rollout.ReasonAwaitingWeights) {
 		return nil
 	}
 	if wait := time.Until(deadline); wait > 0 {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
+
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/albstatus"
@@ -77,6 +79,9 @@ func (e *Engine) nextScaleDown(applied, last *store.Applied) *hold {
 		h.what, kept = "the scale-down of the canary", canaryKept
 	}
 	delay = min(delay, canaryHoldLimit)
+	if stepsDown(in) {
+		delay = config.Settings{}.ScaleDownDelay()
+	}
 	h.since, h.delay = applied.DecreasedAt, delay-kept
 	h.limit = min(e.options.HoldLimit, canaryHoldLimit) + h.delay
 	if kept >= delay || time.Since(h.since) >= h.limit {
@@ -84,6 +89,9 @@ func (e *Engine) nextScaleDown(applied, last *store.Applied) *hold {
 	}
 	return h
 }
+
+// stepsDown reports an abort that waits for stable to grow. A hold stops that, so it gets the least time and no verification.
+func stepsDown(in *traffic.Intent) bool { return in.Aborting && !in.AtRest() }
 
 // holdScaleDown holds until the weights are verified, and the delay has passed. Even a
 // router that verifies tells only that its controller has the weights, and not its proxies.
@@ -117,6 +125,11 @@ func (e *Engine) waitOutHold(c *call, applied *store.Applied) bool {
 	case <-ctx.Done():
 	}
 	return c.lease.Context.Err() == nil
+}
+
+func (e *Engine) specChanged(c *call) bool {
+	latest := e.store.Rollout(c.key)
+	return latest != nil && latest.Generation > c.ro.Generation
 }
 
 // holdMetadata lets an analysis start only from a copy of the Rollout that has

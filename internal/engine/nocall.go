@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
@@ -44,7 +45,12 @@ func (e *Engine) requestFor(c *call) (request, error) {
 		}
 		if !canaryMoved {
 			pods.Canary = rollout.Pods{}
+		} else if !slices.ContainsFunc(c.ro.Config.Refs(ro), traffic.Ref.SelectsPods) {
+			pods.Routed = pods.Canary // The Service has left the former canary, whatever the status says.
 		}
+	}
+	if aborted && time.Since(e.store.Last(c.ro).WrittenAt) >= scaleUpTime {
+		asked.shortage = c.ro.CheckStable(pods.Stable) // With dynamicStableScale, the abort has stopped on its way.
 	}
 	asked.Request, asked.stalled = c.ro.RequestFor(pods), rollout.AbortStalls(ro, pods)
 	if step := rollout.CurrentStep(ro); step != nil && step.Experiment != nil && len(rollout.AnalysisRefs(ro)) > 0 {

@@ -222,7 +222,7 @@ func (e *Engine) routeUnasked(c *call, asked request) error {
 		e.enqueue(c.key, time.Until(applied.Wait.Until))
 	case asked.trigger == store.NoCall && atExperiment:
 		e.enqueue(c.key, experimentPoll)
-	case applied.Wait != nil:
+	case applied.Wait != nil, asked.Aborting && !applied.Planner.Intent.AtRest():
 		e.enqueue(c.key, waitPoll)
 	}
 	return nil

@@ -39,7 +39,8 @@ func (e *Engine) SetWeight(
 	last := e.store.Begin(c.ro)
 	applied := e.route(c, asked, last)
 	e.publish(c, applied)
-	if e.waitOutHold(c, applied) {
+	// Success would let the controller go on with a spec that a revert or a pause has replaced meanwhile.
+	if e.waitOutHold(c, applied) && !e.specChanged(c) {
 		applied = e.route(c, asked, applied)
 		e.publish(c, applied)
 	}
@@ -118,7 +119,7 @@ func (e *Engine) route(c *call, asked request, last *store.Applied) *store.Appli
 		return applied
 	}
 	scaleDown := e.nextScaleDown(applied, last)
-	applied.Verification = e.verifyWeights(c, applied, scaleDown != nil)
+	applied.Verification = e.verifyWeights(c, applied, scaleDown != nil && !stepsDown(applied.Planner.Intent))
 	if scaleDown != nil {
 		applied.Wait = e.holdScaleDown(c, applied, *scaleDown)
 	}

@@ -25,8 +25,8 @@ func ProgressDeadline(ro *v1alpha1.Rollout) (time.Time, bool) {
 func RoutingDeadline(ro *v1alpha1.Rollout) (time.Time, bool) {
 	deadline, running := ProgressDeadline(ro)
 	routed := Condition(ro, TrafficRouted)
-	stopped := routed.Reason == ReasonRoutingFailed && progressing(ro) ||
-		running && (routed.Reason == ReasonRejected || routed.Reason == ReasonVerifying)
+	unverified := slices.Contains([]string{ReasonRejected, ReasonVerifying, ReasonAwaitingWeights}, routed.Reason)
+	stopped := routed.Reason == ReasonRoutingFailed && progressing(ro) || unverified && running
 	deadline = slices.MaxFunc([]time.Time{deadline, routed.LastTransitionTime.Add(progressLimit(ro))}, time.Time.Compare)
 	return deadline, stopped && Condition(ro, v1alpha1.RolloutProgressing).Reason != reasonTimedOut
 }

@@ -22,6 +22,9 @@ func CanaryReplicas(ro *v1alpha1.Rollout) int64 {
 			continue
 		}
 		if scale.Replicas != nil && !scale.MatchTrafficWeight {
+			if Canary(ro).DynamicStableScale {
+				return atLeastMinPods(ro, int64(*scale.Replicas))
+			}
 			return int64(*scale.Replicas)
 		}
 		if scale.Weight != nil && !scale.MatchTrafficWeight {
@@ -34,7 +37,10 @@ func CanaryReplicas(ro *v1alpha1.Rollout) int64 {
 
 // replicasFor is how many pods the controller gives a revision that has this weight.
 func replicasFor(ro *v1alpha1.Rollout, weight int64) int64 {
-	pods := (weight*Replicas(ro) + MaxWeight(ro) - 1) / MaxWeight(ro)
+	return atLeastMinPods(ro, (weight*Replicas(ro)+MaxWeight(ro)-1)/MaxWeight(ro))
+}
+
+func atLeastMinPods(ro *v1alpha1.Rollout, pods int64) int64 {
 	if pods <= 0 {
 		return 0
 	}

@@ -59,7 +59,7 @@ func hashesFor(ro *v1alpha1.Rollout, asked Request) *traffic.Pair {
 	routed, aborted := Weights(ro).Canary, asked.Aborting && Aborted(ro)
 	hashes := &traffic.Pair{Stable: ro.Status.StableRS}
 	switch {
-	case asked.Lowest > asked.Weight && routed.Weight > 0:
+	case asked.Lowest > asked.Weight && (routed.Weight > 0 || !asked.Aborting && routed.PodTemplateHash != ""):
 		hashes.Canary = routed.PodTemplateHash // The weight that stays needs the pods that it has.
 	case aborted && asked.Weight == 0:
 		hashes.Canary = hashes.Stable // A team's own route to the canary's subset then outlives the canary's pods.

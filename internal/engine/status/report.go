@@ -61,6 +61,10 @@ func reportOf(applied *store.Applied, last report) report {
 		return next
 	}
 	next.since = cmp.Or(last.since, time.Now())
+	// The progress deadline counts from a failure's start, and steps have gone on during a wait for stable.
+	if last.Reason == rollout.ReasonAwaitingStablePods && next.Reason != last.Reason {
+		next.since = time.Now()
+	}
 	stored := rollout.Condition(applied.Rollout.Rollout, rollout.TrafficRouted)
 	firstResult := last.Reason == "" || last.Reason == rollout.ReasonResumed
 	if last.since.IsZero() && stored.Reason == next.Reason && firstResult {
