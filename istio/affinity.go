@@ -28,7 +28,7 @@ func cookieRoutes(route weighted.Rule, split *affinity.Split) ([]resource.Object
 	items := resource.List(settingCookies(route, split), "route")
 	var copies []resource.Object
 	for _, rule := range split.Rules() {
-		cookie := demand{headers: map[string]stringmatch.Match{"cookie": stringmatch.Regex.Is(rule.Pattern)}}
+		cookie := stepMatch{headers: map[string]stringmatch.Match{"cookie": stringmatch.Regex.Is(rule.Pattern)}}
 		var match []any
 		for _, block := range blocksOf(route.Doc) {
 			narrowed, _ := cookie.narrow(resource.Map(block), true) // The block says nothing of cookies.

@@ -103,9 +103,9 @@ func (w *planned) onRoutes(find func(planned, context.Context) error) func(conte
 func (w planned) eachCopy(find func(step traffic.Route, base weighted.Rule, copied resource.Object) error) error {
 	var errs []error
 	for _, step := range w.Routes {
-		demands, _ := demands(step) // Planning has checked them, and each copy.
+		alternatives, _ := stepMatches(step) // Planning has checked them, and each copy.
 		for _, base := range onlyHTTP(w.routes) {
-			copies, _ := w.table.copies(base, step, demands, traffic.AffinityOf(w.Routes))
+			copies, _ := w.table.copies(base, step, alternatives, traffic.AffinityOf(w.Routes))
 			if len(copies) == 0 {
 				continue
 			}

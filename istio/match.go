@@ -34,20 +34,20 @@ func matchDoc(m stringmatch.Match) resource.Object {
 	return resource.Object{string(m.Type): m.Value}
 }
 
-// demand is one alternative of a step: all of it must hold.
-type demand struct {
+// stepMatch is one alternative of a step: all of it must hold.
+type stepMatch struct {
 	method, path stringmatch.Match
 	headers      map[string]stringmatch.Match
 }
 
-func demands(route traffic.Route) ([]demand, error) {
-	var all []demand
+func stepMatches(route traffic.Route) ([]stepMatch, error) {
+	var all []stepMatch
 	for _, header := range route.Headers {
 		headers := map[string]stringmatch.Match{header.HeaderName: stringmatch.Of(header.HeaderValue)}
-		all = append(all, demand{headers: headers})
+		all = append(all, stepMatch{headers: headers})
 	}
 	for _, match := range route.Mirror {
-		d := demand{method: stringmatch.Of(match.Method), path: stringmatch.Of(match.Path)}
+		d := stepMatch{method: stringmatch.Of(match.Method), path: stringmatch.Of(match.Path)}
 		d.headers = map[string]stringmatch.Match{}
 		for name, value := range match.Headers {
 			d.headers[name] = stringmatch.Of(&value)
@@ -78,9 +78,9 @@ func headerKey(name string) string {
 	return strings.ToLower(name)
 }
 
-// narrow returns a base route's match block with the demand added. keepURI
+// narrow returns a base route's match block with the step's added. keepURI
 // leaves the block's uri as it is, for routes whose rewrite depends on it.
-func (d demand) narrow(block resource.Object, keepURI bool) (resource.Object, error) {
+func (d stepMatch) narrow(block resource.Object, keepURI bool) (resource.Object, error) {
 	narrowed, headers := resource.Object{}, resource.Object{}
 	maps.Copy(narrowed, block)
 	maps.Copy(headers, resource.Map(block, "headers"))

@@ -15,7 +15,7 @@ func withQuery(path stringmatch.Match) stringmatch.Match {
 	case stringmatch.Exact:
 		return stringmatch.Regex.Is(regexp.QuoteMeta(path.Value) + query)
 	case stringmatch.Regex:
-		if tree, err := syntax.Parse(path.Value, syntax.Perl); err == nil { // demands has checked it.
+		if tree, err := syntax.Parse(path.Value, syntax.Perl); err == nil { // alternatives has checked it.
 			keepToPath(tree)
 			return stringmatch.Regex.Is("(?:" + tree.String() + ")" + query)
 		}

@@ -53,7 +53,7 @@ func onlyHTTP(routes []weighted.Rule) []weighted.Rule {
 }
 
 func (t *table) place(wanted *weighted.Copies, step traffic.Route, split *affinity.Split, bases []weighted.Rule) error {
-	demands, err := demands(step)
+	alternatives, err := stepMatches(step)
 	if err == nil && (step.Percentage < 0 || step.Percentage > 100) {
 		err = fmt.Errorf("percentage %d is not from 0 to 100", step.Percentage)
 	}
@@ -61,7 +61,7 @@ func (t *table) place(wanted *weighted.Copies, step traffic.Route, split *affini
 		return t.Intent.Rollout().Errorf("Istio would refuse %s: %w", step.Step(), err).WithHint("correct the step")
 	}
 	for _, base := range bases {
-		copies, err := t.copies(base, step, demands, split)
+		copies, err := t.copies(base, step, alternatives, split)
 		if err != nil {
 			return err
 		}
@@ -83,13 +83,13 @@ func (t *table) place(wanted *weighted.Copies, step traffic.Route, split *affini
 // copies returns the routes that a step makes of a base, in order. A mirror route
 // serves its requests as the base does, so it gets cookie routes too.
 func (t *table) copies(
-	base weighted.Rule, step traffic.Route, demands []demand, split *affinity.Split,
+	base weighted.Rule, step traffic.Route, alternatives []stepMatch, split *affinity.Split,
 ) ([]resource.Object, error) {
 	derived, name := base, base.Name
 	var own []resource.Object
 	if !step.IsAffinity() {
 		var err error
-		derived.Doc, err = t.derive(base, step, demands)
+		derived.Doc, err = t.derive(base, step, alternatives)
 		switch {
 		case err != nil:
 			return nil, t.Errorf("%s cannot be added to the match of %s (%w)", step.Step(), base, err).
@@ -115,13 +115,13 @@ func (t *table) copies(
 }
 
 // derive returns nil when the step matches none of the base's requests.
-func (t *table) derive(base weighted.Rule, step traffic.Route, demands []demand) (resource.Object, error) {
+func (t *table) derive(base weighted.Rule, step traffic.Route, alternatives []stepMatch) (resource.Object, error) {
 	// A delegate's root may rewrite too, and drops a route whose uri does not suit its own.
 	keepURI := resource.String(base.Doc, "rewrite", "uri") != "" || isDelegate(t.Doc)
 	var match []any
 	for _, block := range blocksOf(base.Doc) {
-		for _, demand := range demands {
-			narrowed, err := demand.narrow(resource.Map(block), keepURI)
+		for _, alternative := range alternatives {
+			narrowed, err := alternative.narrow(resource.Map(block), keepURI)
 			if err == nil {
 				match = append(match, narrowed)
 			} else if !errors.Is(err, stringmatch.ErrDisjoint) {
@@ -191,12 +191,12 @@ func (t *table) stepOf(route weighted.Rule) (step, claim string) {
 // stepByMatch names the step that would make exactly this route, but for its name.
 func (t *table) stepByMatch(route weighted.Rule) string {
 	for _, step := range t.Intent.StepRoutes {
-		demands, _ := demands(step) // A step that Istio refuses has made no route.
+		alternatives, _ := stepMatches(step) // A step that Istio refuses has made no route.
 		for _, base := range t.Rules {
 			if !base.HoldsBoth() || base.Is(route) {
 				continue
 			}
-			derived, _ := t.derive(base, step, demands)
+			derived, _ := t.derive(base, step, alternatives)
 			if resource.Text(resource.Without(derived, "name")) == resource.Text(route.Doc) {
 				return step.Name
 			}
