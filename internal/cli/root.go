@@ -20,7 +20,7 @@ import (
 const memoryLimit = 640 << 20
 
 // gcPercent trades memory for time below that limit. Planning makes much garbage and keeps little.
-const gcPercent = 400
+const gcPercent = 250
 
 // New returns the root command.
 func New() *cobra.Command {
