@@ -50,6 +50,7 @@ type Cluster struct {
 	programs   toolchain.Programs
 	dir        string
 	tether     *tether
+	plane      *envtest.ControlPlane
 	kubeconfig string // the controller's
 	awsURL     string
 	audit      *auditLog
@@ -151,6 +152,7 @@ func (c *Cluster) startControlPlane(ctx context.Context) error {
 		return err
 	}
 	server := &envtest.APIServer{Path: c.programs.APIServer, CertDir: certs, Out: output, Err: output}
+	server.StopTimeout = time.Second
 	server.Configure().
 		Set("advertise-address", "127.0.0.1").
 		Set("endpoint-reconciler-type", "none").
@@ -173,6 +175,7 @@ func (c *Cluster) startControlPlane(ctx context.Context) error {
 	if c.Config, err = env.Start(); err != nil {
 		return fmt.Errorf("starting the control plane: %w\n%s", err, lastLines(output.lines(), 30))
 	}
+	c.plane = &env.ControlPlane
 	c.Config.QPS, c.Config.UserAgent, c.Config.WarningHandler = -1, "harness", rest.NoWarnings{}
 
 	types := runtime.NewScheme()
