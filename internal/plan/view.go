@@ -16,30 +16,39 @@ type View struct {
 	source traffic.Reader
 
 	mu    sync.Mutex
-	reads map[traffic.Ref]func() (resource.Object, error)
+	reads map[traffic.Ref]*viewRead
+}
+
+type viewRead struct {
+	// done is a channel because a wait for a sync.Once stops the clock of testing/synctest.
+	done   chan struct{}
+	object resource.Object
+	err    error
 }
 
 // NewView returns a view that has read nothing.
 func NewView(source traffic.Reader) *View {
-	return &View{source: source, reads: map[traffic.Ref]func() (resource.Object, error){}}
+	return &View{source: source, reads: map[traffic.Ref]*viewRead{}}
 }
 
 // Get returns the first answer that the source gave for an object.
 func (v *View) Get(ctx context.Context, ref traffic.Ref) (resource.Object, error) {
 	v.mu.Lock()
-	read := v.reads[ref]
-	if read == nil {
-		read = sync.OnceValues(func() (object resource.Object, err error) {
-			err = recovery.Do(func() error {
-				object, err = v.source.Get(ctx, ref)
-				return err
-			})
-			return object, err
-		})
-		v.reads[ref] = read
+	r, begun := v.reads[ref]
+	if !begun {
+		r = &viewRead{done: make(chan struct{})}
+		v.reads[ref] = r
 	}
 	v.mu.Unlock()
-	return read()
+	if !begun {
+		r.err = recovery.Do(func() (err error) {
+			r.object, err = v.source.Get(ctx, ref)
+			return err
+		})
+		close(r.done)
+	}
+	<-r.done
+	return r.object, r.err
 }
 
 // With returns a reader in which one object is replaced. A nil object does not exist.
