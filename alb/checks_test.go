@@ -185,8 +185,9 @@ func TestChecks(t *testing.T) {
 		},
 		"the usual redirect to HTTPS":           {Edits: earlier("ssl-redirect", "name: use-annotation")},
 		"an earlier member on another listener": {Edits: and(grouped, onIngress("certificate-arn: arn")), More: member("api", "shop", 1)},
-		"a class that may not be read":          {Forbidden: "IngressClass", Want: "warning [alb-shadowed-path] warning [alb-target-group-count]"},
-		"an earlier path that sorts later":      {Edits: []string{"paths: [", "paths: [{path: '/*', backend: {service: {name: api}}},"}},
+		"a class that may not be read": {Forbidden: "IngressClass",
+			Want: "warning [alb-shadowed-path] warning [alb-target-group-count]"},
+		"an earlier path that sorts later": {Edits: []string{"paths: [", "paths: [{path: '/*', backend: {service: {name: api}}},"}},
 	})
 }
 

@@ -93,7 +93,8 @@ func readAnyAction(t *weighted.Table, key string, named bool) weighted.Rule {
 		b := group{key: identity, service: service, fields: resource.Map(items[i])}.backend(in, name)
 		b.Weight = resource.Folded(items[i], "weight")
 		// Beside ping and pong, the action may still have these. The config may also have another name for the canary now.
-		renamed := slices.Contains(t.Entry.Services, service) && traffic.RecordedRoles(t.Entry.Fields)[identity] == traffic.Retired
+		renamed := slices.Contains(t.Entry.Services, service) &&
+			traffic.RecordedRoles(t.Entry.Fields)[identity] == traffic.Retired
 		switch {
 		case service == "" || service == t.Services.Stable || service == t.Services.Canary:
 		case service == in.Services.Stable:

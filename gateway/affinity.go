@@ -102,7 +102,8 @@ func namesSetCookie(modifier resource.Object, actions ...string) bool {
 	})
 }
 
-// cookieHeaders leads to the Set-Cookie that a backendRef adds, if isOurs accepts it, or to a filter that does nothing else.
+// cookieHeaders leads to the Set-Cookie that a backendRef adds, if isOurs accepts it,
+// or to a filter that does nothing else.
 func cookieHeaders(backend any, isOurs func(string) bool) [][]string {
 	modifier := modifierOf(backend)
 	added := resource.List(modifier, "add")
@@ -120,7 +121,10 @@ func cookieHeaders(backend any, isOurs func(string) bool) [][]string {
 // isCookieRule is false for a header rule, which may match cookies to outrank the cookie rules, but sets none.
 func isCookieRule(rule any) bool {
 	setsCookie := func(backend any) bool { return cookieHeaders(backend, affinity.IsOwn) != nil }
-	return slices.ContainsFunc(resource.List(rule, "backendRefs"), setsCookie) && slices.ContainsFunc(matchesOf(rule), func(m resource.Object) bool {
+	if !slices.ContainsFunc(resource.List(rule, "backendRefs"), setsCookie) {
+		return false
+	}
+	return slices.ContainsFunc(matchesOf(rule), func(m resource.Object) bool {
 		return slices.ContainsFunc(resource.List(m, "headers"), func(header any) bool {
 			return affinity.IsOwn(resource.String(header, "value"))
 		})

@@ -42,7 +42,8 @@ const (
 
 var (
 	named = []string{"- backendRefs", "- name: shop\n    backendRefs"}
-	plain = strings.NewReplacer("sessionAffinity: {cookieName: lane}, ", "", "        plugins:", "        managedRoutes: [{name: beta}]\n        plugins:",
+	plain = strings.NewReplacer("sessionAffinity: {cookieName: lane}, ", "",
+		"        plugins:", "        managedRoutes: [{name: beta}]\n        plugins:",
 		"kind: HTTPRoute\nmetadata: {name: web", "kind: HTTPRoute\nmetadata: {labels: {team: shop}, name: web").Replace(withAffinity)
 )
 
@@ -71,7 +72,8 @@ func TestANamedRuleIsCopiedOnlyIfNoPolicyIsAttachedToIt(t *testing.T) {
 		"a selector": {
 			Edits: header, More: but("targetRefs", "targetSelectors", "name: web", "matchLabels: {team: shop}"), Want: refused,
 		},
-		"a selector of other routes":          {Edits: header, More: but("targetRefs", "targetSelectors", "name: web", "matchLabels: {team: cart}")},
+		"a selector of other routes": {Edits: header,
+			More: but("targetRefs", "targetSelectors", "name: web", "matchLabels: {team: cart}")},
 		"policies that may not be listed":     {Edits: header, More: but("name: web", "name: api"), Forbidden: "SecurityPolicy", Want: refused},
 		"the same, and a rule without a name": {Edits: then(headerStep), More: login, Forbidden: "SecurityPolicy"},
 	})
@@ -89,7 +91,8 @@ func TestAPolicyThatComesLaterTakesTheCopyAway(t *testing.T) {
 }
 
 func TestADecreaseGoesWithoutACopyThatCouldNotBeChecked(t *testing.T) {
-	w := routertest.Parse(t, strings.NewReplacer(slices.Concat(named, then(headerStep), []string{"weight: 0", "weight: 100"})...).Replace(plain))
+	w := routertest.Parse(t,
+		strings.NewReplacer(slices.Concat(named, then(headerStep), []string{"weight: 0", "weight: 100"})...).Replace(plain))
 	failing := traffic.ReaderFunc(func(ctx context.Context, ref traffic.Ref) (resource.Object, error) {
 		if ref.Kind == policy.Kinds {
 			return nil, traffic.ErrTransient
@@ -144,7 +147,8 @@ func TestChecksOfRoutesThatAreNotServed(t *testing.T) {
 
 func TestARuleThatIsShadowedAtFullWeightStopsOnlyThePromotion(t *testing.T) {
 	shadowed := strings.NewReplacer("{setWeight: 20}", "{setWeight: 100}, {pause: {}}", "weight: 100", "weight: 0", "weight: 0", "weight: 100",
-		"  rules:\n", "  rules:\n  - backendRefs: [{name: old}]\n", "{gatewayAPI: {", "{gatewayAPI: {disableInProgressLabel: true, ").Replace(plain)
+		"  rules:\n", "  rules:\n  - backendRefs: [{name: old}]\n",
+		"{gatewayAPI: {", "{gatewayAPI: {disableInProgressLabel: true, ").Replace(plain)
 	for index, refused := range map[int32]bool{1: false, 2: true} {
 		w := routertest.Parse(t, shadowed)
 		w.Rollouts[0].Status.CurrentStepIndex = &index

@@ -34,13 +34,16 @@ func (t table) copyRules(steps []traffic.Route) ([]managedRule, error) {
 	var copies []managedRule
 	for _, step := range steps {
 		config := t.config.forStep(step)
-		bases := slices.DeleteFunc(t.Chosen(), func(r weighted.Rule) bool { return !config.names("") && !config.names(nameOf(r)) })
+		bases := slices.DeleteFunc(t.Chosen(), func(r weighted.Rule) bool {
+			return !config.names("") && !config.names(nameOf(r))
+		})
 		if len(bases) == 0 {
 			continue
 		}
 		wanted, err := stepMatches(t.Kind, step)
 		if err != nil {
-			return nil, t.Intent.Rollout().Errorf("Gateway API cannot express %s: %w", step.Step(), err).WithHint("correct the step")
+			return nil, t.Intent.Rollout().Errorf("Gateway API cannot express %s: %w", step.Step(), err).
+				WithHint("correct the step")
 		}
 		for _, base := range bases {
 			c := managedRule{step: step, base: base}

@@ -69,7 +69,7 @@ func (t table) managedBackend(r weighted.Rule) any {
 	return nil
 }
 
-// mayBeCanary reads a bare name in the Rollout's namespace, which the Gateway API plugin leaves out of its header rules.
+// mayBeCanary reads a bare name in the Rollout's namespace, which the Gateway API plugin leaves out.
 func (t table) mayBeCanary(item any) bool {
 	return t.MayBeCanary(backend("", resource.Map(item), t.Intent.Namespace))
 }

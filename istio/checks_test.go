@@ -113,7 +113,8 @@ func TestChecks(t *testing.T) {
 			More:  inShop(other(older, "edge/public", "")), Want: "warning [istio-shadowed-route]",
 		},
 		"an older catch-all that leaves the mesh": {
-			Edits: []string{"edge/public", "edge/public, mesh"}, More: inShop(other(older, "edge/public", "")), Want: "warning [istio-shadowed-route]",
+			Edits: []string{"edge/public", "edge/public, mesh"}, More: inShop(other(older, "edge/public", "")),
+			Want: "warning [istio-shadowed-route]",
 		},
 		"an earlier route that leaves another weighted one": {
 			Edits: []string{"  - name: main\n    route:", "  - " + api + "\n  - match: [{uri: {exact: /api/a}}]\n    route: &both",
@@ -127,8 +128,9 @@ func TestChecks(t *testing.T) {
 		"a host with two labels, and ServiceEntries that may not be read": {
 			Edits: []string{"host: web-canary", "host: web-canary.shop"}, Forbidden: "ServiceEntry", Want: "warning [istio-short-host]",
 		},
-		"a canary subset that selects no pod":       {Edits: bySubset, More: subsets("", "v: x"), Want: "refusal [istio-subset-selects-no-pod]"},
-		"a stable subset that selects no pod":       {Edits: bySubset, More: subsets("app: wbe", ""), Want: "refusal [istio-subset-selects-no-pod]"},
+		"a canary subset that selects no pod": {Edits: bySubset, More: subsets("", "v: x"), Want: "refusal [istio-subset-selects-no-pod]"},
+		"a stable subset that selects no pod": {Edits: bySubset, More: subsets("app: wbe", ""),
+			Want: "refusal [istio-subset-selects-no-pod]"},
 		"a subset with the label of canaryMetadata": {Edits: bySubset, More: subsets("app: web", "role: canary")},
 		"the other subset with that label": {
 			Edits: bySubset, More: subsets("role: canary", ""), Want: "refusal [istio-subset-selects-no-pod]",

@@ -16,7 +16,8 @@ func TestTheObjectsComeToWhatTheStoredRolloutCallsFor(t *testing.T) {
 	seen := tally{}
 	w := newWorld(t, *seed, seen)
 	for _, a := range w.apps {
-		_, err := w.api("Rollout").Patch(t.Context(), a.ro.Name, types.MergePatchType, []byte(`{"spec": {"replicas": 10}}`), metav1.PatchOptions{})
+		_, err := w.api("Rollout").Patch(t.Context(), a.ro.Name, types.MergePatchType,
+			[]byte(`{"spec": {"replicas": 10}}`), metav1.PatchOptions{})
 		w.must(err)
 		a.ro.Generation++
 		w.follow(a, 10)

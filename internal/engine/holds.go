@@ -90,7 +90,8 @@ func (e *Engine) nextScaleDown(applied, last *store.Applied) *hold {
 	return h
 }
 
-// stepsDown reports an abort that waits for stable to grow. A hold stops that, so it gets the least time and no verification.
+// stepsDown reports an abort that waits for stable to grow.
+// A hold stops that, so it gets the least time and no verification.
 func stepsDown(in *traffic.Intent) bool { return in.Aborting && !in.AtRest() }
 
 // holdScaleDown holds until the weights are verified, and the delay has passed. Even a

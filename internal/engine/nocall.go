@@ -41,7 +41,7 @@ func (e *Engine) requestFor(c *call) (request, error) {
 		// The controller moves the Services before it calls. Until then they lead to other pods.
 		stableMoved, canaryMoved := c.servicesMoved()
 		if !stableMoved || ro.Status.Canary.Weights == nil && asked.shortage != nil {
-			return request{}, nil
+			return request{}, nil //nolint:nilerr // A shortage is no failure here: there is nothing to route yet.
 		}
 		if !canaryMoved {
 			pods.Canary = rollout.Pods{}

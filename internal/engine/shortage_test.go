@@ -13,7 +13,7 @@ import (
 // runShortOfPods runs a test on subsets or Services, with more keys in the block and in strategy.canary.
 func runShortOfPods(t *testing.T, subsets bool, extra, canary string, test func(c *enginetest.Cluster)) {
 	t.Helper()
-	enginetest.Run(t, enginetest.Options{}, func(t *testing.T, c *enginetest.Cluster) {
+	enginetest.Run(t, enginetest.Options{}, func(_ *testing.T, c *enginetest.Cluster) {
 		if subsets {
 			c.Put(enginetest.Subsets("web"))
 			c.AddRollout("web", enginetest.SubsetsBlock("web")+extra)

@@ -40,23 +40,30 @@ func (p Planner) check(ctx context.Context, router traffic.Router, d *draft, sub
 			// The decrease goes without the new routes, which could not be checked.
 			v.harmful, v.routes = append(v.harmful, unread), append(v.routes, d.newRoutes()...)
 		}
-		for _, finding := range findings {
-			_, uncertain := errors.AsType[*traffic.UncertainError](finding)
-			about, isRoute := errors.AsType[*traffic.RouteError](finding)
-			switch {
-			case uncertain && p.Intent.Aborting:
-			case uncertain:
-				v.warnings = append(v.warnings, finding)
-			case isRoute && check.Severity == traffic.Refusal && (urgent || d.keepsRoute(about.Route)):
-				v.harmful, v.routes = append(v.harmful, finding), append(v.routes, about.Route)
-			case refuses:
-				v.refusals = append(v.refusals, finding)
-			default:
-				v.warnings = append(v.warnings, finding)
-			}
-		}
+		v.add(findings, p.Intent.Aborting, refuses, func(route string) bool {
+			return check.Severity == traffic.Refusal && (urgent || d.keepsRoute(route))
+		})
 	}
 	return v
+}
+
+// add sorts the findings of one check. takesOut says whether a finding about a route takes that route out.
+func (v *verdict) add(findings []error, aborting, refuses bool, takesOut func(route string) bool) {
+	for _, finding := range findings {
+		_, uncertain := errors.AsType[*traffic.UncertainError](finding)
+		about, isRoute := errors.AsType[*traffic.RouteError](finding)
+		switch {
+		case uncertain && aborting:
+		case uncertain:
+			v.warnings = append(v.warnings, finding)
+		case isRoute && takesOut(about.Route):
+			v.harmful, v.routes = append(v.harmful, finding), append(v.routes, about.Route)
+		case refuses:
+			v.refusals = append(v.refusals, finding)
+		default:
+			v.warnings = append(v.warnings, finding)
+		}
+	}
 }
 
 // checkRoutePods fails at a header or mirror step whose route would never exist.

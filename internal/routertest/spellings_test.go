@@ -103,15 +103,16 @@ func istio(subsets bool) spelling {
 	}
 	s.objects = func(rules []rule) string {
 		return "{kind: VirtualService, metadata: {name: web}, spec: {hosts: [web], http: [" + join(rules, ", ", func(r rule) string {
-			return fmt.Sprintf("{name: %[1]s, match: [{uri: {prefix: /%[1]s}}], route: [%s]}", r.name, join(r.backends, ", ", func(b backend) string {
-				destination := "host: " + b.name
-				if subsets && (b.name == "web-stable" || b.name == "web-canary") {
-					destination = "host: web, subset: " + b.name
-				} else if strings.Contains(b.name, ".") {
-					destination += ".svc.cluster.local"
-				}
-				return "{destination: {" + destination + "}" + b.weightField() + "}"
-			}))
+			return fmt.Sprintf("{name: %[1]s, match: [{uri: {prefix: /%[1]s}}], route: [%s]}",
+				r.name, join(r.backends, ", ", func(b backend) string {
+					destination := "host: " + b.name
+					if subsets && (b.name == "web-stable" || b.name == "web-canary") {
+						destination = "host: web, subset: " + b.name
+					} else if strings.Contains(b.name, ".") {
+						destination += ".svc.cluster.local"
+					}
+					return "{destination: {" + destination + "}" + b.weightField() + "}"
+				}))
 		}) + "]}}"
 	}
 	s.read = readRules("http", "route", func(item any) string {
@@ -159,7 +160,8 @@ var spellings = map[string]spelling{
 		block: func(rule, _ string) string { return "toy: {split: web, rule: '" + rule + "'}" },
 		objects: func(rules []rule) string {
 			return "{kind: Split, metadata: {name: web}, spec: {rules: [" + join(rules, ", ", func(r rule) string {
-				return "{name: " + r.name + ", backends: [" + join(r.backends, ", ", func(b backend) string { return "{" + b.reference("service") + "}" }) + "]}"
+				return "{name: " + r.name + ", backends: [" +
+					join(r.backends, ", ", func(b backend) string { return "{" + b.reference("service") + "}" }) + "]}"
 			}) + "]}}"
 		},
 		read: readRules("rules", "backends", func(item any) string {
@@ -171,9 +173,10 @@ var spellings = map[string]spelling{
 		block: func(rule, _ string) string { return "alb: {ingress: web, actions: [" + rule + "]}" },
 		objects: func(rules []rule) string {
 			actions := join(rules, ", ", func(r rule) string {
-				return actionPrefix + r.name + `: '{"type": "forward", "forwardConfig": {"targetGroups": [` + join(r.backends, ", ", func(b backend) string {
-					return `{"serviceName": "` + b.name + `", "servicePort": "80"` + b.weightField() + "}"
-				}) + "]}}'"
+				return actionPrefix + r.name + `: '{"type": "forward", "forwardConfig": {"targetGroups": [` +
+					join(r.backends, ", ", func(b backend) string {
+						return `{"serviceName": "` + b.name + `", "servicePort": "80"` + b.weightField() + "}"
+					}) + "]}}'"
 			})
 			return "{kind: Ingress, metadata: {name: web, annotations: {alb.ingress.kubernetes.io/target-type: ip, " + actions +
 				"}}, spec: {rules: [{http: {paths: [" + join(rules, ", ", func(r rule) string {

@@ -31,7 +31,8 @@ func (t *Table) Drain(ctx context.Context, read traffic.Reader) (traffic.Desired
 	errs := []error{t.Unclear, t.rolesFromPods(ctx, read)}
 	known, guessed := t.toDrain()
 	// Of the rules that the Rollout's may have been renamed to, its own has the weight that it last set.
-	likely := filter(guessed, func(r Rule) bool { return t.Intent.LastWeight > 0 && t.canaryWeight(r) == t.Intent.LastWeight })
+	last := t.Intent.LastWeight
+	likely := filter(guessed, func(r Rule) bool { return last > 0 && t.canaryWeight(r) == last })
 	for _, rule := range t.WithCopies(slices.Concat(known, guessed)) {
 		unsure := slices.ContainsFunc(guessed, rule.Is) && (len(likely) != 1 || !likely[0].Is(rule))
 		// The record tells a borrowed rule by its two weights to put back, so one that gives stable none cannot be.
@@ -106,7 +107,8 @@ func (t *Table) roleBySelector(rule Rule, selector resource.Object) traffic.Role
 func (t *Table) toDrain() (known, guessed []Rule) {
 	isNamed := func(r Rule) bool { return r.Named || t.recorded(r) != nil }
 	lost, weighted := t.lostRule(), slices.ContainsFunc(t.Rules, func(r Rule) bool { return t.recorded(r) != nil })
-	misfits := t.Missing != nil || slices.ContainsFunc(t.Rules, func(r Rule) bool { return r.Named && !r.Has(traffic.Canary) })
+	misfits := t.Missing != nil ||
+		slices.ContainsFunc(t.Rules, func(r Rule) bool { return r.Named && !r.Has(traffic.Canary) })
 	renamed := lost || misfits && !weighted // A record knows every rule that has the Rollout's weight.
 	var damaged []Rule
 	for _, rule := range t.Rules {

@@ -6,7 +6,8 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// Planner has the methods of traffic.Router that plan, for a kind that has only weights. It reads an object into a Table.
+// Planner has the methods of traffic.Router that plan, for a kind that has only weights.
+// It reads an object into a Table.
 type Planner func(in *traffic.Intent, obj traffic.Object) *Table
 
 // Refuses refuses every header and mirror step.

@@ -111,7 +111,9 @@ func (c *Controller) sync(ctx context.Context, namespace string) error {
 		return err
 	}
 	// A test that labels a ReplicaSet so writes its status itself.
-	replicaSets = slices.DeleteFunc(replicaSets, func(rs *appsv1.ReplicaSet) bool { return rs.Labels["fakepods"] == "off" })
+	replicaSets = slices.DeleteFunc(replicaSets, func(rs *appsv1.ReplicaSet) bool {
+		return rs.Labels["fakepods"] == "off"
+	})
 	slices.SortFunc(replicaSets, func(a, b *appsv1.ReplicaSet) int { return cmp.Compare(a.Name, b.Name) })
 	var all []pods
 	for _, rs := range replicaSets {

@@ -164,8 +164,8 @@ func (c *Cluster) SetStep(name string, weight int32) {
 // ScaleCanary gives the canary the pods that its step needs, all available.
 func (c *Cluster) ScaleCanary(name string) {
 	ro := c.Rollout(name)
-	c.Patch("replicasets/"+name+"-"+ro.Status.CurrentPodHash,
-		fmt.Sprintf("{spec: {replicas: %[1]d}, status: {replicas: %[1]d, availableReplicas: %[1]d}}", rollout.CanaryReplicas(ro)))
+	c.Patch("replicasets/"+name+"-"+ro.Status.CurrentPodHash, fmt.Sprintf(
+		"{spec: {replicas: %[1]d}, status: {replicas: %[1]d, availableReplicas: %[1]d}}", rollout.CanaryReplicas(ro)))
 }
 
 // MustReconcile is Reconcile, and waits until the plugin is idle. An error fails the test.

@@ -34,7 +34,8 @@ func Verifies(cfg config.Config) bool {
 
 // verifiersOf lists the routers whose data plane can be asked.
 func verifiersOf(cfg config.Config) []verifyingRouter {
-	return slices.DeleteFunc(config.RoutersWith[verifyingRouter](cfg), func(r verifyingRouter) bool { return !r.Verifies() })
+	routers := config.RoutersWith[verifyingRouter](cfg)
+	return slices.DeleteFunc(routers, func(r verifyingRouter) bool { return !r.Verifies() })
 }
 
 // AnswerTime is how long after a write its check may soon end, or 0 if settle or a router takes longer.

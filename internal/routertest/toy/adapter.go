@@ -12,7 +12,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/weighted"
 )
 
-var format = &weighted.Format{RuleWord: "rule", BackendWord: "backend", AddHint: "add both as backends", MaxWeight: 1000}
+var format = &weighted.Format{RuleWord: "rule", BackendWord: "backend", AddHint: "list both", MaxWeight: 1000}
 
 func (c config) read(in *traffic.Intent, obj traffic.Object) *weighted.Table {
 	t := &weighted.Table{Object: obj, Format: format, Intent: in, Services: cmp.Or(in.PingPong, in.Services)}

@@ -19,8 +19,12 @@ import (
 
 var (
 	backends = &merge.Shape{Identity: identity, Claim: func(_ []string, identity string) string { return identity }}
-	rules    = &merge.Shape{Identity: func(rule any) string { return resource.String(rule, "name") }, Item: backends.At("backends")}
-	kind     = &traffic.Kind{Name: "Split", APIVersion: "toy.example.com/v1", Resource: "splits", Fields: rules.At("spec", "rules")}
+	rules    = &merge.Shape{
+		Identity: func(rule any) string { return resource.String(rule, "name") }, Item: backends.At("backends"),
+	}
+	kind = &traffic.Kind{
+		Name: "Split", APIVersion: "toy.example.com/v1", Resource: "splits", Fields: rules.At("spec", "rules"),
+	}
 )
 
 type config struct {
