@@ -33,6 +33,9 @@ type workload struct {
 	oneIngress bool
 	builtIn    bool
 	pluginArgs []string
+	// flags are the controller's. pluginBinary, if set, is loaded in place of Lanekeeper.
+	flags        []string
+	pluginBinary string
 	// hostSplit gives each a VirtualService that splits between its two Services, and httpRoute an HTTPRoute.
 	hostSplit, httpRoute bool
 }

@@ -73,7 +73,10 @@ type member struct {
 func (b *bench) install(t *trial, w workload) *fleet {
 	t.Logf("installing %d Rollouts", w.size)
 	// No other controller runs, so this one may have Argo's default class.
-	options := harness.ControllerOptions{Flags: []string{"--alb-ingress-classes=alb"}, PluginArgs: w.pluginArgs}
+	options := harness.ControllerOptions{
+		Flags: append([]string{"--alb-ingress-classes=alb"}, w.flags...), PluginArgs: w.pluginArgs,
+		PluginBinary: w.pluginBinary,
+	}
 	if w.perALB > 0 {
 		options.Flags = append(options.Flags, "--aws-verify-target-group")
 	} else {

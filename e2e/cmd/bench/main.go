@@ -1,7 +1,8 @@
 // Command bench measures a fleet of Rollouts on Argo's built-in routers and on Lanekeeper, one after the
 // other on one harness.
 //
-// The controller keeps its default rate limits and the plugin its defaults. Each side gets a fresh controller.
+// The controller keeps its default rate limits, except in the row shared-qps, and the plugin keeps its defaults.
+// Each side gets a fresh controller.
 package main
 
 import (
@@ -18,17 +19,22 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/e2e/internal/harness"
 )
 
-var rowNames = []string{"alb", "albs", "mesh", "gateway", "shared", "abort", "rest", "ingresses"}
+var rowNames = []string{"alb", "albs", "mesh", "gateway", "shared", "shared-qps", "abort", "rest", "ingresses"}
 
 type settings struct {
 	rows                                  []string
 	rollouts, sharing, resting, ingresses int
+	runs                                  int
 	window                                time.Duration
 }
 
 func (s settings) has(row string) bool { return slices.Contains(s.rows, row) }
 
 func main() {
+	if os.Getenv(handshake.MagicCookieKey) != "" {
+		serveIdlePlugin()
+		return
+	}
 	s, err := parse()
 	if err == nil {
 		err = run(s)
@@ -44,7 +50,8 @@ func parse() (settings, error) {
 	rows := flag.String("rows", strings.Join(rowNames, ","), "the rows to run")
 	flag.IntVar(&s.rollouts, "rollouts", 40,
 		"Rollouts in the rows alb, albs, mesh and gateway, and in each half of the row abort")
-	flag.IntVar(&s.sharing, "sharing", 100, "Rollouts on the one Ingress of the row shared")
+	flag.IntVar(&s.sharing, "sharing", 100, "Rollouts on the one Ingress of the rows shared and shared-qps")
+	flag.IntVar(&s.runs, "runs", 5, "runs on each side of the row shared-qps")
 	flag.IntVar(&s.resting, "resting", 400, "Rollouts in the rows rest and ingresses")
 	flag.IntVar(&s.ingresses, "ingresses", 5000, "Ingresses that no Rollout names, in the row ingresses")
 	flag.DurationVar(&s.window, "window", 65*time.Second,
@@ -56,7 +63,7 @@ func parse() (settings, error) {
 			return s, fmt.Errorf("there is no row %q; give some of %s", row, strings.Join(rowNames, ","))
 		}
 	}
-	if min(s.rollouts, s.sharing, s.resting, s.ingresses) < 1 || s.window <= 0 || flag.NArg() > 0 {
+	if min(s.rollouts, s.sharing, s.runs, s.resting, s.ingresses) < 1 || s.window <= 0 || flag.NArg() > 0 {
 		return s, errors.New("give only flags, with values above zero")
 	}
 	return s, nil
@@ -90,6 +97,7 @@ func run(s settings) (err error) {
 		{s.has("mesh"), b.meshRow},
 		{s.has("gateway"), b.gatewayRow},
 		{s.has("shared"), b.sharedRow},
+		{s.has("shared-qps"), b.sharedQPSRow},
 		{s.has("abort"), b.abortRow},
 		{s.has("rest") || s.has("ingresses"), b.restRows},
 	} {

@@ -25,6 +25,7 @@ func (b *bench) sharedRow() error {
 	var floor time.Duration
 	err := try("shared-built-in", func(t *trial) {
 		watched := b.install(t, w).watchWeights("alb")
+		update(watched.members, "v2")
 		builtIn = stepAndAbort(watched)
 		floor = abortSharedDirectly(watched)
 	})
@@ -32,7 +33,11 @@ func (b *bench) sharedRow() error {
 		return err
 	}
 	w.builtIn = false
-	err = try("shared-lanekeeper", func(t *trial) { ours = stepAndAbort(b.install(t, w).watchWeights("alb")) })
+	err = try("shared-lanekeeper", func(t *trial) {
+		watched := b.install(t, w).watchWeights("alb")
+		update(watched.members, "v2")
+		ours = stepAndAbort(watched)
+	})
 	if err != nil {
 		return err
 	}
@@ -45,8 +50,55 @@ func (b *bench) sharedRow() error {
 	return nil
 }
 
+// sharedQPSRow is the row shared under the rate limits of a large fleet, which no longer hold the built-in router back.
+func (b *bench) sharedQPSRow() error {
+	w := workload{size: b.sharing, oneIngress: true, flags: []string{"--qps=200", "--burst=400"}}
+	var builtIn, ours, floor sharedCost
+	measure := func(t *trial) sharedCost {
+		watched := b.install(t, w).watchWeights("alb")
+		return b.median(watched.fleet, func() sharedCost { return stepAndAbort(watched) })
+	}
+	err := try("shared-qps-lanekeeper", func(t *trial) { ours = measure(t) })
+	if err == nil {
+		err = try("shared-qps-idle", func(t *trial) { floor = b.idleFloor(t, w) })
+	}
+	if w.builtIn = true; err == nil {
+		err = try("shared-qps-built-in", func(t *trial) { builtIn = measure(t) })
+	}
+	if err != nil {
+		return err
+	}
+	b.table.section("shared-qps: %d Rollouts on one ALB Ingress, with --qps=200 --burst=400; the median of %d runs",
+		b.sharing, b.runs)
+	b.table.seconds("seconds until the Ingress has every weight", builtIn.step, ours.step, 0.6)
+	b.table.compare("  floor: an idle plugin has had every call", "%.3f", builtIn.step.Seconds(), floor.step.Seconds(),
+		target{})
+	b.table.seconds("seconds until it has every abort", builtIn.abort, ours.abort, 0.25)
+	b.table.compare("  floor: every abort is stored", "%.3f", builtIn.abort.Seconds(), floor.abort.Seconds(), target{})
+	b.table.count("stored writes to it in the last run", len(builtIn.writes.Stored()), len(ours.writes.Stored()), target{})
+	return nil
+}
+
+// median begins an update, and gives the median times of runs that each end in an abort. A retry comes between two.
+func (b *bench) median(f *fleet, run func() sharedCost) (c sharedCost) {
+	var steps, aborts []time.Duration
+	update(f.members, "v2")
+	for i := range b.runs {
+		if i > 0 {
+			f.settle()
+			f.patchStatuses(f.members, retry)
+		}
+		c = run()
+		f.Logf("the step took %.2f s and the abort %.2f s", c.step.Seconds(), c.abort.Seconds())
+		steps, aborts = append(steps, c.step), append(aborts, c.abort)
+	}
+	slices.Sort(steps)
+	slices.Sort(aborts)
+	c.step, c.abort = steps[b.runs/2], aborts[b.runs/2]
+	return c
+}
+
 func stepAndAbort(w *weights) (c sharedCost) {
-	update(w.members, "v2")
 	w.awaitPaused(w.members, 1)
 	w.Logf("stepping and aborting")
 	c.writes = w.writesDuring(func() {

@@ -31,6 +31,8 @@ type ControllerOptions struct {
 	Env []string
 	// PluginName is the plugin's name in the controller's ConfigMap.
 	PluginName string
+	// PluginBinary, if set, is loaded in place of Lanekeeper.
+	PluginBinary string
 }
 
 // Controller is a real Argo Rollouts controller under its stock ClusterRole and the one for Gateway API.
@@ -83,8 +85,9 @@ func (c *Controller) dir() string { return filepath.Join(c.cluster.dir, c.home) 
 func (c *Controller) pluginName() string { return cmp.Or(c.options.PluginName, PluginName) }
 
 func (c *Controller) install() error {
+	binary := cmp.Or(c.options.PluginBinary, c.cluster.programs.Plugin)
 	plugins, err := json.Marshal([]map[string]any{
-		{"name": c.pluginName(), "location": "file://" + c.cluster.programs.Plugin, "args": c.options.PluginArgs},
+		{"name": c.pluginName(), "location": "file://" + binary, "args": c.options.PluginArgs},
 	})
 	if err != nil {
 		return err
