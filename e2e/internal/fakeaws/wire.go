@@ -84,7 +84,7 @@ func (c *call) answer(action string) (*result, *apiError) {
 		return nil, &apiError{http.StatusServiceUnavailable, "ServiceUnavailable", "Service is unavailable"}
 	case c.behaviour.Throttled || !a.limiter.Allow():
 		return nil, refusal("Throttling", "Rate exceeded")
-	case c.behaviour.Denied || !a.roles[c.app].use(elbPrefix + action):
+	case c.behaviour.Denied || !a.roles[c.app].use(elbPrefix+action):
 		return nil, &apiError{http.StatusForbidden, "AccessDenied",
 			"No identity-based policy allows the " + elbPrefix + action + " action"}
 	case !known:
