@@ -52,18 +52,13 @@ func expectIdle(t *testing.T, ns *harness.Namespace, ro *harness.Rollout) {
 		t.Fatal("the audit log shows no write by the plugin at all")
 	}
 	// The status follows in the background, so a write for an earlier change may still arrive. It must not go on.
-	var status harness.Writes
-	for range 3 {
+	ns.Await("reconciles with no write of the status", func() error {
 		writes := ns.WritesDuring(func() {
 			for range 3 {
 				ro.Poke()
 			}
 		})
 		expectNoWrites(t, writes.Routed())
-		status = writes.ByPlugin().To("rollouts", "rollouts/status")
-		if len(status) == 0 {
-			return
-		}
-	}
-	expectNoWrites(t, status)
+		return harness.Equal(len(writes.ByPlugin().To("rollouts", "rollouts/status")), 0)
+	})
 }
