@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	// patience bounds every wait. It is long because only a failing test uses it up.
-	patience = 60 * time.Second
+	// patience bounds every wait. Only a failing test uses it up, and on two busy cores a watch can lag a minute.
+	patience = 3 * time.Minute
 	// A long wait polls less often, or the polls would take half of the API server's time.
 	pollInterval, longestPollInterval = 100 * time.Millisecond, time.Second
 )
