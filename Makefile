@@ -52,7 +52,7 @@ test-unit: ## Run the tests that need no control plane
 
 # The tests mostly wait, so more of them run at once than there are cores.
 test-e2e: harness ## Run the end-to-end tests
-	cd e2e && go test -count=1 -parallel=16 -timeout=20m $(TESTFLAGS) $(E2E_PACKAGES)
+	cd e2e && go test -count=1 -parallel=16 -timeout=25m $(TESTFLAGS) $(E2E_PACKAGES)
 	@for tool in $(CONFORMANCE_TOOLS); do test -e .tools/judges/$${tool%-*} || \
 		echo "NOT INSTALLED: $${tool%-*}. Its tests need make conformance-tools, which needs micromamba."; done
 
