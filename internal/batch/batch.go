@@ -22,6 +22,10 @@ const (
 	overtakeAfter = 250 * time.Millisecond
 	// hangAfter is the age at which a patch may be hanging in a webhook, because of any one of its changes.
 	hangAfter = time.Second
+	// After a patch of a busy object, the next waits gatherFactor times as long as that took, and at most maxGather.
+	// Every patch costs the API server and each watcher the whole object, so fewer and fuller ones end sooner.
+	gatherFactor = 3
+	maxGather    = 400 * time.Millisecond
 )
 
 // Priority orders the changes that wait for one object, and chooses their rate limit.
@@ -75,11 +79,13 @@ type Writer struct {
 	lines map[traffic.Ref]*line
 }
 
-// line is the requests for one object. It exists only while there are some. The Writer's lock guards it.
+// line is the requests for one object. It exists only while it has or gathers some. The Writer's lock guards it.
 type line struct {
 	waiting []*waiter
 	// patches are in flight, oldest first. All carry the object's resourceVersion, so at most one is stored.
 	patches []*patch
+	// gatherUntil is when the next patch may begin, unless it is an abort's.
+	gatherUntil time.Time
 }
 
 type patch struct {
@@ -140,7 +146,7 @@ func (w *Writer) update(ref traffic.Ref, change func(*line)) {
 		l.patches = append(l.patches, p)
 		go w.fly(ctx, ref, p)
 	}
-	if len(l.waiting)+len(l.patches) == 0 {
+	if len(l.waiting)+len(l.patches) == 0 && !l.gathers() {
 		delete(w.lines, ref)
 	}
 }
@@ -153,8 +159,18 @@ func (w *Writer) fly(ctx context.Context, ref traffic.Ref, p *patch) {
 	hang := time.AfterFunc(hangAfter, func() { w.update(ref, func(l *line) { l.hangs(p) }) })
 	defer hang.Stop()
 	responses, stored := send(ctx, w.clients[p.priority], ref, p.requests)
-	w.update(ref, func(l *line) { l.finish(p, responses, stored) })
+	w.update(ref, func(l *line) {
+		busy := len(p.requests)+len(l.waiting) > 1
+		if stored && busy && p.priority != Urgent {
+			pause := min(gatherFactor*time.Since(p.begun), maxGather)
+			l.gatherUntil = time.Now().Add(pause)
+			time.AfterFunc(pause, func() { w.update(ref, func(*line) {}) })
+		}
+		l.finish(p, responses, stored)
+	})
 }
+
+func (l *line) gathers() bool { return time.Now().Before(l.gatherUntil) }
 
 func (l *line) add(requests ...*waiter) {
 	for _, r := range requests {
@@ -223,6 +239,9 @@ func (l *line) next() (taken []*waiter) {
 		return nil
 	}
 	first := slices.MaxFunc(ready, func(a, b *waiter) int { return cmp.Compare(a.Priority, b.Priority) })
+	if first.Priority != Urgent && l.gathers() {
+		return nil
+	}
 	for _, p := range l.patches {
 		overtakes := p.priority < first.Priority && time.Since(p.begun) >= overtakeAfter
 		if !overtakes && (p.priority != first.Priority || !p.hung) {

@@ -260,3 +260,23 @@ func TestAbortsStillShareAPatchBehindAWebhookThatIsSlowForAll(t *testing.T) {
 		}
 	})
 }
+
+func TestABusyObjectGathersRequestsButNoAbort(t *testing.T) {
+	run(t, kube.Options{}, func(t *testing.T, f fixture) {
+		f.Intercept("patch .*", kubetest.Delay(100*time.Millisecond))
+		var last <-chan batch.Response
+		for i := range 20 {
+			last = f.start(t.Context(), f.set(fmt.Sprint("field", i), batch.Normal))
+			kubetest.Advance(60 * time.Millisecond)
+		}
+		<-last
+		if patches := f.Requests("patch .*"); len(patches) != 4 {
+			t.Errorf("20 requests took %d patches, not 4", len(patches))
+		}
+		begun := time.Now()
+		response := f.writer.Write(t.Context(), f.set("abort", batch.Urgent))
+		if took := time.Since(begun); response.Err != nil || took != 100*time.Millisecond {
+			t.Errorf("the abort took %s, with the error %v", took, response.Err)
+		}
+	})
+}

@@ -18,8 +18,8 @@ import (
 const (
 	maxSettle                 = 5 * time.Minute
 	defaultMinStableAvailable = "50%"
-	// minScaleDownDelay covers a Traefik, an ingress-nginx or an Istio at its usual pace.
-	minScaleDownDelay = 5 * time.Second
+	// MinScaleDownDelay covers a Traefik, an ingress-nginx or an Istio at its usual pace.
+	MinScaleDownDelay = 5 * time.Second
 )
 
 // Settings are the keys of the block that belong to no router.
@@ -107,4 +107,4 @@ func (s Settings) LowestWeight(ro *v1alpha1.Rollout, pods rollout.Revisions) int
 }
 
 // ScaleDownDelay is how long pods must outlive the write that took their traffic away.
-func (s Settings) ScaleDownDelay() time.Duration { return max(s.Settle, minScaleDownDelay) }
+func (s Settings) ScaleDownDelay() time.Duration { return max(s.Settle, MinScaleDownDelay) }

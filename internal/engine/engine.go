@@ -81,7 +81,7 @@ func New(client *kube.Client, options Options) *Engine {
 	e.status = status.New(background, e.store, e.manages, options.Log)
 	newQueue := func(options queue.Options, aborts bool) *queue.Queue[types.NamespacedName] {
 		return queue.New(options, func(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
-			return e.reconcile(ctx, key, aborts)
+			return 0, e.reconcile(ctx, key, aborts)
 		})
 	}
 	// There are so many workers that aborts which hang in a webhook delay no other.

@@ -1,13 +1,25 @@
 package engine
 
 import (
+	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/apply"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/store"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/verify"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/kube"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/record"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+const (
+	// recordedDelay lets the write that has changed a record publish its result, before that is compared.
+	recordedDelay = time.Second
+	// neighbourDelay gathers the writes of other Rollouts on a shared object, which seldom concern this one.
+	neighbourDelay = 10 * time.Second
 )
 
 // dispatch turns a change in the cluster into work for the reconcilers.
@@ -16,6 +28,7 @@ func (e *Engine) dispatch(event kube.Event) {
 		e.rolloutChanged(event)
 		return
 	}
+	recorded, _ := record.Parse(event.Record, event.Ref.Path()) // One that does not parse has no entries.
 	for _, key := range event.Watchers {
 		if event.Ref.Kind == traffic.ReplicaSet {
 			e.enqueue(key, 0)
@@ -28,15 +41,31 @@ func (e *Engine) dispatch(event kube.Event) {
 		if event.Ref.IsList() {
 			e.cleanup.Check(key) // An object may have ceased to match a selector.
 		}
-		if event.Recorded {
+		switch {
+		case event.Recorded && !event.Listed && e.keepsEntry(key, event.Ref, recorded):
+			e.compareAfter(key, neighbourDelay)
+		case event.Recorded:
 			e.compareAfter(key, recordedDelay)
-		} else {
+		default:
 			e.compareAfter(key, 0)
 			e.checks.ObjectChanged(key)
 			e.albStatus.RefreshSoon(key) // The load balancer may have come.
 		}
 	}
 	e.inventory.Observe(event.Ref, event.Record)
+}
+
+// keepsEntry reports whether an object's record still has the entry that a Rollout wrote last.
+// A restored backup has an earlier one, or none.
+func (e *Engine) keepsEntry(key types.NamespacedName, ref traffic.Ref, recorded record.Record) bool {
+	last, _ := e.store.Applied(key)
+	if last == nil || !last.Done() {
+		return false
+	}
+	stored, exists := recorded.Entry(last.Planner.Intent.Owner())
+	return exists && slices.ContainsFunc(last.Result.Entries, func(entry apply.Entry) bool {
+		return entry.Ref == ref && entry.Written.Equal(stored.Written)
+	})
 }
 
 func (e *Engine) rolloutChanged(event kube.Event) {

@@ -7,10 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
-
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/albstatus"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/store"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
@@ -80,7 +79,7 @@ func (e *Engine) nextScaleDown(applied, last *store.Applied) *hold {
 	}
 	delay = min(delay, canaryHoldLimit)
 	if stepsDown(in) {
-		delay = config.Settings{}.ScaleDownDelay()
+		delay = config.MinScaleDownDelay
 	}
 	h.since, h.delay = applied.DecreasedAt, delay-kept
 	h.limit = min(e.options.HoldLimit, canaryHoldLimit) + h.delay

@@ -18,9 +18,9 @@ import (
 // scaleUpTime is how long stable may be short with dynamicStableScale before that is a warning.
 const scaleUpTime = 10 * time.Second
 
-// requestFor works out what a call would ask for now. The request is empty while that cannot be told.
+// requestFor works out what a call would ask for now. The request is nil while that cannot be told.
 // An abort always has one, which leaves the weights if there is an error.
-func (e *Engine) requestFor(c *call) (request, error) {
+func (e *Engine) requestFor(c *call) (*request, error) {
 	ro, ctx := c.ro.Rollout, c.lease.Context
 	sets, aborted := c.replicaSets(), rollout.Aborted(ro)
 	if aborted {
@@ -29,11 +29,11 @@ func (e *Engine) requestFor(c *call) (request, error) {
 	pods, err := c.ro.CountPods(ctx, sets)
 	switch {
 	case err != nil && aborted:
-		return request{Request: rollout.KeepWeights(ro), trigger: store.Watch, shortage: err}, err
+		return &request{Request: rollout.KeepWeights(ro), trigger: store.Watch, shortage: err}, err
 	case err != nil:
-		return request{}, err
+		return nil, err
 	}
-	asked := request{trigger: store.NoCall, shortage: c.ro.Config.CheckStable(ro, pods.Stable)}
+	asked := &request{trigger: store.NoCall, shortage: c.ro.Config.CheckStable(ro, pods.Stable)}
 	if rollout.ControllerCalls(ro, pods.Stable, rollout.DesiredWeight(ro, pods)) {
 		asked.trigger = store.Watch
 	}
@@ -41,7 +41,7 @@ func (e *Engine) requestFor(c *call) (request, error) {
 		// The controller moves the Services before it calls. Until then they lead to other pods.
 		stableMoved, canaryMoved := c.servicesMoved()
 		if !stableMoved || ro.Status.Canary.Weights == nil && asked.shortage != nil {
-			return request{}, nil //nolint:nilerr // A shortage is no failure here: there is nothing to route yet.
+			return nil, nil //nolint:nilerr // A shortage is no failure here: there is nothing to route yet.
 		}
 		if !canaryMoved {
 			pods.Canary = rollout.Pods{}
@@ -57,7 +57,7 @@ func (e *Engine) requestFor(c *call) (request, error) {
 		asked.Experiments, err = rollout.ExperimentDestinations(ctx, c.client, ro)
 	}
 	if err != nil {
-		return request{}, err
+		return nil, err
 	}
 	return asked, nil
 }
@@ -98,8 +98,7 @@ func (c *call) wouldDecrease(asked rollout.Request) bool {
 // With dynamicStableScale that is how every return to stable begins, so it is no warning at first.
 func (e *Engine) awaitStable(c *call, asked request, applied, last *store.Applied) *store.Wait {
 	in := applied.Planner.Intent
-	keepsWeight := in.Aborting && !in.AtRest()
-	if asked.trigger == store.Call && keepsWeight && last.Awaits(rollout.ReasonAwaitingStablePods) {
+	if asked.trigger == store.Call && stepsDown(in) && last.Awaits(rollout.ReasonAwaitingStablePods) {
 		return last.Wait // The next reconcile ends it.
 	}
 	if asked.shortage == nil || in.Weight <= applied.Requested || applied.Result.CanaryWeight(in.Max) == 0 {

@@ -25,8 +25,6 @@ import (
 const (
 	// callDelay lets the controller's call come first, which leaves nothing to do.
 	callDelay = 50 * time.Millisecond
-	// recordedDelay gathers Lanekeeper's own writes, each of which reaches every Rollout that shares the object.
-	recordedDelay = time.Second
 	// waitPoll is the longest time between two looks at something awaited.
 	waitPoll = 10 * time.Second
 	// experimentPoll is the time between two looks at an Experiment, which is not watched.
@@ -50,18 +48,18 @@ func (e *Engine) compareAfter(key types.NamespacedName, delay time.Duration) {
 
 // reconcile routes a stored Rollout wherever no call will do so in time: in an abort, after drift, and while stable
 // lacks pods. aborts says which of the two queues the key came from.
-func (e *Engine) reconcile(ctx context.Context, key types.NamespacedName, aborts bool) (time.Duration, error) {
+func (e *Engine) reconcile(ctx context.Context, key types.NamespacedName, aborts bool) error {
 	ctx = logging.ForRollout(ctx, key)
 	if !aborts {
 		e.locks.Await(ctx, key, lock.Reconcile, time.Minute) // A call's own writes would look like drift.
 	}
 	ro := e.store.Rollout(key)
 	if !e.mayRoute(ro) {
-		return 0, nil
+		return nil
 	}
 	if rollout.Aborted(ro.Rollout) != aborts {
 		e.enqueue(key, 0)
-		return 0, nil
+		return nil
 	}
 	last := e.store.Last(ro)
 	deadlineErr := e.enforceDeadline(ctx, ro, last)
@@ -70,7 +68,7 @@ func (e *Engine) reconcile(ctx context.Context, key types.NamespacedName, aborts
 	if needed || len(drifted) > 0 {
 		err = e.routeStored(ctx, ro, last, drifted)
 	}
-	return 0, cmp.Or(err, driftErr, deadlineErr)
+	return cmp.Or(err, driftErr, deadlineErr)
 }
 
 // mayRoute is false where a stored Rollout does not say what the controller would ask for.
@@ -188,11 +186,11 @@ func (e *Engine) routeStored(ctx context.Context, ro *store.Rollout, last *store
 	}
 	c.ro = e.selectObjects(lease.Context, c.client, c.ro)
 	asked, err := e.requestFor(c)
-	if asked.trigger == store.Call {
+	if asked == nil {
 		e.drift.CompareAfter(key, 0)
 		return err
 	}
-	return cmp.Or(e.routeUnasked(c, asked), err)
+	return cmp.Or(e.routeUnasked(c, *asked), err)
 }
 
 // routeUnasked routes a request that is not the controller's, and comes back while the result waits.
@@ -222,7 +220,7 @@ func (e *Engine) routeUnasked(c *call, asked request) error {
 		e.enqueue(c.key, time.Until(applied.Wait.Until))
 	case asked.trigger == store.NoCall && atExperiment:
 		e.enqueue(c.key, experimentPoll)
-	case applied.Wait != nil, asked.Aborting && !applied.Planner.Intent.AtRest():
+	case applied.Wait != nil, stepsDown(applied.Planner.Intent):
 		e.enqueue(c.key, waitPoll)
 	}
 	return nil

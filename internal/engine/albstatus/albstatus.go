@@ -28,6 +28,8 @@ const (
 	analysisInterval = 2 * time.Second
 	minInterval      = 100 * time.Millisecond
 	refreshTimeout   = 2 * time.Minute
+	// gatherInterval lets Rollouts that have a status already share the look-ups that their calls ask for.
+	gatherInterval = 2 * time.Second
 )
 
 // Source is a router that can describe its Application Load Balancers.
@@ -90,8 +92,13 @@ func (s *Syncer) Run(ctx context.Context) {
 
 // RefreshSoon has the status refreshed from look-ups that begin after now. It does not wait.
 func (s *Syncer) RefreshSoon(key types.NamespacedName) {
-	s.notBefore.Set(key, time.Now())
-	s.active.Add(key)
+	now := time.Now()
+	s.notBefore.Set(key, now)
+	var delay time.Duration
+	if ro := s.store.Rollout(key); ro != nil && len(rollout.ALBs(ro.Rollout)) > 0 {
+		delay = now.Truncate(gatherInterval).Add(gatherInterval).Sub(now)
+	}
+	s.active.AddAfter(key, delay)
 }
 
 // Forget drops all that is kept of a Rollout.

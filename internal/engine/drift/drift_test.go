@@ -10,6 +10,7 @@ import (
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/enginetest"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/kube/kubetest"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 )
 
 // run starts with a Rollout at weight 20.
@@ -130,6 +131,56 @@ func TestDriftDuringACallIsSeenAfterIt(t *testing.T) {
 		kubetest.Advance(time.Second)
 		if weight := c.IstioWeight("web"); weight != 40 {
 			t.Errorf("the weight is %d", weight)
+		}
+	})
+}
+
+// share starts with two Rollouts at weight 20 on one Ingress.
+func share(t *testing.T, test func(t *testing.T, c *enginetest.Cluster)) {
+	enginetest.Run(t, enginetest.Options{}, func(t *testing.T, c *enginetest.Cluster) {
+		c.Put(enginetest.Ingress("shared", "web", "shop"))
+		for _, name := range []string{"web", "shop"} {
+			c.AddRollout(name, "alb: {ingress: shared, servicePort: 80}")
+			c.Step(name, 20)
+		}
+		kubetest.Advance(time.Minute)
+		test(t, c)
+	})
+}
+
+func TestANeighboursWritesAreComparedTogether(t *testing.T) {
+	share(t, func(t *testing.T, c *enginetest.Cluster) {
+		comparisons := func() (count int) {
+			for line := range strings.Lines(c.Log()) {
+				if strings.Contains(line, "looked for drift") && strings.Contains(line, "web") {
+					count++
+				}
+			}
+			return count
+		}
+		before := comparisons()
+		for _, weight := range []int32{40, 60, 80} {
+			c.Step("shop", weight)
+			kubetest.Advance(2 * time.Second)
+		}
+		kubetest.Advance(time.Minute)
+		if made := comparisons() - before; made != 1 {
+			t.Errorf("three writes of another Rollout brought %d comparisons, not 1", made)
+		}
+	})
+}
+
+func TestABackupOfASharedObjectIsRepairedWithinTwoSeconds(t *testing.T) {
+	share(t, func(t *testing.T, c *enginetest.Cluster) {
+		backup := c.Get("ingresses/shared")
+		c.Step("web", 40)
+		kubetest.Advance(time.Minute)
+		c.Edit("ingresses/shared", func(live resource.Object) {
+			resource.Map(live, "metadata")["annotations"] = resource.Get(backup, "metadata", "annotations")
+		})
+		kubetest.Advance(2 * time.Second)
+		if weight := c.ALBWeight("shared", "web"); weight != 40 {
+			t.Errorf("the canary has weight %d, not 40", weight)
 		}
 	})
 }
