@@ -12,7 +12,7 @@ import (
 )
 
 func (r *router) Checks() []traffic.Check {
-	parsed := parsedActions{r, map[[2]string]parsedAction{}}
+	parsed := &plannedActions{router: r}
 	return []traffic.Check{
 		{
 			ID: "alb-service-auth", Severity: traffic.Refusal, Find: parsed.onActions(planned.findDroppedLogin),
@@ -92,52 +92,41 @@ func (r *router) Checks() []traffic.Check {
 // planned is one action as it would be written.
 type planned struct {
 	traffic.Subject
-	parsedActions
-	action action
-}
-
-// parsedActions parses each action once for a list of checks, which one goroutine runs.
-type parsedActions struct {
 	router *router
-	// byText is keyed by an action's name and its annotation.
-	byText map[[2]string]parsedAction
+	// before is the action as it is stored.
+	action, before action
 }
 
-type parsedAction struct {
-	action action
-	err    error
+// plannedActions parses a subject's actions once for a list of checks, which one goroutine runs.
+type plannedActions struct {
+	router  *router
+	actions []planned
 }
 
-func (p parsedActions) parse(name string, doc resource.Object) (action, error) {
-	key := p.router.key("actions", name)
-	text := [2]string{name, resource.Annotation(doc, key)}
-	parsed, known := p.byText[text]
-	if !known {
-		parsed.action, parsed.err = parseAction(name, key, doc)
-		p.byText[text] = parsed
+func (p *plannedActions) parse(s traffic.Subject) {
+	for _, split := range s.Splits {
+		name := strings.TrimPrefix(split.Route, "action ")
+		key := p.router.key("actions", name)
+		before, _ := parseAction(name, key, s.Live) // Planning has shown that it parses.
+		if a, err := parseAction(name, key, s.Doc); err == nil {
+			p.actions = append(p.actions, planned{Subject: s, router: p.router, action: a, before: before})
+		}
 	}
-	return parsed.action, parsed.err
 }
 
-func (p parsedActions) onActions(
+func (p *plannedActions) onActions(
 	find func(planned, context.Context) error,
 ) func(context.Context, traffic.Subject) error {
 	return func(ctx context.Context, s traffic.Subject) error {
+		if p.actions == nil {
+			p.parse(s)
+		}
 		var errs []error
-		for _, split := range s.Splits {
-			name := strings.TrimPrefix(split.Route, "action ")
-			if a, err := p.parse(name, s.Doc); err == nil {
-				errs = append(errs, find(planned{Subject: s, parsedActions: p, action: a}, ctx))
-			}
+		for _, action := range p.actions {
+			errs = append(errs, find(action, ctx))
 		}
 		return errors.Join(errs...)
 	}
-}
-
-// before is the action as it is stored. Planning has shown that it parses.
-func (p planned) before() action {
-	a, _ := p.parse(p.action.name, p.Live)
-	return a
 }
 
 // service returns a stored Service of the Ingress's namespace. It is nil for a target group that has none.

@@ -30,7 +30,7 @@ func (p planned) hasOwnLogin(ctx context.Context, name string) (bool, error) {
 }
 
 func (p planned) findDroppedLogin(ctx context.Context) error {
-	pair, before := services(p.Intent), p.before()
+	pair, before := services(p.Intent), p.before
 	if len(before.groups) <= 1 {
 		name := pair.Stable
 		if len(before.groups) == 1 {
@@ -62,7 +62,7 @@ func (p planned) findDroppedLogin(ctx context.Context) error {
 func (p planned) findIgnoredLogin(ctx context.Context) error {
 	name := services(p.Intent).Stable
 	own, err := p.hasOwnLogin(ctx, name)
-	if own && len(p.before().groups) > 1 {
+	if own && len(p.before.groups) > 1 {
 		return p.Errorf("action %s has several target groups, so the login of Service %s is not applied", p.action.name,
 			name).
 			WithHint(moveLogin)

@@ -113,7 +113,7 @@ func (r *router) findTooManyRules(ctx context.Context, s traffic.Subject) error 
 }
 
 func (p planned) findTooManyTargetGroups(ctx context.Context) error {
-	if len(p.action.groups) <= len(p.before().groups) {
+	if len(p.action.groups) <= len(p.before.groups) {
 		return nil
 	}
 	others, err := p.router.otherMembers(ctx, p.Subject)

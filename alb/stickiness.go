@@ -77,7 +77,7 @@ func (r *router) freeClients(
 func (r *router) checkLoneStable(
 	ctx context.Context, in *traffic.Intent, obj traffic.Object, name string, read traffic.Reader,
 ) error {
-	p := planned{Subject: traffic.Subject{Intent: in, Object: obj, Reader: read}, parsedActions: parsedActions{router: r}}
+	p := planned{Subject: traffic.Subject{Intent: in, Object: obj, Reader: read}, router: r}
 	stable, err := p.service(ctx, services(in).Stable)
 	if err != nil && !errors.Is(err, traffic.ErrNotFound) {
 		return err

@@ -25,9 +25,8 @@ func hasNodePort(service resource.Object) bool {
 // It passes over those whose type is evidently ip. The type is empty where it depends on a flag that nothing shows.
 func (p planned) addedWithoutNodePort(ctx context.Context, find func(name, targetType string) error) error {
 	var errs []error
-	before := p.before()
 	for _, g := range p.action.groups {
-		if _, had := before.written(g.service); had || g.service == "" {
+		if _, had := p.before.written(g.service); had || g.service == "" {
 			continue
 		}
 		added, err := p.service(ctx, g.service)
@@ -38,7 +37,7 @@ func (p planned) addedWithoutNodePort(ctx context.Context, find func(name, targe
 		errs = append(errs, err, stableErr)
 		targetType, stableType := p.annotation(added, "target-type"), p.annotation(stable, "target-type")
 		// A ClusterIP Service that has the same annotation and is served shows that the type is ip.
-		isLikeStable := targetType == stableType && !hasNodePort(stable) && (targetType == "" || len(before.groups) > 0)
+		isLikeStable := targetType == stableType && !hasNodePort(stable) && (targetType == "" || len(p.before.groups) > 0)
 		if err != nil || stableErr != nil || hasNodePort(added) || targetType == "ip" || isLikeStable {
 			continue
 		}

@@ -31,24 +31,15 @@ func newBudget(qps float64) *budget {
 
 // awaitSpare returns once a refresh may begin, or is no longer needed. Half of the burst is kept for verification.
 func (b *budget) awaitSpare(ctx context.Context, priority traffic.Priority, needless func() bool) error {
-	turn := b.refreshes[priority].Reserve()
-	due := time.Now().Add(turn.Delay())
 	for !needless() {
-		if !time.Now().Before(due) {
-			if b.calls.Tokens() >= float64(b.calls.Burst())/2 {
-				return nil
-			}
-			// It lines up again, or all that have waited would begin at once.
-			turn = b.refreshes[priority].Reserve()
-			due = time.Now().Add(turn.Delay())
+		if b.calls.Tokens() >= float64(b.calls.Burst())/2 && b.refreshes[priority].Allow() {
+			return nil
 		}
 		select {
 		case <-ctx.Done():
-			turn.Cancel()
 			return ctx.Err()
 		case <-time.After(sparePoll):
 		}
 	}
-	turn.Cancel()
 	return nil
 }

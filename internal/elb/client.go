@@ -40,35 +40,21 @@ type Client struct {
 	Credentials aws.CredentialsProvider
 
 	access    access
-	regions   freshcache.Cache[string, *region]
+	regions   freshcache.Cache[string, *elbv2.Client]
 	budget    *budget
 	snapshots freshcache.Cache[string, *Snapshot]
-	// refreshes has a key once its snapshot has had its turn in the budget.
-	refreshes freshcache.Cache[refreshKey, struct{}]
 	listings  freshcache.Cache[string, map[string]string]
 	targets   freshcache.Cache[string, Targets]
 	// byName counts the load balancers that are asked for one by one.
 	byName *rate.Limiter
 }
 
-// region is the API in one region.
-type region struct {
-	*elbv2.Client
-	tags tagBatcher
-}
-
-type refreshKey struct {
-	host     string
-	priority traffic.Priority
-}
-
 // New returns a client that makes at most qps calls a second, on average.
 func New(qps float64) *Client {
 	c := &Client{Mode: Auto, budget: newBudget(qps), byName: rate.NewLimiter(rate.Every(listingAge), 3)}
 	c.access = access{answered: map[string]bool{}, failures: map[string]error{}}
-	c.regions = freshcache.Cache[string, *region]{Fetch: c.connect, Timeout: callTimeout}
+	c.regions = freshcache.Cache[string, *elbv2.Client]{Fetch: c.connect, Timeout: callTimeout}
 	c.snapshots = freshcache.Cache[string, *Snapshot]{Fetch: c.read, Spacing: spacing, Timeout: timeout}
-	c.refreshes = freshcache.Cache[refreshKey, struct{}]{Fetch: c.refresh, Spacing: spacing, Timeout: 10 * time.Minute}
 	c.listings = freshcache.Cache[string, map[string]string]{Fetch: c.listAll, Spacing: 5 * time.Second, Timeout: timeout}
 	c.targets = freshcache.Cache[string, Targets]{Fetch: c.listTargets, Spacing: 2 * time.Second, Timeout: timeout}
 	return c
@@ -83,8 +69,9 @@ func (c *Client) Snapshot(
 	if err := c.access.failure(host); err != nil && priority == traffic.Awaited {
 		return nil, err
 	}
-	if priority != traffic.Awaited && !c.snapshots.Has(host, since) {
-		if _, err := c.refreshes.Get(ctx, refreshKey{host, priority}, since); err != nil {
+	if priority != traffic.Awaited {
+		// A verification or another Rollout's refresh may read the load balancer meanwhile.
+		if err := c.budget.awaitSpare(ctx, priority, func() bool { return c.snapshots.Has(host, since) }); err != nil {
 			return nil, err
 		}
 	}
@@ -99,18 +86,8 @@ func (c *Client) read(ctx context.Context, host string, last *Snapshot) (*Snapsh
 	return s, err
 }
 
-// refresh waits for spare calls, or until a verification has read the load balancer anyway.
-func (c *Client) refresh(ctx context.Context, key refreshKey, done struct{}) (struct{}, error) {
-	since := time.Now()
-	err := c.budget.awaitSpare(ctx, key.priority, func() bool { return c.snapshots.Has(key.host, since) })
-	if err == nil {
-		_, _ = c.snapshots.Get(ctx, key.host, since) // Snapshot reads the outcome, or a later one.
-	}
-	return done, err
-}
-
 // api returns the client for a region. An empty one means the environment's.
-func (c *Client) api(ctx context.Context, name string) (*region, error) {
+func (c *Client) api(ctx context.Context, name string) (*elbv2.Client, error) {
 	if api, err := c.regions.Get(ctx, name, time.Time{}); api != nil || ctx.Err() != nil {
 		return api, err
 	}
@@ -118,7 +95,7 @@ func (c *Client) api(ctx context.Context, name string) (*region, error) {
 }
 
 // connect returns a client only once it has credentials, so that each try reads the SDK's files anew.
-func (c *Client) connect(ctx context.Context, name string, _ *region) (*region, error) {
+func (c *Client) connect(ctx context.Context, name string, _ *elbv2.Client) (*elbv2.Client, error) {
 	// Callers ask again by themselves, so the SDK's retries would only add to a throttle.
 	// The SDK fetches credentials with no deadline, so the HTTP client needs its own.
 	settings, err := config.LoadDefaultConfig(ctx, config.WithRegion(name), config.WithAppID("lanekeeper"),
@@ -135,10 +112,9 @@ func (c *Client) connect(ctx context.Context, name string, _ *region) (*region, 
 	} else if err != nil {
 		return nil, fmt.Errorf("no credentials: %s", Brief(err))
 	}
-	api := elbv2.NewFromConfig(settings, elbv2.WithAPIOptions(func(stack *middleware.Stack) error {
+	return elbv2.NewFromConfig(settings, elbv2.WithAPIOptions(func(stack *middleware.Stack) error {
 		return stack.Initialize.Add(middleware.InitializeMiddlewareFunc("pace", c.pace), middleware.After)
-	}), func(options *elbv2.Options) { options.HTTPClient = plainBody{options.HTTPClient} })
-	return &region{Client: api}, nil
+	}), func(options *elbv2.Options) { options.HTTPClient = plainBody{options.HTTPClient} }), nil
 }
 
 func (c *Client) pace(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (

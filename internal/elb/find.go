@@ -19,7 +19,7 @@ const listingAge = 10 * time.Second
 
 // find returns a load balancer's ARN. The name in the host name is only a
 // guess, so the whole region is listed when that fails.
-func (c *Client) find(ctx context.Context, api *region, host string) (string, error) {
+func (c *Client) find(ctx context.Context, api *elbv2.Client, host string) (string, error) {
 	name, region := guess(host)
 	if !c.byName.Allow() { // Many are wanted, as after a start, and one listing has up to 400.
 		if all, _ := c.listings.Get(ctx, region, time.Now().Add(-listingAge)); all[host] != "" {

@@ -64,7 +64,7 @@ func (c *Client) snapshot(ctx context.Context, host string, last *Snapshot) (*Sn
 			s.ids[arn] = last.ids[arn]
 		}
 	}
-	if err := api.identify(ctx, s.ids); err != nil {
+	if err := identify(ctx, api, s.ids); err != nil {
 		return nil, err
 	}
 	s.Groups = newestGroups(s.ids, last)
@@ -96,11 +96,11 @@ func newestGroups(ids map[string]string, last *Snapshot) map[string]string {
 }
 
 // readRules asks for the listeners again when they are old, one is gone, or they forward nowhere.
-func (s *Snapshot) readRules(ctx context.Context, api *region) ([]types.Rule, error) {
+func (s *Snapshot) readRules(ctx context.Context, api *elbv2.Client) ([]types.Rule, error) {
 	// The offset keeps load balancers that were found together from being due together.
 	age := listenersAge + time.Duration(crc32.ChecksumIEEE([]byte(s.ARN))%60)*time.Second
 	if time.Since(s.listedAt) < age {
-		rules, err := api.rulesOf(ctx, s.listeners)
+		rules, err := rulesOf(ctx, api, s.listeners)
 		forwarding := slices.ContainsFunc(rules, func(rule types.Rule) bool { return len(forwards(rule)) > 0 })
 		if err == nil && forwarding || err != nil && code(err) != "ListenerNotFound" {
 			return rules, err
@@ -118,10 +118,10 @@ func (s *Snapshot) readRules(ctx context.Context, api *region) ([]types.Rule, er
 			s.listeners = append(s.listeners, aws.ToString(listener.ListenerArn))
 		}
 	}
-	return api.rulesOf(ctx, s.listeners)
+	return rulesOf(ctx, api, s.listeners)
 }
 
-func (api *region) rulesOf(ctx context.Context, listeners []string) ([]types.Rule, error) {
+func rulesOf(ctx context.Context, api *elbv2.Client, listeners []string) ([]types.Rule, error) {
 	var rules []types.Rule
 	for _, listener := range listeners {
 		pages := elbv2.NewDescribeRulesPaginator(api,

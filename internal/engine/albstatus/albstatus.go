@@ -4,7 +4,6 @@ package albstatus
 
 import (
 	"context"
-	"hash/crc32"
 	"slices"
 	"sync"
 	"time"
@@ -136,12 +135,7 @@ func (s *Syncer) refreshAll(ctx context.Context, ro *store.Rollout, idle bool) t
 	if len(running) > 0 {
 		interval = min(interval, analysisInterval)
 	}
-	// Rollouts that share look-ups share their ticks: all of them with AWS, else those of a namespace.
-	var offset time.Duration
-	if aws, ok := SourceOf(ro.Config).(traffic.Verifier); !ok || !aws.Verifies() {
-		offset = time.Duration(crc32.ChecksumIEEE([]byte(key.Namespace))) * time.Millisecond % interval
-	}
-	tick := time.Now().Add(-offset).Truncate(interval).Add(offset)
+	tick := time.Now().Truncate(interval) // Rollouts share their ticks, and so their look-ups.
 
 	asked, _ := s.notBefore.Get(key)
 	notBefore := slices.MaxFunc([]time.Time{tick, asked}, time.Time.Compare)
