@@ -253,6 +253,36 @@ func TestCredentialsThatArriveLaterAreUsed(t *testing.T) {
 	})
 }
 
+func TestCredentialsThatExpireLetAStepGoOnOnlyIfTheirSourceRefusesNewOnes(t *testing.T) {
+	for name, later := range map[string]http.HandlerFunc{
+		"refused": agent(http.StatusBadRequest, "NoRole"), "no route": unreachable,
+		"throttled": agent(http.StatusTooManyRequests, "ThrottlingException"),
+		"down":      agent(http.StatusInternalServerError, "InternalServerException"),
+	} {
+		t.Run(name, func(t *testing.T) {
+			aws := startAWS(t, frozenAWS)
+			renewal := endpointcreds.New(os.Getenv("AWS_ENDPOINT_URL"), func(o *endpointcreds.Options) { o.Retryer = sdk.NopRetryer{} })
+			var given atomic.Bool
+			source := sdk.CredentialsProviderFunc(func(ctx context.Context) (sdk.Credentials, error) {
+				if given.Swap(true) {
+					return renewal.Retrieve(ctx)
+				}
+				return sdk.Credentials{AccessKeyID: "dummy", SecretAccessKey: "dummy", CanExpire: true, Expires: time.Now().Add(2 * time.Minute)}, nil
+			})
+			runWithCredentials(t, elb.Auto, source, webHost, func(t *testing.T, c *enginetest.Cluster) {
+				if goesOn(c, "web", 20, time.Minute) {
+					t.Fatal("the step goes on while AWS applies nothing")
+				}
+				aws.handler.Store(&later)
+				kubetest.Advance(2 * time.Minute)
+				if got := goesOn(c, "web", 40, time.Minute); got != (name == "refused") {
+					t.Errorf("the step goes on: %t, with the warnings %q", got, warnings(c))
+				}
+			})
+		})
+	}
+}
+
 func TestWithoutAWSTheLoadBalancerThatAnOldControllerLeftIsKept(t *testing.T) {
 	for _, mode := range []elb.Mode{elb.Auto, elb.Always, elb.Never} {
 		aws := startAWS(t, denied)

@@ -2,13 +2,14 @@ package elb
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"sync"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
@@ -72,10 +73,24 @@ func cannotAsk(cause error) error {
 	return fmt.Errorf("AWS %w (%s)", traffic.ErrCannotAsk, Brief(cause))
 }
 
-// isDenial reports whether AWS refuses the credentials or the call. STS refuses a token with status 400.
+var errNoCredentials = errors.New("no credentials")
+
+// markRefusals wraps errNoCredentials around the errors of a source that answers and gives none, as when the pod has
+// lost its role. Among the errors of a call, they would look like those of an AWS that is worth waiting for.
+func markRefusals(source aws.CredentialsProvider) aws.CredentialsProviderFunc {
+	return func(ctx context.Context) (aws.Credentials, error) {
+		credentials, err := source.Retrieve(ctx)
+		if status(err) >= http.StatusBadRequest && status(err) < http.StatusInternalServerError && !isBusy(err) {
+			err = fmt.Errorf("%w: %s", errNoCredentials, Brief(err))
+		}
+		return credentials, err
+	}
+}
+
+// isDenial reports whether AWS refuses the credentials or the call.
 func isDenial(err error) bool {
 	return status(err) == http.StatusUnauthorized || status(err) == http.StatusForbidden ||
-		slices.Contains([]string{"AccessDeniedException", "ExpiredTokenException", "InvalidIdentityToken"}, code(err))
+		code(err) == "AccessDeniedException" || errors.Is(err, errNoCredentials)
 }
 
 func isThrottle(err error) bool {
@@ -84,8 +99,10 @@ func isThrottle(err error) bool {
 }
 
 // isBusy reports whether an API of AWS is throttled or down. The metadata service gives no error codes, so it never is.
+// STS gives status 400 where it cannot reach the cluster's identity provider.
 func isBusy(err error) bool {
-	return isThrottle(err) || code(err) != "" && status(err) >= http.StatusInternalServerError
+	return isThrottle(err) || code(err) == "IDPCommunicationError" ||
+		code(err) != "" && status(err) >= http.StatusInternalServerError
 }
 
 type httpError interface {

@@ -112,6 +112,7 @@ func (c *Client) connect(ctx context.Context, name string, _ *elbv2.Client) (*el
 	} else if err != nil {
 		return nil, fmt.Errorf("no credentials: %s", Brief(err))
 	}
+	settings.Credentials = markRefusals(settings.Credentials)
 	return elbv2.NewFromConfig(settings, elbv2.WithAPIOptions(func(stack *middleware.Stack) error {
 		return stack.Initialize.Add(middleware.InitializeMiddlewareFunc("pace", c.pace), middleware.After)
 	}), func(options *elbv2.Options) { options.HTTPClient = plainBody{options.HTTPClient} }), nil

@@ -30,7 +30,7 @@ func (c *Client) listTargets(ctx context.Context, group string, _ Targets) (Targ
 	}
 	out, err := api.DescribeTargetHealth(ctx, &elbv2.DescribeTargetHealthInput{TargetGroupArn: &group})
 	if c.Mode == Auto && isDenial(err) {
-		return nil, cannotAsk(errors.New(code(err) + " for DescribeTargetHealth"))
+		return nil, cannotAsk(errors.New("DescribeTargetHealth is denied"))
 	} else if err != nil {
 		return nil, err
 	}
