@@ -79,6 +79,48 @@ func TestANamedRuleIsCopiedOnlyIfNoPolicyIsAttachedToIt(t *testing.T) {
 	})
 }
 
+func TestARuleKeepsAPolicyThatNamesItByItsPosition(t *testing.T) {
+	const refused = "refusal [gateway-rule-policy]"
+	on := func(section string) string {
+		return "{apiVersion: kuadrant.io/v1, kind: AuthPolicy, metadata: {name: login}, " +
+			"spec: {targetRef: {kind: HTTPRoute, name: web, sectionName: " + section + "}}}"
+	}
+	const admin = "  - {matches: [{path: {value: /admin}, headers: [{name: x-user, value: root}]}], backendRefs: [{name: admin}]}\n"
+	earlier, later := []string{"  rules:\n", "  rules:\n" + admin}, []string{"status: {parents", admin + "status: {parents"}
+	// A copy with the matches of its base goes before it, and so moves all later rules.
+	const mirrorAll = "{setMirrorRoute: {name: beta, match: [{path: {prefix: /}}]}}"
+	routertest.RunChecks(t, plain, map[string]routertest.CheckCase{
+		"a rule without a name":           {Edits: then(headerStep), More: on("rule-1"), Want: refused},
+		"a rule with a name":              {Edits: slices.Concat(named, then(headerStep)), More: on("rule-1"), Want: refused},
+		"a weight alone":                  {More: on("rule-1")},
+		"a later rule that stays":         {Edits: slices.Concat(later, then(headerStep)), More: on("rule-2")},
+		"a later rule that moves":         {Edits: slices.Concat(later, then(mirrorAll)), More: on("rule-2"), Want: refused},
+		"an earlier rule":                 {Edits: slices.Concat(earlier, then(mirrorAll)), More: on("rule-1")},
+		"policies that may not be listed": {Edits: then(headerStep), More: on("rule-2"), Forbidden: "AuthPolicy", Want: refused},
+		"a policy that goes by names alone": {
+			Edits: slices.Concat(named, then(headerStep)), More: strings.Replace(login, "shop", "rule-1", 1),
+		},
+	})
+}
+
+func TestOneNamespaceRulesOutOnlyThePoliciesThatReachNoOther(t *testing.T) {
+	w := routertest.Parse(t, strings.NewReplacer(slices.Concat(named, then(headerStep))...).Replace(plain))
+	for _, local := range []bool{true, false} {
+		namespaced := traffic.ReaderFunc(func(ctx context.Context, ref traffic.Ref) (resource.Object, error) {
+			if ref.Kind == policy.Kinds {
+				return ref.NewList([]resource.Object{{"apiVersion": "example.com/v1", "kind": "LoginPolicy", "local": local}}), nil
+			} else if ref.IsList() && ref.ListNamespace() == "" {
+				return nil, traffic.ErrForbidden
+			}
+			return w.Get(ctx, ref)
+		})
+		planner := w.Planner(t, w.Rollouts[0])
+		if _, err := planner.Plan(t.Context(), planner.Targets()[0], namespaced, routertest.Now); (err == nil) != local {
+			t.Errorf("where the policies are local: %t, the error is %v", local, err)
+		}
+	}
+}
+
 func TestAPolicyThatComesLaterTakesTheCopyAway(t *testing.T) {
 	w := routertest.Parse(t, strings.NewReplacer(slices.Concat(named, then(headerStep))...).Replace(plain))
 	w.MustReconcile(t, w.Rollouts[0])

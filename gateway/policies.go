@@ -5,11 +5,12 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/policy"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/weighted"
 )
 
 // findUncoveredCopies makes the check of the cookie rules, or that of the header and mirror rules. A copy has a name
@@ -20,24 +21,23 @@ func (r *router) findUncoveredCopies(cookies bool) func(context.Context, traffic
 			return nil
 		}
 		copies, err := r.read(s.Intent, s.Object).copyRules(s.Routes)
-		copies = slices.DeleteFunc(copies, func(c managedRule) bool {
-			return nameOf(c.base) == "" || c.step.IsAffinity() != cookies
-		})
+		copies = slices.DeleteFunc(copies, func(c managedRule) bool { return c.step.IsAffinity() != cookies })
 		if len(copies) == 0 {
 			return err
 		}
-		policies, unread := policy.List(ctx, s, s.Namespace)
+		named := slices.ContainsFunc(copies, func(c managedRule) bool { return nameOf(c.base) != "" })
+		policies, unread := policy.List(ctx, s, s.Namespace, named)
 		var errs []error
 		for _, c := range copies {
-			i := slices.IndexFunc(policies, func(p policy.Policy) bool { return isAttached(p, s.Object, c.base) })
+			i := slices.IndexFunc(policies, func(p policy.Policy) bool { return c.escapes(p, s.Object) })
 			switch {
 			case i >= 0:
-				err = s.Errorf("%s is attached to %s by its name, and would not cover the copy that %s makes",
-					policies[i].Ref, c.base, c.step.Step()).
+				err = s.Errorf("%s is attached to a rule by sectionName, and would miss requests once %s copies %s",
+					policies[i].Ref, c.step.Step(), c.base).
 					WithHint("attach the policy to the whole route, or choose another rule with ruleName")
 			case unread != nil:
-				err = s.Errorf("%s would copy %s, and a policy on that name, such as a login, cannot be ruled out: %w",
-					c.step.Step(), c.base, unread).WithHint("or else take the rule's name away")
+				err = s.Errorf("%s would copy %s, and a policy on that rule, such as a login, cannot be ruled out: %w",
+					c.step.Step(), c.base, unread).WithHint("or else go without %s", c.step.Step())
 			default:
 				continue
 			}
@@ -47,10 +47,14 @@ func (r *router) findUncoveredCopies(cookies bool) func(context.Context, traffic
 	}
 }
 
-// isAttached reports whether a policy names a rule. A selector counts from any namespace, as kgateway's can.
-func isAttached(p policy.Policy, route traffic.Object, r weighted.Rule) bool {
+// escapes reports whether the copy takes requests out from under a policy: one on its base, or one that counts
+// rules and is on a rule that the copy moves. A selector counts from any namespace, as kgateway's can.
+func (c managedRule) escapes(p policy.Policy, route traffic.Object) bool {
 	return slices.ContainsFunc(p.Targets, func(target any) bool {
-		if resource.String(target, "sectionName") != nameOf(r) ||
+		section := resource.String(target, "sectionName")
+		number, _ := strconv.Atoi(strings.TrimPrefix(section, "rule-"))
+		byPosition := number == c.base.Index+1 || number > c.base.Index && c.tiesWithBase(route.Kind)
+		if section != nameOf(c.base) && (!byPosition || !policy.CountsRules(p.Kind)) ||
 			cmp.Or(resource.String(target, "kind"), route.Kind.Name) != route.Kind.Name {
 			return false
 		}

@@ -32,14 +32,17 @@ var errNoKinds = errors.New("the API server does not list all of its kinds at on
 type policyKinds struct {
 	api   rest.Interface
 	kinds freshcache.Cache[struct{}, []resource.Object]
-	// harmless has the kinds of each group and version whose schema has no place for a sectionName.
-	harmless freshcache.Cache[schema.GroupVersion, []string]
+	// limits has what the schemas of a group and version rule out, by kind.
+	limits freshcache.Cache[schema.GroupVersion, map[string]policyLimits]
 }
+
+// policyLimits says whether a kind of policy can name no section, and whether it can name none in another namespace.
+type policyLimits struct{ harmless, local bool }
 
 func newPolicyKinds(api rest.Interface) *policyKinds {
 	p := &policyKinds{api: api}
 	p.kinds.Fetch, p.kinds.Timeout = p.fetchKinds, requestTimeout
-	p.harmless.Fetch, p.harmless.Timeout = p.fetchHarmless, requestTimeout
+	p.limits.Fetch, p.limits.Timeout = p.fetchLimits, requestTimeout
 	return p
 }
 
@@ -75,9 +78,11 @@ func (p *policyKinds) fetchKinds(ctx context.Context, _ struct{}, _ []resource.O
 				}
 				seen = append(seen, served.Resource)
 				at, kind := schema.GroupVersion{Group: group.Name, Version: version.Version}, served.ResponseKind.Kind
-				harmless, schemaErr := p.harmless.Get(ctx, at, time.Now().Add(-schemaAge))
-				if schemaErr != nil || !slices.Contains(harmless, kind) { // Without a schema, its objects must tell.
-					kinds = append(kinds, resource.Object{"apiVersion": at.String(), "kind": kind, "resource": served.Resource})
+				limits, schemaErr := p.limits.Get(ctx, at, time.Now().Add(-schemaAge))
+				if schemaErr != nil || !limits[kind].harmless { // Without a schema, its objects must tell.
+					kinds = append(kinds, resource.Object{
+						"apiVersion": at.String(), "kind": kind, "resource": served.Resource, "local": limits[kind].local,
+					})
 				}
 			}
 		}
@@ -85,7 +90,9 @@ func (p *policyKinds) fetchKinds(ctx context.Context, _ struct{}, _ []resource.O
 	return kinds, err
 }
 
-func (p *policyKinds) fetchHarmless(ctx context.Context, at schema.GroupVersion, _ []string) ([]string, error) {
+func (p *policyKinds) fetchLimits(
+	ctx context.Context, at schema.GroupVersion, _ map[string]policyLimits,
+) (map[string]policyLimits, error) {
 	raw, err := p.api.Get().AbsPath("/openapi/v3/apis", at.Group, at.Version).SetHeader("Accept", "application/json").
 		Do(ctx).Raw()
 	var document struct {
@@ -96,16 +103,17 @@ func (p *policyKinds) fetchHarmless(ctx context.Context, at schema.GroupVersion,
 	if err == nil {
 		err = json.Unmarshal(raw, &document)
 	}
-	var harmless []string
+	limits := map[string]policyLimits{}
 	for _, root := range document.Components.Schemas {
-		namesSection := slices.ContainsFunc(policy.TargetKeys, func(key string) bool {
-			return root.allows("spec", key, "sectionName")
-		})
-		if len(root.Kinds) > 0 && !namesSection {
-			harmless = append(harmless, root.Kinds[0].Kind)
+		lacks := func(field string) bool {
+			return !slices.ContainsFunc(policy.TargetKeys, func(key string) bool { return root.allows("spec", key, field) })
+		}
+		for _, gvk := range root.Kinds {
+			local := lacks("namespace") && !root.allows("spec", "targetSelectors", "sectionName")
+			limits[gvk.Kind] = policyLimits{harmless: lacks("sectionName"), local: local}
 		}
 	}
-	return harmless, err
+	return limits, err
 }
 
 // openAPISchema is as much of a schema as says which fields an object can have.

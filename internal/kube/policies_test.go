@@ -33,6 +33,9 @@ func policyKinds(t *testing.T, answers map[string]string) (string, error) {
 	var kinds []string
 	for _, item := range items {
 		kinds = append(kinds, resource.String(item, "kind"))
+		if item["local"] == true {
+			kinds = append(kinds, "(local)")
+		}
 	}
 	return strings.Join(kinds, " "), err
 }
@@ -43,6 +46,8 @@ func TestOnlyKindsWhoseSchemaMayHaveASectionNameCountAsPolicies(t *testing.T) {
 	for _, c := range [][2]string{
 		{"ListPolicy", `{"properties": {"targetRefs": {"items": ` + section + `}}}`},
 		{"SinglePolicy", `{"properties": {"targetRef": ` + section + `}}`},
+		{"SelectorPolicy", `{"properties": {"targetSelectors": {"items": ` + section + `}}}`},
+		{"RemotePolicy", `{"properties": {"targetRef": {"properties": {"sectionName": {}, "namespace": {}}}}}`},
 		{"OpenPolicy", `{"x-kubernetes-preserve-unknown-fields": true}`},
 		{"UnpublishedPolicy", ""},
 		{"WholeRoutePolicy", `{"properties": {"targetRef": {"properties": {"name": {}}}}}`},
@@ -60,7 +65,7 @@ func TestOnlyKindsWhoseSchemaMayHaveASectionNameCountAsPolicies(t *testing.T) {
 			"versions": [{"version": "v1", "resources": [` + strings.Join(served, ",") + `]}]}]}`,
 		"/openapi/v3/apis/example.com/v1": `{"components": {"schemas": {` + strings.Join(schemas, ",") + `}}}`,
 	})
-	if want := "ListPolicy SinglePolicy OpenPolicy UnpublishedPolicy"; got != want || err != nil {
+	if want := "ListPolicy (local) SinglePolicy (local) SelectorPolicy RemotePolicy OpenPolicy UnpublishedPolicy"; got != want || err != nil {
 		t.Errorf("got %q and %v, want %q", got, err, want)
 	}
 }

@@ -15,7 +15,8 @@ import (
 )
 
 // Kinds stands for the kinds of policy that can name a section. A Reader answers its list with at least one item for
-// each, which has the apiVersion and the kind. From a cluster, an item also has the resource.
+// each, which has the apiVersion and the kind. From a cluster, an item also has the resource, and local, which is true
+// if such a policy can name sections only in its own namespace.
 var Kinds = &traffic.Kind{Name: "Policy", Unwatched: true, Grant: "grant the role system:discovery"}
 
 // TargetKeys are the keys of a spec under which a policy has one target or several.
@@ -43,17 +44,27 @@ type Policy struct {
 	Targets []any
 }
 
-// List returns the policies of the cluster, or else those of one namespace. With an error, there may be more.
-func List(ctx context.Context, read traffic.Reader, namespace string) (policies []Policy, unread error) {
-	items, unread := traffic.List(ctx, read, Kinds, "")
+// CountsRules reports whether a kind is Kuadrant's, to which the section rule-2 is the second rule, named or not.
+func CountsRules(kind *traffic.Kind) bool { return strings.HasPrefix(kind.APIVersion, "kuadrant.io/") }
+
+// List returns the policies that can name a rule in a namespace. With an error, there may be more.
+// Unless the rule has a name, only the kinds that count rules are read.
+func List(ctx context.Context, read traffic.Reader, namespace string, named bool) (policies []Policy, unread error) {
+	items, err := traffic.List(ctx, read, Kinds, "")
+	if named || errors.Is(err, traffic.ErrTransient) { // A server that is too old to list its kinds has no Kuadrant.
+		unread = err
+	}
 	seen := map[*traffic.Kind]bool{}
 	for _, item := range items {
 		kind := kindOf(item)
-		if seen[kind] {
+		if seen[kind] || !named && !CountsRules(kind) {
 			continue
 		}
 		seen[kind] = true
-		objects, err := traffic.ListWidely(ctx, read, kind, namespace)
+		objects, err := traffic.List(ctx, read, kind, "")
+		if errors.Is(err, traffic.ErrForbidden) && item["local"] == true {
+			objects, err = traffic.List(ctx, read, kind, namespace)
+		}
 		if !errors.Is(err, traffic.ErrNotFound) {
 			unread = cmp.Or(unread, err)
 		}

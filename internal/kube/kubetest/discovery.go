@@ -7,7 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-var discoveryPath = regexp.MustCompile(`^(?:/apis/([^/]+/[^/]+)|/readyz)$`)
+var discoveryPath = regexp.MustCompile(`^(?:/apis/([^/]+/[^/]+)|/apis|/readyz)$`)
 
 // discover lists the resources that have an object of this apiVersion. That stands in for a CRD.
 func (s *Server) discover(in *http.Request, apiVersion string) (*http.Response, error) {

@@ -1,6 +1,6 @@
 # The login covers the rule main, and would not cover its copy.
 # refused
-# says: SecurityPolicy default/login is attached to rule "main"
+# says: SecurityPolicy default/login is attached to a rule by sectionName, and would miss requests once setHeaderRoute beta copies rule "main"
 # says: [gateway-rule-policy]
 apiVersion: gateway.envoyproxy.io/v1alpha1
 kind: SecurityPolicy
