@@ -219,3 +219,22 @@ func TestANamespacedInstallWithoutThePolicyGuardsItsNamespace(t *testing.T) {
 	web.AwaitEvent(repairEvent, v3)
 	web.expectAnalysedAndLive(v3)
 }
+
+func TestTheGuardOfANamespacedControllerStaysInItsNamespaceWhateverItsRights(t *testing.T) {
+	t.Parallel()
+	controller, ns := cluster.StartNamespacedController(t)
+	ns.Apply(fmt.Sprintf(`
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: %[1]s}
+rules: [{apiGroups: [argoproj.io], resources: [rollouts], verbs: [list, watch]}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: %[1]s}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: %[1]s}
+subjects: [{apiGroup: rbac.authorization.k8s.io, kind: User, name: %[1]s}]`, ns.Name))
+	startPlugin(ns)
+	awaitLog(ns, controller.Log, "guard is watching")
+	expect(t, "watches of its namespace alone", len(controller.Log("guard is watching", "namespace="+ns.Name)), 1)
+}

@@ -56,12 +56,10 @@ func drifting(ro *v1alpha1.Rollout) bool {
 
 // ready reports that the ReplicaSet has just the pods that the controller waits for.
 func ready(ro *v1alpha1.Rollout, set resource.Object) bool {
-	want := int64(1)
+	want := rollout.Replicas(ro)
 	preview := ro.Spec.Strategy.BlueGreen.PreviewReplicaCount
 	if preview != nil && !ro.Status.BlueGreen.ScaleUpPreviewCheckPoint {
 		want = int64(*preview)
-	} else if ro.Spec.Replicas != nil {
-		want = int64(*ro.Spec.Replicas)
 	}
 	return resource.Int(set, "spec", "replicas") == want && resource.Int(set, "status", "availableReplicas") == want
 }

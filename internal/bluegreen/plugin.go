@@ -21,7 +21,8 @@ const restartDelay = 5 * time.Second
 type Controller func(context.Context) (instance, namespace string, err error)
 
 // RunInPlugin guards the Rollouts of the plugin's controller until ctx ends. It starts again after any failure.
-func RunInPlugin(ctx context.Context, client *kube.Client, controller Controller, log hclog.Logger) {
+// namespaced says that the controller is known to cover only its one namespace.
+func RunInPlugin(ctx context.Context, client *kube.Client, controller Controller, namespaced bool, log hclog.Logger) {
 	instance, namespace, err := controller(ctx)
 	if err != nil {
 		return
@@ -40,8 +41,11 @@ func RunInPlugin(ctx context.Context, client *kube.Client, controller Controller
 		return recovery.Do(func() error { return guard.Watch(ctx, ready, warn) })
 	}
 	wait.UntilWithContext(ctx, func(context.Context) {
-		err := watch("")
-		if errors.Is(err, traffic.ErrForbidden) { // A namespaced install.
+		var err error
+		if !namespaced {
+			err = watch("")
+		}
+		if namespaced || errors.Is(err, traffic.ErrForbidden) { // Not every system shows the controller's flags.
 			err = watch(namespace)
 		}
 		if err != nil {

@@ -47,7 +47,7 @@ func newServer(t *testing.T) *kubetest.Server {
 func runInPlugin(t *testing.T, server *kubetest.Server) {
 	t.Helper()
 	controller := func(context.Context) (string, string, error) { return "", kubetest.Namespace, nil }
-	go RunInPlugin(t.Context(), server.Client(t.Context(), kube.Options{}), controller, hclog.NewNullLogger())
+	go RunInPlugin(t.Context(), server.Client(t.Context(), kube.Options{}), controller, false, hclog.NewNullLogger())
 	synctest.Wait()
 }
 

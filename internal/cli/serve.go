@@ -114,7 +114,8 @@ func (s *serveSettings) serve(ctx context.Context) error {
 		e := engine.New(c, options)
 		go e.Run(ctx)
 		if s.guard {
-			go bluegreen.RunInPlugin(ctx, c.Background(), e.Controller, log)
+			namespaced := options.Controller != nil && options.Controller.Namespaced
+			go bluegreen.RunInPlugin(ctx, c.Background(), e.Controller, namespaced, log)
 		}
 		return e, nil
 	}, s.callTimeout)
@@ -143,8 +144,9 @@ func controllerOf(args []string) *engine.Controller {
 	flags := pflag.NewFlagSet("controller", pflag.ContinueOnError)
 	flags.ParseErrorsWhitelist.UnknownFlags = true
 	instance, namespace := flags.String("instance-id", "", ""), flags.StringP("namespace", "n", ownNamespace(), "")
+	namespaced := flags.Bool("namespaced", false, "")
 	_ = flags.Parse(args) // The controller has accepted them.
-	return &engine.Controller{Instance: *instance, Namespace: *namespace}
+	return &engine.Controller{Instance: *instance, Namespace: *namespace, Namespaced: *namespaced}
 }
 
 // ownNamespace finds the controller's namespace as the controller does.

@@ -28,6 +28,8 @@ const (
 type Controller struct {
 	// Instance is its --instance-id, and Namespace one that it covers.
 	Instance, Namespace string
+	// Namespaced is its --namespaced.
+	Namespaced bool
 }
 
 // scope is what the engine learns of its controller from the first call, since
