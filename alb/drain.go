@@ -34,9 +34,13 @@ func (r *router) Drain(
 			}
 		}
 	}
+	roles := traffic.RecordedRoles(recorded)
+	for _, name := range append([]string{t.Services.Canary}, in.FormerExperiments...) {
+		roles[name] = traffic.Canary
+	}
 	for i, key := range keys {
 		if slices.Index(keys, key) == i {
-			t.Add(readAnyAction(t, key, i < named))
+			t.Add(readAnyAction(t, key, i < named, roles))
 		}
 	}
 	desired, err := t.Drain(ctx, read)
@@ -75,13 +79,13 @@ func (r *router) lacksAnAction(ctx context.Context, in *traffic.Intent, obj traf
 	return !found
 }
 
-// readAnyAction reads an action of any size and form, as an abort must.
-func readAnyAction(t *weighted.Table, key string, named bool) weighted.Rule {
+// readAnyAction reads an action of any size and form, as an abort must. roles are those of the known target groups.
+func readAnyAction(t *weighted.Table, key string, named bool, roles map[string]traffic.Role) weighted.Rule {
 	_, name, _ := strings.Cut(key, "/actions.")
 	rule := weighted.Rule{Path: forwardPath(key, "targetGroups"), SumKey: key, Name: "action " + name, Named: named}
 	text := resource.Annotation(t.Doc, key)
 	value, err := merge.ParseAnySize(text)
-	if err != nil && mentionsCanary(t, text) {
+	if err != nil && traffic.MentionsCanary(text, roles) {
 		rule.Unreadable = t.Errorf("annotation %s names the canary and %w", key, err).WithHint("correct it")
 	}
 	if kind := resource.Folded(value, "type"); kind != nil && !strings.EqualFold(resource.String(kind), "forward") {
@@ -93,8 +97,7 @@ func readAnyAction(t *weighted.Table, key string, named bool) weighted.Rule {
 		b := group{key: identity, service: service, fields: resource.Map(items[i])}.backend(in, name)
 		b.Weight = resource.Folded(items[i], "weight")
 		// Beside ping and pong, the action may still have these. The config may also have another name for the canary now.
-		renamed := slices.Contains(t.Entry.Services, service) &&
-			traffic.RecordedRoles(t.Entry.Fields)[identity] == traffic.Retired
+		renamed := slices.Contains(t.Entry.Services, service) && roles[identity] == traffic.Retired
 		switch {
 		case service == "" || service == t.Services.Stable || service == t.Services.Canary:
 		case service == in.Services.Stable:
@@ -105,14 +108,4 @@ func readAnyAction(t *weighted.Table, key string, named bool) weighted.Rule {
 		rule.Backends = append(rule.Backends, b)
 	}
 	return rule
-}
-
-func mentionsCanary(t *weighted.Table, text string) bool {
-	names := append([]string{t.Services.Canary}, t.Intent.FormerExperiments...)
-	for key, role := range traffic.RecordedRoles(t.Entry.Fields.In(annotationsPath...)) {
-		if service, _, _ := strings.Cut(key, ":"); role != traffic.Stable {
-			names = append(names, service)
-		}
-	}
-	return slices.ContainsFunc(names, func(name string) bool { return name != "" && strings.Contains(text, name) })
 }

@@ -70,7 +70,8 @@ func (r *router) Routes(
 	return w.Desired, nil
 }
 
-// headerPlanner is the planning of one Ingress's header routes.
+// headerPlanner is the planning of one Ingress's header routes. A weighted.RouteList does not fit them, as its
+// rules are whole items of one list. Here one is a path under each of several hosts, and up to three annotations.
 type headerPlanner struct {
 	traffic.Desired
 	router *router

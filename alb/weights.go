@@ -59,8 +59,10 @@ func (r *router) Weights(
 		if err != nil {
 			return desired, err
 		}
-		if sticky {
-			r.freeClients(ctx, &desired, desired.Splits[len(desired.Splits)-1], in, obj, a, canary.entry(), read)
+		// An abort adds no canary, whose name may be a mistake, unless that replaces another target group.
+		split := desired.Splits[len(desired.Splits)-1]
+		if sticky || canary.had.key == "" && len(a.groups) > 0 && len(split.Wanted) == len(split.Live) {
+			r.freeClients(ctx, &desired, split, in, obj, a, canary.entry(), read)
 		}
 	}
 	return desired, nil
@@ -124,7 +126,7 @@ func tableOf(in *traffic.Intent, obj traffic.Object, a action, stable, canary de
 	rule := weighted.Rule{Path: forwardPath(a.key, "targetGroups"), SumKey: "action " + a.name, Name: "action " + a.name}
 	for _, d := range []destination{stable, canary} {
 		b := d.entry().backend(in, a.name)
-		b.Role, b.Weight = d.role, d.had.weight
+		b.Role, b.Weight, b.Doc = d.role, d.had.weight, d.had.fields
 		rule.Backends = append(rule.Backends, b)
 	}
 	former := slices.DeleteFunc(slices.Clone(obj.Entry.Services), func(name string) bool {

@@ -94,15 +94,3 @@ func (d *draft) followUnwanted(want *merge.Want) {
 func wanted(want *merge.Want, path, keys []string) []string {
 	return slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !want.Has(path, key) })
 }
-
-// unmanagedWeight adds up the live weights that a change takes to be other people's.
-func unmanagedWeight(change Change) (sum int64) {
-	for _, split := range change.Splits {
-		for _, share := range split.Live {
-			if share.Role == traffic.Unmanaged {
-				sum += share.Weight
-			}
-		}
-	}
-	return sum
-}

@@ -200,7 +200,11 @@ func TestAnAbortDrainsTheCanaryWhenPlanningFails(t *testing.T) {
 							t.Errorf("%s has warnings %v, splits %v and direction %d", key, change.Warnings, change.Splits, change.Direction)
 						}
 					}
-					w.checkDrained(weight, c.widened)
+					widened := c.widened
+					if !stripped && strings.Contains(name, "renamed") { // The record tells that only one route is the Rollout's.
+						widened = nil
+					}
+					w.checkDrained(weight, widened)
 
 					changes, errs = w.abort(weight)
 					for key, change := range changes {

@@ -75,13 +75,6 @@ func (p Planner) Plan(ctx context.Context, target Target, read traffic.Reader, n
 	// A Rollout that has routed here may still return to stable, and be scaled between updates.
 	rests := errors.Is(err, traffic.ErrNoConsent) && p.Intent.AtRest() && len(p.Intent.Routes) == 0 &&
 		p.open(target.Ref, live).recorded
-	if err == nil && p.Intent.Aborting && unmanagedWeight(change) > 0 {
-		// What seems to be someone else's may be the canary, under a name that the config no longer has.
-		drained, err := p.drain(ctx, target, live, read, now)
-		if drained.Changed && len(drained.Splits) > 0 && unmanagedWeight(drained) < unmanagedWeight(change) {
-			return drained, err
-		}
-	}
 	if err == nil || !p.Intent.Aborting && !rests {
 		return change, err
 	}

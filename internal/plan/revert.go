@@ -103,7 +103,7 @@ func checkGaps(ref traffic.Ref, gaps []merge.Gap) error {
 	for _, gap := range gaps {
 		isStable := func(key string) bool { return traffic.RecordedRole(gap.Items, key) == traffic.Stable }
 		switch path := strings.Join(gap.Path, "."); {
-		case !traffic.MentionsCanary(gap.Text, gap.Items):
+		case !traffic.MentionsCanary(gap.Text, traffic.RecordedRoles(gap.Items)):
 		case gap.Unreadable:
 			return ref.Errorf("%s names the canary and is not JSON", path).WithHint("correct it")
 		case slices.ContainsFunc(gap.Absent, isStable):

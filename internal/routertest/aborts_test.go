@@ -29,10 +29,10 @@ func (s *scene) abortTo(weight int32) *scene {
 	return s
 }
 
-func (s *scene) abortDrainsOrFails(drained string) {
+func (s *scene) abortDrainsOrFails(rules string) {
 	s.t.Helper()
 	if _, _, errs := s.world.Reconcile(s.t, routertest.Aborted(s.rollout())); errs == nil {
-		s.want(drained)
+		s.want(rules)
 	}
 }
 
@@ -48,8 +48,6 @@ func (s *scene) revert(scope plan.Scope) *scene {
 	}
 	return s
 }
-
-const renamed = "primary: web-stable 40, web-canary 60"
 
 // damagedAborts are more scenarios: aborts on objects that no longer fit the config.
 var damagedAborts = map[string]scenario{
@@ -68,18 +66,16 @@ var damagedAborts = map[string]scenario{
 		s.step(0).want(atRest + teamsOwn)
 	}},
 	"an abort in stages does not cost the team its weights": {lists, "", func(s *scene) {
-		s.write(atRest + teamsOwn).step(60).write(renamed + teamsOwn).abortTo(40).abortTo(20).abortTo(0)
-		s.rule = "primary"
-		s.step(0).want("primary: web-stable 100, web-canary 0" + teamsOwn)
+		s.write(atRest + teamsOwn).step(60).write(renamed + teamsOwn).abortTo(40).abortTo(20).abortTo(0).want(drained + teamsOwn)
 	}},
 	"a borrowed sticky action stays whole": {lists, "ALB", func(s *scene) {
-		s.write(atRest + teamsOwn).step(60).write(renamed + teamsOwn).sticky("own").abort().abort()
+		s.write(atRest + teamsOwn).step(20).write("primary: web-stable 80, web-canary 20" + teamsOwn).sticky("own").abort().abort()
 		text := resource.Annotation(s.world.Objects[s.key], actionPrefix+"own")
 		if strings.Count(text, "serviceName") != strings.Count(text, `"weight"`) {
 			s.t.Errorf("a target group has no Service: %s", text)
 		}
 		s.rule = "primary"
-		s.step(0).want("primary: web-stable 100, web-canary 0" + teamsOwn)
+		s.step(0).want(drained + teamsOwn)
 	}},
 	"a second abort of a sticky action keeps another backend": {lists, "ALB", func(s *scene) {
 		s.put(webAll).write("main: web-all 20, web-stable 80, web-canary 0").sticky("main").step(50)
@@ -166,13 +162,17 @@ var damagedAborts = map[string]scenario{
 			s.t.Fatal(errs)
 		}
 	}},
-	"a backend pinned to a third hash is not the canary": {lists | unnamedRules | services, "", func(s *scene) {
-		const own = "; own: web-stable 50, web-eu 50"
-		s.rule = ""
-		s.put("{kind: Service, metadata: {name: web-eu}, spec: {ports: [{port: 80}], " +
-			"selector: {app: web, rollouts-pod-template-hash: third}}}")
-		s.write(atRest + own).step(60)
-		s.canary = "missing-canary"
-		s.abort().want(atRest + own)
+	"a team's backend stays, whichever hash it is pinned to": {lists | services, "", func(s *scene) {
+		const rules = "main: web-eu 20, web-stable 80, web-canary 0; own: web-stable 50, web-eu 50"
+		if s.lacks&unnamedRules == 0 {
+			s.rule = ""
+		}
+		for _, hash := range []string{"new", "third"} {
+			s.put("{kind: Service, metadata: {name: web-eu}, spec: {selector: {app: web, rollouts-pod-template-hash: " + hash + "}}}")
+			s.canary = "web-canary"
+			s.write(rules).step(50).abort().want(rules).step(50)
+			s.canary = "missing-canary"
+			s.abort().want(rules).abort().want(rules)
+		}
 	}},
 }

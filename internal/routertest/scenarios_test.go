@@ -10,6 +10,7 @@ import (
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/record"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/routertest"
@@ -19,6 +20,8 @@ import (
 const (
 	atRest     = "main: web-stable 100, web-canary 0"
 	atSixty    = "main: web-stable 40, web-canary 60"
+	renamed    = "primary: web-stable 40, web-canary 60"
+	drained    = "primary: web-stable 100, web-canary 0"
 	teamsOwn   = "; own: web-stable 80, web-canary 20"
 	headerStep = "{setHeaderRoute: {name: beta, match: [{headerName: x-beta, headerValue: {exact: sure}}]}}"
 )
@@ -85,20 +88,24 @@ var scenarios = map[string]scenario{
 		s.abort().wantEach("web-stable 50, web-canary 0, cart-stable 50, cart-canary 0", 2)
 	}},
 	"a renamed rule is drained": {lists, "", func(s *scene) {
-		s.write(atRest).step(60).write("primary: web-stable 40, web-canary 60").abort().want("primary: web-stable 100, web-canary 0")
+		s.write(atRest).step(60).write(renamed).abort().want(drained)
 		s.rule = "primary"
-		s.abort().want("primary: web-stable 100, web-canary 0")
+		s.abort().want(drained)
 	}},
-	"the team's own rule gets its weights back after a rename": {lists, "", func(s *scene) {
-		s.write(atRest + teamsOwn).step(60).write("primary: web-stable 40, web-canary 60" + teamsOwn).abort().abort()
-		s.wantEach("web-stable 100, web-canary 0", 2)
-		s.rule = "primary"
-		s.step(0).want("primary: web-stable 100, web-canary 0" + teamsOwn)
+	"the team's own rules stay after a rename": {lists, "", func(s *scene) {
+		const own = teamsOwn + "; all: web-stable 0, web-canary 100"
+		s.write(atRest + own).step(60).write(renamed + own).abort().abort().want(drained + own)
+		s.revert(plan.Everything).want(drained + own)
 	}},
-	"so it does where both rules had the same weights": {lists, "", func(s *scene) {
+	"two renamed rules are drained though one has another weight": {lists, "Istio", func(s *scene) {
+		s.rule = "main, api"
+		s.write(atRest + "; api: web-stable 100, web-canary 0").step(60).write(renamed + "; api2: web-stable 41, web-canary 59")
+		s.abort().wantEach("web-stable 100, web-canary 0", 2)
+	}},
+	"a team's rule with the same weights gets them back": {lists, "", func(s *scene) {
 		s.write(atRest + teamsOwn).step(20).write("primary: web-stable 80, web-canary 20" + teamsOwn).abort()
 		s.rule = "primary"
-		s.abort().want("primary: web-stable 100, web-canary 0" + teamsOwn)
+		s.abort().want(drained + teamsOwn)
 	}},
 	"a canary that the config misspells is found by its pods": {0, "", func(s *scene) {
 		s.write(atRest).step(60).stripRecords()
@@ -108,7 +115,7 @@ var scenarios = map[string]scenario{
 	"so is one whose name the config gives to another Service": {lists | services, "", func(s *scene) {
 		s.write(atRest).step(60).stripRecords()
 		s.canary = "web-preview"
-		s.abort().want(atRest)
+		s.abort().want(atRest).abort().want(atRest)
 	}},
 	"so is one whose Service has lost its hash": {lists | services, "", func(s *scene) {
 		s.write(atRest).step(60).stripRecords().put("{kind: Service, metadata: {name: web-canary}, spec: {selector: {app: web}}}")

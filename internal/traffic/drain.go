@@ -122,11 +122,11 @@ func WithoutBorrowed(base merge.Base) merge.Base {
 	return rest
 }
 
-// MentionsCanary reports whether a text names a destination of this base other
+// MentionsCanary reports whether a text names one of these destinations other
 // than stable, on any port and with any domain.
-func MentionsCanary(text string, list merge.Base) bool {
-	for key := range list {
-		if role := RecordedRole(list, key); role != Canary && role != Retired {
+func MentionsCanary(text string, roles map[string]Role) bool {
+	for key, role := range roles {
+		if role == Stable || key == "" {
 			continue
 		}
 		host, subset, _ := strings.Cut(key, "/")

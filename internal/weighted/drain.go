@@ -4,24 +4,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"strconv"
 
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
-
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/service"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-const (
-	restoreStable = "put the stable %s back, or move the canary's weight by hand"
-	wholeNumber   = "give a whole number, without quotes"
-)
+const restoreStable = "put the stable %s back, or move the canary's weight by hand"
 
 // Drain lowers the canary's weight wherever it can be found, as traffic.Router's method of that name does.
 // It changes the roles in the table to those that it has found.
@@ -30,11 +25,17 @@ func (t *Table) Drain(ctx context.Context, read traffic.Reader) (traffic.Desired
 	t.rolesFromRecord()
 	errs := []error{t.Unclear, t.rolesFromPods(ctx, read)}
 	known, guessed := t.toDrain()
-	// Of the rules that the Rollout's may have been renamed to, its own has the weight that it last set.
-	last := t.Intent.LastWeight
-	likely := filter(guessed, func(r Rule) bool { return last > 0 && t.canaryWeight(r) == last })
+	// Of the rules that the Rollout's may have been renamed to, its own have the weight that it last set.
+	last, lost := t.Intent.LastWeight, t.lostRules()
+	own := filter(guessed, func(r Rule) bool { return last > 0 && t.canaryWeight(r) == last })
+	if len(own) != max(lost, 1) {
+		own = nil
+	} else if lost > 0 && !t.Intent.PingPong.Complete() {
+		// The others are the team's. They go on working, as an abort leads the canary to stable's pods, but for ping-pong.
+		guessed = own
+	}
 	for _, rule := range t.WithCopies(slices.Concat(known, guessed)) {
-		unsure := slices.ContainsFunc(guessed, rule.Is) && (len(likely) != 1 || !likely[0].Is(rule))
+		unsure := slices.ContainsFunc(guessed, rule.Is) && !slices.ContainsFunc(own, rule.Is)
 		// The record tells a borrowed rule by its two weights to put back, so one that gives stable none cannot be.
 		borrowed := unsure && rule.Find(traffic.Stable).Live > 0 || t.wasBorrowed(rule)
 		errs = append(errs, t.lower(&desired, rule, borrowed))
@@ -59,54 +60,61 @@ func (t *Table) rolesFromRecord() {
 }
 
 // rolesFromPods finds the backends that neither the config nor the record knows, by the pods that they select.
-func (t *Table) rolesFromPods(ctx context.Context, read traffic.Reader) (err error) {
+func (t *Table) rolesFromPods(ctx context.Context, read traffic.Reader) (errs error) {
 	found := slices.ContainsFunc(t.Rules, Rule.HoldsEither)
+	// Where the record has shown the canary, a rule that the Rollout never weighted has only the team's backends.
+	known := t.Recorded && slices.ContainsFunc(t.Rules, Rule.HoldsBoth)
 	for _, rule := range t.Rules {
-		if found && !rule.HoldsEither() && !rule.Named {
+		if !rule.Named && (found && !rule.HoldsEither() || known && t.recorded(rule) == nil) {
 			continue
 		}
 		for i, b := range rule.Backends {
-			ours := b.Service.Namespace == t.Intent.Namespace && !t.IsClaimed(b.Claim)
-			if b.Role != traffic.Unmanaged || !ours || b.Live == 0 && rule.Has(traffic.Stable) {
-				continue
+			if b.Role == traffic.Unmanaged {
+				role, err := t.roleByPods(ctx, rule, b, read)
+				rule.Backends[i].Role, errs = role, errors.Join(errs, err)
 			}
-			selector := b.Labels
-			if !b.IsSubset {
-				stored, readErr := read.Get(ctx, t.Intent.Ref(service.Kind, b.Service.Name))
-				if !errors.Is(readErr, traffic.ErrNotFound) && !rule.Has(traffic.Canary) {
-					err = errors.Join(err, readErr)
-				}
-				selector = resource.Map(stored, "spec", "selector")
-			}
-			rule.Backends[i].Role = t.roleBySelector(rule, selector)
 		}
 	}
-	return err
+	return errs
 }
 
-func (t *Table) roleBySelector(rule Rule, selector resource.Object) traffic.Role {
-	in, hash := t.Intent, resource.String(selector, v1alpha1.DefaultRolloutUniqueLabelKey)
+// roleByPods returns the role that a backend has by the pods that it selects, if the rule may need one for that role.
+func (t *Table) roleByPods(ctx context.Context, rule Rule, b Backend, read traffic.Reader) (traffic.Role, error) {
+	in, canary, hasStable := t.Intent, rule.Find(traffic.Canary), rule.Find(traffic.Stable).Doc != nil
+	// A canary that has weight, or is in the record, is the true one. The team may have its own backend for those pods.
+	hasCanary := canary.Live > 0 || canary.Doc != nil && t.Recorded
+	if b.Service.Namespace != in.Namespace || t.IsClaimed(b.Claim) || hasStable && (hasCanary || b.Live == 0) {
+		return traffic.Unmanaged, nil
+	}
+	selector := b.Labels
+	if !b.IsSubset {
+		stored, err := read.Get(ctx, in.Ref(service.Kind, b.Service.Name))
+		if err != nil && !errors.Is(err, traffic.ErrNotFound) && canary.Doc == nil {
+			return traffic.Unmanaged, err
+		}
+		selector = resource.Map(stored, "spec", "selector")
+	}
+	hash := resource.String(selector, v1alpha1.DefaultRolloutUniqueLabelKey)
 	_, lacking := in.LackingLabel(traffic.Canary, selector)
 	selectsOurPods := selector != nil && in.PodLabels != nil && !lacking
 	switch {
 	case hash != "" && hash == in.StableRevision:
-		if !rule.Has(traffic.Stable) {
-			return traffic.Stable
+		if !hasStable {
+			return traffic.Stable, nil
 		}
-	case hash != "" && hash == in.Revision:
-		return traffic.Canary
-	// The controller takes the hash out of a Service that the Rollout no longer names. It then selects every revision.
-	case selectsOurPods && !t.Recorded && rule.Has(traffic.Stable) && !rule.Has(traffic.Canary):
-		return traffic.Canary
+	case hash != "" && hash == in.Revision,
+		// The controller takes the hash out of a Service that the Rollout no longer names. It then selects every revision.
+		selectsOurPods && !t.Recorded && hasStable && canary.Doc == nil:
+		return traffic.Canary, nil
 	}
-	return traffic.Unmanaged
+	return traffic.Unmanaged, nil
 }
 
 // toDrain returns the rules that the config or the record shows to be the Rollout's. If one of
 // those is missing, or its name has gone to another rule, it also returns each that it may have become.
 func (t *Table) toDrain() (known, guessed []Rule) {
 	isNamed := func(r Rule) bool { return r.Named || t.recorded(r) != nil }
-	lost, weighted := t.lostRule(), slices.ContainsFunc(t.Rules, func(r Rule) bool { return t.recorded(r) != nil })
+	lost, weighted := t.lostRules() > 0, slices.ContainsFunc(t.Rules, func(r Rule) bool { return t.recorded(r) != nil })
 	misfits := t.Missing != nil ||
 		slices.ContainsFunc(t.Rules, func(r Rule) bool { return r.Named && !r.Has(traffic.Canary) })
 	renamed := lost || misfits && !weighted // A record knows every rule that has the Rollout's weight.
@@ -128,14 +136,23 @@ func (t *Table) toDrain() (known, guessed []Rule) {
 	return known, guessed
 }
 
-// lostRule reports whether the record has weights in a rule that is gone, or whose name has gone to another.
-func (t *Table) lostRule() bool {
+// lostRules counts the rules in which the record has weights and that are gone, or whose names have gone to others.
+func (t *Table) lostRules() int {
 	var present merge.Want
 	for _, rule := range filter(t.Rules, Rule.HoldsEither) {
 		present.In(rule.Path...).Own()
 	}
-	roles := slices.Collect(maps.Values(traffic.RecordedRoles(t.Entry.Fields.Without(present.Base()))))
-	return slices.Contains(roles, traffic.Stable)
+	return countStable(traffic.WithoutBorrowed(t.Entry.Fields.Without(present.Base())))
+}
+
+func countStable(base merge.Base) (n int) {
+	for key := range base {
+		if traffic.RecordedRole(base, key) == traffic.Stable {
+			n++
+		}
+		n += countStable(base.In(key))
+	}
+	return n
 }
 
 // IsPreview reports whether a rule was written for one backend alone.
@@ -159,7 +176,7 @@ func (t *Table) lower(desired *traffic.Desired, rule Rule, borrowed bool) error 
 	destinations := rule.Destinations()
 	for i, b := range rule.Backends {
 		if _, err := readWeight(b.Weight); err != nil && b.Role.Ours() {
-			return t.Errorf("%s gives %s the weight %s", rule, b.Label, resource.Text(b.Weight)).WithHint(wholeNumber)
+			return t.badWeight(rule, b)
 		}
 		if b.Role == traffic.Stable || b.Role == traffic.Canary {
 			desired.Claim(b.Claim)

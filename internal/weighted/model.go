@@ -79,7 +79,8 @@ type Backend struct {
 	Labels   resource.Object
 	// Weight is as it is written. Add works out Live from it.
 	Weight any
-	Doc    resource.Object
+	// Doc is nil for a stable or canary backend that the router is about to add.
+	Doc resource.Object
 }
 
 // Add adds a rule, and gives its backends their weights and roles.

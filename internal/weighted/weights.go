@@ -47,7 +47,7 @@ func (t *Table) release(desired *traffic.Desired, rule Rule) {
 
 // Weigh plans one rule that holds both stable and canary, and adds its Split to desired.
 func (t *Table) Weigh(ctx context.Context, desired *traffic.Desired, rule Rule, read traffic.Reader) error {
-	if err := t.checkBackends(rule); err != nil {
+	if err := t.checkBackends(ctx, rule, read); err != nil {
 		return err
 	}
 	rule, err := t.withExperiments(ctx, desired, t.withoutExperiments(rule), read)
@@ -71,17 +71,29 @@ func (t *Table) Weigh(ctx context.Context, desired *traffic.Desired, rule Rule, 
 	return nil
 }
 
-func (t *Table) checkBackends(rule Rule) error {
+func (t *Table) checkBackends(ctx context.Context, rule Rule, read traffic.Reader) error {
 	for _, b := range rule.Backends {
 		if _, whole := b.Weight.(int64); !whole && b.Weight != nil {
-			return t.Errorf("%s gives %s the weight %s", rule, b.Label, resource.Text(b.Weight)).WithHint(wholeNumber)
+			return t.badWeight(rule, b)
 		}
 		if (b.Role == traffic.Stable || b.Role == traffic.Canary) && rule.Find(b.Role).Key != b.Key {
 			return t.Errorf("%s has two %ss for %s", rule, t.BackendWord, t.NameOf(b.Role)).
 				WithHint("keep one, or give each a %s", t.RuleWord)
 		}
+		// What seems to be someone else's may be the Rollout's, under a name that the config no longer has. Drain finds it.
+		if t.Intent.Aborting && b.Role == traffic.Unmanaged && b.Live > 0 {
+			if role, _ := t.roleByPods(ctx, rule, b, read); role != traffic.Unmanaged {
+				return t.Errorf("in %s, %s selects the Rollout's pods, and the config does not name it", rule, b.Label).
+					WithHint("correct the names of stable and the canary")
+			}
+		}
 	}
 	return nil
+}
+
+func (t *Table) badWeight(rule Rule, b Backend) error {
+	return t.Errorf("%s gives %s the weight %s", rule, b.Label, resource.Text(b.Weight)).
+		WithHint("give a whole number, without quotes")
 }
 
 // withoutExperiments retires each backend that the Rollout has added.
