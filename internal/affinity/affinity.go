@@ -98,8 +98,8 @@ func IsOwn(text string) bool { return ownValue.MatchString(text) }
 func IsOf(setCookie, identity, revision string) bool {
 	name, _, _ := strings.Cut(identity, "=")
 	split := Split{Revision: revision}
-	return strings.HasPrefix(setCookie, name+"="+split.prefix(Stable)) ||
-		strings.HasPrefix(setCookie, name+"="+split.prefix(Canary))
+	value, named := strings.CutPrefix(setCookie, name+"=")
+	return named && (strings.HasPrefix(value, split.prefix(Stable)) || strings.HasPrefix(value, split.prefix(Canary)))
 }
 
 // IsFor reports whether a pattern was made here, for a cookie of this name.
