@@ -111,17 +111,22 @@ func Paths(ingress resource.Object) iter.Seq[Path] {
 	return func(yield func(Path) bool) {
 		for i, rule := range resource.List(ingress, "spec", "rules") {
 			host := resource.String(rule, "host")
-			for j, item := range resource.List(rule, "http", "paths") {
-				doc := resource.Map(item)
-				path := Path{
-					Backend: BackendOf(doc, "backend"), Doc: doc, Rule: i, Index: j,
-					Host: host, Path: resource.String(doc, "path"), Type: resource.String(doc, "pathType"),
-				}
+			for j, path := range readPaths.Map(resource.List(rule, "http", "paths"), readPath) {
+				path.Host, path.Rule, path.Index = host, i, j
 				if !yield(path) {
 					return
 				}
 			}
 		}
+	}
+}
+
+var readPaths resource.Memo[Path]
+
+func readPath(item any) Path {
+	return Path{
+		Backend: BackendOf(item, "backend"), Doc: resource.Map(item),
+		Path: resource.String(item, "path"), Type: resource.String(item, "pathType"),
 	}
 }
 
