@@ -56,10 +56,11 @@ func (w planned) findCookieOnHost(ctx context.Context) error {
 		siblings, listErr := w.onGateways(ctx, r)
 		err = cmp.Or(err, listErr)
 		for _, route := range resource.List(r.doc, httpPath...) {
-			if delegate := delegateOf(r.doc, route); delegate.Name != "" {
+			if resource.Get(route, "delegate") != nil {
 				all, listErr := traffic.ListWidely(ctx, w, virtualServiceKind, w.Namespace)
 				err = cmp.Or(err, listErr)
-				siblings = append(siblings, sibling{Ref: delegate, blocks: expand(root{doc: r.doc, route: route}, all)})
+				blocks := expand(root{doc: r.doc, route: route}, all)
+				siblings = append(siblings, sibling{Ref: delegateOf(r.doc, route), blocks: blocks})
 			}
 		}
 		for _, other := range slices.DeleteFunc(siblings, func(s sibling) bool { return w.isOurs(s.Ref) }) {

@@ -208,8 +208,8 @@ func (w planned) findEarlierRoute(shadowed sets.Set[string]) error {
 		if served {
 			continue
 		}
-		first := w.table.Rules[slices.IndexFunc(w.table.Rules, base.Is)-base.Index+winner]
-		if !slices.ContainsFunc(w.routes, first.Is) {
+		first := sectionOf(base) + " route " + routeList.Identities(earlier)[winner]
+		if !slices.ContainsFunc(w.routes, func(route weighted.Rule) bool { return route.Name == first }) {
 			shadowed.Insert(base.String())
 			errs = append(errs, w.Errorf("%s gets no request, as %s before it takes them all", base, first).
 				WithHint("move the weighted route up, or narrow the other's match"))
