@@ -102,25 +102,24 @@ func namesSetCookie(modifier resource.Object, actions ...string) bool {
 	})
 }
 
-// cookieHeaders leads to the Set-Cookie that a backendRef adds, if isOurs accepts it,
-// or to a filter that does nothing else.
-func cookieHeaders(backend any, isOurs func(string) bool) [][]string {
+// cookieHeaders returns the cookies of sessionAffinity that a backendRef sets. A filter that does no more goes whole.
+func cookieHeaders(backend any) (cookies []weighted.Cookie) {
 	modifier := modifierOf(backend)
-	added := resource.List(modifier, "add")
-	switch {
-	case !slices.ContainsFunc(added, func(header any) bool {
-		return resource.String(header, "name") == setCookie && isOurs(resource.String(header, "value"))
-	}):
-		return nil
-	case len(modifier) == 1 && len(added) == 1:
-		return [][]string{{"filters", headerModifier}}
+	added, path := resource.List(modifier, "add"), []string{"filters", headerModifier}
+	if len(modifier) > 1 || len(added) > 1 {
+		path = append(path, "responseHeaderModifier", "add", setCookie)
 	}
-	return [][]string{{"filters", headerModifier, "responseHeaderModifier", "add", setCookie}}
+	for _, header := range added {
+		if value := resource.String(header, "value"); resource.String(header, "name") == setCookie && affinity.IsOwn(value) {
+			cookies = append(cookies, weighted.Cookie{Value: value, Path: path})
+		}
+	}
+	return cookies
 }
 
 // isCookieRule is false for a header rule, which may match cookies to outrank the cookie rules, but sets none.
 func isCookieRule(rule any) bool {
-	setsCookie := func(backend any) bool { return cookieHeaders(backend, affinity.IsOwn) != nil }
+	setsCookie := func(backend any) bool { return cookieHeaders(backend) != nil }
 	if !slices.ContainsFunc(resource.List(rule, "backendRefs"), setsCookie) {
 		return false
 	}

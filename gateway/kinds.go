@@ -32,7 +32,7 @@ var (
 
 	ruleList    = &merge.Shape{Identity: ruleIdentity, Item: backendList.At("backendRefs")}
 	managedList = &merge.Shape{Identity: managedIdentity, Item: filteredList.At("backendRefs")}
-	backendList = &merge.Shape{Claim: claim, Identity: backendIdentity}
+	backendList = &merge.Shape{Claim: merge.AnyList, Identity: backendIdentity}
 	// filteredList leads to the response headers that a backendRef adds.
 	filteredList = &merge.Shape{Identity: backendIdentity, Item: listBy("type",
 		listBy("name", nil).At("responseHeaderModifier", "add")).At("filters")}
@@ -121,12 +121,6 @@ func backendIdentity(backend any) string {
 func isService(backend any) bool {
 	group := resource.String(backend, "group")
 	return (group == "" || group == "core") && cmp.Or(resource.String(backend, "kind"), "Service") == "Service"
-}
-
-// claim covers a backend in the whole route, whichever rule holds it.
-func claim(_ []string, identity string) string {
-	name, _, _ := strings.Cut(identity, "#")
-	return name
 }
 
 // claimNamespace reads a backendIdentity. The name of a Service has no dot.

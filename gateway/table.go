@@ -85,12 +85,12 @@ func (r *router) readFor(in *traffic.Intent, obj traffic.Object, services traffi
 
 // rulesOf reads a route's rules without their backends.
 func rulesOf(obj traffic.Object) []weighted.Rule {
-	items, foreign := resource.List(obj.Doc, rulesPath...), managedRules.Foreign(obj)
+	items, isForeign := resource.List(obj.Doc, rulesPath...), managedRules.Foreign(obj)
 	rules := make([]weighted.Rule, len(items))
 	for i, key := range ruleList.Identities(items) {
 		rules[i] = weighted.Rule{
 			Path: []string{"spec", "rules", key, "backendRefs"}, SumKey: key, Name: fmt.Sprintf("rule %d", i+1),
-			Index: i, Foreign: foreign[i], Doc: resource.Map(items[i]),
+			Index: i, Foreign: isForeign(i), Doc: resource.Map(items[i]),
 		}
 		if name := nameOf(rules[i]); name != "" {
 			rules[i].Name = fmt.Sprintf("rule %q", name)
@@ -103,8 +103,8 @@ func nameOf(rule weighted.Rule) string { return resource.String(rule.Doc, "name"
 
 // backend reads a backendRef, which means this namespace unless it gives its own.
 func backend(key string, item resource.Object, namespace string) weighted.Backend {
-	b := weighted.Backend{Claim: claim(nil, key), Port: fmt.Sprint(item["port"]), Weight: item["weight"], Doc: item}
-	b.Key, b.Label = key, resource.String(item, "name")
+	b := weighted.Backend{Claim: backendList.Claim(nil, key), Weight: item["weight"], Doc: item}
+	b.Key, b.Label, b.Port = key, resource.String(item, "name"), fmt.Sprint(item["port"])
 	if isService(item) {
 		b.Service = types.NamespacedName{Namespace: cmp.Or(resource.String(item, "namespace"), namespace), Name: b.Label}
 	}

@@ -67,14 +67,14 @@ func settingCookies(route weighted.Rule, split *affinity.Split) resource.Object 
 	return merged
 }
 
-// cookieHeaders leads to the headers with which a destination sets a cookie that isOurs accepts.
-func cookieHeaders(item any, isOurs func(string) bool) (paths [][]string) {
-	for name, value := range resource.Map(item, addedHeaders...) {
-		if isOurs(resource.String(value)) {
-			paths = append(paths, append(slices.Clip(addedHeaders), name))
+// cookieHeaders returns the cookies of sessionAffinity that a destination sets.
+func cookieHeaders(item any) (cookies []weighted.Cookie) {
+	for name, header := range resource.Map(item, addedHeaders...) {
+		if value := resource.String(header); affinity.IsOwn(value) {
+			cookies = append(cookies, weighted.Cookie{Value: value, Path: append(slices.Clip(addedHeaders), name)})
 		}
 	}
-	return paths
+	return cookies
 }
 
 func isCookieRoute(route any) bool {

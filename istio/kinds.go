@@ -28,13 +28,13 @@ var (
 		Fields:      subsetList.At("spec", "subsets"),
 	}
 
-	subsetList = &merge.Shape{Claim: claim, Identity: func(subset any) string { return resource.String(subset, "name") }}
+	subsetList = &merge.Shape{Claim: merge.AnyList, Identity: func(s any) string { return resource.String(s, "name") }}
 	routeList  = &merge.Shape{Identity: routeIdentity, Item: destinationList.At("route")}
 	// managedList adds the match, since a step makes a route of its name from each base route.
 	managedList = &merge.Shape{Item: destinationList.At("route"), Identity: func(route any) string {
 		return resource.String(route, "name") + "@" + resource.Digest(resource.Get(route, "match"))
 	}}
-	destinationList = &merge.Shape{Claim: claim, Identity: destinationIdentity}
+	destinationList = &merge.Shape{Claim: merge.AnyList, Identity: destinationIdentity}
 )
 
 // withoutDestinations keeps which requests a VirtualService takes, so that a change of weight wakes no other Rollout.
@@ -51,12 +51,6 @@ func withoutDestinations(spec resource.Object) resource.Object {
 	}
 	return resource.Object{"hosts": spec["hosts"], "gateways": spec["gateways"], "exportTo": spec["exportTo"],
 		"http": routes}
-}
-
-// claim covers a subset or a destination in the whole object, whichever route holds it.
-func claim(_ []string, identity string) string {
-	name, _, _ := strings.Cut(identity, "#")
-	return name
 }
 
 func claimNamespace(claim, holder string) string {

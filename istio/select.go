@@ -12,22 +12,8 @@ import (
 // selector picks routes that the config names.
 type selector struct {
 	name  string
-	fits  func(route any) bool
+	fits  func(key string, route any) bool
 	first bool
-}
-
-// pick returns the indexes of the routes that the selector names.
-func (s selector) pick(items []any) []int {
-	var picked []int
-	for i, item := range items {
-		if s.fits(item) {
-			picked = append(picked, i)
-		}
-	}
-	if s.first {
-		return picked[:min(1, len(picked))]
-	}
-	return picked
 }
 
 // choose marks the routes of a section that the config names, and notes one that is missing.
@@ -45,17 +31,20 @@ func (t *table) choose(section string, items []any) (named []bool, open bool) {
 			continue
 		}
 		for _, selector := range selectors {
-			picked := selector.pick(items)
-			if len(picked) == 0 && t.Missing == nil {
-				t.Missing = t.Errorf("it has no %s (it has: %s)", selector.name, list(describeRoutes(section, items))).
-					WithHint("add the route, or correct the Rollout's config")
-			}
-			for _, i := range picked {
-				named[i] = true
+			found := false
+			for i, key := range routeList.Identities(items) {
+				if found && selector.first || !selector.fits(key, items[i]) {
+					continue
+				}
+				named[i], found = true, true
 				if delegate := resource.String(items[i], "delegate", "name"); delegate != "" && t.Missing == nil {
 					t.Missing = t.Errorf("%s delegates to VirtualService %s", selector.name, delegate).
 						WithHint("name the delegate in the Rollout instead")
 				}
+			}
+			if !found && t.Missing == nil {
+				t.Missing = t.Errorf("it has no %s (it has: %s)", selector.name, list(describeRoutes(section, items))).
+					WithHint("add the route, or correct the Rollout's config")
 			}
 		}
 	}
@@ -68,7 +57,7 @@ func (v virtualService) selectors(section string) []selector {
 		wanted := describeMatch(sets.New(port), sets.New(hosts...))
 		selectors = append(selectors, selector{
 			name: section + " route for " + wanted,
-			fits: func(route any) bool { return matchOf(route) == wanted },
+			fits: func(_ string, route any) bool { return matchOf(route) == wanted },
 		})
 	}
 	switch section {
@@ -76,7 +65,9 @@ func (v virtualService) selectors(section string) []selector {
 		for _, name := range v.Routes {
 			selectors = append(selectors, selector{
 				name: fmt.Sprintf("http route %q", name), first: true,
-				fits: func(route any) bool { return resource.String(route, "name") == name },
+				fits: func(key string, route any) bool {
+					return key == name || name == "" && resource.String(route, "name") == ""
+				},
 			})
 		}
 	case "tls":

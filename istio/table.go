@@ -37,7 +37,10 @@ func (r *router) Weights(
 func (r *router) Drain(
 	ctx context.Context, in *traffic.Intent, obj traffic.Object, read traffic.Reader,
 ) (traffic.Desired, error) {
-	return r.read(ctx, in, obj, read).Drain(ctx, read)
+	t := r.read(ctx, in, obj, read)
+	t.everyRoute = true
+	t.readRoutes()
+	return t.Drain(ctx, read)
 }
 
 // table is a VirtualService, with what it takes to tell the Rollout's destinations from other people's.
@@ -49,6 +52,9 @@ type table struct {
 	holder string
 	// byFirstLabel lets a name outside the cluster's domain stand for the Service that it begins with.
 	byFirstLabel bool
+	// A shared object has many routes, so only those with one of these names in a host are read, unless everyRoute is set.
+	names      []string
+	everyRoute bool
 }
 
 // hostRule is a DestinationRule of the config. doc is nil if it could not be read.
@@ -67,14 +73,17 @@ func (r *router) read(ctx context.Context, in *traffic.Intent, obj traffic.Objec
 		t.Invalid = in.Rollout().Errorf("istio has nothing to split by").
 			WithHint("set stableService and canaryService, pingPong, or istio.destinationRule")
 	}
+	t.names = []string{t.Services.Stable, t.Services.Canary}
 	var unread []destinationRule
 	for _, rule := range r.rules {
 		live, err := read.Get(ctx, in.Ref(destinationRuleKind, rule.Name))
+		at := parseHost(resource.String(live, "spec", "host"), in.Namespace)
+		t.everyRoute = t.everyRoute || err != nil || strings.HasPrefix(at.name, "*")
 		if err != nil {
 			t.Invalid, unread = cmp.Or(t.Invalid, err), append(unread, rule)
 			continue
 		}
-		t.rules = append(t.rules, hostRule{rule, parseHost(resource.String(live, "spec", "host"), in.Namespace), live})
+		t.rules, t.names = append(t.rules, hostRule{rule, at, live}), append(t.names, at.name)
 	}
 	t.readRoutes()
 	// A VirtualService elsewhere may reach us through Services of the same names.
@@ -102,16 +111,22 @@ func (t *table) findsStable() bool {
 // readRoutes fills in the table's rules anew.
 func (t *table) readRoutes() {
 	t.Rules, t.Missing = nil, nil
-	foreign := managedRoutes.Foreign(t.Object)
+	isForeign := managedRoutes.Foreign(t.Object)
 	for _, section := range sections {
 		items := resource.List(t.Doc, "spec", section)
 		named, open := t.choose(section, items)
+		hosts, afterCopy := routeHosts.Map(items, hostsIn), false
 		for i, key := range routeList.Identities(items) {
+			isInHosts := func(name string) bool { return name != "" && strings.Contains(hosts[i], name) }
+			// A copy is judged by the route that follows it, so that one is read too.
+			if !t.everyRoute && !named[i] && !afterCopy && !slices.ContainsFunc(t.names, isInHosts) {
+				continue
+			}
 			doc := resource.Map(items[i])
 			route := weighted.Rule{
 				Path: []string{"spec", section, key, "route"}, Name: section + " route " + key, Index: i, Doc: doc,
 				Named: named[i], Open: open && !slices.Contains(t.Intent.ManagedRoutes, resource.String(doc, "name")),
-				Foreign: section == "http" && foreign[i],
+				Foreign: section == "http" && isForeign(i),
 			}
 			mirrors := doc["mirror"] != nil || doc["mirrors"] != nil
 			route.MayBeCopy = mirrors && i+1 < len(items) && resource.Equal(doc["route"], resource.Get(items[i+1], "route"))
@@ -121,8 +136,20 @@ func (t *table) readRoutes() {
 				route.Backends = append(route.Backends, t.backend(key, resource.Map(destinations[j])))
 			}
 			t.Add(route)
+			afterCopy = route.Foreign || route.MayBeCopy
 		}
 	}
+}
+
+var routeHosts resource.Memo[string]
+
+// hostsIn joins the hosts of a route's destinations and mirrors, in lower case.
+func hostsIn(route any) string {
+	hosts := []string{resource.String(route, "mirror", "host")}
+	for _, item := range slices.Concat(resource.List(route, "route"), resource.List(route, "mirrors")) {
+		hosts = append(hosts, resource.String(item, "destination", "host"))
+	}
+	return strings.ToLower(strings.Join(hosts, " "))
 }
 
 func sectionOf(route weighted.Rule) string { return route.Path[1] }
@@ -130,7 +157,7 @@ func sectionOf(route weighted.Rule) string { return route.Path[1] }
 // backend reads an item of a route: {destination: {host, subset, port}, weight, headers}.
 func (t *table) backend(key string, item resource.Object) weighted.Backend {
 	written, subset := resource.String(item, "destination", "host"), resource.String(item, "destination", "subset")
-	b := weighted.Backend{Claim: claim(nil, key), Weight: item["weight"], Doc: item}
+	b := weighted.Backend{Claim: destinationList.Claim(nil, key), Weight: item["weight"], Doc: item}
 	label, _, _ := strings.Cut(written, ".")
 	b.Key, b.Label = key, cmp.Or(subset, label)
 	if number := resource.Get(item, "destination", "port", "number"); number != nil {

@@ -3,7 +3,14 @@ package merge
 import (
 	"maps"
 	"slices"
+	"strings"
 )
+
+// AnyList is a Shape's Claim that covers an item and its repeats in the whole object, whichever list holds them.
+func AnyList(_ []string, identity string) string {
+	name, _, _ := strings.Cut(identity, "#")
+	return name
+}
 
 // Claims names the list items of the base that the shape has a Claim for.
 func (b Base) Claims(shape *Shape) []string {

@@ -15,17 +15,19 @@ type naming struct {
 	index map[string]int
 }
 
-// Identities names each item of a list. Repeats get "#2", "#3" and so on.
-func (s *Shape) Identities(list []any) []string { return slices.Clone(s.name(list).names) }
+// Identities names each item of a list. Repeats get "#2", "#3" and so on. The result must not be changed.
+func (s *Shape) Identities(list []any) []string { return slices.Clip(s.name(list).names) }
 
 func (s *Shape) name(list []any) *naming {
 	own := s.identities.Map(list, s.Identity)
-	if last := s.last.Load(); last != nil && slices.Equal(own, last.own) {
-		return last
+	for i := range s.recent {
+		if known := s.recent[i].Load(); known != nil && slices.Equal(own, known.own) {
+			return known
+		}
 	}
 	n := numberRepeats(own)
 	if len(list) >= resource.LongList {
-		s.last.Store(n)
+		s.recent[s.named.Add(1)%uint32(len(s.recent))].Store(n)
 	}
 	return n
 }

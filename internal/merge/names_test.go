@@ -25,11 +25,10 @@ func TestALongListIsNamedAsIfAfreshButOnlyItsNewItemsAreRead(t *testing.T) {
 	shape.Identities(list)
 	for round := range 200 {
 		at, added := random.IntN(len(list)-3), []any{newItem(), newItem(), newItem()}[:random.IntN(4)]
-		list, read = slices.Replace(list, at, at+random.IntN(4), added...), 0
+		list, read = slices.Replace(slices.Clone(list), at, at+random.IntN(4), added...), 0
 		got := shape.Identities(list)
 		if want := (&Shape{Identity: nameOf}).Identities(list); !slices.Equal(got, want) || read != len(added) {
 			t.Fatalf("round %d read %d items for %d new ones, and gave\n%v\nnot\n%v", round, read, len(added), got, want)
 		}
-		clear(got) // The names are the caller's own.
 	}
 }

@@ -24,9 +24,10 @@ type Shape struct {
 	Embedded *Shape
 
 	members map[string]*Shape
-	// identities and last remember the long list that was named last.
+	// These remember the long lists that were named last. A plan has one with its Rollout's routes, and one without.
 	identities resource.Memo[string]
-	last       atomic.Pointer[naming]
+	recent     [8]atomic.Pointer[naming]
+	named      atomic.Uint32
 }
 
 // Fields is the shape of an object with these members.

@@ -117,7 +117,7 @@ func (u undoer) list(live, before, after []any, shapes []*Shape) any {
 // liveNames names the live items. One that the change did not know takes the
 // name of a missing item that another shape calls the same.
 func liveNames(live []any, oldNames []string, was, became map[string]any, shapes []*Shape) []string {
-	names := shapes[0].Identities(live)
+	names := slices.Clone(shapes[0].Identities(live))
 	present := byName(names, live)
 	for _, shape := range shapes[1:] {
 		for _, name := range oldNames {

@@ -1,7 +1,6 @@
 package record_test
 
 import (
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -23,18 +22,7 @@ import (
 // Never regenerate or edit these files: clusters hold records like them.
 func baseline(t *testing.T, name string) resource.Object {
 	t.Helper()
-	data, err := os.ReadFile("testdata/79ed4f8/" + name)
-	if err != nil {
-		t.Fatal(err)
-	}
-	objects, err := resource.Parse(data)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if len(objects) == 0 {
-		t.Fatalf("%s holds no object", name)
-	}
-	return objects
+	return readObjects(t, "testdata/79ed4f8/"+name)
 }
 
 func openRecord(t *testing.T, key string, object resource.Object) record.Record {

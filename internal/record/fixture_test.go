@@ -22,13 +22,18 @@ import (
 // test here fails, the code has to change. A new version gets a new folder.
 func fixture(t *testing.T, name string) resource.Object {
 	t.Helper()
-	data, err := os.ReadFile("testdata/record-v1/" + name)
+	return readObjects(t, "testdata/record-v1/"+name)
+}
+
+func readObjects(t *testing.T, path string) resource.Object {
+	t.Helper()
+	data, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
 	}
 	objects, err := resource.Parse(data)
-	if err != nil {
-		t.Fatal(err)
+	if err != nil || len(objects) == 0 {
+		t.Fatalf("%s holds no object (%v)", path, err)
 	}
 	return objects
 }

@@ -1,7 +1,6 @@
 package record
 
 import (
-	"slices"
 	"strings"
 
 	kjson "k8s.io/apimachinery/pkg/util/json"
@@ -26,12 +25,12 @@ func (r Record) encodeEntries() {
 	}
 }
 
-// encode returns the record's text. Of a shared record, it encodes only the entries that are new.
+// encode returns the record's text. Of a shared record, it encodes only the entries that are new, and does
+// so in place: With has copied the list that holds them.
 func (r Record) encode() string {
 	if !r.shared() {
 		return resource.Text(r)
 	}
-	r.Entries = slices.Clone(r.Entries)
 	texts, corrupt := make([]string, len(r.Entries)), false
 	for i := range r.Entries {
 		entry := &r.Entries[i]

@@ -21,13 +21,13 @@ type memoized[T any] struct {
 	results []T
 }
 
-// Map returns the result of read for each item. read must go by the item alone, and the results must not be changed.
+// Map returns the result of read for each item, by which alone read must go. Neither list may be changed afterwards.
 func (m *Memo[T]) Map(list []any, read func(item any) T) []T {
 	last := m.last.Load()
 	if last == nil || len(list) < LongList {
 		last = &memoized[T]{}
 	}
-	if slices.EqualFunc(list, last.items, sameObject) {
+	if len(list) == len(last.items) && (len(list) == 0 || &list[0] == &last.items[0]) {
 		return last.results
 	}
 	results, next := make([]T, len(list)), 0
@@ -41,7 +41,7 @@ func (m *Memo[T]) Map(list []any, read func(item any) T) []T {
 		}
 	}
 	if len(list) >= LongList {
-		m.last.Store(&memoized[T]{items: slices.Clone(list), results: results})
+		m.last.Store(&memoized[T]{items: list, results: results})
 	}
 	return results
 }

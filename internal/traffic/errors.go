@@ -78,9 +78,3 @@ func Join(errs ...error) error { return errors.Join(Flatten(errs...)...) }
 func Without(err, target error) error {
 	return errors.Join(slices.DeleteFunc(Flatten(err), func(part error) bool { return errors.Is(part, target) })...)
 }
-
-// ExperimentServiceNotFound is the warning for an experiment whose Service does not exist.
-func ExperimentServiceNotFound(service Ref) error {
-	return service.Errorf("the experiment's Service does not exist, so stable takes its share").
-		WithHint("check the Experiment")
-}

@@ -3,10 +3,8 @@ package weighted
 import (
 	"slices"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/affinity"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/record"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
@@ -22,55 +20,57 @@ type RouteList struct {
 	IsNamedAfter func(name, step string) bool
 	// MatchesCookie reports whether a rule asks for a cookie of sessionAffinity.
 	MatchesCookie func(rule any) bool
-	// Cookies returns the path below a backend to each Set-Cookie header that isOurs accepts.
-	Cookies func(backend any, isOurs func(setCookie string) bool) [][]string
+	// Cookies returns the Set-Cookie headers of sessionAffinity that a backend has, for whichever Rollout.
+	Cookies func(backend any) []Cookie
+
+	cookies resource.Memo[[]Cookie]
+}
+
+// Cookie is the value of a Set-Cookie header, and the path to drop in order to remove it.
+type Cookie struct {
+	Value string
+	Path  []string
 }
 
 func (l *RouteList) keys(doc resource.Object) []string {
 	return l.Shape.Identities(resource.List(doc, l.Path...))
 }
 
-// Foreign reports for each rule of the list whether it is another Rollout's copy.
-func (l *RouteList) Foreign(obj traffic.Object) []bool {
-	foreign := make([]bool, len(resource.List(obj.Doc, l.Path...)))
-	owned := sets.New[string]()
-	for _, other := range obj.Others {
-		for key, undo := range other.Routes.In(l.Path...) {
-			if undo == true {
-				owned.Insert(key)
-			}
-		}
+// Foreign returns a test of whether the rule at an index is another Rollout's copy.
+func (l *RouteList) Foreign(obj traffic.Object) func(index int) bool {
+	if !slices.ContainsFunc(obj.Others, func(other record.Entry) bool { return other.Routes != nil }) {
+		return func(int) bool { return false } // Identities are digests, which take time.
 	}
-	if len(owned) > 0 { // Identities are digests, which take time.
-		for i, key := range l.keys(obj.Doc) {
-			foreign[i] = owned.Has(key)
-		}
+	keys := l.keys(obj.Doc)
+	return func(index int) bool {
+		_, foreign := obj.OtherOwner(l.Path, keys[index])
+		return foreign
 	}
-	return foreign
 }
 
 // HasRoute reports whether the object still has a rule that its entry holds for a step.
 func (l *RouteList) HasRoute(obj traffic.Object, step string) bool {
-	recorded := obj.Entry.Routes.In(l.Path...)
-	return slices.ContainsFunc(resource.List(obj.Doc, l.Path...), func(rule any) bool {
-		named := l.IsNamedAfter(resource.String(rule, "name"), step) || step == traffic.AffinityRoute && l.MatchesCookie(rule)
-		return named && recorded.Owns(l.Shape.Identity(rule))
-	})
+	recorded, rules := obj.Entry.Routes.In(l.Path...), resource.List(obj.Doc, l.Path...)
+	for i, key := range l.keys(obj.Doc) {
+		if recorded.Owns(key) && (l.IsNamedAfter(resource.String(rules[i], "name"), step) ||
+			step == traffic.AffinityRoute && l.MatchesCookie(rules[i])) {
+			return true
+		}
+	}
+	return false
 }
 
 // Copies are the header, mirror and cookie rules that a Rollout wants in one list.
 type Copies struct {
 	traffic.Desired
-	list  *RouteList
-	obj   traffic.Object
-	keys  []string
-	taken sets.Set[string]
+	list *RouteList
+	obj  traffic.Object
+	keys []string
 }
 
 // NewCopies begins to plan them, on an object that has none of the Rollout's.
 func (l *RouteList) NewCopies(obj traffic.Object) *Copies {
-	keys := append(l.keys(obj.Doc), "") // The empty key is the end of the list.
-	return &Copies{list: l, obj: obj, keys: keys, taken: sets.New(keys...)}
+	return &Copies{list: l, obj: obj, keys: append(l.keys(obj.Doc), "")} // The empty key is the end of the list.
 }
 
 // In returns what is wanted of a rule that the object has.
@@ -81,13 +81,12 @@ func (c *Copies) In(base Rule) *merge.Want { return c.Want.In(c.list.Path...).In
 func (c *Copies) Add(step traffic.Route, base Rule, doc resource.Object, last bool) bool {
 	c.Copies = append(c.Copies, traffic.Copy{Route: step, Base: base.Name})
 	key, before := c.list.Shape.Identity(doc), base.Index
-	if c.taken.Has(key) {
+	if c.Want.Has(c.list.Path, key) || slices.Contains(c.keys, key) {
 		return false
 	}
 	if last {
 		before = len(c.keys) - 1
 	}
-	c.taken.Insert(key)
 	c.Want.In(c.list.Path...).In(key).Set(doc).Own().Before(c.obj.Anchor(c.list.Path, c.keys, before))
 	c.Claim(base.Find(traffic.Canary).Claim)
 	c.AddRoute(step.Name)
@@ -99,7 +98,6 @@ func (c *Copies) Add(step traffic.Route, base Rule, doc resource.Object, last bo
 func (l *RouteList) DropUnrecorded(t *Table, stepOf func(Rule) (step, claim string)) (desired traffic.Desired) {
 	// Once there is an entry, and between updates, a rule with no name can only be the team's.
 	unnamedToo := !t.Recorded && (!t.Intent.Promoted || t.Intent.Aborting)
-	var keys []string
 	for _, rule := range t.Rules {
 		if rule.Foreign || !slices.Equal(rule.Path[:len(l.Path)], l.Path) {
 			continue
@@ -117,15 +115,14 @@ func (l *RouteList) DropUnrecorded(t *Table, stepOf func(Rule) (step, claim stri
 		if step == "" {
 			continue
 		}
-		if keys == nil {
-			keys = l.keys(t.Doc)
-		}
 		desired.Claim(claim)
 		desired.AddRoute(step)
-		if cookiesOnly {
-			l.dropCookiesOf(&desired.Want, keys[rule.Index], rule.Doc, affinity.IsOwn)
-		} else {
-			desired.Want.In(l.Path...).In(keys[rule.Index]).Drop()
+		want := desired.Want.In(l.Path...).In(l.keys(t.Doc)[rule.Index])
+		for _, cookie := range l.cookiesOf(rule.Doc) {
+			want.In(cookie.Path...).Drop()
+		}
+		if !cookiesOnly {
+			want.Drop()
 		}
 	}
 	return desired
@@ -133,16 +130,14 @@ func (l *RouteList) DropUnrecorded(t *Table, stepOf func(Rule) (step, claim stri
 
 // HasCookies reports whether some backend sets a cookie of sessionAffinity, for whichever Rollout.
 func (l *RouteList) HasCookies(obj traffic.Object) bool {
-	setsCookie := func(backend any) bool { return l.Cookies(backend, affinity.IsOwn) != nil }
-	return slices.ContainsFunc(resource.List(obj.Doc, l.Path...), func(rule any) bool {
-		return slices.ContainsFunc(resource.List(rule, l.BackendsKey), setsCookie)
-	})
+	byRule := l.cookies.Map(resource.List(obj.Doc, l.Path...), l.cookiesOf)
+	return slices.ContainsFunc(byRule, func(cookies []Cookie) bool { return cookies != nil })
 }
 
 // CookieBackend returns the first of the Rollout's backends that sets a cookie of sessionAffinity in a rule.
 func (l *RouteList) CookieBackend(rule Rule) (Backend, bool) {
 	for _, b := range rule.Backends {
-		if b.Role.Ours() && l.Cookies(b.Doc, affinity.IsOwn) != nil {
+		if b.Role.Ours() && l.Cookies(b.Doc) != nil {
 			return b, true
 		}
 	}
@@ -151,17 +146,23 @@ func (l *RouteList) CookieBackend(rule Rule) (Backend, bool) {
 
 // DropCookies is for traffic.Kind's field of that name.
 func (l *RouteList) DropCookies(want *merge.Want, doc resource.Object, isOurs func(string) bool) {
-	rules := resource.List(doc, l.Path...)
+	byRule := l.cookies.Map(resource.List(doc, l.Path...), l.cookiesOf)
 	for i, key := range l.keys(doc) {
-		l.dropCookiesOf(want, key, rules[i], isOurs)
+		for _, cookie := range byRule[i] {
+			if isOurs(cookie.Value) {
+				want.In(l.Path...).In(key).In(cookie.Path...).Drop()
+			}
+		}
 	}
 }
 
-func (l *RouteList) dropCookiesOf(want *merge.Want, key string, rule any, isOurs func(string) bool) {
+// cookiesOf returns those of all of a rule's backends, with paths that begin at the rule.
+func (l *RouteList) cookiesOf(rule any) (cookies []Cookie) {
 	backends := resource.List(rule, l.BackendsKey)
-	for i, backend := range l.Shape.Item.Field(l.BackendsKey).Identities(backends) {
-		for _, path := range l.Cookies(backends[i], isOurs) {
-			want.In(l.Path...).In(key, l.BackendsKey, backend).In(path...).Drop()
+	for i, key := range l.Shape.Item.Field(l.BackendsKey).Identities(backends) {
+		for _, cookie := range l.Cookies(backends[i]) {
+			cookies = append(cookies, Cookie{cookie.Value, append([]string{l.BackendsKey, key}, cookie.Path...)})
 		}
 	}
+	return cookies
 }

@@ -120,7 +120,8 @@ func (t *Table) withExperiments(
 		ref := t.Intent.Ref(service.Kind, experiment.Service)
 		ports, err := service.Read(ctx, read, ref)
 		if errors.Is(err, traffic.ErrNotFound) {
-			desired.Warnings = append(desired.Warnings, traffic.ExperimentServiceNotFound(ref))
+			desired.Warnings = append(desired.Warnings, ref.
+				Errorf("the experiment's Service does not exist, so stable takes its share").WithHint("check the Experiment"))
 			continue
 		} else if err != nil {
 			return rule, err

@@ -1,6 +1,7 @@
 package preview
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -78,19 +79,10 @@ func (d *differ) walk(path []string, before, after any, shapes []*merge.Shape) {
 }
 
 func differingKeys(before, after resource.Object) []string {
-	var keys []string
-	for key, value := range after {
-		if !resource.Equal(before[key], value) {
-			keys = append(keys, key)
-		}
-	}
-	for key := range before {
-		if _, stays := after[key]; !stays {
-			keys = append(keys, key)
-		}
-	}
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
+	keys = slices.DeleteFunc(keys, func(key string) bool { return resource.Equal(before[key], after[key]) })
 	slices.Sort(keys)
-	return keys
+	return slices.Compact(keys)
 }
 
 func (d *differ) list(path []string, before, after []any, shape *merge.Shape) {
