@@ -159,8 +159,9 @@ func (l *RouteList) DropCookies(want *merge.Want, doc resource.Object, isOurs fu
 // cookiesOf returns those of all of a rule's backends, with paths that begin at the rule.
 func (l *RouteList) cookiesOf(rule any) (cookies []Cookie) {
 	backends := resource.List(rule, l.BackendsKey)
-	for i, key := range l.Shape.Item.Field(l.BackendsKey).Identities(backends) {
-		for _, cookie := range l.Cookies(backends[i]) {
+	for i, backend := range backends {
+		for _, cookie := range l.Cookies(backend) {
+			key := l.Shape.Item.Field(l.BackendsKey).Identities(backends)[i]
 			cookies = append(cookies, Cookie{cookie.Value, append([]string{l.BackendsKey, key}, cookie.Path...)})
 		}
 	}
