@@ -49,7 +49,11 @@ func (s *Store) Play(ctx context.Context, cfg config.Config, stage Stage, now ti
 		return outcome
 	}
 	warnings, refusal := planner.Refusals()
-	errs := []error{refusal, checkServices(ctx, s, ro)}
+	errs := []error{refusal}
+	for _, ref := range Services(ro) { // Without one of these, the controller never calls the plugin.
+		_, err := s.Get(ctx, ref)
+		errs = append(errs, err)
+	}
 	for _, target := range planner.Targets() {
 		change, err := planner.Plan(ctx, target, s, now)
 		warnings = append(warnings, change.Warnings...)
