@@ -82,7 +82,11 @@ func (s Scan) Dropped(ctx context.Context, read traffic.Reader, ro *store.Rollou
 		if err != nil {
 			all = append(all, Dropped{Ref: entry.Object, Err: err})
 		} else if weight > 0 || len(revert.LiveRoutes) > 0 {
-			err = entry.Object.Errorf("the Rollout no longer names it, and it still gives the canary weight %d", weight).
+			left := fmt.Sprint("gives the canary weight ", weight)
+			if weight == 0 {
+				left = "has route " + strings.Join(revert.LiveRoutes, ", ")
+			}
+			err = entry.Object.Errorf("the Rollout no longer names it, and it still %s", left).
 				WithHint("the Rollout's TrafficRoutingWarning events say why it is not cleaned up")
 			all = append(all, Dropped{Ref: entry.Object, Weight: &weight, Routes: revert.LiveRoutes, Err: err})
 		}

@@ -30,6 +30,7 @@ func (e *diagnosis) checkObjects(ctx context.Context, ro *store.Rollout) {
 	}
 	e.addErr(Fault, "objects", err)
 	e.addErr(Warning, "objects", traffic.Join(wanted.Warnings...))
+	e.addErr(Warning, "weights", e.records().Err)
 	for _, dropped := range e.records().Dropped(ctx, live, ro) {
 		e.addErr(Fault, "weights", dropped.Err)
 	}

@@ -153,7 +153,7 @@ func outcomeFor(ro *v1alpha1.Rollout) Outcome {
 	return Aborted
 }
 
-// setAbort sets status.abort, unless the update has ended meanwhile. It returns the Rollout as it was just before.
+// setAbort sets status.abort, and returns the Rollout as it was just before. It fails if it was promoted meanwhile.
 func (r *run) setAbort(ctx context.Context, ro *v1alpha1.Rollout) (*v1alpha1.Rollout, error) {
 	if r.DryRun || outcomeFor(ro) != Aborted {
 		return ro, nil
@@ -170,6 +170,9 @@ func (r *run) setAbort(ctx context.Context, ro *v1alpha1.Rollout) (*v1alpha1.Rol
 		// A controller that does not know of the abort would put the traffic back.
 		return nil, errors.Join(err, rollout.Ref(ro).Errorf("status.abort is not set, so no traffic was moved").
 			WithHint("correct that, and run this again"))
+	}
+	if before.UID == ro.UID && outcomeFor(before) == NoUpdate {
+		return before, checkStands(ro, before)
 	}
 	return before, nil
 }

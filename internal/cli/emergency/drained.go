@@ -58,14 +58,17 @@ func (r *run) checkUnseen(ro *store.Rollout, result apply.Result) error {
 		return ref.Errorf("its canary had traffic, and neither its config nor a record names an object").
 			WithHint("correct the config, and run this again")
 	}
-	// Without Istio's primary-cluster Secret, objects in that cluster look as if they were missing.
-	inPrimary := func(ref traffic.Ref) bool { return ref.Kind.InPrimaryCluster }
 	for _, entry := range result.Entries {
-		missing := entry.NotFound && inPrimary(entry.Ref) && !entry.Kind.SelectsPods
-		if missing && !slices.ContainsFunc(r.recorded(ro.Rollout), inPrimary) {
-			return entry.Errorf("it was not found, and may be in Istio's primary cluster").
-				WithHint("unless it was deleted, give --controller-namespace, as a user who may list Secrets there")
+		missing := entry.NotFound && !entry.Wrote() && !entry.Kind.SelectsPods
+		sameKind := func(recorded traffic.Ref) bool { return recorded.Kind == entry.Kind }
+		if !missing || slices.ContainsFunc(r.recorded(ro.Rollout), sameKind) {
+			continue
 		}
+		remedy := "unless it was deleted, correct its name and run this again"
+		if entry.Kind.InPrimaryCluster { // Without that cluster's Secret, its objects look as if they were missing.
+			remedy += "; if it is in Istio's primary cluster, give --controller-namespace, as a user who may list Secrets there"
+		}
+		return entry.Errorf("it was not found, and no record shows where the canary's traffic is").WithHint("%s", remedy)
 	}
 	return nil
 }

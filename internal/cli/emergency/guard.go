@@ -31,16 +31,14 @@ type guardedWriter struct {
 }
 
 func (g guardedWriter) Write(ctx context.Context, request batch.Request) batch.Response {
-	_, err := checkStands(ctx, g.read, g.aborted)
-	if err != nil {
+	if err := g.check(ctx); err != nil {
 		return batch.Response{Change: request.Change, Err: err}
 	}
 	planned, replan := request.Change, request.Replan
 	request.Replan = func(ctx context.Context, live resource.Object) (plan.Change, error) {
 		// A write for another Rollout leaves our entry as it is, and needs no second look.
 		if g.entry(planned.Ref, live) != g.entry(planned.Ref, planned.Live) {
-			_, err := checkStands(ctx, g.read, g.aborted)
-			if err != nil {
+			if err := g.check(ctx); err != nil {
 				return planned, err
 			}
 		}
@@ -55,23 +53,27 @@ func (g guardedWriter) entry(ref traffic.Ref, object resource.Object) string {
 	return resource.Text(entry)
 }
 
-// checkStands fails if the abort is known to be over. A read that fails does not hold an abort up.
-// seen is true once the controller has finished a reconcile of the abort.
-func checkStands(ctx context.Context, read traffic.Reader, aborted *v1alpha1.Rollout) (seen bool, err error) {
-	live, err := rollout.Get(ctx, read, rollout.Key(aborted))
-	if err != nil && !errors.Is(err, traffic.ErrNotFound) {
-		return false, nil
+// check fails if the abort is known to be over. A read that fails does not hold an abort up.
+func (g guardedWriter) check(ctx context.Context) error {
+	live, err := rollout.Get(ctx, g.read, rollout.Key(g.aborted))
+	if err == nil || errors.Is(err, traffic.ErrNotFound) {
+		return checkStands(g.aborted, live)
 	}
+	return nil
+}
+
+// checkStands fails if a later copy of a Rollout shows that its abort is over. live is nil if it is deleted.
+func checkStands(aborted, live *v1alpha1.Rollout) error {
 	ref, was := rollout.Ref(aborted), aborted.Status
 	switch {
-	case err != nil || live.UID != aborted.UID:
+	case live == nil || live.UID != aborted.UID:
 	case live.Status.StableRS != was.StableRS:
-		return false, ref.Errorf("revision %s was promoted before the abort took hold", live.Status.StableRS).
+		return ref.Errorf("revision %s was promoted before the abort took hold", live.Status.StableRS).
 			WithHint("to go back, apply the template of revision %s", was.StableRS)
 	case rollout.Aborted(live) || rollout.Promoted(live):
-		return live.Status.AbortedAt != nil, nil
+		return nil
 	}
-	return false, ref.Errorf("it was retried, updated or deleted during the abort").
+	return ref.Errorf("it was retried, updated or deleted during the abort").
 		WithHint("look at lanekeeper status, and run this again if it should still be aborted")
 }
 
@@ -87,9 +89,13 @@ func (r *run) checkHolds(ctx context.Context, ro *v1alpha1.Rollout, mayPromote b
 		return err
 	}
 	for start := time.Now(); ; time.Sleep(promotionPoll) {
-		seen, err := checkStands(ctx, r.Client, ro)
-		awaited := mayPromote && !seen && time.Since(start) < promotionWait
-		if err != nil || !awaited {
+		live, err := rollout.Get(ctx, r.Client, rollout.Key(ro))
+		if err != nil {
+			return err
+		}
+		// The controller sets abortedAt once it has finished a reconcile of the abort.
+		awaited := mayPromote && live.Status.AbortedAt == nil && time.Since(start) < promotionWait
+		if err := checkStands(ro, live); err != nil || !awaited {
 			return err
 		}
 	}

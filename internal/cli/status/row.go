@@ -83,7 +83,7 @@ type Problem struct {
 type Inspector struct {
 	Reader         traffic.Reader
 	CrossNamespace plan.CrossNamespace
-	// Records name the objects that a Rollout has dropped. A kind that could not be listed shows none.
+	// Records name the objects that a Rollout has dropped.
 	Records cluster.Scan
 }
 
@@ -157,6 +157,9 @@ func (i Inspector) inspect(ctx context.Context, stored resource.Object) (Row, er
 	}
 	row.Verified = verified(decoded, row)
 	row.Problems = append(row.Problems, reported(decoded)...)
+	if row.State == Aborted {
+		err = traffic.Join(err, i.Records.Err) // An object that was not listed may still have the canary's traffic.
+	}
 	// With dynamicStableScale, an abort goes in steps.
 	if row.State == Aborted && len(row.Problems) == 0 && !rollout.Canary(decoded).DynamicStableScale {
 		err = traffic.Join(err, store.CheckDrained(row.MaxWeight, planned.Entries...))
