@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp/syntax"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -123,34 +124,22 @@ func (p *printer) node(re *syntax.Regexp) *printer {
 // class prints pairs of bounds. One that reaches past ASCII must take in all
 // that lies there, and is printed negated.
 func (p *printer) class(bounds []rune) {
-	var member [unicode.MaxASCII + 1]bool
-	beyond := 0
-	for i := 0; i < len(bounds); i += 2 {
-		for r := bounds[i]; r <= min(bounds[i+1], unicode.MaxASCII); r++ {
-			member[r] = true
-		}
-		beyond += int(max(0, bounds[i+1]-max(bounds[i]-1, unicode.MaxASCII)))
-	}
-	const folded = 2 // Ignoring case brings in the long s and the Kelvin sign.
-	negated := beyond >= unicode.MaxRune-unicode.MaxASCII-folded
-	if !negated && beyond > 0 && !onlyFolds(bounds) {
-		p.err = errNotASCII
+	negated := slices.Contains(bounds, unicode.MaxRune)
+	if negated {
+		bounds = complement(bounds)
 	}
 	var body printer
-	for r := rune(0); r <= unicode.MaxASCII; r++ {
-		if member[r] == negated {
-			continue
-		}
-		body.char(r)
-		start := r
-		for r < unicode.MaxASCII && member[r+1] != negated {
-			r++
-		}
-		if r > start {
-			body.put("-").char(r)
+	for pair := range slices.Chunk(bounds, 2) {
+		switch first, last := pair[0], pair[1]; {
+		case first < last:
+			body.char(first).put("-").char(last)
+		case first == last && first != 'ſ' && first != '\u212a': // Ignoring case brings in the long s and the Kelvin sign.
+			body.char(first)
 		}
 	}
 	switch {
+	case body.err != nil:
+		p.err = body.err
 	case body.text.Len() == 0 && negated:
 		p.put(".")
 	case body.text.Len() == 0:
@@ -162,11 +151,11 @@ func (p *printer) class(bounds []rune) {
 	}
 }
 
-func onlyFolds(bounds []rune) bool {
-	for _, r := range bounds {
-		if r > unicode.MaxASCII && r != 'ſ' && r != '\u212a' {
-			return false
-		}
+// complement returns the gap before each pair of bounds. The first may be empty.
+func complement(bounds []rune) (gaps []rune) {
+	var next rune
+	for pair := range slices.Chunk(bounds, 2) {
+		gaps, next = append(gaps, next, pair[0]-1), pair[1]+1
 	}
-	return true
+	return gaps
 }

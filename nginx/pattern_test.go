@@ -57,7 +57,7 @@ func TestAPatternGetsThroughAndMeansWhatTheStepSaid(t *testing.T) {
 }
 
 func TestAValueThatCannotBeSpeltIsRefused(t *testing.T) {
-	for _, match := range []v1alpha1.StringMatch{{}, {Exact: "é"}, {Regex: "[aé]"}, {Regex: `\pL`}, {Regex: "(?!a)"},
+	for _, match := range []v1alpha1.StringMatch{{}, {Exact: "é"}, {Regex: "[aé]"}, {Regex: "[^é]"}, {Regex: `\pL`}, {Regex: "(?!a)"},
 		{Regex: "(@{50}){20}@{99}"}} {
 		if pattern, err := patternOf(&match); err == nil {
 			t.Errorf("%+v became %.40s", match, pattern)

@@ -151,8 +151,5 @@ func PathsOf(rule string) []string { return []string{"spec", "rules", rule, "htt
 
 // WithService returns a path that sends its requests to another Service, on the same port.
 func WithService(path any, service string) resource.Object {
-	var want merge.Want
-	want.In("backend", "service", "name").Set(service)
-	moved, _ := merge.Merge(resource.Map(path), nil, &want, nil) // The caller has read this backend.
-	return moved
+	return resource.With(resource.Map(path), service, "backend", "service", "name")
 }
