@@ -41,7 +41,8 @@ type Cluster struct {
 
 	t       *testing.T
 	options Options
-	log     logBuffer
+	logLock sync.Mutex
+	log     strings.Builder
 }
 
 // Run runs a test in a bubble, with an empty cluster. A test that fails prints the plugin's log.
@@ -65,7 +66,7 @@ func (c *Cluster) Start() {
 	c.Engine = engine.New(c.Client(ctx, c.options.Client), engine.Options{
 		Loader:          config.Loader{Name: config.DefaultName, Routers: c.options.Routers},
 		RefreshInterval: 30 * time.Second, HoldLimit: time.Minute,
-		Log: hclog.New(&hclog.LoggerOptions{Level: hclog.Debug, Output: &c.log, TimeFormat: "04:05.000"}),
+		Log: hclog.New(&hclog.LoggerOptions{Level: hclog.Debug, Output: &c.log, Mutex: &c.logLock, TimeFormat: "04:05.000"}),
 	})
 	var running sync.WaitGroup
 	running.Go(func() { c.Engine.Run(ctx) })
@@ -77,20 +78,9 @@ func (c *Cluster) Start() {
 
 // Log returns what the plugin has logged, down to debug level.
 func (c *Cluster) Log() string {
-	c.log.mu.Lock()
-	defer c.log.mu.Unlock()
-	return c.log.text.String()
-}
-
-type logBuffer struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (b *logBuffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.Write(p)
+	c.logLock.Lock()
+	defer c.logLock.Unlock()
+	return c.log.String()
 }
 
 // Rollout returns the controller's copy of a Rollout, as of now.

@@ -22,8 +22,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/yaml"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/kube"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
@@ -111,10 +111,8 @@ func parseKey(name string) objectKey {
 
 func (s *Server) parse(document string) resource.Object {
 	s.t.Helper()
-	raw, err := yaml.YAMLToJSON([]byte(document))
-	s.must(err)
-	object, err := resource.Parse(raw)
-	s.must(err)
+	var object resource.Object
+	s.must(yaml.Unmarshal([]byte(document), &object))
 	return object
 }
 

@@ -1,7 +1,6 @@
 package kubetest
 
 import (
-	"bytes"
 	"context"
 	"io"
 	"strconv"
@@ -32,62 +31,35 @@ func (s *Server) setPaused(paused bool) {
 	s.notify()
 }
 
-// stream is the body of a watch.
-type stream struct {
-	server  *Server
-	request Request
-	ctx     context.Context
-	cancel  context.CancelFunc
-	// next is an index into the server's history.
-	next, expiries int
-	expired        bool
-	unread         bytes.Buffer
-}
-
-// watch begins after the request's resourceVersion. The caller has the lock.
-func (s *Server) watch(ctx context.Context, r Request) *stream {
+// watch sends the changes after the request's resourceVersion, until ctx ends. The caller has the lock.
+func (s *Server) watch(ctx context.Context, r Request) io.ReadCloser {
 	version, _ := strconv.Atoi(r.Query.Get("resourceVersion"))
-	ctx, cancel := context.WithCancel(ctx)
-	return &stream{server: s, request: r, ctx: ctx, cancel: cancel, next: max(0, version-1), expiries: s.expiries}
-}
-
-func (w *stream) Read(p []byte) (int, error) {
-	for w.unread.Len() == 0 && !w.expired {
-		changed := w.fill()
-		if w.unread.Len() > 0 {
-			break
-		}
-		select {
-		case <-changed:
-		case <-w.ctx.Done():
-			return 0, io.EOF
-		}
+	next, expiries := max(0, version-1), s.expiries // next is an index into the history.
+	body, events := io.Pipe()
+	context.AfterFunc(ctx, func() { _ = events.Close() })
+	send := func(kind string, object any) {
+		_, _ = io.WriteString(events, resource.Text(resource.Object{"type": kind, "object": object})+"\n")
 	}
-	return w.unread.Read(p)
-}
-
-// fill queues the events that are due, and returns a channel that tells of more.
-func (w *stream) fill() <-chan struct{} {
-	s := w.server
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.expiries != w.expiries {
-		w.expired = true
-		w.send("ERROR", statusOf(apierrors.NewResourceExpired("too old resource version")))
-	}
-	for ; !w.expired && !s.paused && w.next < len(s.history); w.next++ {
-		if c := s.history[w.next]; w.request.selects(c.objectKey, c.object) {
-			w.send(c.kind, w.request.view(c.object))
+	go func() {
+		defer events.Close()
+		for ctx.Err() == nil {
+			s.mu.Lock()
+			history, paused, expired, changed := s.history, s.paused, s.expiries != expiries, s.changed
+			s.mu.Unlock()
+			if expired {
+				send("ERROR", statusOf(apierrors.NewResourceExpired("too old resource version")))
+				return
+			}
+			for ; !paused && next < len(history); next++ {
+				if c := history[next]; r.selects(c.objectKey, c.object) {
+					send(c.kind, r.view(c.object))
+				}
+			}
+			select {
+			case <-changed:
+			case <-ctx.Done():
+			}
 		}
-	}
-	return s.changed
-}
-
-func (w *stream) send(kind string, object any) {
-	w.unread.WriteString(resource.Text(resource.Object{"type": kind, "object": object}) + "\n")
-}
-
-func (w *stream) Close() error {
-	w.cancel()
-	return nil
+	}()
+	return body
 }
