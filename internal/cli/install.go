@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -34,8 +35,8 @@ func newInstall() *cobra.Command {
 			}
 			err := copySelf(target)
 			if err != nil {
-				return fmt.Errorf("cannot install %s: %w; "+
-					"give a directory that exists and that this user can write, such as a mounted emptyDir", target, err)
+				return fmt.Errorf("cannot install %s: %w; give a directory that exists and that this user can write, "+
+					"such as a mounted emptyDir", target, cmp.Or(errors.Unwrap(err), err))
 			}
 			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Installed lanekeeper %s as %s\n", version.Version, target)
 			return err
@@ -56,10 +57,5 @@ func copySelf(target string) error {
 	}
 	defer in.Close()
 	// The controller's container may run as another user.
-	staged, err := atomicfile.Stage(target, in, atomicfile.Attributes{Mode: 0o755})
-	if err != nil {
-		return err
-	}
-	defer staged.Discard()
-	return staged.Commit()
+	return atomicfile.Replace(&atomicfile.File{Path: target, Content: in, Mode: 0o755})
 }

@@ -12,8 +12,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/atomicfile"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/manifest"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/migrate"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/preview"
@@ -25,13 +25,6 @@ type migrateSettings struct {
 	paths   []string
 	write   bool
 	options migrate.Options
-}
-
-// migrated is one input after the move.
-type migrated struct {
-	migrate.Result
-	path string
-	text manifest.Text
 }
 
 func newMigrate() *cobra.Command {
@@ -93,19 +86,11 @@ func (s *migrateSettings) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	var files []migrate.File
-	var report strings.Builder
-	for _, input := range m.inputs {
-		if input.Moved > 0 {
-			files = append(files, migrate.File{Path: input.path, Data: input.text.Encode(input.UTF8)})
-			printLine(&report, "%s: Rollouts moved: %d", input.path, input.Moved)
-		}
-	}
-	output := []byte(report.String())
+	output := m.summary.Bytes()
 	if s.write {
-		err = migrate.Write(files)
+		err = atomicfile.Replace(m.changed...)
 	} else {
-		output = joinMigrated(m.inputs)
+		output = joinTexts(m.texts)
 	}
 	if err == nil {
 		_, err = cmd.OutOrStdout().Write(output)
@@ -113,37 +98,41 @@ func (s *migrateSettings) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	return s.conclude(cmd, m, len(files))
+	return s.conclude(cmd, &m)
 }
 
 // conclude prints the warnings, and last what is left to do.
-func (s *migrateSettings) conclude(cmd *cobra.Command, m migration, changed int) error {
-	for _, warning := range withoutRepeats(m.warnings) {
+func (s *migrateSettings) conclude(cmd *cobra.Command, m *migration) error {
+	for _, warning := range distinct(m.warnings) {
 		cmd.PrintErrln(paletteFor(cmd.ErrOrStderr()).yellow("Warning:"), printable(warning))
 	}
-	edits := withoutRepeats(m.handEdits)
+	edits := distinct(m.handEdits)
 	switch {
 	case len(edits) > 0:
 		cmd.PrintErrln("Edit by hand:")
 		for _, edit := range edits {
 			printLine(cmd.ErrOrStderr(), "  %s", edit)
 		}
-	case changed == 0 && s.options.Reverse:
+	case len(m.changed) == 0 && s.options.Reverse:
 		cmd.PrintErrf("Nothing to move: no Rollout has a block for %s.\n", s.options.Plugin)
-	case changed == 0:
+	case len(m.changed) == 0:
 		cmd.PrintErrf("Nothing to move: no Rollout has a built-in alb, istio or nginx block, or one for %s.\n",
 			config.GatewayPluginName)
 	}
 	if m.unconverted > 0 {
 		return fmt.Errorf("converted %s, and could not convert %s; see the list above",
-			count(changed, "file"), count(m.unconverted, "file"))
+			count(len(m.changed), "file"), count(m.unconverted, "file"))
 	}
 	return nil
 }
 
 // migration is all inputs after the move, in memory.
 type migration struct {
-	inputs              []migrated
+	// texts are to be printed. With -w, changed are to be written and summary is to be printed.
+	texts   []manifest.Text
+	changed []*atomicfile.File
+	summary bytes.Buffer
+
 	warnings, handEdits []string
 	// unconverted counts the files that may have a Rollout, and were left as they are.
 	unconverted     int
@@ -159,7 +148,7 @@ func (s *migrateSettings) rewrite(ctx context.Context, stdin io.Reader) (m migra
 	var objects, moved []manifest.Object
 	var renames []string
 	var tally manifest.Tally
-	for _, path := range distinctFiles(paths) {
+	for _, path := range distinctBy(paths, realPath) {
 		text, err := manifest.Read(path, stdin)
 		if err != nil && slices.Contains(s.paths, path) {
 			return m, err
@@ -176,10 +165,13 @@ func (s *migrateSettings) rewrite(ctx context.Context, stdin io.Reader) (m migra
 		objects, moved = append(objects, routed...), append(moved, result.Rollouts...)
 		m.warnings, m.handEdits = append(m.warnings, result.Warnings...), append(m.handEdits, result.HandEdits...)
 		renames = append(renames, migrate.RenameEdit(text))
+		text.UTF8 = result.UTF8
+		if result.Moved > 0 {
+			m.changed = append(m.changed, &atomicfile.File{Path: path, Content: bytes.NewReader(text.Encode())})
+			printLine(&m.summary, "%s: Rollouts moved: %d", path, result.Moved)
+		}
 		if result.Moved > 0 || !s.write {
-			result.Objects, text.UTF8 = nil, result.UTF8
-			m.inputs = append(m.inputs, migrated{result, path, text})
-			err = tally.AddText(text)
+			m.texts, err = append(m.texts, text), tally.AddText(text)
 		}
 		if err := cmp.Or(err, tally.Add(routed...)); err != nil {
 			return m, err
@@ -218,37 +210,20 @@ func (m *migration) leave(err error) {
 	}
 }
 
-// withoutRepeats also leaves out empty lines.
-func withoutRepeats(lines []string) []string {
-	said := sets.New("")
-	return slices.DeleteFunc(lines, func(line string) bool {
-		defer said.Insert(line)
-		return said.Has(line)
-	})
+// realPath is the same for all paths that lead to one file.
+func realPath(path string) string {
+	target, _ := filepath.EvalSymlinks(path)
+	return cmp.Or(target, path, ".")
 }
 
-// distinctFiles leaves out a path that leads to the same file as one before it.
-func distinctFiles(paths []string) (distinct []string) {
-	seen := sets.New[string]()
-	for _, path := range paths {
-		target, _ := filepath.EvalSymlinks(path)
-		target = cmp.Or(target, path)
-		if !seen.Has(target) {
-			distinct = append(distinct, path)
-		}
-		seen.Insert(target)
-	}
-	return distinct
-}
-
-// joinMigrated gives one input in its own encoding, and several as one YAML stream in UTF-8.
-func joinMigrated(inputs []migrated) []byte {
-	if len(inputs) == 1 {
-		return inputs[0].text.Encode(inputs[0].UTF8)
+// joinTexts gives one text in its own encoding, and several as one YAML stream in UTF-8.
+func joinTexts(texts []manifest.Text) []byte {
+	if len(texts) == 1 {
+		return texts[0].Encode()
 	}
 	var out bytes.Buffer
-	for _, input := range inputs {
-		fmt.Fprintf(&out, "---\n# Source: %s\n%s", printable(input.text.Name), input.UTF8)
+	for _, text := range texts {
+		fmt.Fprintf(&out, "---\n# Source: %s\n%s", printable(text.Name), text.UTF8)
 		if !bytes.HasSuffix(out.Bytes(), []byte("\n")) {
 			out.WriteByte('\n')
 		}

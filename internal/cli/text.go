@@ -4,9 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/cluster"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
@@ -44,4 +47,16 @@ func printableError(err error) error {
 		parts = append(parts, errors.New(printable(cluster.ForUser(part).Error())))
 	}
 	return errors.Join(parts...)
+}
+
+// distinct leaves out empty and repeated texts.
+func distinct(texts []string) []string { return distinctBy(texts, strings.TrimSpace) }
+
+// distinctBy leaves out each text whose key is empty, or is that of an earlier one.
+func distinctBy(texts []string, key func(string) string) []string {
+	seen := sets.New("")
+	return slices.DeleteFunc(texts, func(text string) bool {
+		defer seen.Insert(key(text))
+		return seen.Has(key(text))
+	})
 }

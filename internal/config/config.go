@@ -123,6 +123,12 @@ func (l Loader) Load(ro *v1alpha1.Rollout) (Config, error) {
 	return config, errors.Join(append(errs, l.checkOverlap(ro, config)...)...)
 }
 
+// Check returns what is wrong with a block. Each error is a *traffic.ObjectError that names no Rollout.
+func (l Loader) Check(raw json.RawMessage) []error {
+	_, errs := l.parse(raw)
+	return errs
+}
+
 func (l Loader) parse(raw json.RawMessage) (Config, []error) {
 	if len(raw) > maxConfig {
 		cause := fmt.Sprintf("it is %d bytes long, over the limit of %d", len(raw), maxConfig)

@@ -33,6 +33,7 @@ func (e *UnknownKeyError) Error() string { return fmt.Sprintf("unknown key %.80q
 
 // decoder fills a struct from JSON. It is strict about keys, and reads values by the rules of package lenient.
 // Unlike encoding/json it goes on after an error, so that an abort has the rest.
+// Its methods return what they have read, spelled as a strict reader wants it.
 type decoder struct{ errs []error }
 
 func decode(raw json.RawMessage, into reflect.Value) []error {
@@ -45,55 +46,63 @@ func decode(raw json.RawMessage, into reflect.Value) []error {
 	}
 	var d decoder
 	d.value("", value, into)
-	return d.errs
+	return d.errs[:min(len(d.errs), maxErrors)]
+}
+
+// Respell returns a copy of the block at path in which each value has the type of its field in a struct,
+// such as 80 for "80". Nulls, times and unknown keys stay as they are.
+func Respell(path string, block resource.Object, to reflect.Type) (resource.Object, []error) {
+	var d decoder
+	strict := d.object(path, block, reflect.New(to).Elem())
+	return strict, d.errs
 }
 
 func (d *decoder) fail(cause error, remedy string) {
-	if len(d.errs) < maxErrors {
-		d.errs = append(d.errs, &traffic.ObjectError{Ref: traffic.Ref{Kind: traffic.Rollout}, Cause: cause, Remedy: remedy})
-	}
+	d.errs = append(d.errs, &traffic.ObjectError{Ref: traffic.Ref{Kind: traffic.Rollout}, Cause: cause, Remedy: remedy})
 }
 
 func (d *decoder) mistyped(path string, value any, expected string) {
 	d.fail(fmt.Errorf("%s is %.60s", cmp.Or(path, "it"), resource.Text(value)), "give "+expected)
 }
 
-func (d *decoder) value(path string, value any, into reflect.Value) {
+func (d *decoder) value(path string, value any, into reflect.Value) any {
 	if value == nil || into.Type() == reflect.TypeFor[*bool]() && lenient.Blank(value) {
-		return
+		return nil
 	}
 	switch into.Kind() {
 	case reflect.Pointer:
 		into.Set(reflect.New(into.Type().Elem()))
-		d.value(path, value, into.Elem())
+		return d.value(path, value, into.Elem())
 	case reflect.Struct:
-		d.object(path, value, into)
+		return d.object(path, value, into)
 	case reflect.Slice:
-		d.list(path, value, into)
+		return d.list(path, value, into)
 	case reflect.Map:
-		d.texts(path, value, into)
+		return d.texts(path, value, into)
 	default:
-		d.scalar(path, value, into)
+		return d.scalar(path, value, into)
 	}
 }
 
-func (d *decoder) object(path string, value any, into reflect.Value) {
+func (d *decoder) object(path string, value any, into reflect.Value) resource.Object {
 	keys := make([]string, into.NumField())
 	for i := range keys {
-		keys[i] = into.Type().Field(i).Tag.Get("json")
+		keys[i], _, _ = strings.Cut(into.Type().Field(i).Tag.Get("json"), ",")
 	}
 	object, ok := value.(resource.Object)
 	if !ok {
 		d.mistyped(path, value, "a mapping with the keys "+strings.Join(keys, ", "))
 	}
+	strict := maps.Clone(object)
 	for _, key := range slices.Sorted(maps.Keys(object)) {
 		at := strings.TrimPrefix(path+"."+key, ".")
 		if i := slices.Index(keys, key); i >= 0 {
-			d.value(at, object[key], into.Field(i))
+			strict[key] = d.value(at, object[key], into.Field(i))
 		} else {
 			d.fail(&UnknownKeyError{Path: at}, remedyForUnknown(key, keys))
 		}
 	}
+	return strict
 }
 
 // remedyForUnknown knows the Rollout's own keys, which land in the block when too much is indented.
@@ -126,68 +135,71 @@ func Nearest(key string, known []string) string {
 }
 
 // list drops blank and repeated items.
-func (d *decoder) list(path string, value any, into reflect.Value) {
-	var elements []any
+func (d *decoder) list(path string, value any, into reflect.Value) []any {
+	var elements, strict []any
 	for i, item := range lenient.List(value) {
 		if item == nil {
 			continue
 		}
 		element := reflect.New(into.Type().Elem()).Elem()
-		d.value(fmt.Sprintf("%s[%d]", path, i), item, element)
+		strict = append(strict, d.value(fmt.Sprintf("%s[%d]", path, i), item, element))
 		elements = append(elements, element.Interface())
 	}
 	for _, element := range lenient.Distinct(elements) {
 		into.Set(reflect.Append(into, reflect.ValueOf(element)))
 	}
+	return lenient.Distinct(strict)
 }
 
 // texts decodes annotations, whose values are kept to the letter.
-func (d *decoder) texts(path string, value any, into reflect.Value) {
+func (d *decoder) texts(path string, value any, into reflect.Value) resource.Object {
 	object, ok := value.(resource.Object)
 	if !ok {
 		d.mistyped(path, value, "a mapping of keys to texts")
 	}
-	texts := make(map[string]string, len(object))
+	texts, strict := map[string]string{}, resource.Object{}
 	for _, key := range slices.Sorted(maps.Keys(object)) {
-		if text, ok := lenient.Literal(object[key]); ok {
-			texts[strings.TrimSpace(key)] = text
-		} else if object[key] != nil {
+		switch text, ok := lenient.Literal(object[key]); {
+		case ok:
+			texts[strings.TrimSpace(key)], strict[strings.TrimSpace(key)] = text, text
+		case object[key] == nil:
+			strict[strings.TrimSpace(key)] = nil
+		default:
 			d.mistyped(path+"."+key, object[key], "a text, in quotes")
 		}
 	}
 	into.Set(reflect.ValueOf(texts))
+	return strict
 }
 
-func (d *decoder) scalar(path string, value any, into reflect.Value) {
-	if lenient.Blank(value) {
-		return
+func (d *decoder) scalar(path string, value any, into reflect.Value) any {
+	var read any
+	var ok bool
+	var expected string
+	switch {
+	case into.Kind() == reflect.String:
+		read, ok = lenient.Text(value)
+		expected = "one text"
+	case lenient.Blank(value):
+		return nil
+	case into.Kind() == reflect.Bool:
+		read, ok = lenient.Bool(value)
+		expected = "true or false"
+	case into.Type() == reflect.TypeFor[time.Duration]():
+		read, ok = parseDuration(value)
+		expected = "a time such as 5s or 24h"
+	default:
+		read, ok = lenient.Int(value, into.Type().Bits())
+		expected = "a whole number"
 	}
-	switch into.Interface().(type) {
-	case string:
-		text, ok := lenient.Text(value)
-		into.SetString(text)
-		if !ok {
-			d.mistyped(path, value, "one text")
-		}
-	case bool:
-		on, ok := lenient.Bool(value)
-		into.SetBool(on)
-		if !ok {
-			d.mistyped(path, value, "true or false")
-		}
-	case time.Duration:
-		duration, ok := parseDuration(value)
-		into.SetInt(int64(duration))
-		if !ok {
-			d.mistyped(path, value, "a time such as 5s or 24h")
-		}
-	case int64:
-		n, ok := lenient.Int(value, 64)
-		into.SetInt(n)
-		if !ok {
-			d.mistyped(path, value, "a whole number")
-		}
+	into.Set(reflect.ValueOf(read).Convert(into.Type()))
+	if !ok {
+		d.mistyped(path, value, expected)
 	}
+	if _, isTime := read.(time.Duration); isTime {
+		return value // Only Lanekeeper reads a time.
+	}
+	return read
 }
 
 // parseDuration reads a bare number as seconds, as a pause step does.

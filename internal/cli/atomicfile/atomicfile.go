@@ -1,47 +1,66 @@
-// Package atomicfile replaces a file by a rename, so that a reader never finds half of it.
+// Package atomicfile replaces files by a rename, so that a reader never finds half of one.
 package atomicfile
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 )
 
-// Attributes are what a new file has beside its content.
-type Attributes struct {
+// File is the new content for a path.
+type File struct {
+	Path    string
+	Content io.Reader
+	// Mode is that of the new file. Without one, the path must lead to a file, which
+	// keeps its mode, the symbolic links to it and, where the user may give it, its owner.
 	Mode fs.FileMode
-	// OwnerOf, if set, is a file whose owner the new one gets, where the user may give it.
-	OwnerOf fs.FileInfo
+
+	temporary string
 }
 
-// Staged is a file's new content, on disk but not yet in its place.
-type Staged struct{ temporary, target string }
+// Replace replaces no file until the content of all is on disk.
+func Replace(files ...*File) error {
+	for _, file := range files {
+		defer func() { _ = os.Remove(file.temporary) }()
+		if err := file.stage(); err != nil {
+			return fmt.Errorf("cannot write %s: %w; no file was changed", file.Path, err)
+		}
+	}
+	for i, file := range files {
+		if err := os.Rename(file.temporary, file.Path); err != nil {
+			return fmt.Errorf("cannot replace %s: %w; %d files before it were replaced", file.Path, err, i)
+		}
+	}
+	return nil
+}
 
-// Stage writes content beside target, since a rename cannot cross file systems. With an error it leaves no file.
-func Stage(target string, content io.Reader, attributes Attributes) (Staged, error) {
-	out, err := os.CreateTemp(filepath.Dir(target), ".lanekeeper-*.tmp")
+// stage writes the content beside the file, since a rename cannot cross file systems.
+func (f *File) stage() error {
+	var original fs.FileInfo
+	if f.Mode == 0 {
+		target, err := filepath.EvalSymlinks(f.Path)
+		if err != nil {
+			return err
+		}
+		original, err = os.Stat(target)
+		if err != nil || !original.Mode().IsRegular() {
+			return errors.New("it is not a regular file")
+		}
+		f.Path, f.Mode = target, original.Mode().Perm()
+	}
+	out, err := os.CreateTemp(filepath.Dir(f.Path), ".lanekeeper-*.tmp")
 	if err != nil {
-		return Staged{}, err
+		return err
 	}
-	staged := Staged{temporary: out.Name(), target: target}
-	if attributes.OwnerOf != nil {
-		keepOwner(out, attributes.OwnerOf)
+	f.temporary = out.Name()
+	if original != nil {
+		keepOwner(out, original)
 	}
-	_, copyErr := io.Copy(out, content)
-	modeErr := out.Chmod(attributes.Mode)
+	_, copyErr := io.Copy(out, f.Content)
+	modeErr := out.Chmod(f.Mode)
 	syncErr := out.Sync()
-	closeErr := out.Close()
-	if err := errors.Join(copyErr, modeErr, syncErr, closeErr); err != nil {
-		staged.Discard()
-		return Staged{}, err
-	}
-	return staged, nil
+	return errors.Join(copyErr, modeErr, syncErr, out.Close())
 }
-
-// Commit replaces the target.
-func (s Staged) Commit() error { return os.Rename(s.temporary, s.target) }
-
-// Discard removes the staged content. After Commit it does nothing.
-func (s Staged) Discard() { _ = os.Remove(s.temporary) }

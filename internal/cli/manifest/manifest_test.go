@@ -16,7 +16,7 @@ func objects(input string) ([]resource.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !bytes.Equal(text.Encode(text.UTF8), []byte(input)) {
+	if !bytes.Equal(text.Encode(), []byte(input)) {
 		return nil, fmt.Errorf("it does not encode back to itself")
 	}
 	found, err := text.Objects(nil)

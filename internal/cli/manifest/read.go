@@ -109,8 +109,9 @@ func (t *Text) decode(raw []byte) (err error) {
 	return nil
 }
 
-// Encode gives UTF-8 the encoding that the file had.
-func (t Text) Encode(text []byte) []byte {
+// Encode gives the text the encoding that the file had.
+func (t Text) Encode() []byte {
+	text := t.UTF8
 	if t.marked {
 		text = append([]byte(byteOrderMark), text...)
 	}

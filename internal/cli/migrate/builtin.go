@@ -1,13 +1,12 @@
 package migrate
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
@@ -44,7 +43,7 @@ func (r *rollout) builtIn(block resource.Object) resource.Object {
 	if len(r.refusals) > 0 || block == nil {
 		return block
 	}
-	block = resource.Map(r.respell("", block, reflect.TypeFor[v1alpha1.RolloutTrafficRouting]()))
+	block = r.respell("", block, reflect.TypeFor[v1alpha1.RolloutTrafficRouting]())
 	for _, service := range virtualServices(block["istio"]) {
 		// The built-in router would read "svc" as the namespace.
 		name, ok := strings.CutSuffix(resource.String(service, "name"), ".svc.cluster.local")
@@ -126,73 +125,21 @@ func trimPrefix(block resource.Object) {
 	}
 }
 
-// respell gives a value the type that Argo's schema requires, where the plugin is lenient.
-func (r *rollout) respell(path string, value any, to reflect.Type) any {
-	if value == nil || to == reflect.TypeFor[time.Duration]() { // Only Lanekeeper reads a time.
-		return value
-	}
-	text, isScalar := lenient.Text(value)
-	object, isObject := value.(resource.Object)
-	switch kind := to.Kind(); {
-	case kind == reflect.Pointer:
-		return r.respell(path, value, to.Elem())
-	case kind == reflect.Slice:
-		list := lenient.Distinct(value)
-		for i := range list {
-			list[i] = r.respell(fmt.Sprintf("%s[%d]", path, i), list[i], to.Elem())
-		}
-		return lenient.Distinct(list)
-	case kind == reflect.Struct && isObject:
-		return r.respellFields(path, object, to)
-	case kind == reflect.Map && isObject:
-		return r.annotations(path, object)
-	case kind == reflect.String && isScalar:
-		return text
-	case lenient.Blank(value):
-		return nil
-	case kind == reflect.Bool:
-		if on, ok := lenient.Bool(value); ok {
-			return on
-		}
-	case kind == reflect.Int32 || kind == reflect.Int64:
-		if n, ok := lenient.Int(value, to.Bits()); ok {
-			return n
+// respell gives each value of a block the type that a strict reader requires, and refuses a key that the type lacks.
+func (r *rollout) respell(path string, block resource.Object, to reflect.Type) resource.Object {
+	strict, errs := config.Respell(path, block, to)
+	for _, err := range errs {
+		if unknown, ok := errors.AsType[*config.UnknownKeyError](err); !ok {
+			r.refuse("%v, which is not of the type that Argo requires; correct it", errors.Unwrap(err))
+		} else if !r.isPatchDirective(unknown.Path) {
+			r.refuseKey(unknown.Path)
 		}
 	}
-	r.refuse("%s is %.60s, which is not of the type that Argo requires; correct it",
-		path, cmp.Or(text, resource.Text(value)))
-	return value
-}
-
-// respellFields respells each member of a mapping, and refuses a key that Argo's type lacks.
-func (r *rollout) respellFields(path string, object resource.Object, to reflect.Type) resource.Object {
-	types := config.Keys(to)
-	for _, key := range slices.Sorted(maps.Keys(object)) {
-		at := strings.TrimPrefix(path+"."+key, ".")
-		if types[key] != nil {
-			object[key] = r.respell(at, object[key], types[key])
-		} else if !r.isPatchDirective(key) {
-			r.refuseKey(at)
-		}
-	}
-	return object
+	return strict
 }
 
 func (r *rollout) refuseKey(path string) {
 	r.refuse("the built-in routers have no counterpart of %s; remove it, or keep this Rollout on the plugin", path)
-}
-
-// annotations makes each value a text, and keeps those that are to the letter.
-func (r *rollout) annotations(path string, object resource.Object) resource.Object {
-	texts := resource.Object{}
-	for _, key := range slices.Sorted(maps.Keys(object)) {
-		value := object[key]
-		if _, ok := value.(string); !ok && value != nil {
-			value = r.respell(path+"."+key, value, reflect.TypeFor[string]())
-		}
-		texts[strings.TrimSpace(key)] = value
-	}
-	return texts
 }
 
 // checkSteps refuses the rest of the strategy where Argo would, once the blocks have moved back.

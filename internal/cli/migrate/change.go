@@ -1,48 +1,34 @@
 package migrate
 
 import (
-	"slices"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 )
 
-// change returns its next edits to a trafficRouting, and none once it is complete.
-// It finds its entries by their paths, since the text is parsed again after each call.
-type change func(s *source, routing *yaml.Node, unit string) ([]edit, error)
-
-// findPath follows only keys that are written out. A move that misses an entry
-// behind an alias is caught when the result is read back.
-func findPath(n *yaml.Node, path ...string) (e entry, ok bool) {
-	for _, key := range path {
-		if e, ok = find(n, key); !ok {
-			break
-		}
-		n = e.value()
-	}
-	return e, ok
-}
+// change returns its next edits to a trafficRouting. It returns none once it is complete, or where it cannot go
+// on, as behind an alias: that is caught when the result is read back. The text is parsed again after each call,
+// so that no change has to allow for another.
+type change func(s *source, routing entry) []edit
 
 // rename gives an entry another key, in the same quotes.
 func rename(to string, path ...string) change {
-	return func(s *source, routing *yaml.Node, _ string) ([]edit, error) {
-		e, ok := findPath(routing, path...)
+	return func(s *source, routing entry) []edit {
+		e, ok := routing.below(path...)
 		if !ok {
-			return nil, nil
+			return nil
 		}
 		at, old := s.offset(e.key()), s.keyText(e)
-		return []edit{{span{at, at + len(old)}, strings.Replace(old, e.key().Value, to, 1)}}, nil
+		return []edit{{span{at, at + len(old)}, strings.Replace(old, e.key().Value, to, 1)}}
 	}
 }
 
 // amendAt takes the mapping at a path from have to want.
 func amendAt(have, want resource.Object, path ...string) change {
-	return func(s *source, routing *yaml.Node, _ string) ([]edit, error) {
-		e, ok := findPath(routing, path...)
+	return func(s *source, routing entry) []edit {
+		e, ok := routing.below(path...)
 		if !ok {
-			return nil, errShared
+			return nil
 		}
 		return s.amend(e.value(), have, want)
 	}
@@ -51,116 +37,77 @@ func amendAt(have, want resource.Object, path ...string) change {
 // lower moves some entries of the mapping at a path to the end of the one that under leads to from there.
 // What is missing of under is made in their place.
 func lower(keys, under []string, path ...string) change {
-	return func(s *source, routing *yaml.Node, unit string) ([]edit, error) {
-		parent := routing
-		if e, ok := findPath(routing, path...); ok {
-			parent = e.value()
-		} else if len(path) > 0 {
-			return nil, nil
-		}
-		moved := slices.DeleteFunc(entries(parent), func(e entry) bool { return !slices.Contains(keys, e.key().Value) })
+	return func(s *source, routing entry) []edit {
+		parent, moved := routing.runsBelow(path, keys)
 		if len(moved) == 0 {
-			return nil, nil
+			return nil
 		}
-		found, edits, err := s.open(parent, under, unit)
-		if err != nil || len(edits) > 0 {
-			return edits, err
-		}
-		var home *entry
-		if len(found) > 0 {
-			home = &found[len(found)-1]
-		}
-		for _, e := range moved {
-			if empty, ok := findPath(parent, append(slices.Clip(under), e.key().Value)...); ok {
-				return s.remove(empty), nil
+		home, missing, unit := parent, under, s.unit(routing)
+		for ; len(missing) > 0; missing = missing[1:] {
+			e, ok := home.below(missing[0])
+			if !ok {
+				break
 			}
-		}
-		if isFlow(parent) {
-			return s.sinkFlow(moved, home, under[len(found):], unit), nil
-		}
-		return s.sinkLines(moved, home, under[len(found):], unit), nil
-	}
-}
-
-// open returns as many entries of a path as are there. If lines cannot be moved
-// in or out of one of them, it returns the edits that unfold it.
-func (s *source) open(n *yaml.Node, path []string, unit string) (found []entry, edits []edit, err error) {
-	at := n
-	for _, key := range path {
-		e, ok := find(at, key)
-		if !ok {
-			break
-		}
-		at = e.value()
-		if at.Kind == yaml.AliasNode {
-			return nil, nil, errShared
-		}
-		if !isFlow(n) && (isFlow(at) || isNull(at) && at.Value != "") {
-			edits, err = s.unfold(e, unit)
-			return nil, edits, err
-		}
-		found = append(found, e)
-	}
-	return found, nil, nil
-}
-
-// hoist moves the routers of a plugin's block up into trafficRouting, and drops the keys that are left empty.
-func hoist(routers []string, plugin string) change {
-	return func(s *source, routing *yaml.Node, unit string) ([]edit, error) {
-		if ours, ok := findPath(routing, "plugins", plugin); !ok || len(entries(ours.value())) == 0 {
-			return nil, nil
-		}
-		found, edits, err := s.open(routing, []string{"plugins", plugin}, unit)
-		if err != nil || len(edits) > 0 {
-			return edits, err
-		}
-		for _, router := range routers {
-			if empty, ok := find(routing, router); ok {
-				return s.remove(empty), nil
+			if e.folded() {
+				return s.unfold(e, unit)
 			}
+			home = e
 		}
-		if isFlow(routing) {
-			return s.hoistFlow(found[0], found[1]), nil
+		if empty, ok := find(home.value(), keys...); ok && len(missing) == 0 {
+			return s.remove(empty)
 		}
-		return s.hoistLines(found[0], found[1]), nil
+		if home == parent {
+			text := s.nest(moved, missing, s.mannerOf(moved[0][0], unit))
+			return append(s.cut(moved[1:]...), edit{s.covering(moved[0]...), text})
+		}
+		return append(s.cut(moved...), s.extend(home, moved, missing, unit))
 	}
 }
 
-// raise moves an entry out of its parent, to stand after it. A parent that is left empty goes.
-func raise(path ...string) change {
-	return func(s *source, routing *yaml.Node, unit string) ([]edit, error) {
-		e, ok := findPath(routing, path...)
-		if !ok {
-			return nil, nil
+// extend adds runs of entries, under keys, to the end of the mapping that is home's value.
+func (s *source) extend(home entry, runs [][]entry, keys []string, unit string) edit {
+	if children := entries(home.value()); len(children) > 0 {
+		last := children[len(children)-1]
+		return s.insert(after, last, s.nest(runs, keys, s.mannerOf(last, unit)))
+	}
+	m := s.mannerOf(home, unit)
+	value := m.braces(s.nest(runs, keys, m.deeper()))
+	if m.flow {
+		return s.replace(home, s.keyText(home)+m.colon+value)
+	}
+	end := s.bottom(home) // A comment may stand beside the bare key.
+	return edit{span{end, end}, value}
+}
+
+// raise moves some entries out of the mapping at a path, to stand beside it. A mapping that is left empty goes.
+func raise(at side, keys []string, path ...string) change {
+	return func(s *source, routing entry) []edit {
+		parent, moved := routing.runsBelow(path, keys)
+		if len(moved) == 0 {
+			return nil
 		}
-		parent, _ := findPath(routing, path[:len(path)-1]...)
-		switch {
-		case isFlow(parent.parent):
-			return s.raiseFlow(e, parent)
-		case isFlow(e.parent):
-			return s.unfold(parent, unit)
+		switch empty, taken := find(parent.parent, keys...); {
+		case taken:
+			return s.remove(empty)
+		case parent.folded():
+			return s.unfold(parent, s.unit(routing))
+		case len(moved[0]) == len(entries(parent.value())):
+			return []edit{s.unwrap(parent)}
 		}
-		return s.raiseLines(e, parent), nil
+		return append(s.cut(moved...), s.insert(at, parent, s.nest(moved, nil, s.mannerOf(parent, ""))))
 	}
 }
 
-func (s *source) raiseLines(e, parent entry) []edit {
-	margin, lines := indent(parent.key()), s.lines(parent)
-	if e.alone() {
-		body := s.text[s.nextLine(lines.start):lines.end]
-		return []edit{{lines, s.remark(parent, margin) + shift(body, indent(e.key()), margin)}}
+// unwrap puts the entries of a mapping in its place. The comments at its key and its braces go above them.
+func (s *source) unwrap(parent entry) edit {
+	children, margin := entries(parent.value()), s.margin(parent.key())
+	whole, body := span{s.offset(parent.key()), s.covering(parent).end}, s.covering(children...)
+	if !isFlow(parent.value()) {
+		body.end = whole.end // Comments after the last entry stay there.
 	}
-	moved := s.headed(e)
-	return []edit{{moved, ""}, {span{lines.end, lines.end}, shift(s.of(moved), indent(e.key()), margin)}}
-}
-
-func (s *source) raiseFlow(e, parent entry) ([]edit, error) {
-	text := s.nest([][]entry{{e}}, nil, s.mannerOf(parent, ""))
-	if !e.alone() {
-		return append(s.cut([]entry{e}), s.insert(parent, text)), nil
+	var text strings.Builder
+	for _, found := range comment.FindAllString(s.text[whole.start:body.start]+"\n"+s.text[body.end:whole.end], -1) {
+		text.WriteString(found + s.eol(parent.key()) + margin)
 	}
-	if s.scan(e.parent).commented {
-		return nil, errLayout
-	}
-	return []edit{s.replace(parent, text)}, nil
+	return edit{whole, text.String() + shift(s.of(body), s.margin(children[0].key()), margin)}
 }

@@ -14,51 +14,77 @@ import (
 func (s *source) keyText(e entry) string {
 	at := s.offset(e.key())
 	if c := s.text[at]; c == '"' || c == '\'' {
-		return s.text[at:s.quoteEnd(at)]
+		return s.tokenAt(at)
 	}
-	return e.key().Value
+	return s.text[at : at+len(e.key().Value)]
+}
+
+// covering is the span of a run of entries. In block style it has the comments above and beside them.
+func (s *source) covering(run ...entry) span {
+	first, last := run[0], run[len(run)-1]
+	if !isFlow(first.parent) {
+		return span{s.top(first), s.bottom(last)}
+	}
+	items := s.scan(first.parent).items
+	return span{items[first.index].start, items[last.index].end}
 }
 
 // valueEnd is where an entry ends, short of a comment beside a value of one line.
 func (s *source) valueEnd(e entry) int {
-	if isFlow(e.parent) {
-		return s.covering([]entry{e}).end
-	}
 	value := e.value()
-	at, lines := s.offset(value), s.lines(e)
+	at, end := s.offset(value), s.covering(e).end
 	switch {
+	case isFlow(e.parent):
+		return end
 	case isFlow(value):
 		return s.scan(value).close + 1
 	case value.Kind == yaml.ScalarNode && (s.text[at] == '"' || s.text[at] == '\''):
-		return s.quoteEnd(at)
-	case value.Kind == yaml.ScalarNode && value.Style == 0 && strings.HasPrefix(s.text[at:], value.Value):
+		return at + len(s.tokenAt(at))
+	case value.Kind == yaml.ScalarNode && value.Style == 0 && strings.HasPrefix(ascii(s.text[at:max(at, end)]), value.Value):
 		return at + len(value.Value)
 	}
-	return len(strings.TrimRight(s.text[:lines.end], " \t\r\n"))
+	return len(strings.TrimRight(s.text[:end], " \t"))
 }
 
 func (s *source) replace(e entry, text string) edit {
 	return edit{span{s.offset(e.key()), s.valueEnd(e)}, text}
 }
 
+// cut takes runs of entries out of their mapping, to stand elsewhere.
+func (s *source) cut(runs ...[]entry) (edits []edit) {
+	for _, run := range runs {
+		if isFlow(run[0].parent) {
+			edits = append(edits, s.cutFlow(run)...)
+		} else {
+			edits = append(edits, s.dropLines(s.covering(run...)))
+		}
+	}
+	return edits
+}
+
+// remove deletes an entry, and leaves the comment above it.
 func (s *source) remove(e entry) []edit {
 	switch {
 	case isFlow(e.parent):
-		return s.cut([]entry{e})
+		return s.cutFlow([]entry{e})
 	case s.leads(e.key()) || e.last():
-		return []edit{{s.lines(e), ""}}
+		return []edit{s.dropLines(span{s.offset(e.key()), s.bottom(e)})}
 	}
 	return []edit{{span{s.offset(e.key()), s.offset(e.next().key())}, ""}} // It shares its line with a list's dash.
 }
 
-// insert puts a new entry after e.
-func (s *source) insert(e entry, text string) edit {
-	if isFlow(e.parent) {
-		end := s.valueEnd(e)
-		return edit{span{end, end}, s.mannerOf(e, "").comma() + text}
+// side says where new entries stand beside another.
+type side bool
+
+const before, after side = false, true
+
+// insert puts new entries beside e.
+func (s *source) insert(at side, e entry, text string) edit {
+	own, separator := s.covering(e), s.mannerOf(e, "").separator()
+	if at == before {
+		return edit{span{own.start, own.start}, text + separator}
 	}
-	end := s.lines(e).end
-	return edit{span{end, end}, indent(e.key()) + text + s.eol(e.key())}
+	return edit{span{own.end, own.end}, separator + text}
 }
 
 // render writes a value on one line: as JSON beside a key in double quotes, else as YAML.
@@ -75,9 +101,9 @@ func render(value any, beside *yaml.Node) string {
 	return string(text[1 : len(text)-2])
 }
 
-// amend returns the next edit that takes a mapping from have to want, and
-// records it in have. It returns none once they are equal.
-func (s *source) amend(n *yaml.Node, have, want resource.Object) ([]edit, error) {
+// amend returns the next edit that takes a mapping from have to want, and records
+// it in have. It returns none once they are equal, or if a key is not written out.
+func (s *source) amend(n *yaml.Node, have, want resource.Object) []edit {
 	var stale []entry
 	for _, key := range slices.Sorted(maps.Keys(have)) {
 		value, stays := want[key]
@@ -86,7 +112,7 @@ func (s *source) amend(n *yaml.Node, have, want resource.Object) ([]edit, error)
 		}
 		e, ok := find(n, key)
 		if !ok {
-			return nil, errShared
+			return nil
 		}
 		if !stays {
 			stale = append(stale, e)
@@ -96,29 +122,26 @@ func (s *source) amend(n *yaml.Node, have, want resource.Object) ([]edit, error)
 			return s.amend(child, had, wanted)
 		}
 		have[key] = value
-		return []edit{s.replace(e, s.keyText(e)+": "+render(value, e.key()))}, nil
+		return []edit{s.replace(e, s.keyText(e)+": "+render(value, e.key()))}
 	}
+	all := entries(n)
 	for _, key := range slices.Sorted(maps.Keys(want)) {
-		if _, ok := have[key]; ok {
+		if _, ok := have[key]; ok || len(all) == 0 {
 			continue
-		}
-		all := entries(n)
-		if len(all) == 0 {
-			return nil, errShared
 		}
 		have[key] = want[key]
 		text := render(key, all[0].key()) + ": " + render(want[key], all[0].key())
 		if len(stale) == 0 {
-			return []edit{s.insert(all[len(all)-1], text)}, nil
+			return []edit{s.insert(after, all[len(all)-1], text)}
 		}
 		delete(have, stale[0].key().Value)
-		return []edit{s.replace(stale[0], text)}, nil
+		return []edit{s.replace(stale[0], text)}
 	}
 	if len(stale) == 0 {
-		return nil, nil
+		return nil
 	}
 	delete(have, stale[0].key().Value)
-	return s.remove(stale[0]), nil
+	return s.remove(stale[0])
 }
 
 // differing finds the first mapping within a value that can be amended key by key.

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/runtime"
-
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/gateway"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config/lenient"
@@ -57,7 +55,7 @@ func (r *rollout) gatewayOver(plugins, ours resource.Object) []change {
 		if len(block) == 0 {
 			delete(ours, gatewayKey)
 		}
-		changes = append(changes, raise("plugins", r.Plugin, gatewayKey, key))
+		changes = append(changes, raise(after, []string{key}, "plugins", r.Plugin, gatewayKey))
 	}
 	r.warnOverGateway()
 	return changes
@@ -73,7 +71,7 @@ func (r *rollout) gatewayBack(plugins, ours resource.Object) []change {
 	plugins[config.GatewayPluginName] = ours[gatewayKey]
 	if have := resource.Map(ours, gatewayKey); have != nil {
 		// The other plugin takes each value only in its own type.
-		want := r.respellFields(gatewayKey, runtime.DeepCopyJSON(have), reflect.TypeFor[gateway.Config]())
+		want := r.respell(gatewayKey, have, reflect.TypeFor[gateway.Config]())
 		plugins[config.GatewayPluginName] = want
 		changes = append(changes, amendAt(have, maps.Clone(want), "plugins", r.Plugin, gatewayKey))
 	}
@@ -89,7 +87,8 @@ func (r *rollout) gatewayBack(plugins, ours resource.Object) []change {
 		}
 	}
 	r.warnBackGateway(block, alone)
-	return append(changes, raise("plugins", r.Plugin, gatewayKey), rename(config.GatewayPluginName, "plugins", gatewayKey))
+	return append(changes,
+		raise(after, []string{gatewayKey}, "plugins", r.Plugin), rename(config.GatewayPluginName, "plugins", gatewayKey))
 }
 
 func (r *rollout) warnOverGateway() {

@@ -11,7 +11,7 @@ const other = "argoproj-labs/gatewayAPI"
 
 // under puts lines below a key.
 func under(key, lines string) string {
-	return key + ":\n" + shift(strings.TrimPrefix(lines, "\n"), "", "  ")
+	return key + ":\n" + indented(strings.TrimPrefix(lines, "\n"), "  ")
 }
 
 func theirs(lines string) string     { return routed(under("plugins", under(other, lines))) }
@@ -135,7 +135,7 @@ func TestGatewayRefusals(t *testing.T) {
 		{true, routed("smi: &o {gatewayAPI: " + block + "}\nplugins: {@: *o}"), "an anchor, alias or merge key"},
 		{true, ours("gatewayAPI: " + block + "\nsettle: 5s\n" + nginx), "the built-ins have no settle"},
 		{true, ourGateway("httpRout: web"), `unknown key "gatewayAPI.httpRout"`},
-		{true, routed("plugins: {@: { # Kept.\n  gatewayAPI: " + block + "}}"), "write it in plain block style"},
+		{true, routed("plugins:\n  @: { # Kept.\n    gatewayAPI: " + block + "}"), "write it in plain block style"},
 	} {
 		_, err := rewrite(c.text, c.reverse)
 		if got := fmt.Sprint(err); !strings.HasPrefix(got, "web.yaml: Rollout web") || !strings.Contains(got, c.want) {

@@ -8,10 +8,10 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 )
 
-// respellHeaders changes the header values of the steps, in the object and by the move.
+// respellHeaders changes the header values of the steps, and returns the same change for the text.
 // It is for a Rollout whose header steps only ALB has carried out, as other routers read a wildcard as text.
-func (r *rollout) respellHeaders(m *move, respell func(value resource.Object)) {
-	m.steps = runtime.DeepCopyJSON(resource.Object{"steps": r.canary["steps"]})
+func (r *rollout) respellHeaders(respell func(value resource.Object)) change {
+	have := runtime.DeepCopyJSON(resource.Object{"steps": r.canary["steps"]})
 	for _, step := range r.steps("setHeaderRoute") {
 		for _, match := range resource.List(step, "match") {
 			if value := resource.Map(match, "headerValue"); len(value) == 1 {
@@ -19,7 +19,8 @@ func (r *rollout) respellHeaders(m *move, respell func(value resource.Object)) {
 			}
 		}
 	}
-	m.wantedSteps = resource.Object{"steps": r.canary["steps"]}
+	want := resource.Object{"steps": r.canary["steps"]}
+	return func(s *source, routing entry) []edit { return s.amend(routing.parent, have, want) }
 }
 
 // wildcardToPrefix keeps the requests of a value such as qa-*, which the built-in router hands to AWS as a pattern.

@@ -10,12 +10,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"reflect"
 	"regexp"
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/manifest"
@@ -26,6 +24,11 @@ import (
 var (
 	routingPath = []string{"spec", "strategy", "canary", "trafficRouting"}
 	aliasUse    = regexp.MustCompile(`[:,[-] *\*\w|<<:`)
+
+	errShared = errors.New("an anchor, alias or merge key (<<) ties its router blocks to other text; " +
+		"write them out in full, or move them by hand")
+	errLayout = errors.New("its trafficRouting is laid out in a way that cannot be edited safely; " +
+		"write it in plain block style, or move the blocks by hand")
 )
 
 // Options says which way to move.
@@ -49,13 +52,6 @@ type Result struct {
 	HandEdits []string
 }
 
-// job is a Rollout that has a trafficRouting key. Its move is nil if it stays as it is.
-type job struct {
-	*move
-	name string
-	line int
-}
-
 // Rewrite moves the router blocks of every Rollout in a manifest.
 func Rewrite(text manifest.Text, options Options) (Result, error) {
 	objects, err := readObjects(text)
@@ -64,7 +60,7 @@ func Rewrite(text manifest.Text, options Options) (Result, error) {
 	}
 	result := Result{UTF8: text.UTF8, Objects: objects}
 	result.HandEdits = handEdits(text, objects, options)
-	var jobs []*job
+	var jobs [][]change // one for each Rollout that has a trafficRouting key
 	var errs []error
 	for _, found := range objects {
 		object := found.Object
@@ -74,17 +70,17 @@ func Rewrite(text manifest.Text, options Options) (Result, error) {
 			continue
 		}
 		r := newRollout(object, options)
-		j := &job{move: r.plan(), name: text.Name + ": " + r.String()}
-		jobs = append(jobs, j)
+		changes, name := r.plan(), text.Name+": "+r.String()
+		jobs = append(jobs, changes)
 		for _, refusal := range r.refusals {
-			errs = append(errs, fmt.Errorf("%s: %s", j.name, refusal))
+			errs = append(errs, fmt.Errorf("%s: %s", name, refusal))
 		}
-		if j.move != nil {
+		if changes != nil {
 			result.Moved++
 			result.Rollouts = append(result.Rollouts, found)
 			result.Warnings = append(result.Warnings, r.general...)
 			for _, warning := range r.warnings {
-				result.Warnings = append(result.Warnings, j.name+": "+warning)
+				result.Warnings = append(result.Warnings, name+": "+warning)
 			}
 		}
 	}
@@ -92,21 +88,14 @@ func Rewrite(text manifest.Text, options Options) (Result, error) {
 		return result, errors.Join(errs...)
 	}
 
-	var out strings.Builder
-	rest := jobs
+	result.UTF8 = nil
 	for _, part := range streams(string(text.UTF8)) {
-		part, rest, err = editAll(part, rest)
-		if err != nil {
-			return Result{}, blame(text.Name, err)
-		}
-		out.WriteString(part)
+		part, jobs = editAll(part, jobs)
+		result.UTF8 = append(result.UTF8, part...)
 	}
-	text.UTF8 = []byte(out.String())
-	sameObject := func(a, b manifest.Object) bool { return reflect.DeepEqual(a.Object, b.Object) }
-	if got, err := text.Objects(nil); err != nil || !slices.EqualFunc(got, objects, sameObject) {
-		return Result{}, blame(text.Name, mismatch(out.String(), jobs))
+	if err := result.readBack(text.Name); err != nil {
+		return Result{}, err
 	}
-	result.UTF8 = text.UTF8
 	return result, nil
 }
 
@@ -121,8 +110,8 @@ func readObjects(text manifest.Text) ([]manifest.Object, error) {
 	return text.Objects(nil)
 }
 
-// editAll carries out the first of the jobs, one for each Rollout in the text, and returns the others.
-func editAll(text string, jobs []*job) (string, []*job, error) {
+// editAll carries out the first of the jobs as far as it can, one for each Rollout in the text, and returns the others.
+func editAll(text string, jobs [][]change) (string, [][]change) {
 	var added string
 	if !strings.HasSuffix(text, "\n") && !strings.HasSuffix(text, "\r") {
 		added = cmp.Or(lineBreak.FindString(text), "\n")
@@ -130,88 +119,43 @@ func editAll(text string, jobs []*job) (string, []*job, error) {
 	for text += added; ; {
 		s, err := parse(text)
 		if err != nil {
-			return "", nil, mismatch(text, jobs)
+			return text, nil
 		}
 		sites := routings(s.docs)
-		if len(sites) > len(jobs) {
-			return "", nil, errLayout
+		count := min(len(sites), len(jobs))
+		var edits []edit
+		for i := range count {
+			for ; len(jobs[i]) > 0; jobs[i] = jobs[i][1:] {
+				if next := jobs[i][0](s, sites[i]); len(next) > 0 {
+					edits = append(edits, next...)
+					break
+				}
+			}
 		}
-		edits, done, err := stepAll(s, sites, jobs)
-		if err != nil {
-			return "", nil, err
-		}
-		before := text
-		text, err = s.apply(edits)
-		if err != nil {
-			return "", nil, err
-		}
-		if done {
-			return strings.TrimSuffix(text, added), jobs[len(sites):], nil
-		}
-		if text == before {
-			return "", nil, errLayout
+		if text = s.apply(edits); text == s.text {
+			return strings.TrimSuffix(text, added), jobs[count:]
 		}
 	}
 }
 
-func stepAll(s *source, sites []entry, jobs []*job) (edits []edit, done bool, err error) {
-	done = true
-	edited := map[*yaml.Node]bool{} // Rollouts in a List can share one trafficRouting.
-	for i, site := range sites {
-		j, routing := jobs[i], resolve(site.value())
-		if j.move == nil || j.done {
-			continue
-		}
-		j.line = cmp.Or(j.line, site.key().Line)
-		if edited[routing] {
-			j.done = true
-			continue
-		}
-		edited[routing] = true
-		more, err := j.step(s, site)
-		if err != nil {
-			return nil, false, &jobError{j, err}
-		}
-		edits = append(edits, more...)
-		done = done && j.done
+// readBack fails unless the edited text reads as the intended objects. It names the Rollout, where that is known.
+func (r Result) readBack(file string) error {
+	got, err := manifest.Text{Name: file, UTF8: r.UTF8}.Objects(nil)
+	same := func(a, b manifest.Object) bool { return resource.Equal(a.Object, b.Object) }
+	if slices.EqualFunc(got, r.Objects, same) {
+		return nil
 	}
-	return edits, done, nil
-}
-
-type jobError struct {
-	job   *job
-	cause error
-}
-
-func (e *jobError) Error() string {
-	return fmt.Sprintf("%s, line %d: %v", e.job.name, e.job.line, e.cause)
-}
-
-// mismatch explains an edit that did not give the intended objects.
-func mismatch(text string, jobs []*job) error {
 	cause := errLayout
-	if aliasUse.MatchString(text) {
+	if aliasUse.Match(r.UTF8) {
 		cause = errShared
 	}
-	var only *job
-	for _, j := range jobs {
-		if j.move != nil && only != nil {
-			return cause
-		} else if j.move != nil {
-			only = j
+	for _, ro := range r.Rollouts {
+		moved := slices.ContainsFunc(got, func(other manifest.Object) bool { return same(ro, other) })
+		if !moved && (err == nil || len(r.Rollouts) == 1) {
+			return fmt.Errorf("%s: %s, line %d: %w", file, newRollout(ro.Object, Options{}), ro.LineOf(routingPath...), cause)
 		}
 	}
-	if only == nil || only.line == 0 {
-		return cause
-	}
-	return &jobError{only, cause}
-}
-
-func blame(file string, err error) error {
-	if _, named := errors.AsType[*jobError](err); named {
-		return err
-	}
-	return fmt.Errorf("%s: a Rollout cannot be moved: %w", file, err)
+	return fmt.Errorf("%s: a Rollout cannot be moved: %w", file, cause)
 }
 
 // Stored returns a Rollout of a cluster as it would be after the move to the plugin, or nil if it has

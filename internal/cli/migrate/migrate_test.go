@@ -25,18 +25,20 @@ spec:
     canary:
 `
 
+func indented(lines, margin string) string { return shift("\n"+lines, "", margin)[1:] }
+
 // canary is a Rollout with these lines under canary, where @ stands for the plugin's name.
 func canary(lines string) string {
-	return head + shift(strings.ReplaceAll(strings.TrimPrefix(lines, "\n"), "@", "lanekeeper/router"), "", "      ") + "\n"
+	return head + indented(strings.ReplaceAll(strings.TrimPrefix(lines, "\n"), "@", "lanekeeper/router"), "      ") + "\n"
 }
 
 // routed is canary with the lines under trafficRouting.
 func routed(lines string) string {
-	return canary("trafficRouting:\n" + shift(strings.TrimPrefix(lines, "\n"), "", "  "))
+	return canary("trafficRouting:\n" + indented(strings.TrimPrefix(lines, "\n"), "  "))
 }
 
 func ours(lines string) string {
-	return routed("plugins:\n  @:\n" + shift(strings.TrimPrefix(lines, "\n"), "", "    "))
+	return routed("plugins:\n  @:\n" + indented(strings.TrimPrefix(lines, "\n"), "    "))
 }
 
 func patch(text string) string { return strings.Replace(text, "  selector: {}\n", "", 1) }
@@ -96,7 +98,7 @@ nginx:
       two
       lines`
 	list := func(text string) string {
-		item := "-" + shift(text, "", "  ")[1:]
+		item := "-" + indented(text, "  ")[1:]
 		return "apiVersion: v1\nkind: List\nitems:\n" + item + "- {kind: Service, apiVersion: v1}\n" + item
 	}
 	around := func(text string) string {
@@ -189,6 +191,7 @@ func TestGathersBlocksFromAnyLayout(t *testing.T) {
 		"plugins empty": {routed(alb + "\nplugins: {} # None."), routed("plugins: # None.\n  @:\n    " + alb)},
 		"plugins null":  {routed("plugins: null\n" + alb), ours(alb)},
 		"plugins bare":  {routed("plugins:\n" + alb), ours(alb)},
+		"a key twice":   {routed(alb + "\n" + alb), ours(alb + "\n" + alb)},
 		"a null router": {routed("istio:\n" + alb), routed("istio:\nplugins:\n  @:\n    " + alb)},
 		"a foreign kind": {
 			strings.Replace(routed(alb), "argoproj.io", "example.com", 1),
@@ -251,7 +254,6 @@ func TestRefusalsNameTheCauseAndTheRemedy(t *testing.T) {
 	}{
 		{false, routed(alb + "\nplugins: {@: {" + alb + "}}"), "have an alb block; combine"},
 		{false, routed(alb + "\nplugins: [x]"), `plugins is ["x"]; make it a mapping`},
-		{false, routed(alb + "\n" + alb), "the key alb twice; remove one"},
 		{false, routed("<<: {" + alb + "}"), "line 8: an anchor, alias or merge key"},
 		{false, canary("x: &r {" + alb + "}\ntrafficRouting: *r"), "an anchor, alias or merge key"},
 		{false, routed("alb: &a {ingress: a}\nsmi: *a\nplugins:\n  a/b: {}"), "an anchor, alias or merge key"},
@@ -392,7 +394,7 @@ func TestAnyOrderAndStyleMovesWithAllItsComments(t *testing.T) {
 		}
 		text := routed(lines)
 		if flow {
-			text = canary("trafficRouting: {\n" + shift(lines, "", "  ") + "}")
+			text = canary("trafficRouting: {\n" + indented(lines, "  ") + "}")
 		}
 		for _, reverse := range []bool{false, true} {
 			got, err := rewrite(text, reverse)

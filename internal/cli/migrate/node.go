@@ -16,12 +16,48 @@ type entry struct {
 func (e entry) key() *yaml.Node   { return e.parent.Content[2*e.index] }
 func (e entry) value() *yaml.Node { return e.parent.Content[2*e.index+1] }
 func (e entry) last() bool        { return 2*e.index+2 == len(e.parent.Content) }
-func (e entry) alone() bool       { return len(e.parent.Content) == 2 }
 func (e entry) next() entry       { return entry{e.parent, e.index + 1} }
+
+// folded reports an entry in block style whose value is in flow style, or an explicit null.
+// Lines cannot be moved in or out of it.
+func (e entry) folded() bool {
+	value := e.value()
+	return !isFlow(e.parent) && (isFlow(value) || value.Tag == "!!null" && value.Value != "")
+}
+
+// below finds the entry at a path. It follows only keys that are written out.
+func (e entry) below(path ...string) (_ entry, ok bool) {
+	for _, key := range path {
+		if e, ok = find(e.value(), key); !ok {
+			return e, false
+		}
+	}
+	return e, true
+}
+
+// runsBelow returns the entry at a path, and those of its mapping that have one
+// of the keys. They are grouped where they follow each other.
+func (e entry) runsBelow(path, keys []string) (parent entry, runs [][]entry) {
+	parent, ok := e.below(path...)
+	if !ok {
+		return parent, nil
+	}
+	var last entry
+	for _, child := range entries(parent.value()) {
+		if !slices.Contains(keys, child.key().Value) {
+			continue
+		}
+		if last.next() != child {
+			runs = append(runs, nil)
+		}
+		runs[len(runs)-1], last = append(runs[len(runs)-1], child), child
+	}
+	return parent, runs
+}
 
 // entries lists what is written out in a mapping, and nothing for any other node.
 func entries(n *yaml.Node) []entry {
-	if n == nil || n.Kind != yaml.MappingNode {
+	if n.Kind != yaml.MappingNode {
 		return nil
 	}
 	all := make([]entry, len(n.Content)/2)
@@ -31,10 +67,10 @@ func entries(n *yaml.Node) []entry {
 	return all
 }
 
-// find lets the later of two equal keys win, as kubectl does.
-func find(n *yaml.Node, key string) (entry, bool) {
+// find returns an entry that has one of the keys. The later of two wins, as in kubectl.
+func find(n *yaml.Node, keys ...string) (entry, bool) {
 	for _, e := range slices.Backward(entries(n)) {
-		if e.key().Value == key {
+		if slices.Contains(keys, e.key().Value) {
 			return e, true
 		}
 	}
@@ -42,7 +78,7 @@ func find(n *yaml.Node, key string) (entry, bool) {
 }
 
 func resolve(n *yaml.Node) *yaml.Node {
-	if n != nil && n.Kind == yaml.AliasNode {
+	if n.Kind == yaml.AliasNode {
 		return n.Alias
 	}
 	return n
@@ -75,7 +111,6 @@ func items(n *yaml.Node) []*yaml.Node {
 }
 
 func isFlow(n *yaml.Node) bool { return n.Style&yaml.FlowStyle != 0 }
-func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.Tag == "!!null" }
 
 // routings lists the trafficRouting entry of each Rollout among the nodes, in order.
 func routings(nodes []*yaml.Node) []entry {

@@ -9,12 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
 var routers = []string{"alb", "istio", "nginx"}
@@ -55,7 +53,7 @@ func (r *rollout) warn(format string, args ...any) {
 }
 
 // plan changes the object to what is intended, and returns the work on its text: nil for none.
-func (r *rollout) plan() *move {
+func (r *rollout) plan() []change {
 	// Other projects have a kind of this name.
 	if version := resource.String(r.object, "apiVersion"); version != "" && !strings.HasPrefix(version, "argoproj.io/") {
 		return nil
@@ -66,7 +64,7 @@ func (r *rollout) plan() *move {
 	return r.planOver()
 }
 
-func (r *rollout) planOver() *move {
+func (r *rollout) planOver() []change {
 	moved := resource.Object{}
 	for _, router := range routers {
 		if block, ok := r.routing[router]; block != nil || ok && r.patch {
@@ -90,34 +88,32 @@ func (r *rollout) planOver() *move {
 	if hasGateway {
 		changes = r.gatewayOver(plugins, ours)
 	}
-	for _, err := range r.configErrors(ours) {
-		r.warn("the plugin will refuse this block: %s", err.message)
+	for _, message := range slices.Concat(r.checkBlock(ours)) {
+		r.warn("the plugin will refuse this block: %s", message)
 	}
-	m := &move{changes: append(changes, lower(names, []string{"plugins", r.Plugin}))}
+	changes = append(changes, lower(names, []string{"plugins", r.Plugin}))
 	if moved["alb"] != nil && r.routing["apisix"] == nil && len(plugins) == 1 && ours["istio"] == nil &&
 		ours[gatewayKey] == nil {
-		r.respellHeaders(m, wildcardToPrefix)
+		changes = append(changes, r.respellHeaders(wildcardToPrefix))
 	}
 	r.warnOver(moved)
-	return m
+	return changes
 }
 
-func (r *rollout) planBack() *move {
+func (r *rollout) planBack() []change {
 	plugins := resource.Map(r.routing, "plugins")
 	block, ok := plugins[r.Plugin]
 	if !ok {
 		return nil
 	}
 	have := resource.Map(block)
-	for _, err := range r.configErrors(block) {
-		if err.unknownKey {
-			r.refuse("%s", err.message)
-		} else { // A name may be a placeholder that is filled in later.
-			r.warn("the plugin refuses this block, and the routers that it moves to may too: %s", err.message)
-		}
-	}
-	if len(r.refusals) > 0 {
+	unknownKeys, others := r.checkBlock(block)
+	if len(unknownKeys) > 0 {
+		r.refusals = unknownKeys
 		return nil
+	}
+	for _, message := range others { // A name may be a placeholder that is filled in later.
+		r.warn("the plugin refuses this block, and the routers that it moves to may too: %s", message)
 	}
 	var changes []change
 	if gateway, ok := have[gatewayKey]; gateway != nil || ok && r.patch {
@@ -136,18 +132,18 @@ func (r *rollout) planBack() *move {
 	if len(plugins) == 0 {
 		delete(r.routing, "plugins")
 	}
-	m := &move{changes: changes}
 	if len(names) > 0 {
-		m.changes = append(m.changes, amendAt(have, want, "plugins", r.Plugin), hoist(names, r.Plugin))
+		changes = append(changes, amendAt(have, want, "plugins", r.Plugin),
+			raise(before, names, "plugins", r.Plugin), raise(before, names, "plugins"))
 	}
 	r.warnBack(want)
 	if want["alb"] != nil && r.routing["apisix"] == nil && len(plugins) == 0 && r.routing["istio"] == nil {
-		r.respellHeaders(m, prefixToWildcard)
+		changes = append(changes, r.respellHeaders(prefixToWildcard))
 	}
 	if !r.patch {
 		r.checkSteps(want)
 	}
-	return m
+	return changes
 }
 
 // mapping returns the mapping under a key, which it adds if need be.
@@ -169,32 +165,18 @@ func (r *rollout) checkVacant(home resource.Object, router string) {
 	}
 }
 
-// configError is an error in the plugin's block, worded without the Rollout's name.
-type configError struct {
-	message    string
-	unknownKey bool
-}
-
-// configErrors is what the plugin would say of a block. A patch can only be wrong in what it has.
-func (r *rollout) configErrors(block any) []configError {
-	ro := &v1alpha1.Rollout{}
-	ro.Spec.Strategy.Canary = &v1alpha1.CanaryStrategy{TrafficRouting: &v1alpha1.RolloutTrafficRouting{
-		Plugins: map[string]json.RawMessage{r.Plugin: json.RawMessage(resource.Text(block))},
-	}}
-	_, err := config.Loader{Name: r.Plugin}.Load(ro)
-	var found []configError
-	for _, err := range traffic.Flatten(err) {
-		unknown, isUnknown := errors.AsType[*config.UnknownKeyError](err)
-		if r.patch && (!isUnknown || r.isPatchDirective(unknown.Path)) {
-			continue
+// checkBlock returns what the plugin would say of a block: of its unknown keys, and of all else.
+// A patch can only be wrong in what it has.
+func (r *rollout) checkBlock(block any) (unknownKeys, others []string) {
+	for _, err := range (config.Loader{Name: r.Plugin}).Check(json.RawMessage(resource.Text(block))) {
+		_, message, _ := strings.Cut(err.Error(), ": ")
+		if unknown, ok := errors.AsType[*config.UnknownKeyError](err); ok && !r.isPatchDirective(unknown.Path) {
+			unknownKeys = append(unknownKeys, message)
+		} else if !r.patch {
+			others = append(others, message)
 		}
-		message := err.Error()
-		if objectErr, ok := errors.AsType[*traffic.ObjectError](err); ok {
-			message = fmt.Sprintf("%v; %s", cmp.Or(errors.Unwrap(objectErr.Cause), objectErr.Cause), objectErr.Remedy)
-		}
-		found = append(found, configError{message: message, unknownKey: isUnknown})
 	}
-	return found
+	return unknownKeys, others
 }
 
 // isPatchDirective reports whether a path ends in a key that kustomize reads and removes.

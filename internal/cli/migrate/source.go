@@ -19,8 +19,8 @@ const mark = "\ufeff"
 
 var (
 	lineBreak = regexp.MustCompile("\r\n|[\r\n]")
-	// plainBreaks leaves the parser no line break but CR and LF, and no mark after one.
-	plainBreaks = strings.NewReplacer("\n"+mark, "\n", "\u0085", "_", "\u2028", "_", "\u2029", "_")
+	laterLine = regexp.MustCompile("[\r\n][^\r\n]+")
+	comment   = regexp.MustCompile("#[^\r\n]*")
 	// asYAML replaces what JSON allows and the YAML parser refuses. Only
 	// positions and keys are read, so substitutes of the same length will do.
 	asYAML = strings.NewReplacer(`\\`, `\\`, `\/`, `\_`, `\ud`, `\u0`, `\uD`, `\u0`, "\t", " ")
@@ -30,14 +30,9 @@ var (
 type source struct {
 	text string
 	docs []*yaml.Node
-
-	// These keep a look-up quick when a large file is all on one line.
-	starts []int      // the number of the first character of each line
-	wide   []position // after each character of more than one byte
-	breaks []int      // the offset of each CR and LF
+	// lines have no breaks. They keep a look-up quick when a large file is all on one line.
+	lines []span
 }
-
-type position struct{ character, offset int }
 
 type span struct{ start, end int }
 
@@ -65,30 +60,24 @@ func streams(text string) []string {
 	}
 }
 
-func index(text string) *source {
-	s := &source{text: text, starts: []int{0}, wide: []position{{}}}
-	characters := 0
-	for at, c := range text {
-		if characters++; c >= utf8.RuneSelf {
-			s.wide = append(s.wide, position{characters, at + utf8.RuneLen(c)})
-		}
-		if c == '\r' || c == '\n' {
-			s.breaks = append(s.breaks, at)
-		}
-		switch {
-		case strings.HasPrefix(text[at:], "\r\n"):
-		case strings.HasPrefix(text[at:], "\n"+mark):
-			s.starts = append(s.starts, characters+1)
-		case c == '\r' || c == '\n':
-			s.starts = append(s.starts, characters)
+// ascii replaces each byte beyond ASCII. The parser's columns then count bytes, and its only line breaks are CR and LF.
+func ascii(text string) string {
+	masked := []byte(text)
+	for i, c := range masked {
+		if c >= utf8.RuneSelf {
+			masked[i] = '_'
 		}
 	}
-	return s
+	return string(masked)
 }
 
 func parse(text string) (*source, error) {
-	s := index(text)
-	masked := plainBreaks.Replace(text)
+	s, start := &source{text: text}, 0
+	for _, at := range lineBreak.FindAllStringIndex(text, -1) {
+		s.lines, start = append(s.lines, span{start, at[0]}), at[1]
+	}
+	s.lines = append(s.lines, span{start, len(text)})
+	masked := ascii(strings.ReplaceAll(text, "\n"+mark, "\n"))
 	if json.Valid([]byte(masked)) {
 		masked = asYAML.Replace(masked)
 	}
@@ -105,89 +94,57 @@ func parse(text string) (*source, error) {
 	}
 }
 
-// apply returns the text after edits, which must not overlap.
-func (s *source) apply(edits []edit) (string, error) {
+// apply returns the text after edits, or as it is if they overlap.
+func (s *source) apply(edits []edit) string {
 	slices.SortStableFunc(edits, func(a, b edit) int { return cmp.Or(a.start-b.start, a.end-b.end) })
 	var out strings.Builder
 	at := 0
-	for _, e := range edits {
+	for _, e := range slices.Compact(edits) { // Rollouts in a List can share one trafficRouting.
 		if e.start < at || e.end < e.start {
-			return "", errLayout
+			return s.text
 		}
-		out.WriteString(s.text[at:e.start])
-		out.WriteString(e.text)
+		out.WriteString(s.text[at:e.start] + e.text)
 		at = e.end
 	}
-	return out.String() + s.text[at:], nil
+	return out.String() + s.text[at:]
 }
 
 func (s *source) of(at span) string { return s.text[at.start:at.end] }
 
 // offset is where a node begins, with its anchor or tag.
 func (s *source) offset(n *yaml.Node) int {
-	character := s.starts[min(n.Line, len(s.starts))-1] + n.Column - 1
-	from := s.wide[sort.Search(len(s.wide), func(i int) bool { return s.wide[i].character > character })-1]
-	return min(from.offset+character-from.character, len(s.text)-1)
+	line := s.lines[min(n.Line, len(s.lines))-1]
+	start := line.end - len(strings.TrimPrefix(s.of(line), mark))
+	return min(start+n.Column-1, len(s.text)-1)
 }
 
-func (s *source) lineStart(at int) int {
-	if i, _ := slices.BinarySearch(s.breaks, at); i > 0 {
-		return s.breaks[i-1] + 1
-	}
-	return 0
-}
-
-// lineEnd is the offset of the line's break.
-func (s *source) lineEnd(at int) int {
-	if i, _ := slices.BinarySearch(s.breaks, at); i < len(s.breaks) {
-		return s.breaks[i]
-	}
-	return len(s.text)
-}
-
-func (s *source) nextLine(at int) int {
-	at = s.lineEnd(at)
-	return at + len(lineBreak.FindString(s.text[at:min(at+2, len(s.text))]))
+// lineOf is the index of the line that has an offset.
+func (s *source) lineOf(at int) int {
+	return sort.Search(len(s.lines), func(i int) bool { return s.lines[i].end >= at })
 }
 
 // eol is the break that ends a node's line.
 func (s *source) eol(n *yaml.Node) string {
-	at := s.offset(n)
-	return s.text[s.lineEnd(at):s.nextLine(at)]
+	line := s.lineOf(s.offset(n))
+	return s.text[s.lines[line].end:s.lines[line+1].start]
 }
 
 // margin is the white space that begins a node's line.
 func (s *source) margin(n *yaml.Node) string {
-	line := s.text[s.lineStart(s.offset(n)):]
+	line := s.of(s.lines[s.lineOf(s.offset(n))])
 	return line[:len(line)-len(strings.TrimLeft(line, " \t"))]
 }
 
 // leads reports whether a node is the first thing on its line.
 func (s *source) leads(n *yaml.Node) bool { return len(s.margin(n)) == n.Column-1 }
 
-// shift changes the margin of each line that is not empty from one to another,
-// so that shifting back restores the text.
+// shift changes the margin of each line but the first from one to another.
+// An empty line stays empty, so that shifting back restores the text.
 func shift(text, from, to string) string {
-	var out strings.Builder
-	for text != "" {
-		end := len(text)
-		if at := lineBreak.FindStringIndex(text); at != nil {
-			end = at[1]
+	return laterLine.ReplaceAllStringFunc(text, func(line string) string {
+		if rest, ok := strings.CutPrefix(line[1:], from); ok {
+			return line[:1] + to + rest
 		}
-		line := text[:end]
-		if rest, ok := strings.CutPrefix(line, from); ok && strings.TrimRight(line, "\r\n") != "" {
-			line = to + rest
-		}
-		out.WriteString(line)
-		text = text[end:]
-	}
-	return out.String()
-}
-
-// shiftRest is shift for text that begins within a line.
-func shiftRest(text, from, to string) string {
-	if at := lineBreak.FindStringIndex(text); at != nil {
-		return text[:at[1]] + shift(text[at[1]:], from, to)
-	}
-	return text
+		return line
+	})
 }
