@@ -1,37 +1,24 @@
 package cli
 
 import (
-	"context"
-	"log/slog"
-
 	"github.com/hashicorp/go-hclog"
+	"k8s.io/klog/v2"
 )
 
 // clientLog sends client-go's log lines through hclog. Its errors are those of
 // watches, which reads do without, so they are warnings.
 type clientLog struct{ log hclog.Logger }
 
-func (clientLog) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelInfo }
+func (clientLog) Init(klog.RuntimeInfo) {}
 
-func (c clientLog) Handle(_ context.Context, record slog.Record) error {
-	var args []any
-	record.Attrs(func(attr slog.Attr) bool {
-		args = append(args, attr.Key, attr.Value.String())
-		return true
-	})
-	level := hclog.Debug
-	if record.Level >= slog.LevelWarn {
-		level = hclog.Warn
-	}
-	c.log.Log(level, record.Message, args...)
-	return nil
+func (clientLog) Enabled(verbosity int) bool { return verbosity == 0 }
+
+func (c clientLog) Info(_ int, message string, args ...any) { c.log.Debug(message, args...) }
+
+func (c clientLog) Error(err error, message string, args ...any) {
+	c.log.With("err", err).Warn(message, args...)
 }
 
-func (c clientLog) WithAttrs(attrs []slog.Attr) slog.Handler {
-	for _, attr := range attrs {
-		c.log = c.log.With(attr.Key, attr.Value.String())
-	}
-	return c
-}
+func (c clientLog) WithValues(args ...any) klog.LogSink { return clientLog{c.log.With(args...)} }
 
-func (c clientLog) WithGroup(string) slog.Handler { return c }
+func (c clientLog) WithName(name string) klog.LogSink { return c.WithValues("logger", name) }

@@ -115,31 +115,23 @@ func rolloutArg(cmd *cobra.Command, args []string) error {
 // rollouts reads the named Rollout, or with no name all in the chosen namespace.
 func (k *kubeFlags) rollouts(ctx context.Context, names []string) (*kube.Client, []resource.Object, error) {
 	c, namespace, err := k.connect(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	stored, err := k.read(ctx, c, namespace, names)
-	return c, stored, err
-}
-
-func (k *kubeFlags) read(
-	ctx context.Context, c *kube.Client, namespace string, names []string,
-) ([]resource.Object, error) {
 	switch {
+	case err != nil:
+		return nil, nil, err
 	case len(names) == 0:
-		return c.Select(ctx, traffic.Rollout, namespace, "")
+		stored, err := c.Select(ctx, traffic.Rollout, namespace, "")
+		return c, stored, err
 	case k.all:
-		return nil, errors.New("a Rollout cannot be named with -A; give its namespace with -n")
+		return nil, nil, errors.New("a Rollout cannot be named with -A; give its namespace with -n")
 	}
 	ref := traffic.Ref{Kind: traffic.Rollout, Namespace: namespace, Name: path.Base(names[0])}
 	ro, err := c.Get(ctx, ref)
 	if errors.Is(err, traffic.ErrNotFound) {
-		err = ref.Errorf("%w", traffic.ErrNotFound).WithHint("check the name, -n and --context")
+		return nil, nil, ref.Errorf("%w", traffic.ErrNotFound).WithHint("check the name, -n and --context")
+	} else if err != nil {
+		return nil, nil, err
 	}
-	if err != nil {
-		return nil, err
-	}
-	return []resource.Object{ro}, nil
+	return c, []resource.Object{ro}, nil
 }
 
 func (k *kubeFlags) completeRollout(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {

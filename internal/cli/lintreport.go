@@ -35,14 +35,13 @@ func sentence(finding lint.Finding) string {
 }
 
 func writeLintText(w io.Writer, report lint.Report) error {
-	var out strings.Builder
 	paint := paletteFor(w)
 	colours := map[lint.Severity]func(string) string{lint.Error: paint.red, lint.Warning: paint.yellow}
 	for _, f := range report.Findings {
-		fmt.Fprintf(&out, "%s:%d: %s %s [%s]\n",
+		fmt.Fprintf(w, "%s:%d: %s %s [%s]\n",
 			printable(f.File), f.Line, colours[f.Severity](string(f.Severity)+":"), sentence(f), f.Check)
 	}
-	_, err := fmt.Fprintln(w, out.String()+lintSummary(report))
+	_, err := fmt.Fprintln(w, lintSummary(report))
 	return err
 }
 
@@ -63,27 +62,25 @@ func codeCell(text string) string {
 }
 
 func writeLintMarkdown(w io.Writer, report lint.Report) error {
-	var out strings.Builder
 	if len(report.Findings) > 0 {
-		out.WriteString("| Severity | File | Rollout | Check | Finding | Remedy |\n|---|---|---|---|---|---|\n")
+		fmt.Fprint(w, "| Severity | File | Rollout | Check | Finding | Remedy |\n|---|---|---|---|---|---|\n")
 		for _, f := range report.Findings {
-			fmt.Fprintf(&out, "| %s | %s | %s | %s | %s | %s |\n", f.Severity, codeCell(fmt.Sprintf("%s:%d", f.File, f.Line)),
+			fmt.Fprintf(w, "| %s | %s | %s | %s | %s | %s |\n", f.Severity, codeCell(fmt.Sprintf("%s:%d", f.File, f.Line)),
 				codeCell(f.Rollout), f.Check, codeCell(f.Message), codeCell(f.Remedy))
 		}
-		out.WriteString("\n")
+		fmt.Fprintln(w)
 	}
-	_, err := fmt.Fprintln(w, out.String()+lintSummary(report))
+	_, err := fmt.Fprintln(w, lintSummary(report))
 	return err
 }
 
 // writeLintGitHub prints the workflow commands that GitHub Actions shows on a pull request's lines.
 func writeLintGitHub(w io.Writer, report lint.Report) error {
-	var out strings.Builder
 	property := strings.NewReplacer("%", "%25", ":", "%3A", ",", "%2C")
 	for _, f := range report.Findings {
-		fmt.Fprintf(&out, "::%s file=%s,line=%d,title=%s::%s\n", f.Severity,
+		fmt.Fprintf(w, "::%s file=%s,line=%d,title=%s::%s\n", f.Severity,
 			property.Replace(printable(filepath.ToSlash(f.File))), f.Line, f.Check, strings.ReplaceAll(sentence(f), "%", "%25"))
 	}
-	_, err := fmt.Fprintln(w, out.String()+lintSummary(report))
+	_, err := fmt.Fprintln(w, lintSummary(report))
 	return err
 }

@@ -4,9 +4,8 @@ import (
 	"io"
 	"net/url"
 	"path/filepath"
+	"slices"
 	"strings"
-
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/lint"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
@@ -19,12 +18,11 @@ var sarifText = strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`, "{", "{{", 
 // writeLintSARIF writes the parts of SARIF 2.1.0 that code scanning needs.
 func writeLintSARIF(w io.Writer, report lint.Report) error {
 	type object = resource.Object
-	rules, results, seen := []object{}, []object{}, sets.New[string]()
+	rules, results := []object{}, []object{}
 	for _, finding := range report.Findings {
-		if !seen.Has(finding.Check) {
+		if !slices.ContainsFunc(rules, func(rule object) bool { return rule["id"] == finding.Check }) {
 			rules = append(rules, object{"id": finding.Check})
 		}
-		seen.Insert(finding.Check)
 		location := object{
 			"artifactLocation": object{"uri": fileURI(finding.File)},
 			"region":           object{"startLine": finding.Line},

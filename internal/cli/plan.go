@@ -68,7 +68,7 @@ func (p *planCommand) run(cmd *cobra.Command, args []string) error {
 	for _, ro := range rollouts {
 		err := p.play(cmd, report, played, ro)
 		if err != nil {
-			report.refusal(err, origin(source, rollout.Ref(ro)))
+			report.refusal(err, placeOf(source, rollout.Ref(ro)), rollout.Ref(ro))
 			refused++
 		}
 	}
@@ -81,14 +81,13 @@ func (p *planCommand) run(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-// origin names a Rollout and, if it comes from a manifest, its place.
-func origin(source traffic.Reader, ro traffic.Ref) planOrigin {
-	from := planOrigin{rollout: ro}
+// placeOf is "file:line: " for a Rollout in a manifest, and empty for one in a cluster.
+func placeOf(source traffic.Reader, ro traffic.Ref) string {
 	if files, ok := source.(*preview.Files); ok {
-		found, _ := files.Find(from.rollout)
-		from.place = fmt.Sprintf("%s:%d: ", found.File, found.Line)
+		found, _ := files.Find(ro)
+		return fmt.Sprintf("%s:%d: ", found.File, found.Line)
 	}
-	return from
+	return ""
 }
 
 func (p *planCommand) play(cmd *cobra.Command, report *planReport, played *preview.Store, ro *v1alpha1.Rollout) error {
@@ -166,8 +165,7 @@ func (p *planCommand) load(cmd *cobra.Command, args []string) (traffic.Reader, [
 		if cluster.HasPlugins(object) {
 			ro, decodeErr := rollout.Decode(object)
 			if decodeErr != nil {
-				from := origin(source, traffic.RefOf(traffic.Rollout, object))
-				err = errors.Join(err, fmt.Errorf("%s%w", from.place, decodeErr))
+				err = errors.Join(err, fmt.Errorf("%s%w", placeOf(source, traffic.RefOf(traffic.Rollout, object)), decodeErr))
 				continue
 			}
 			if config.LoaderFor(ro).Uses(ro) {

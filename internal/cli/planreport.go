@@ -20,11 +20,11 @@ import (
 
 // planReport prints stages as they are played, and remembers which objects they plan.
 type planReport struct {
-	out, errs       io.Writer
-	paint, paintErr palette
-	warned          map[string]bool
-	order           []traffic.Ref
-	planned         map[traffic.Ref]bool
+	out, errs io.Writer
+	paint     palette
+	warned    map[string]bool
+	order     []traffic.Ref
+	planned   map[traffic.Ref]bool
 }
 
 func newPlanReport(cmd *cobra.Command, quiet bool) *planReport {
@@ -36,7 +36,6 @@ func newPlanReport(cmd *cobra.Command, quiet bool) *planReport {
 		r.out = io.Discard
 	}
 	r.paint = paletteFor(r.out)
-	r.paintErr = paletteFor(r.errs)
 	return r
 }
 
@@ -44,16 +43,11 @@ func (r *planReport) rollout(ro *v1alpha1.Rollout) {
 	fmt.Fprintln(r.out, r.paint.bold(printable(rollout.Ref(ro).String())))
 }
 
-// planOrigin is the Rollout that is planned. Its place is "file:line: ", or empty in a cluster.
-type planOrigin struct {
-	rollout traffic.Ref
-	place   string
-}
-
-func (r *planReport) refusal(err error, from planOrigin) {
+// refusal prints why a Rollout cannot be planned, after its place in the manifests.
+func (r *planReport) refusal(err error, place string, ro traffic.Ref) {
 	for _, part := range traffic.Flatten(err) {
-		message := strings.TrimPrefix(part.Error(), from.rollout.String()+": ")
-		fmt.Fprintln(r.errs, r.paintErr.red("error:"), printable(from.place+from.rollout.String()+": "+message))
+		message := strings.TrimPrefix(part.Error(), ro.String()+": ")
+		fmt.Fprintln(r.errs, paletteFor(r.errs).red("error:"), printable(place+ro.String()+": "+message))
 	}
 }
 
@@ -85,7 +79,7 @@ func (r *planReport) warn(warnings []error) {
 	for _, warning := range warnings {
 		if !r.warned[warning.Error()] {
 			r.warned[warning.Error()] = true
-			fmt.Fprintln(r.errs, r.paintErr.yellow("warning:"), printable(warning.Error()))
+			fmt.Fprintln(r.errs, paletteFor(r.errs).yellow("warning:"), printable(warning.Error()))
 		}
 	}
 }

@@ -1,9 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -49,28 +49,20 @@ func (s *planSummary) add(stage preview.Stage, outcome preview.Outcome) {
 // cell reads like "20% +beta": the share of the canary and of experiments, then the header and mirror routes.
 func (s *planSummary) cell(changes []plan.Change) string {
 	var parts []string
-	add := func(part string) {
-		if !slices.Contains(parts, part) {
-			parts = append(parts, part)
-		}
-	}
 	most := rollout.MaxWeight(s.ro)
 	for _, change := range changes {
 		for _, split := range change.Splits {
 			if !change.Kind.SelectsPods {
-				add(fmt.Sprintf("%.4g%%", 100*float64(split.Wanted.CanaryWeight(most))/float64(most)))
+				parts = append(parts, fmt.Sprintf("%.4g%%", 100*float64(split.Wanted.CanaryWeight(most))/float64(most)))
 			}
 		}
 	}
 	for _, change := range changes {
 		for _, route := range change.Routes {
-			add("+" + route)
+			parts = append(parts, "+"+route)
 		}
 	}
-	if len(parts) == 0 {
-		return "0%"
-	}
-	return strings.Join(parts, " ")
+	return cmp.Or(strings.Join(distinct(parts), " "), "0%")
 }
 
 func (s *planSummary) print(w io.Writer) {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"runtime/debug"
@@ -94,7 +93,7 @@ func (s *serveSettings) serve(ctx context.Context) error {
 		Name: logging.Name, Level: hclog.LevelFromString(s.logLevel), Output: os.Stderr, JSONFormat: true,
 	})
 	hclog.SetDefault(log)
-	klog.SetSlogLogger(slog.New(clientLog{log}))
+	klog.SetLoggerWithOptions(klog.New(clientLog{log}), klog.ContextualLogger(true))
 
 	options := engine.Options{
 		Loader:          config.Loader{Name: registeredName(os.Args[0]), Routers: s.aws.routers()},
@@ -104,7 +103,7 @@ func (s *serveSettings) serve(ctx context.Context) error {
 	log.Info("Lanekeeper is starting", "version", version.Version, "name", options.Loader.Name)
 	if s.metricsAddress != "" {
 		// Routing matters more than its metrics, so a failure here ends nothing.
-		go func() { log.Error(metrics.Serve(ctx, s.metricsAddress).Error()) }()
+		go func() { log.Error(metrics.Serve(s.metricsAddress).Error()) }()
 	}
 	plugin.Serve(func() (*engine.Engine, error) {
 		c, _, err := (&kubeFlags{options: s.client, controller: ownNamespace()}).connect(ctx)

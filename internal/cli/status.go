@@ -11,7 +11,6 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/cluster"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/status"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/kube"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
@@ -43,68 +42,44 @@ func newStatus() *cobra.Command {
 }
 
 func (s *statusCommand) run(cmd *cobra.Command, args []string) error {
-	if s.watch {
-		return s.runWatch(cmd, args)
+	if !s.watch {
+		return s.print(cmd.Context(), cmd, args)
 	}
-	c, namespace, err := s.kube.connect(cmd.Context())
+	ctx, stop := untilSignal(cmd.Context())
+	defer stop()
+	if err := s.print(ctx, cmd, args); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
+
+func (s *statusCommand) print(ctx context.Context, cmd *cobra.Command, args []string) error {
+	c, stored, err := s.kube.rollouts(ctx, args)
 	if err != nil {
 		return err
 	}
-	rows, err := s.rows(cmd.Context(), c, namespace, args)
+	watch := status.Watch{Client: c, Namespace: s.kube.chosenNamespace(), CrossNamespace: s.crossNamespace.policy}
+	inspector := status.Inspector{
+		Reader: cluster.Snapshot(c, s.kube.all), CrossNamespace: watch.CrossNamespace,
+		Records: cluster.ScanRecords(ctx, c, watch.Namespace),
+	}
+	if len(args) > 0 {
+		inspector.Reader, watch.Name = c, path.Base(args[0])
+	}
+	rows, out, table := inspector.Rows(ctx, stored), cmd.OutOrStdout(), &statusTable{namespaces: s.kube.all}
 	switch {
-	case err != nil:
-		return err
+	case len(rows) == 0 && len(args) > 0:
+		return traffic.RefOf(traffic.Rollout, stored[0]).Errorf("it does not use %s", config.DefaultName).
+			WithHint("look at it with kubectl argo rollouts get rollout")
+	case s.watch:
+		return watch.Run(ctx, rows, func(rows []status.Row) error { return s.show(out, table, rows) })
 	case s.output != "":
-		return s.output.write(cmd.OutOrStdout(), map[string][]status.Row{"rollouts": rows})
+		return s.output.write(out, map[string][]status.Row{"rollouts": rows})
 	case len(rows) == 0:
 		printLine(cmd.ErrOrStderr(), "No Rollout in %s uses %s.", s.kube.scope(), config.DefaultName)
 		return nil
 	}
-	return (&statusTable{namespaces: s.kube.all}).write(cmd.OutOrStdout(), rows)
-}
-
-func (s *statusCommand) rows(
-	ctx context.Context, c *kube.Client, namespace string, args []string,
-) ([]status.Row, error) {
-	stored, err := s.kube.read(ctx, c, namespace, args)
-	if err != nil {
-		return nil, err
-	}
-	inspector := status.Inspector{
-		Reader: c, CrossNamespace: s.crossNamespace.policy, Records: cluster.ScanRecords(ctx, c, namespace),
-	}
-	named := len(args) > 0
-	if !named {
-		inspector.Reader = cluster.Snapshot(c, s.kube.all)
-	}
-	rows := inspector.Rows(ctx, stored)
-	if named && len(rows) == 0 {
-		return nil, traffic.RefOf(traffic.Rollout, stored[0]).Errorf("it does not use %s", config.DefaultName).
-			WithHint("look at it with kubectl argo rollouts get rollout")
-	}
-	return rows, nil
-}
-
-func (s *statusCommand) runWatch(cmd *cobra.Command, args []string) error {
-	ctx, stop := untilSignal(cmd.Context())
-	defer stop()
-	c, namespace, err := s.kube.connect(ctx)
-	if err != nil {
-		return err
-	}
-	watch := status.Watch{Client: c, Namespace: namespace, CrossNamespace: s.crossNamespace.policy}
-	if len(args) > 0 {
-		watch.Name = path.Base(args[0])
-	}
-	first, err := s.rows(ctx, c, namespace, args)
-	if err == nil {
-		table := &statusTable{namespaces: s.kube.all}
-		err = watch.Run(ctx, first, func(rows []status.Row) error { return s.show(cmd.OutOrStdout(), table, rows) })
-	}
-	if ctx.Err() == nil {
-		return err
-	}
-	return nil
+	return table.write(out, rows)
 }
 
 // show prints rows as lines of the table, or as one document each.

@@ -2,9 +2,7 @@
 package metrics
 
 import (
-	"context"
 	"fmt"
-	"net"
 	"net/http"
 	"time"
 
@@ -63,12 +61,9 @@ func Forget(namespace, rollout string) {
 }
 
 // Serve answers on /metrics, and returns only with an error.
-func Serve(ctx context.Context, address string) error {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
-	if err != nil {
-		return fmt.Errorf("cannot serve metrics (%w); give --metrics-addr a free address", err)
-	}
+func Serve(address string) error {
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.Handler())
-	return (&http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}).Serve(listener)
+	server := &http.Server{Addr: address, Handler: mux, ReadHeaderTimeout: 10 * time.Second}
+	return fmt.Errorf("cannot serve metrics (%w); give --metrics-addr a free address", server.ListenAndServe())
 }

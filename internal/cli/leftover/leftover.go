@@ -140,9 +140,7 @@ func (r run) clean(ctx context.Context, entries []cluster.Entry, report *Report)
 		return nil
 	case live == nil || live.DeletionTimestamp != nil:
 		report.State = Deleted
-		return r.revert(ctx, ours, report, func(name string, objects map[traffic.Ref]types.UID) []apply.Op {
-			return cleanup.DeletedOps(report.Rollout, name, objects)
-		})
+		return r.revert(ctx, nil, ours, report)
 	case config.LoaderFor(live).Uses(live):
 		report.State = InUse
 		return nil
@@ -163,9 +161,7 @@ func (r run) cleanLiving(ctx context.Context, ro *store.Rollout, entries []clust
 		remedy := fmt.Sprintf("run this again once the pods of revision %s are ready", ro.Status.StableRS)
 		blocker = cluster.WithRemedy(blocker, remedy)
 	}
-	err := r.revert(ctx, entries, report, func(name string, objects map[traffic.Ref]types.UID) []apply.Op {
-		return cleanup.Ops(ro, name, objects)
-	})
+	err := r.revert(ctx, ro, entries, report)
 	if err != nil || blocker != nil {
 		return traffic.Join(err, blocker)
 	}

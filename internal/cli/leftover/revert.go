@@ -7,17 +7,16 @@ import (
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/apply"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/cluster"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/cleanup"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/store"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/record"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// opsFunc gives the ops that revert a Rollout's entries under one name of its cluster.
-type opsFunc func(clusterName string, objects map[traffic.Ref]types.UID) []apply.Op
-
-// revert reverts each entry under the cluster name that it has.
-func (r run) revert(ctx context.Context, entries []cluster.Entry, report *Report, opsFor opsFunc) error {
+// revert reverts each entry under the cluster name that it has. ro is nil for a deleted Rollout.
+func (r run) revert(ctx context.Context, ro *store.Rollout, entries []cluster.Entry, report *Report) error {
 	var ops []apply.Op
 	var errs []error
 	for _, entry := range entries {
@@ -28,7 +27,11 @@ func (r run) revert(ctx context.Context, entries []cluster.Entry, report *Report
 			continue
 		}
 		object := map[traffic.Ref]types.UID{entry.Object: types.UID(entry.Owner.UID)}
-		for _, op := range opsFor(entry.Owner.Cluster, object) {
+		reverts := cleanup.DeletedOps(report.Rollout, entry.Owner.Cluster, object)
+		if ro != nil {
+			reverts = cleanup.Ops(ro, entry.Owner.Cluster, object)
+		}
+		for _, op := range reverts {
 			ops = append(ops, whileOwnedBy(entry.Owner, op))
 		}
 	}
