@@ -100,14 +100,17 @@ func raise(at side, keys []string, path ...string) change {
 
 // unwrap puts the entries of a mapping in its place. The comments at its key and its braces go above them.
 func (s *source) unwrap(parent entry) edit {
-	children, margin := entries(parent.value()), s.margin(parent.key())
-	whole, body := span{s.offset(parent.key()), s.covering(parent).end}, s.covering(children...)
+	children, whole := entries(parent.value()), span{s.offset(parent.key()), s.covering(parent).end}
+	inner, margin := s.margin(children[0].key()), s.margin(parent.key())
 	if !isFlow(parent.value()) {
-		body.end = whole.end // Comments after the last entry stay there.
+		keyLine := s.lines[s.lineOf(whole.start)]
+		remark := comment.FindString(s.of(keyLine))
+		if remark == "" {
+			whole = s.dropLines(whole).span
+		}
+		return edit{whole, remark + shift(s.text[keyLine.end:whole.end], inner, margin)}
 	}
-	var text strings.Builder
-	for _, found := range comment.FindAllString(s.text[whole.start:body.start]+"\n"+s.text[body.end:whole.end], -1) {
-		text.WriteString(found + s.eol(parent.key()) + margin)
-	}
-	return edit{whole, text.String() + shift(s.of(body), s.margin(children[0].key()), margin)}
+	body := s.covering(children...)
+	lines := comment.FindAllString(s.text[whole.start:body.start]+"\n"+s.text[body.end:whole.end], -1)
+	return edit{whole, strings.Join(append(lines, shift(s.of(body), inner, margin)), s.eol(parent.key())+margin)}
 }

@@ -33,6 +33,7 @@ func (s *source) covering(run ...entry) span {
 func (s *source) valueEnd(e entry) int {
 	value := e.value()
 	at, end := s.offset(value), s.covering(e).end
+	isPlain := value.Kind == yaml.ScalarNode && value.Style == 0
 	switch {
 	case isFlow(e.parent):
 		return end
@@ -40,7 +41,7 @@ func (s *source) valueEnd(e entry) int {
 		return s.scan(value).close + 1
 	case value.Kind == yaml.ScalarNode && (s.text[at] == '"' || s.text[at] == '\''):
 		return at + len(s.tokenAt(at))
-	case value.Kind == yaml.ScalarNode && value.Style == 0 && strings.HasPrefix(ascii(s.text[at:max(at, end)]), value.Value):
+	case isPlain && strings.HasPrefix(ascii(s.text[at:max(at, end)]), value.Value):
 		return at + len(value.Value)
 	}
 	return len(strings.TrimRight(s.text[:end], " \t"))

@@ -33,10 +33,11 @@ func (s *source) tokenAt(at int) string { return token.FindString(s.text[at:]) }
 func (s *source) scan(n *yaml.Node) flow {
 	at := s.offset(n)
 	f := flow{close: len(s.text) - 1}
-	depth, piece := 0, ""
+	var depth int
+	var piece string
 	for at += max(0, strings.IndexAny(s.text[at:], "{[")) + 1; at < len(s.text); at += len(piece) {
 		switch piece = s.tokenAt(at); {
-		case strings.TrimSpace(piece) == "":
+		case piece[0] <= ' ':
 			continue
 		case piece[0] == '#':
 			f.commented = f.commented || depth == 0

@@ -235,6 +235,7 @@ func TestGoingBackConvertsWhatTheBuiltInsCanExpress(t *testing.T) {
 		inEachLineEnding(ours(c[0]), routed(c[1]), func(from, to string) { wantRewrite(t, from, to, true) })
 	}
 	wantRewrite(t, routed("plugins: # P.\n  # Ours.\n  @: # R.\n    "+alb), routed("# P.\n# Ours.\n# R.\n"+alb), true)
+	wantRewrite(t, routed("smi: {}\nplugins:\n  @:\n\n    "+alb+"\n    # End."), routed("smi: {}\n\n"+alb+"\n# End."), true)
 	wantRewrite(t, routed("alb: ~\nplugins: {@: {"+alb+"}}"), routed(alb), true)
 	wantRewrite(t, canary("trafficRouting: {\n  plugins: { # P.\n    @: {"+alb+"} # R.\n  }\n}"),
 		canary("trafficRouting: {\n  # P.\n  # R.\n  "+alb+"\n}"), true)
