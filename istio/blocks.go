@@ -38,6 +38,15 @@ func condition(block any, key string) stringmatch.Match {
 	return m
 }
 
+var routeURIs resource.Memo[[]stringmatch.Match]
+
+func urisOf(route any) (uris []stringmatch.Match) {
+	for _, block := range blocksOf(route) {
+		uris = append(uris, condition(block, "uri"))
+	}
+	return uris
+}
+
 // isCatchAll reports whether a gateway moves a block behind those of other VirtualServices.
 func isCatchAll(block any) bool {
 	return !slices.ContainsFunc(valueConditions, func(key string) bool { return condition(block, key).Type != "" }) &&

@@ -196,19 +196,22 @@ const maxCompared = 20
 func (w planned) findEarlierRoute(shadowed sets.Set[string]) error {
 	var errs []error
 	for _, base := range w.routes[:min(len(w.routes), maxCompared)] {
-		earlier := resource.List(w.Doc, "spec", sectionOf(base))[:base.Index]
-		winner := -1
+		routes, winner := resource.List(w.Doc, "spec", sectionOf(base)), -1
 		served := slices.ContainsFunc(blocksOf(base.Doc), func(own any) bool {
-			winner = slices.IndexFunc(earlier, func(other any) bool {
-				return slices.ContainsFunc(blocksOf(other), func(block any) bool { return covers(block, own) }) &&
-					resource.Get(other, "delegate") == nil
-			})
-			return winner < 0
+			uri, coversOwn := condition(own, "uri"), func(block any) bool { return covers(block, own) }
+			for i, uris := range routeURIs.Map(routes, urisOf)[:base.Index] { // The uri rules out most routes at once.
+				if slices.ContainsFunc(uris, uri.Within) && slices.ContainsFunc(blocksOf(routes[i]), coversOwn) &&
+					resource.Get(routes[i], "delegate") == nil {
+					winner = i
+					return false
+				}
+			}
+			return true
 		})
 		if served {
 			continue
 		}
-		first := sectionOf(base) + " route " + routeList.Identities(earlier)[winner]
+		first := sectionOf(base) + " route " + routeList.Identities(routes)[winner]
 		if !slices.ContainsFunc(w.routes, func(route weighted.Rule) bool { return route.Name == first }) {
 			shadowed.Insert(base.String())
 			errs = append(errs, w.Errorf("%s gets no request, as %s before it takes them all", base, first).

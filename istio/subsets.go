@@ -41,7 +41,8 @@ func (r *router) label(in *traffic.Intent, obj traffic.Object) (traffic.Desired,
 			if label := want.In(name, "labels", hashLabel).Drop(); hash != "" {
 				label.Set(hash).Own()
 			}
-			live, wanted = append(live, subsetShare(name, had)), append(wanted, subsetShare(name, hash))
+			live = append(live, traffic.Share{Name: name, SelectsPods: true, Hash: had})
+			wanted = append(wanted, traffic.Share{Name: name, SelectsPods: true, Hash: hash})
 		}
 	}
 	for _, service := range in.FormerExperiments {
@@ -56,10 +57,6 @@ func (r *router) label(in *traffic.Intent, obj traffic.Object) (traffic.Desired,
 	}
 	desired.Splits = []traffic.Split{{Route: "subsets", Live: live, Wanted: wanted}}
 	return desired, nil
-}
-
-func subsetShare(name, hash string) traffic.Share {
-	return traffic.Share{Name: name, SelectsPods: true, Hash: hash}
 }
 
 // list names the first few items, for a message.

@@ -37,14 +37,11 @@ func (t *Table) Drain(ctx context.Context, read traffic.Reader) (traffic.Desired
 	for _, rule := range t.WithCopies(slices.Concat(known, guessed)) {
 		unsure := slices.ContainsFunc(guessed, rule.Is) && !slices.ContainsFunc(own, rule.Is)
 		// The record tells a borrowed rule by its two weights to put back, so one that gives stable none cannot be.
-		borrowed := unsure && rule.Find(traffic.Stable).Live > 0 || t.wasBorrowed(rule)
+		wasBorrowed := len(t.recorded(rule)) > 0 && len(traffic.WithoutBorrowed(t.recorded(rule))) == 0
+		borrowed := unsure && rule.Find(traffic.Stable).Live > 0 || wasBorrowed
 		errs = append(errs, t.lower(&desired, rule, borrowed))
 	}
 	return desired, errors.Join(errs...)
-}
-
-func (t *Table) wasBorrowed(rule Rule) bool {
-	return len(t.recorded(rule)) > 0 && len(traffic.WithoutBorrowed(t.recorded(rule))) == 0
 }
 
 // rolesFromRecord finds the backends that the Rollout has weighted under another config.
