@@ -35,7 +35,7 @@ func BenchmarkVirtualService(b *testing.B) {
 				routes[i], _ = resource.Parse(fmt.Appendf(nil, `{"name":"r%d","match":[{"uri":{"prefix":"/%[1]d/"}}],"retries":{"attempts":3},
 					"route":[{"destination":{"host":"stable","port":{"number":80}},"weight":100},{"destination":{"host":"canary"},"weight":0}]}`, i))
 			}
-			live := resource.Object{"metadata": resource.Object{}, "spec": resource.Object{"http": routes}}
+			live := resource.Object{"metadata": resource.Object{}, "spec": resource.Object{"hosts": []any{"web"}, "http": routes}}
 			at := func(weight int64) resource.Object {
 				planner := plan.Planner{Routers: []traffic.Router{router}, Intent: &traffic.Intent{
 					NamespacedName: types.NamespacedName{Namespace: "shop", Name: "web"}, Services: traffic.Pair{Stable: "stable", Canary: "canary"},
