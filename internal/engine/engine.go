@@ -72,7 +72,7 @@ type Engine struct {
 func New(client *kube.Client, options Options) *Engine {
 	background := client.Background()
 	e := &Engine{
-		options: options, client: client, scope: newScope(), store: store.New(options.Loader),
+		options: options, client: client, scope: newScope(options.Controller), store: store.New(options.Loader),
 		writer:  batch.NewWriter(background, client, client.Urgent()),
 		waiting: make(chan struct{}, maxWaitingCalls),
 

@@ -87,3 +87,21 @@ func TestNothingGetsAheadOfAControllerThatWillCall(t *testing.T) {
 		}
 	})
 }
+
+func TestWithNoCallAWorkloadRefsPodsAreChecked(t *testing.T) {
+	for label, weight := range map[string]int64{"web": 60, "other": 20} {
+		enginetest.Run(t, enginetest.Options{}, func(t *testing.T, c *enginetest.Cluster) {
+			c.Put(enginetest.Subsets("web"),
+				"{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {template: {metadata: {labels: {app: "+label+"}}}}}")
+			c.AddRollout("web", enginetest.SubsetsBlock("web"))
+			c.Patch("rollouts/web", "spec: {workloadRef: {apiVersion: apps/v1, kind: Deployment, name: web}}")
+			c.Step("web", 20)
+			setAvailable(c, "old", 1)
+			c.SetStep("web", 60)
+			kubetest.Advance(time.Minute)
+			if got := c.IstioWeight("web"); got != weight {
+				t.Errorf("with pods labelled app=%s, the canary has weight %d, not %d", label, got, weight)
+			}
+		})
+	}
+}

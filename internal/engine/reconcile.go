@@ -184,6 +184,11 @@ func (e *Engine) routeStored(ctx context.Context, ro *store.Rollout, last *store
 	if !e.mayRepair(c, drifted) {
 		return nil
 	}
+	if writes == batch.Normal {
+		resolved, err := rollout.WithWorkload(lease.Context, c.client, c.ro.Rollout)
+		e.status.Warn(key, err)
+		c.ro = e.store.WithConfig(resolved)
+	}
 	c.ro = e.selectObjects(lease.Context, c.client, c.ro)
 	asked, err := e.requestFor(c)
 	if asked == nil {

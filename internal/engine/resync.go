@@ -39,12 +39,18 @@ type scope struct {
 	// known is closed once the Controller is set.
 	known chan struct{}
 	Controller
+	// only is the one namespace of a controller with --namespaced, whose role may allow more.
+	only string
 	// lastFirstCall is when a Rollout was last called for for the first time.
 	lastFirstCall atomic.Pointer[time.Time]
 }
 
-func newScope() *scope {
+// newScope takes the parent's flags, which may be unknown.
+func newScope(parent *Controller) *scope {
 	s := &scope{known: make(chan struct{})}
+	if parent != nil && parent.Namespaced {
+		s.only = parent.Namespace
+	}
 	s.lastFirstCall.Store(new(time.Time))
 	return s
 }
@@ -75,7 +81,7 @@ func (e *Engine) Controller(ctx context.Context) (instance, namespace string, er
 func (s *scope) covers(ro *v1alpha1.Rollout) bool {
 	select {
 	case <-s.known:
-		return ro.Labels[v1alpha1.LabelKeyControllerInstanceID] == s.Instance
+		return ro.Labels[v1alpha1.LabelKeyControllerInstanceID] == s.Instance && (s.only == "" || s.only == ro.Namespace)
 	default:
 		return false
 	}
@@ -114,7 +120,7 @@ func (e *Engine) resync(ctx context.Context) {
 }
 
 func (e *Engine) resume(ctx context.Context) error {
-	err := e.resumeIn(ctx, "")
+	err := e.resumeIn(ctx, e.scope.only)
 	if errors.Is(err, traffic.ErrForbidden) { // A namespaced install.
 		err = e.resumeIn(ctx, e.scope.Namespace)
 	}
@@ -122,7 +128,7 @@ func (e *Engine) resume(ctx context.Context) error {
 		return err
 	}
 	// No call comes from a namespace whose last Rollout went while the plugin was down.
-	_ = e.inventory.Scan(ctx, "") // A kind that stays unreadable is not ours to clean up.
+	_ = e.inventory.Scan(ctx, e.scope.only) // A kind that stays unreadable is not ours to clean up.
 	return nil
 }
 

@@ -144,11 +144,15 @@ func (e *Engine) publish(c *call, applied *store.Applied) {
 	e.checkWatches(c.key)
 }
 
-// checkWatches warns of routed objects that RBAC does not let the plugin watch.
+// checkWatches warns of routed objects that RBAC does not let the plugin watch, or compare with other namespaces'.
 func (e *Engine) checkWatches(key types.NamespacedName) {
 	if applied, _ := e.store.Applied(key); applied != nil && applied.Err == nil {
 		for _, entry := range applied.Result.Entries {
 			e.status.Warn(key, e.client.CheckWatch(entry.Ref))
+			if all := traffic.Every(entry.Kind, ""); slices.Contains(applied.Result.Read, all) && e.client.Denied(all) {
+				e.status.Warn(key, entry.Errorf("the checks compare it only with those in its own namespace").
+					WithHint("%s in all namespaces", entry.Kind.GrantToRead()))
+			}
 		}
 	}
 }

@@ -27,6 +27,11 @@ func isOptional(ref traffic.Ref) bool {
 	return ref.Kind.Optional || ref.IsList() && ref.ListNamespace() == ""
 }
 
+// Denied reports whether RBAC has lately refused a read that only checks need.
+func (c *Client) Denied(ref traffic.Ref) bool {
+	return errors.Is(c.denials.get(ref), traffic.ErrForbidden)
+}
+
 // get returns the recent refusal of any object of this kind and namespace, or the recent absence of this class.
 func (d *denials) get(ref traffic.Ref) error {
 	d.mu.Lock()

@@ -8,7 +8,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -148,12 +147,7 @@ func Decode(stored resource.Object) (*v1alpha1.Rollout, error) {
 		return nil, traffic.RefOf(traffic.Rollout, stored).Errorf("it does not decode (%w)", err).
 			WithHint("correct that field")
 	}
-	if labels := resource.Map(stored, "spec", "template", "metadata", "labels"); labels != nil {
-		ro.Spec.Template.Labels = make(map[string]string, len(labels))
-		for key, value := range labels {
-			ro.Spec.Template.Labels[key] = fmt.Sprint(value)
-		}
-	}
+	ro.Spec.Template.Labels = templateLabels(resource.Map(stored, "spec"))
 	return ro, nil
 }
 

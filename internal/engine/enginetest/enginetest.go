@@ -30,6 +30,8 @@ const callTimeout = 30 * time.Second
 type Options struct {
 	Routers []traffic.Definition
 	Client  kube.Options
+	// Controller is what the plugin has read of its parent's flags.
+	Controller *engine.Controller
 }
 
 // Cluster is an API server and a running plugin.
@@ -65,7 +67,7 @@ func (c *Cluster) Start() {
 	ctx, cancel := context.WithCancel(c.t.Context())
 	c.Engine = engine.New(c.Client(ctx, c.options.Client), engine.Options{
 		Loader:          config.Loader{Name: config.DefaultName, Routers: c.options.Routers},
-		RefreshInterval: 30 * time.Second, HoldLimit: time.Minute,
+		RefreshInterval: 30 * time.Second, HoldLimit: time.Minute, Controller: c.options.Controller,
 		Log: hclog.New(&hclog.LoggerOptions{Level: hclog.Debug, Output: &c.log, Mutex: &c.logLock, TimeFormat: "04:05.000"}),
 	})
 	var running sync.WaitGroup
