@@ -1,11 +1,13 @@
 package routertest_test
 
 import (
+	"context"
 	"strings"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/routertest"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
 const webAll = "{kind: Service, metadata: {name: web-all}, spec: {ports: [{port: 80}], selector: {app: web}}}"
@@ -67,6 +69,30 @@ var damagedAborts = map[string]scenario{
 	}},
 	"an abort in stages does not cost the team its weights": {lists, "", func(s *scene) {
 		s.write(atRest + teamsOwn).step(60).write(renamed + teamsOwn).abortTo(40).abortTo(20).abortTo(0).want(drained + teamsOwn)
+	}},
+	"a rename that resets the weights does not cost the team its own": {lists, "", func(s *scene) {
+		s.write(atRest + teamsOwn).step(20).write(drained + teamsOwn).abort().abort()
+		s.rule = "primary"
+		s.step(0).want(drained + teamsOwn)
+	}},
+	"an abort fails while one of two renamed rules has lost stable": {lists, "Istio", func(s *scene) {
+		s.rule = "main, api"
+		s.write(atRest + "; api: web-stable 100, web-canary 0").step(60)
+		s.write(renamed + "; api2: legacy 40, web-canary 60").failToAbort("no stable")
+	}},
+	"an abort fails while it cannot read what may be the canary": {lists | services, "", func(s *scene) {
+		s.write(atRest).step(60).stripRecords()
+		s.canary = "web-preview"
+		read := traffic.ReaderFunc(func(ctx context.Context, ref traffic.Ref) (resource.Object, error) {
+			if ref.Name == "web-canary" {
+				return nil, traffic.ErrTransient
+			}
+			return s.world.Get(ctx, ref)
+		})
+		planner := s.world.Planner(s.t, routertest.Aborted(s.rollout()))
+		if change, err := planner.Plan(s.t.Context(), planner.Targets()[0], read, routertest.Now); err == nil {
+			s.t.Fatalf("the abort succeeds with %s", s.read(change.Next))
+		}
 	}},
 	"a borrowed sticky action stays whole": {lists, "ALB", func(s *scene) {
 		s.write(atRest + teamsOwn).step(20).write("primary: web-stable 80, web-canary 20" + teamsOwn).sticky("own").abort().abort()

@@ -24,11 +24,12 @@ func (t *Table) Drain(ctx context.Context, read traffic.Reader) (traffic.Desired
 	var desired traffic.Desired
 	t.rolesFromRecord()
 	errs := []error{t.Unclear, t.rolesFromPods(ctx, read)}
-	known, guessed := t.toDrain()
-	// Of the rules that the Rollout's may have been renamed to, its own have the weight that it last set.
 	last, lost := t.Intent.LastWeight, t.lostRules()
+	known, guessed := t.toDrain(lost)
+	// Of the rules that the Rollout's may have been renamed to, its own have the weight that it last set.
+	// But the sync that renames a rule may also reset it, so one at 0 leaves that open.
 	own := filter(guessed, func(r Rule) bool { return last > 0 && t.canaryWeight(r) == last })
-	if len(own) != max(lost, 1) {
+	if len(own) != max(lost, 1) || slices.ContainsFunc(guessed, func(r Rule) bool { return t.canaryWeight(r) == 0 }) {
 		own = nil
 	} else if lost > 0 && !t.Intent.PingPong.Complete() {
 		// The others are the team's. They go on working, as an abort leads the canary to stable's pods, but for ping-pong.
@@ -109,12 +110,12 @@ func (t *Table) roleByPods(ctx context.Context, rule Rule, b Backend, read traff
 
 // toDrain returns the rules that the config or the record shows to be the Rollout's. If one of
 // those is missing, or its name has gone to another rule, it also returns each that it may have become.
-func (t *Table) toDrain() (known, guessed []Rule) {
+func (t *Table) toDrain(lost int) (known, guessed []Rule) {
 	isNamed := func(r Rule) bool { return r.Named || t.recorded(r) != nil }
-	lost, weighted := t.lostRules() > 0, slices.ContainsFunc(t.Rules, func(r Rule) bool { return t.recorded(r) != nil })
+	weighted := slices.ContainsFunc(t.Rules, func(r Rule) bool { return t.recorded(r) != nil })
 	misfits := t.Missing != nil ||
 		slices.ContainsFunc(t.Rules, func(r Rule) bool { return r.Named && !r.Has(traffic.Canary) })
-	renamed := lost || misfits && !weighted // A record knows every rule that has the Rollout's weight.
+	renamed := lost > 0 || misfits && !weighted // A record knows every rule that has the Rollout's weight.
 	var damaged []Rule
 	for _, rule := range t.Rules {
 		switch {
@@ -127,7 +128,7 @@ func (t *Table) toDrain() (known, guessed []Rule) {
 			damaged = append(damaged, rule)
 		}
 	}
-	if len(guessed) == 0 && (lost || !slices.ContainsFunc(known, Rule.HoldsEither)) {
+	if len(guessed) < lost || len(guessed) == 0 && !slices.ContainsFunc(known, Rule.HoldsEither) {
 		known = append(known, damaged...) // Any of these may be the Rollout's, so none may have weight.
 	}
 	return known, guessed

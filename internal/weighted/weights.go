@@ -82,7 +82,11 @@ func (t *Table) checkBackends(ctx context.Context, rule Rule, read traffic.Reade
 		}
 		// What seems to be someone else's may be the Rollout's, under a name that the config no longer has. Drain finds it.
 		if t.Intent.Aborting && b.Role == traffic.Unmanaged && b.Live > 0 {
-			if role, _ := t.roleByPods(ctx, rule, b, read); role != traffic.Unmanaged {
+			role, err := t.roleByPods(ctx, rule, b, read)
+			if err != nil {
+				return err
+			}
+			if role != traffic.Unmanaged {
 				return t.Errorf("in %s, %s selects the Rollout's pods, and the config does not name it", rule, b.Label).
 					WithHint("correct the names of stable and the canary")
 			}
