@@ -114,7 +114,7 @@ func newRouter(config Config) (traffic.Router, error) {
 		errs = append(errs, traffic.Invalid("it names no route", "set httpRoute, grpcRoute, tcpRoute or tlsRoute"))
 	}
 	errs = append(errs, r.setLabel(config), r.setTimeout(config))
-	return r.withVerification(), errors.Join(errs...)
+	return r, errors.Join(errs...)
 }
 
 func (r *router) addRoutes(keys kindConfig) error {

@@ -66,7 +66,7 @@ func (r *router) WithSelected(selected []traffic.Ref) traffic.Router {
 			}
 		}
 	}
-	return with.withVerification()
+	return &with
 }
 
 // configOf returns all that the config says of one route. A selector does not widen what a name has said.

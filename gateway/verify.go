@@ -13,39 +13,29 @@ import (
 // answerTime is enough for a controller that writes a route's status as soon as its watch shows the change.
 const answerTime = 250 * time.Millisecond
 
-// verifier is the router with verification on.
-type verifier struct{ *router }
+func (r *router) Verifies() bool { return !r.disableVerification }
 
-func (r *router) withVerification() traffic.Router {
-	if r.disableVerification {
-		return r
-	}
-	return verifier{r}
-}
-
-func (verifier) Verifies() bool { return true }
-
-func (verifier) AnswerTime() time.Duration { return answerTime }
+func (*router) AnswerTime() time.Duration { return answerTime }
 
 // Verify waits until every parent has accepted each route as it is now. That
 // shows that a controller has read the route, and not yet that its proxies serve it.
-func (v verifier) Verify(ctx context.Context, in *traffic.Intent, env traffic.Env) traffic.Verification {
+func (r *router) Verify(ctx context.Context, in *traffic.Intent, env traffic.Env) traffic.Verification {
 	all := traffic.Verification{State: traffic.Verified}
-	for _, target := range v.Targets(in.NamespacedName) {
+	for _, target := range r.Targets(in.NamespacedName) {
 		route, err := env.Get(ctx, target.Ref)
 		if err != nil {
 			return traffic.Polled(err)
 		}
-		all = all.And(v.verifyRoute(target.Ref, route))
+		all = all.And(r.verifyRoute(target.Ref, route))
 	}
 	return all
 }
 
-func (v verifier) verifyRoute(ref traffic.Ref, route resource.Object) traffic.Verification {
+func (r *router) verifyRoute(ref traffic.Ref, route resource.Object) traffic.Verification {
 	generation, statuses := resource.Int(route, "metadata", "generation"), statusesOf(route)
 	for _, status := range statuses {
-		for _, r := range refusals {
-			if err := status.refusal(ref, generation, r.condition, r.status); err != nil {
+		for _, by := range refusals {
+			if err := status.refusal(ref, generation, by.condition, by.status); err != nil {
 				return traffic.Verification{State: traffic.Rejected, Reason: err}
 			}
 		}
@@ -56,7 +46,7 @@ func (v verifier) verifyRoute(ref traffic.Ref, route resource.Object) traffic.Ve
 	}
 	if len(parents) == 0 {
 		reason := ref.Errorf("it has no parentRefs, so no Gateway serves it").WithHint("add one")
-		return traffic.Verification{State: traffic.Pending, Reason: reason, Timeout: v.timeout(false)}
+		return traffic.Verification{State: traffic.Pending, Reason: reason, Timeout: r.timeout(false)}
 	}
 	result := traffic.Verification{State: traffic.Verified}
 	for _, p := range parents {
@@ -64,7 +54,7 @@ func (v verifier) verifyRoute(ref traffic.Ref, route resource.Object) traffic.Ve
 		if lack != "" && (result.Reason == nil || answered) {
 			reason := ref.Errorf("%s %s", p, lack).
 				WithHint("check that it exists and that its controller runs; if that never writes more, set disableVerification")
-			result = traffic.Verification{State: traffic.Pending, Reason: reason, Timeout: v.timeout(answered)}
+			result = traffic.Verification{State: traffic.Pending, Reason: reason, Timeout: r.timeout(answered)}
 		}
 	}
 	return result
@@ -72,11 +62,11 @@ func (v verifier) verifyRoute(ref traffic.Ref, route resource.Object) traffic.Ve
 
 // timeout is how long a step waits for a parent, or 0 for no limit. One that has answered before and
 // is silent now most likely serves the old weights, so only verificationTimeout lets a step past it.
-func (v verifier) timeout(answered bool) time.Duration {
+func (r *router) timeout(answered bool) time.Duration {
 	if answered {
-		return v.verificationTimeout
+		return r.verificationTimeout
 	}
-	return cmp.Or(v.verificationTimeout, defaultVerificationTimeout)
+	return cmp.Or(r.verificationTimeout, defaultVerificationTimeout)
 }
 
 // lackOf says what is still missing of a parent's answer, and whether it gave a whole one for an earlier generation.

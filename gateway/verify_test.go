@@ -43,7 +43,7 @@ func TestWhatEachStatusMeans(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		got := verifier{&router{}}.verifyRoute(traffic.RefOf(httpRouteKind, route), route)
+		got := new(router).verifyRoute(traffic.RefOf(httpRouteKind, route), route)
 		if got.State != c.want || !strings.Contains(fmt.Sprint(got.Reason), c.reason) {
 			t.Errorf("%s: %s, %v; want %s, %s", name, got.State, got.Reason, c.want, c.reason)
 		}

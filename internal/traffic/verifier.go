@@ -13,7 +13,7 @@ type Verifier interface {
 	// Verify runs in the background, so it may wait for a look-up. It must use
 	// only evidence from env.NotBefore or later. When it cannot find out, the answer is Pending.
 	Verify(ctx context.Context, in *Intent, env Env) Verification
-	// Verifies is false while the data plane is known not to take questions. The
+	// Verifies is false if it is turned off, or while the data plane is known not to take questions. The
 	// router then counts as one that verifies nothing. It never waits.
 	Verifies() bool
 }
