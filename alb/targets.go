@@ -5,6 +5,8 @@ import (
 	"net/netip"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/elb"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/service"
@@ -93,37 +95,20 @@ func (r *router) isMultiCluster(ctx context.Context, read traffic.Reader, lb loa
 // compareTargets counts the ready pods that are not healthy targets, and the
 // healthy targets that are not the pods. A group of instances needs no check.
 func compareTargets(targets elb.Targets, endpoints resource.Object) (lacking, old int, ready bool) {
-	healthy := map[netip.Addr]bool{}
+	healthy := sets.New[netip.Addr]()
 	for id, isHealthy := range targets {
 		address, err := netip.ParseAddr(id)
 		if err != nil {
 			return 0, 0, true
 		}
 		if isHealthy {
-			healthy[address] = true
+			healthy.Insert(address)
 		}
 	}
-	pods := map[netip.Addr]bool{}
-	for _, subset := range resource.List(endpoints, "subsets") {
-		for _, list := range []string{"notReadyAddresses", "addresses"} {
-			for _, item := range resource.List(subset, list) {
-				address, _ := netip.ParseAddr(resource.String(item, "ip"))
-				pods[address] = pods[address] || list == "addresses"
-			}
-		}
-	}
-	for address, isReady := range pods {
-		ready = ready || isReady
-		if isReady && !healthy[address] {
-			lacking++
-		}
-	}
+	pods := service.Addresses(endpoints, "addresses")
 	// Past 1000 pods the list is cut short, and the rest would all look old.
-	truncated := resource.Annotation(endpoints, "endpoints.kubernetes.io/over-capacity") != ""
-	for address := range healthy {
-		if _, known := pods[address]; !known && !truncated {
-			old++
-		}
+	if resource.Annotation(endpoints, "endpoints.kubernetes.io/over-capacity") == "" {
+		old = len(healthy.Difference(pods).Difference(service.Addresses(endpoints, "notReadyAddresses")))
 	}
-	return lacking, old, ready
+	return len(pods.Difference(healthy)), old, len(pods) > 0
 }

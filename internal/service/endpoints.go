@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"errors"
+	"net/netip"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -27,16 +28,22 @@ func StableReady(ctx context.Context, in *traffic.Intent, read traffic.Reader) t
 	return traffic.Polled(err)
 }
 
-func readyAddresses(ctx context.Context, read traffic.Reader, ref traffic.Ref) (sets.Set[string], error) {
+func readyAddresses(ctx context.Context, read traffic.Reader, ref traffic.Ref) (sets.Set[netip.Addr], error) {
 	endpoints, err := read.Get(ctx, ref)
 	if err != nil && !errors.Is(err, traffic.ErrNotFound) {
 		return nil, err
 	}
-	addresses := sets.New[string]()
+	return Addresses(endpoints, "addresses"), nil
+}
+
+// Addresses returns the pods in one list of an Endpoints object: "addresses" or "notReadyAddresses".
+func Addresses(endpoints resource.Object, list string) sets.Set[netip.Addr] {
+	addresses := sets.New[netip.Addr]()
 	for _, subset := range resource.List(endpoints, "subsets") {
-		for _, address := range resource.List(subset, "addresses") {
-			addresses.Insert(resource.String(address, "ip"))
+		for _, item := range resource.List(subset, list) {
+			address, _ := netip.ParseAddr(resource.String(item, "ip")) // The API server has checked it.
+			addresses.Insert(address)
 		}
 	}
-	return addresses, nil
+	return addresses
 }
