@@ -35,12 +35,13 @@ func (r *router) Checks() []traffic.Check {
 				"AWS would reject it, which stops every change to the Ingress group.",
 		},
 		{
-			ID: "alb-path-limits", Severity: traffic.Refusal, Find: parsed.onActions(planned.findOversizedPath),
+			ID: "alb-path-limits", Severity: traffic.Refusal,
+			When: traffic.Subject.ServesCanary, Find: parsed.onActions(planned.findOversizedPath),
 			Summary: "The rule of a weighted path has more than 5 values or 6 wildcards, so AWS rejects it and no weight is " +
 				"applied.",
 		},
 		{
-			ID: "alb-rule-count", Severity: traffic.Warning, Find: r.findTooManyRules,
+			ID: "alb-rule-count", Severity: traffic.Warning, When: traffic.Subject.HasRoutes, Find: r.findTooManyRules,
 			Summary: "With its header rules, the load balancer has more than 100 rules, which is AWS's default quota.",
 		},
 		{
@@ -50,7 +51,7 @@ func (r *router) Checks() []traffic.Check {
 		},
 		{
 			ID: "alb-shadowed-path", Severity: traffic.Refusal, StopsPromotion: true,
-			Find: parsed.onActions(planned.findShadowedPath),
+			When: traffic.Subject.ServesCanary, Find: parsed.onActions(planned.findShadowedPath),
 			Summary: "Earlier rules, in the same Ingress or in another of its group, take the requests of all paths of an " +
 				"action. It is a warning if a path is left, or if the earlier rule may be a redirect.",
 		},

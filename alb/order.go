@@ -70,9 +70,6 @@ func covers(outer, inner ingress.Path) bool {
 }
 
 func (p planned) findShadowedPath(ctx context.Context) error {
-	if !p.ServesCanary() {
-		return nil
-	}
 	members, err := p.router.otherMembers(ctx, p.Subject)
 	members = slices.DeleteFunc(members, func(member resource.Object) bool {
 		return !p.router.precedes(member, p.Doc) || p.router.listenPorts(member) != p.router.listenPorts(p.Doc)

@@ -81,9 +81,6 @@ func (r *router) findOversizedHeaderRule(_ context.Context, s traffic.Subject) e
 func describePath(path ingress.Path) string { return cmp.Or(path.Host+path.Path, "all paths") }
 
 func (p planned) findOversizedPath(context.Context) error {
-	if !p.ServesCanary() {
-		return nil
-	}
 	for _, path := range pathsTo(p.Doc, p.action.name) {
 		quota := ruleSize{maxRuleValues, maxWildcards + 1, maxRuleValues}
 		if excess := p.router.sizeOf(p.Doc, path).excess(quota); excess != "" {
@@ -95,9 +92,6 @@ func (p planned) findOversizedPath(context.Context) error {
 }
 
 func (r *router) findTooManyRules(ctx context.Context, s traffic.Subject) error {
-	if len(s.Routes) == 0 {
-		return nil
-	}
 	others, err := r.otherMembers(ctx, s)
 	rules := 0
 	for _, member := range append(others, s.Next) {

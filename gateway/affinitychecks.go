@@ -14,9 +14,6 @@ import (
 
 // findUnsupportedAffinity finds a controller that cannot set the cookie, and a rule that another Rollout weights too.
 func (r *router) findUnsupportedAffinity(ctx context.Context, s traffic.Subject) error {
-	if traffic.AffinityOf(s.Routes) == nil {
-		return nil
-	}
 	var err error
 	controllers, readErr := findControllers(ctx, s)
 	for _, controller := range controllers {
@@ -36,9 +33,6 @@ func (r *router) findUnsupportedAffinity(ctx context.Context, s traffic.Subject)
 }
 
 func (r *router) findLostCookie(ctx context.Context, s traffic.Subject) error {
-	if traffic.AffinityOf(s.Routes) == nil {
-		return nil
-	}
 	rules := r.read(s.Intent, s.Object).Chosen()
 	for _, rule := range rules {
 		if namesSetCookie(modifierOf(rule.Doc), "set", "remove") {

@@ -14,8 +14,8 @@ import (
 func (r *router) Checks() []traffic.Check {
 	return []traffic.Check{
 		{
-			ID: "gateway-sibling-rule", Severity: traffic.Refusal, Find: r.findTakenRequests,
-			ProtectsOthers: true,
+			ID: "gateway-sibling-rule", Severity: traffic.Refusal, ProtectsOthers: true,
+			When: traffic.Subject.HasRoutes, Find: r.findTakenRequests,
 			Summary: "A header, mirror or cookie rule would take requests from another rule, in the same route or in " +
 				"another with the same hostname and listener.",
 		},
@@ -31,13 +31,15 @@ func (r *router) Checks() []traffic.Check {
 				"Traefik would answer 500 for the whole rule.",
 		},
 		{
-			ID: "gateway-affinity-unsupported", Severity: traffic.Refusal, Find: r.findUnsupportedAffinity,
+			ID: "gateway-affinity-unsupported", Severity: traffic.Refusal,
+			When: traffic.Subject.HasAffinity, Find: r.findUnsupportedAffinity,
 			Summary: "With `sessionAffinity`, the route's controller is the AWS Load Balancer Controller or NGINX Gateway " +
 				"Fabric, which cannot set the cookie. Or another Rollout weights the same rule, and the cookie rules would " +
 				"hold a copy of its weights.",
 		},
 		{
-			ID: "gateway-affinity-cookie-lost", Severity: traffic.Warning, Find: r.findLostCookie,
+			ID: "gateway-affinity-cookie-lost", Severity: traffic.Warning,
+			When: traffic.Subject.HasAffinity, Find: r.findLostCookie,
 			Summary: "Visitors do not stay on one version: the rule sets or removes `Set-Cookie`, the cookie's `domain` or " +
 				"`path` does not cover it, another Rollout on the host uses the same cookie, or on Traefik a rule without " +
 				"weights names the same Service.",
@@ -57,7 +59,8 @@ func (r *router) Checks() []traffic.Check {
 			Summary: "The route's status has `ResolvedRefs=False`, so some backend's share is answered with 500.",
 		},
 		{
-			ID: "gateway-backend-port", Severity: traffic.Refusal, Find: r.findMissingPort,
+			ID: "gateway-backend-port", Severity: traffic.Refusal,
+			When: traffic.Subject.ServesCanary, Find: r.findMissingPort,
 			Summary: "The canary's backendRef names a port that its Service lacks. Its share would be answered with 500.",
 		},
 		{

@@ -16,9 +16,6 @@ import (
 )
 
 func (r *router) findMissingPort(ctx context.Context, s traffic.Subject) error {
-	if !s.ServesCanary() {
-		return nil
-	}
 	t := r.read(s.Intent, s.Object)
 	canary, err := service.Stored(ctx, s, s.Intent.Ref(service.Kind, t.Services.Canary))
 	ports := service.PortsOf(canary)

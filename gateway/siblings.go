@@ -16,9 +16,6 @@ import (
 
 // findTakenRequests finds each step whose rules would take requests that a sibling of their base serves now.
 func (r *router) findTakenRequests(ctx context.Context, s traffic.Subject) error {
-	if len(s.Routes) == 0 {
-		return nil
-	}
 	siblings, listErr := r.siblingRoutes(ctx, s.Intent, s.Object, s.Routes, s)
 	if errors.Is(listErr, traffic.ErrTransient) {
 		return listErr

@@ -12,9 +12,6 @@ import (
 )
 
 func (w planned) findSharedRoute(context.Context) error {
-	if traffic.AffinityOf(w.Routes) == nil {
-		return nil
-	}
 	for _, base := range onlyHTTP(w.routes) {
 		err := w.SharedWith(base.String(), destinationList.Identities(resource.List(base.Doc, "route")))
 		if err != nil {
@@ -25,9 +22,6 @@ func (w planned) findSharedRoute(context.Context) error {
 }
 
 func (w planned) findLostCookie(ctx context.Context) error {
-	if traffic.AffinityOf(w.Routes) == nil {
-		return nil
-	}
 	isSetCookie := func(name any) bool { return strings.EqualFold(resource.String(name), "Set-Cookie") }
 	for _, base := range onlyHTTP(w.routes) {
 		response := resource.Get(base.Doc, "headers", "response")

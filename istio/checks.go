@@ -28,12 +28,14 @@ func (r *router) Checks() []traffic.Check {
 			Summary: "In a delegate, a mirror route would replace the mirror that its base inherits from the root.",
 		},
 		{
-			ID: "istio-affinity-unsupported", Severity: traffic.Refusal, Find: w.onRoutes(planned.findSharedRoute),
+			ID: "istio-affinity-unsupported", Severity: traffic.Refusal,
+			When: traffic.Subject.HasAffinity, Find: w.onRoutes(planned.findSharedRoute),
 			Summary: "With `sessionAffinity`, another Rollout weights the same route. The cookie routes would hold a copy " +
 				"of its weights.",
 		},
 		{
-			ID: "istio-affinity-cookie-lost", Severity: traffic.Warning, Find: w.onRoutes(planned.findLostCookie),
+			ID: "istio-affinity-cookie-lost", Severity: traffic.Warning,
+			When: traffic.Subject.HasAffinity, Find: w.onRoutes(planned.findLostCookie),
 			Summary: "Visitors do not stay on one version: the route sets or removes `Set-Cookie`, the cookie's `domain` or " +
 				"`path` does not cover it, or another Rollout on the host uses the same cookie.",
 		},

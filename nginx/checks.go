@@ -22,11 +22,13 @@ func (r *router) Checks() []traffic.Check {
 				"Balancer Controller. It would serve the canary Ingress as an ordinary one.",
 		},
 		{
-			ID: "nginx-canary-port", Severity: traffic.Refusal, Find: findMissingPort,
+			ID: "nginx-canary-port", Severity: traffic.Refusal,
+			When: traffic.Subject.ServesCanary, Find: findMissingPort,
 			Summary: "The canary Service lacks a port that the stable Ingress names, so the canary would get no request.",
 		},
 		{
-			ID: "nginx-shared-backend", Severity: traffic.Refusal, StopsPromotion: true, Find: r.findSharedBackend,
+			ID: "nginx-shared-backend", Severity: traffic.Refusal, StopsPromotion: true,
+			When: traffic.Subject.ServesCanary, Find: r.findSharedBackend,
 			Summary: "An older Ingress, such as a preview host, leads to the canary Service and port, or is another canary " +
 				"for the same path. ingress-nginx keeps only the oldest definition, so the weight would do nothing. A " +
 				"newer one, or one in a file, is a warning.",
@@ -43,12 +45,14 @@ func (r *router) Checks() []traffic.Check {
 				"earlier canary's cookie, and all return to the canary at the first weight of the next update.",
 		},
 		{
-			ID: "nginx-affinity-header", Severity: traffic.Warning, Find: r.findAffinityBeforeHeader,
+			ID: "nginx-affinity-header", Severity: traffic.Warning,
+			When: traffic.Subject.HasRoutes, Find: r.findAffinityBeforeHeader,
 			Summary: "The stable Ingress has `affinity: cookie`, which beats a header route. A client that has stable's " +
 				"cookie stays on stable, whatever header it sends.",
 		},
 		{
-			ID: "nginx-not-proxied", Severity: traffic.Refusal, StopsPromotion: true, Find: r.findNotProxied,
+			ID: "nginx-not-proxied", Severity: traffic.Refusal, StopsPromotion: true,
+			When: traffic.Subject.ServesCanary, Find: r.findNotProxied,
 			Summary: "The stable Ingress redirects its requests, so the canary would get none. TLS passthrough is a warning, " +
 				"since it depends on a flag of the controller.",
 		},
@@ -107,9 +111,6 @@ func isOlder(other resource.Object, s traffic.Subject) bool {
 }
 
 func findMissingPort(ctx context.Context, s traffic.Subject) error {
-	if !s.ServesCanary() {
-		return nil
-	}
 	ref := s.Intent.Ref(service.Kind, s.Intent.Services.Canary)
 	canary, err := service.Stored(ctx, s, ref)
 	ports := service.PortsOf(canary)
@@ -128,9 +129,6 @@ func findMissingPort(ctx context.Context, s traffic.Subject) error {
 }
 
 func (r *router) findSharedBackend(ctx context.Context, s traffic.Subject) error {
-	if !s.ServesCanary() {
-		return nil
-	}
 	all, err := traffic.List(ctx, s, ingress.Kind, s.Namespace)
 	errs, ours := []error{err}, slices.Collect(ingress.Paths(s.Doc))
 	class := ingress.ClassName(s.Doc)
@@ -184,9 +182,6 @@ func findEmptiedStable(ctx context.Context, s traffic.Subject) error {
 }
 
 func (r *router) findNotProxied(ctx context.Context, s traffic.Subject) error {
-	if !s.ServesCanary() {
-		return nil
-	}
 	ref := r.stableOf(s.Intent, s.Name)
 	stable, err := s.Get(ctx, ref)
 	for _, name := range []string{"permanent-redirect", "temporal-redirect", "ssl-passthrough"} {

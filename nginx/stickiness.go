@@ -111,9 +111,6 @@ func (r *router) findBalancedAffinity(ctx context.Context, s traffic.Subject) er
 }
 
 func (r *router) findAffinityBeforeHeader(ctx context.Context, s traffic.Subject) error {
-	if len(s.Routes) == 0 {
-		return nil
-	}
 	ref := r.stableOf(s.Intent, s.Name)
 	stable, err := s.Get(ctx, ref)
 	if !r.hasAffinity(stable) {

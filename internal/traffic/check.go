@@ -35,6 +35,8 @@ type Check struct {
 	StopsPromotion bool
 	// Summary is a sentence or two for the manual, in Markdown: what is found, and why it matters.
 	Summary string
+	// When, if set, says which changes the check is about, such as those that Subject.ServesCanary accepts.
+	When func(s Subject) bool
 	// Find returns an ObjectError, several joined, or nil. It may also return the error of a read.
 	// A forbidden read becomes a warning. If the error is transient, a refusal makes the write wait.
 	Find func(ctx context.Context, s Subject) error
@@ -77,7 +79,13 @@ type Subject struct {
 }
 
 // ServesCanary reports whether the canary is to get requests. Until then, most checks spare their reads.
-func (s Subject) ServesCanary() bool { return s.Intent.Weight > 0 || len(s.Routes) > 0 }
+func (s Subject) ServesCanary() bool { return s.Intent.Weight > 0 || s.HasRoutes() }
+
+// HasRoutes reports whether header, mirror or cookie routes were planned.
+func (s Subject) HasRoutes() bool { return len(s.Routes) > 0 }
+
+// HasAffinity reports whether cookie routes were planned.
+func (s Subject) HasAffinity() bool { return AffinityOf(s.Routes) != nil }
 
 // Finding is what a check has found.
 type Finding struct {
