@@ -21,9 +21,9 @@ func hasNodePort(service resource.Object) bool {
 	return kind == "NodePort" || kind == "LoadBalancer"
 }
 
-// addedWithoutNodePort calls find with each ClusterIP Service that the write adds, and its target type.
+// addedWithoutNodePort reports each ClusterIP Service that the write adds with the wanted target type.
 // It passes over those whose type is evidently ip. The type is empty where it depends on a flag that nothing shows.
-func (p planned) addedWithoutNodePort(ctx context.Context, find func(name, targetType string) error) error {
+func (p planned) addedWithoutNodePort(ctx context.Context, wanted string, report func(name string) error) error {
 	var errs []error
 	for _, g := range p.action.groups {
 		if _, had := p.before.written(g.service); had || g.service == "" {
@@ -46,16 +46,16 @@ func (p planned) addedWithoutNodePort(ctx context.Context, find func(name, targe
 			targetType = cmp.Or(resource.String(binding, "spec", "targetType"), targetType)
 		}
 		params, err := classParams(ctx, p, p.Doc)
-		errs = append(errs, err, find(g.service, cmp.Or(resource.String(params, "targetType"), targetType)))
+		errs = append(errs, err)
+		if cmp.Or(resource.String(params, "targetType"), targetType) == wanted {
+			errs = append(errs, report(g.service))
+		}
 	}
 	return errors.Join(errs...)
 }
 
 func (p planned) findInstanceWithoutNodePort(ctx context.Context) error {
-	return p.addedWithoutNodePort(ctx, func(name, targetType string) error {
-		if targetType != "instance" {
-			return nil
-		}
+	return p.addedWithoutNodePort(ctx, "instance", func(name string) error {
 		return p.Errorf("Service %s is ClusterIP and the target type is instance, "+
 			"so the load balancer controller would fail the whole Ingress group", name).
 			WithHint("set target-type: ip on the Ingress; or make the Service a NodePort, which an experiment's cannot be")
@@ -63,10 +63,7 @@ func (p planned) findInstanceWithoutNodePort(ctx context.Context) error {
 }
 
 func (p planned) findUnknownTargetType(ctx context.Context) error {
-	return p.addedWithoutNodePort(ctx, func(name, targetType string) error {
-		if targetType != "" {
-			return nil
-		}
+	return p.addedWithoutNodePort(ctx, "", func(name string) error {
 		return p.Errorf("Service %s is ClusterIP, so the whole Ingress group fails unless the default target type is ip",
 			name).
 			WithHint("set target-type: ip on the Ingress")

@@ -22,8 +22,7 @@ func (r *router) findUnsupportedAffinity(ctx context.Context, s traffic.Subject)
 				controller, traffic.AffinityRoute).WithHint("remove the key, or use another Gateway")
 		}
 	}
-	rules := r.read(s.Intent, s.Object).Chosen()
-	for _, rule := range rules {
+	for _, rule := range r.read(s.Intent, s.Object).Chosen() {
 		err = errors.Join(err, s.SharedWith(rule.String(), identities(resource.List(rule.Doc, "backendRefs"))))
 	}
 	if err != nil {
@@ -33,8 +32,7 @@ func (r *router) findUnsupportedAffinity(ctx context.Context, s traffic.Subject)
 }
 
 func (r *router) findLostCookie(ctx context.Context, s traffic.Subject) error {
-	rules := r.read(s.Intent, s.Object).Chosen()
-	for _, rule := range rules {
+	for _, rule := range r.read(s.Intent, s.Object).Chosen() {
 		if namesSetCookie(modifierOf(rule.Doc), "set", "remove") {
 			return s.Errorf("%s sets or removes %s, which drops the cookie of %s", rule, setCookie, traffic.AffinityRoute).
 				WithHint("use add for a cookie of your own")
@@ -47,7 +45,7 @@ func (r *router) findLostCookie(ctx context.Context, s traffic.Subject) error {
 			return err
 		}
 	}
-	siblings, err := r.siblingRoutes(ctx, s.Intent, s.Object, nil, s)
+	siblings, err := r.siblingRoutes(ctx, s, nil)
 	for _, sibling := range siblings {
 		if len(r.configOf(sibling.route.Ref)) == 0 || sibling.route.Namespace != s.Namespace {
 			err = cmp.Or(err, s.FindCookieIn(sibling.route.Ref, sibling.match[cookieField].Value))

@@ -68,7 +68,7 @@ func (r *router) findShadowedRule(ctx context.Context, s traffic.Subject) error 
 	if !hasMatches(s.Kind) || s.Intent.AtRest() {
 		return nil
 	}
-	siblings, err := r.siblingRoutes(ctx, s.Intent, s.Object, nil, s)
+	siblings, err := r.siblingRoutes(ctx, s, nil)
 	own := placeMatches(s.Object, nil)
 	rules := r.read(s.Intent, s.Object).Chosen()
 	others := slices.DeleteFunc(slices.Concat(own, siblings), func(m *placedMatch) bool {
@@ -119,8 +119,7 @@ func (wins precedence) shadowOf(rule weighted.Rule, own, others []*placedMatch) 
 }
 
 func (r *router) findSessionPersistence(_ context.Context, s traffic.Subject) error {
-	rules := r.read(s.Intent, s.Object).Chosen()
-	for _, rule := range rules {
+	for _, rule := range r.read(s.Intent, s.Object).Chosen() {
 		if rule.Doc["sessionPersistence"] != nil {
 			return s.Errorf("%s has sessionPersistence, which can keep a client on its backend whatever the weights", rule).
 				WithHint("remove it, or expect such clients to stay on the canary until its pods are gone")

@@ -16,7 +16,7 @@ import (
 
 // findTakenRequests finds each step whose rules would take requests that a sibling of their base serves now.
 func (r *router) findTakenRequests(ctx context.Context, s traffic.Subject) error {
-	siblings, listErr := r.siblingRoutes(ctx, s.Intent, s.Object, s.Routes, s)
+	siblings, listErr := r.siblingRoutes(ctx, s, s.Routes)
 	if errors.Is(listErr, traffic.ErrTransient) {
 		return listErr
 	}
@@ -30,21 +30,19 @@ func (r *router) findTakenRequests(ctx context.Context, s traffic.Subject) error
 
 // siblingRoutes returns the matches of the other routes that serve the same hostname on the same listener.
 // Where the whole cluster may not be listed it looks in the route's namespace.
-func (r *router) siblingRoutes(
-	ctx context.Context, in *traffic.Intent, obj traffic.Object, steps []traffic.Route, read traffic.Reader,
-) ([]*placedMatch, error) {
-	routes, err := traffic.ListWidely(ctx, read, obj.Kind, obj.Namespace)
+func (r *router) siblingRoutes(ctx context.Context, s traffic.Subject, steps []traffic.Route) ([]*placedMatch, error) {
+	routes, err := traffic.ListWidely(ctx, s, s.Kind, s.Namespace)
 	var matches []*placedMatch
 	for _, route := range routes {
-		sibling := traffic.Object{Ref: traffic.RefOf(obj.Kind, route), Doc: route}
-		if sibling.Ref == obj.Ref || !competes(obj.Doc, route) {
+		sibling := traffic.Object{Ref: traffic.RefOf(s.Kind, route), Doc: route}
+		if sibling.Ref == s.Ref || !competes(s.Doc, route) {
 			continue
 		}
 		var copies []managedRule
-		if sibling.Namespace == obj.Namespace && len(r.configOf(sibling.Ref)) > 0 {
+		if sibling.Namespace == s.Namespace && len(r.configOf(sibling.Ref)) > 0 {
 			// The same steps give it rules too, whether or not they are written yet.
-			sibling.Doc = r.read(in, sibling).withoutManagedRules()
-			copies, _ = r.read(in, sibling).copyRules(steps) // Its own plan reports an error.
+			sibling.Doc = r.read(s.Intent, sibling).withoutManagedRules()
+			copies, _ = r.read(s.Intent, sibling).copyRules(steps) // Its own plan reports an error.
 		}
 		matches = append(matches, placeMatches(sibling, copies)...)
 	}

@@ -131,17 +131,10 @@ func findMissingPort(ctx context.Context, s traffic.Subject) error {
 func (r *router) findSharedBackend(ctx context.Context, s traffic.Subject) error {
 	all, err := traffic.List(ctx, s, ingress.Kind, s.Namespace)
 	errs, ours := []error{err}, slices.Collect(ingress.Paths(s.Doc))
-	class := ingress.ClassName(s.Doc)
-	var canaries []string
-	for _, stable := range r.stables {
-		canaries = append(canaries, canaryName(s.Intent.Name, stable))
-	}
+	class, canaries := ingress.ClassName(s.Doc), r.Targets(s.Intent.NamespacedName)
 	for _, other := range all {
-		if ingress.ClassName(other) != class {
-			continue
-		}
 		ref := traffic.RefOf(ingress.Kind, other)
-		if slices.Contains(canaries, ref.Name) {
+		if ingress.ClassName(other) != class || slices.Contains(canaries, traffic.Target{Ref: ref, Creates: true}) {
 			continue
 		}
 		isCanary, _ := strconv.ParseBool(resource.Annotation(other, r.prefix+"canary"))

@@ -23,7 +23,7 @@ func (p Planner) check(ctx context.Context, router traffic.Router, d *draft, sub
 	checker, hasChecks := router.(traffic.Checker)
 	writes := d.Live == nil || d.changed()
 	urgent := d.Direction == traffic.Decrease || d.Direction == traffic.Prerequisite
-	if !hasChecks || urgent && !d.addsRoute() || p.Intent.Aborting && !writes {
+	if !hasChecks || urgent && len(d.newRoutes()) == 0 || p.Intent.Aborting && !writes {
 		return v
 	}
 	promotes := p.Intent.Routing == traffic.KeepRoutes && p.Intent.Weight == p.Intent.Max
@@ -76,8 +76,8 @@ func (p Planner) checkRoutePods() error {
 	return errors.Join(findings...)
 }
 
-func (d *draft) newRoutes() []string {
-	return slices.DeleteFunc(slices.Clone(d.Routes), func(name string) bool { return slices.Contains(d.LiveRoutes, name) })
+func (c Change) newRoutes() []string {
+	return slices.DeleteFunc(slices.Clone(c.Routes), func(name string) bool { return slices.Contains(c.LiveRoutes, name) })
 }
 
 // keepsRoute is false for a step that gives a live route a new match. Refusing that step leaves the route as it is.

@@ -165,7 +165,7 @@ func (p Planner) planWithoutConsent(
 	}
 	change, err := p.route(ctx, target, live, read, now)
 	switch {
-	case err == nil && (!change.Changed || change.onlyDecreases()):
+	case err == nil && (!change.Changed || change.Direction == traffic.Decrease && len(change.newRoutes()) == 0):
 	case err == nil && change.Direction == traffic.NoWeightChange:
 		change.Next, change.Changed = live, false
 	case p.Intent.Aborting:
@@ -177,11 +177,4 @@ func (p Planner) planWithoutConsent(
 	}
 	change.Warnings = append(change.Warnings, refusal)
 	return change, err
-}
-
-// onlyDecreases reports whether the change takes traffic from the canary, and adds no route to it.
-func (c Change) onlyDecreases() bool { return c.Direction == traffic.Decrease && !c.addsRoute() }
-
-func (c Change) addsRoute() bool {
-	return slices.ContainsFunc(c.Routes, func(route string) bool { return !slices.Contains(c.LiveRoutes, route) })
 }

@@ -1,6 +1,7 @@
 package routertest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -39,10 +40,7 @@ func checkAbort(t *testing.T, start *World) {
 		}
 		// Only the status knows an experiment's Services once the record is gone.
 		aborted := Aborted(ro)
-		weights := &v1alpha1.TrafficWeights{}
-		if ro.Status.Canary.Weights != nil {
-			weights = aborted.Status.Canary.Weights
-		}
+		weights := cmp.Or(aborted.Status.Canary.Weights, &v1alpha1.TrafficWeights{})
 		for _, experiment := range Planner(t, ro).Intent.Experiments {
 			weights.Additional = append(weights.Additional, v1alpha1.WeightDestination{ServiceName: experiment.Service})
 		}

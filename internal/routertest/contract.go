@@ -141,7 +141,7 @@ func checkForeignFields(t *testing.T, w *World) {
 	for _, key := range authored {
 		count := 0
 		marked := maps.Clone(w.Objects[key])
-		marked["spec"] = mark(marked["spec"], &count)
+		marked["spec"] = mark(marked["spec"], true, &count)
 		w.Objects[key], marks[key] = marked, count
 	}
 	for key := range w.Objects {
@@ -167,30 +167,23 @@ func checkForeignFields(t *testing.T, w *World) {
 	check("the cleanup")
 }
 
-// mark gives a value, and each object in a list below it, a numbered field that no router knows.
-func mark(value any, count *int) any {
-	object := resource.Map(value)
-	if object == nil {
-		return value
-	}
-	marked := resource.Map(markLists(object, count))
-	*count++
-	marked["futureField"] = fmt.Sprintf("foreign-%d.", *count)
-	return marked
-}
-
-func markLists(value any, count *int) any {
+// mark gives an object that isItem, and each object in a list below it, a numbered field that no router knows.
+func mark(value any, isItem bool, count *int) any {
 	switch value := value.(type) {
 	case resource.Object:
 		marked := resource.Object{}
 		for _, key := range slices.Sorted(maps.Keys(value)) {
-			marked[key] = markLists(value[key], count)
+			marked[key] = mark(value[key], false, count)
+		}
+		if isItem {
+			*count++
+			marked["futureField"] = fmt.Sprintf("foreign-%d.", *count)
 		}
 		return marked
 	case []any:
 		marked := make([]any, len(value))
 		for i, item := range value {
-			marked[i] = mark(item, count)
+			marked[i] = mark(item, true, count)
 		}
 		return marked
 	}

@@ -13,7 +13,6 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/policy"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/record"
@@ -111,9 +110,7 @@ func (w *World) Get(_ context.Context, ref traffic.Ref) (resource.Object, error)
 
 // Annotate sets an annotation of one object.
 func (w *World) Annotate(key, annotation, value string) {
-	var want merge.Want
-	want.In("metadata", "annotations", annotation).Set(value)
-	w.Objects[key], _ = merge.Merge(w.Objects[key], nil, &want, nil)
+	w.Objects[key] = resource.With(w.Objects[key], value, "metadata", "annotations", annotation)
 }
 
 // Record returns the text of an object's record.
