@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/ingress"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
@@ -148,14 +149,10 @@ func parseAction(name, key string, live resource.Object) (action, error) {
 
 // find returns the action's destination for a Service: the one on port, or else its first.
 func (a action) find(service string, onPort func(port string) bool) (group, bool) {
-	i := slices.IndexFunc(a.groups, func(g group) bool { return g.service == service && onPort(g.port) })
-	if i < 0 {
-		i = slices.IndexFunc(a.groups, func(g group) bool { return g.service == service })
+	if g, ok := lists.Find(a.groups, func(g group) bool { return g.service == service && onPort(g.port) }); ok {
+		return g, true
 	}
-	if i < 0 {
-		return group{}, false
-	}
-	return a.groups[i], true
+	return lists.Find(a.groups, func(g group) bool { return g.service == service })
 }
 
 // written returns the destination that Weights has written for a Service.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/ingress"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
@@ -23,14 +24,14 @@ func (r *router) Drain(
 		return recorded.In(key, "forwardConfig", "targetGroups") == nil
 	})
 	for _, name := range r.actionNames(in) {
-		keys = append(keys, r.key("actions", name))
+		keys = lists.AppendNew(keys, r.key("actions", name))
 	}
 	named := len(keys)
 	if r.lacksAnAction(ctx, in, obj, read) { // Other actions are parsed only then.
 		t.Missing = errors.New("an action is missing")
 		for _, backend := range backends(obj.Doc) {
 			if backend.Port == ingress.UseAnnotation {
-				keys = append(keys, r.key("actions", backend.Service))
+				keys = lists.AppendNew(keys, r.key("actions", backend.Service))
 			}
 		}
 	}
@@ -39,9 +40,7 @@ func (r *router) Drain(
 		roles[name] = traffic.Canary
 	}
 	for i, key := range keys {
-		if slices.Index(keys, key) == i {
-			t.Add(readAnyAction(t, key, i < named, roles))
-		}
+		t.Add(readAnyAction(t, key, i < named, roles))
 	}
 	desired, err := t.Drain(ctx, read)
 	for _, rule := range t.Rules {

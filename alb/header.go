@@ -11,6 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/elb"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/stringmatch"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
@@ -35,9 +36,7 @@ func headerConditions(matches []v1alpha1.HeaderRoutingMatch) ([]elb.Condition, e
 		if values[key] == nil {
 			names = append(names, name)
 		}
-		if !slices.Contains(values[key], value) {
-			values[key] = append(values[key], value)
-		}
+		values[key] = lists.AppendNew(values[key], value)
 	}
 	conditions := make([]elb.Condition, len(names))
 	for i, name := range names {

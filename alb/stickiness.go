@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
@@ -50,7 +51,7 @@ func (r *router) freeClients(
 	canary group, read traffic.Reader,
 ) {
 	shares := split.Wanted
-	staying := slices.DeleteFunc(slices.Clone(shares), func(s traffic.Share) bool { return s.Role == traffic.Canary })
+	staying := lists.Filter(shares, func(s traffic.Share) bool { return s.Role != traffic.Canary })
 	hasStable := slices.ContainsFunc(staying, func(s traffic.Share) bool { return s.Role == traffic.Stable })
 	// A return to the stable revision lasts one reconcile, after which the target group would be made again.
 	if !in.Aborting || in.Promoted || !hasStable || shares.CanaryWeight(in.Max) > 0 {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/affinity"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/stringmatch"
@@ -86,12 +87,9 @@ func (t table) setCookies(want *merge.Want, base weighted.Rule, split *affinity.
 
 // modifierOf returns the ResponseHeaderModifier of a rule or a backendRef, which may have only one.
 func modifierOf(holder any) resource.Object {
-	for _, filter := range resource.List(holder, "filters") {
-		if resource.String(filter, "type") == headerModifier {
-			return resource.Map(filter, "responseHeaderModifier")
-		}
-	}
-	return nil
+	isModifier := func(filter any) bool { return resource.String(filter, "type") == headerModifier }
+	filter, _ := lists.Find(resource.List(holder, "filters"), isModifier)
+	return resource.Map(filter, "responseHeaderModifier")
 }
 
 func namesSetCookie(modifier resource.Object, actions ...string) bool {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/affinity"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/stringmatch"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
@@ -34,9 +35,7 @@ func (t table) copyRules(steps []traffic.Route) ([]managedRule, error) {
 	var copies []managedRule
 	for _, step := range steps {
 		config := t.config.forStep(step)
-		bases := slices.DeleteFunc(t.Chosen(), func(r weighted.Rule) bool {
-			return !config.names("") && !config.names(nameOf(r))
-		})
+		bases := lists.Filter(t.Chosen(), func(r weighted.Rule) bool { return config.names("") || config.names(nameOf(r)) })
 		if len(bases) == 0 {
 			continue
 		}

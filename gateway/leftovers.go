@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/stringmatch"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
@@ -41,10 +42,8 @@ func (t table) stepOf(candidate weighted.Rule) string {
 		return ""
 	}
 	if name := nameOf(candidate); name != "" {
-		if i := slices.IndexFunc(t.Intent.ManagedRoutes, func(step string) bool { return isNamedAfter(name, step) }); i >= 0 {
-			return t.Intent.ManagedRoutes[i]
-		}
-		return ""
+		step, _ := lists.Find(t.Intent.ManagedRoutes, func(step string) bool { return isNamedAfter(name, step) })
+		return step
 	}
 	for _, step := range t.Intent.StepRoutes {
 		for _, base := range t.Rules {
@@ -63,10 +62,8 @@ func (t table) managedBackend(r weighted.Rule) any {
 	if len(r.Backends) == 1 && matchesHeaders {
 		candidates = append(candidates, r.Backends[0].Doc)
 	}
-	if i := slices.IndexFunc(candidates, t.mayBeCanary); i >= 0 {
-		return candidates[i]
-	}
-	return nil
+	canary, _ := lists.Find(candidates, t.mayBeCanary)
+	return canary
 }
 
 // mayBeCanary reads a bare name in the Rollout's namespace, which the Gateway API plugin leaves out.

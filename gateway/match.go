@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/stringmatch"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
@@ -101,10 +102,7 @@ var matchTypes = map[string]stringmatch.Type{
 
 // matchesOf returns the matches of a rule as they are written. A rule with none takes every request.
 func matchesOf(rule any) []resource.Object {
-	docs := []resource.Object{}
-	for _, doc := range resource.List(rule, "matches") {
-		docs = append(docs, resource.Map(doc))
-	}
+	docs := lists.Map(resource.List(rule, "matches"), func(doc any) resource.Object { return resource.Map(doc) })
 	if len(docs) == 0 {
 		return []resource.Object{{}}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
@@ -40,9 +41,7 @@ func (r *router) Targets(key types.NamespacedName) []traffic.Target {
 	var targets []traffic.Target
 	for _, route := range slices.Concat(r.routes, r.selected) {
 		ref := traffic.Ref{Kind: route.kind, Namespace: cmp.Or(r.namespace, key.Namespace), Name: route.Name}
-		if target := (traffic.Target{Ref: ref}); !slices.Contains(targets, target) {
-			targets = append(targets, target)
-		}
+		targets = lists.AppendNew(targets, traffic.Target{Ref: ref})
 	}
 	return targets
 }
@@ -71,33 +70,26 @@ func (r *router) WithSelected(selected []traffic.Ref) traffic.Router {
 
 // configOf returns all that the config says of one route. A selector does not widen what a name has said.
 func (r *router) configOf(ref traffic.Ref) routeConfigs {
-	for _, routes := range [][]namedRoute{r.routes, r.selected} {
-		var configs routeConfigs
-		for _, route := range routes {
-			if route.kind == ref.Kind && route.Name == ref.Name {
-				configs = append(configs, route.routeConfig)
-			}
-		}
-		if len(configs) > 0 {
-			return configs
-		}
+	isAbout := func(route namedRoute) bool { return route.kind == ref.Kind && route.Name == ref.Name }
+	if named := lists.Filter(r.routes, isAbout); named != nil {
+		return named
 	}
-	return nil
+	return lists.Filter(r.selected, isAbout)
 }
 
 // routeConfigs are the items that name one route.
-type routeConfigs []routeConfig
+type routeConfigs []namedRoute
 
 // forStep returns the items that a header or mirror step, or sessionAffinity, applies to.
 func (c routeConfigs) forStep(step traffic.Route) routeConfigs {
-	return slices.DeleteFunc(slices.Clone(c), func(route routeConfig) bool {
-		return len(step.Mirror) == 0 && !step.IsAffinity() && !route.UseHeaderRoutes
+	return lists.Filter(c, func(route namedRoute) bool {
+		return len(step.Mirror) > 0 || step.IsAffinity() || route.UseHeaderRoutes
 	})
 }
 
 // names reports whether some item has this ruleName. The empty one stands for every rule.
 func (c routeConfigs) names(ruleName string) bool {
-	return slices.ContainsFunc(c, func(route routeConfig) bool { return route.RuleName == ruleName })
+	return slices.ContainsFunc(c, func(route namedRoute) bool { return route.RuleName == ruleName })
 }
 
 // Refuses leaves a header step that no route uses to a warning, as the Gateway API plugin lets it pass.

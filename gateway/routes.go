@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/affinity"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/weighted"
@@ -111,12 +112,8 @@ func (c managedRule) name() string {
 }
 
 func findManaged(route resource.Object, key string) resource.Object {
-	for _, rule := range resource.List(route, rulesPath...) {
-		if managedIdentity(rule) == key {
-			return resource.Map(rule)
-		}
-	}
-	return nil
+	rule, _ := lists.Find(resource.List(route, rulesPath...), func(rule any) bool { return managedIdentity(rule) == key })
+	return resource.Map(rule)
 }
 
 // hasPercent looks at the last filter, which is the step's.

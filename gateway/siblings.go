@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/stringmatch"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
@@ -61,11 +62,8 @@ func (t table) withoutManagedRules() resource.Object {
 }
 
 func hostsOf(route resource.Object) sets.Set[string] {
-	hosts := sets.New[string]()
-	for _, host := range resource.List(route, "spec", "hostnames") {
-		hosts.Insert(resource.String(host))
-	}
-	return hosts
+	hosts := resource.List(route, "spec", "hostnames")
+	return sets.New(lists.Map(hosts, func(host any) string { return resource.String(host) })...)
 }
 
 // competes reports whether the matches of two routes decide between them. Otherwise their hostnames do.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
@@ -35,11 +36,8 @@ func parseParent(ref any, routeNamespace string) parent {
 }
 
 func parentsOf(route resource.Object) []parent {
-	var parents []parent
-	for _, ref := range resource.List(route, "spec", "parentRefs") {
-		parents = append(parents, parseParent(ref, resource.String(route, "metadata", "namespace")))
-	}
-	return parents
+	refs, namespace := resource.List(route, "spec", "parentRefs"), resource.String(route, "metadata", "namespace")
+	return lists.Map(refs, func(ref any) parent { return parseParent(ref, namespace) })
 }
 
 func (p parent) isMesh() bool { return p.kind == "Service" }
@@ -96,11 +94,7 @@ func statusesOf(route resource.Object) []parentStatus {
 
 // controllersOf names the controllers that serve a route, as far as its status tells.
 func controllersOf(route resource.Object) []string {
-	var controllers []string
-	for _, status := range statusesOf(route) {
-		controllers = append(controllers, status.controller)
-	}
-	return controllers
+	return lists.Map(statusesOf(route), func(status parentStatus) string { return status.controller })
 }
 
 // refusals maps each condition that can refuse a route to the status that does so.

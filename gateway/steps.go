@@ -7,9 +7,11 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/stringmatch"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
@@ -23,7 +25,7 @@ var (
 	pathCharacters = regexp.MustCompile(`^/(?:[-\w/.~!$&'()*+,;=:@]|%[[:xdigit:]]{2})*$`)
 	pathNotNormal  = regexp.MustCompile(`//|/\.\.?(?:/|$)|%2[fF]`)
 
-	httpMethods = []string{"GET", "HEAD", "POST", "PUT", "DELETE", "CONNECT", "OPTIONS", "TRACE", "PATCH"}
+	httpMethods = lists.Map(strings.Fields("GET HEAD POST PUT DELETE CONNECT OPTIONS TRACE PATCH"), stringmatch.Exact.Is)
 )
 
 // stepMatches returns the matches of which a request must meet one to be a step's.
@@ -55,9 +57,7 @@ func headerMatches(headers []v1alpha1.HeaderRoutingMatch) ([]match, error) {
 		if err != nil {
 			return nil, err
 		}
-		if values[f] == nil {
-			order = append(order, f)
-		}
+		order = lists.AppendNew(order, f)
 		values[f] = append(values[f], condition)
 	}
 	matches := []match{{}}
@@ -121,12 +121,7 @@ func mirrorMatches(kind *traffic.Kind, given v1alpha1.RouteMatch) ([]match, erro
 		}
 		m[field{part: path}] = urlPath
 	}
-	var methods []stringmatch.Match
-	for _, name := range httpMethods {
-		if stringmatch.Exact.Is(name).Within(method) {
-			methods = append(methods, stringmatch.Exact.Is(name))
-		}
-	}
+	methods := lists.Filter(httpMethods, func(known stringmatch.Match) bool { return known.Within(method) })
 	if len(methods) == len(httpMethods) {
 		return []match{m}, nil
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/stringmatch"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
@@ -30,11 +31,9 @@ func (w planned) findLostCookie(ctx context.Context) error {
 			return w.Errorf("%s sets or removes Set-Cookie, which drops the cookie of %s", base, traffic.AffinityRoute).
 				WithHint("use headers.response.add for a cookie of your own")
 		}
-		var paths []stringmatch.Match
-		for _, block := range blocksOf(base.Doc) {
-			if path := condition(block, "uri"); path.Type != "" || !isDelegate(w.Doc) { // A delegate may have its root's.
-				paths = append(paths, path)
-			}
+		paths := urisOf(base.Doc)
+		if isDelegate(w.Doc) { // A block with no uri may have its root's.
+			paths = lists.Filter(paths, func(path stringmatch.Match) bool { return path.Type != "" })
 		}
 		if err := w.FindUncovered(base.String(), resource.List(w.Doc, "spec", "hosts"), paths); err != nil {
 			return err

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/stringmatch"
 )
@@ -40,11 +41,8 @@ func condition(block any, key string) stringmatch.Match {
 
 var routeURIs resource.Memo[[]stringmatch.Match]
 
-func urisOf(route any) (uris []stringmatch.Match) {
-	for _, block := range blocksOf(route) {
-		uris = append(uris, condition(block, "uri"))
-	}
-	return uris
+func urisOf(route any) []stringmatch.Match {
+	return lists.Map(blocksOf(route), func(block any) stringmatch.Match { return condition(block, "uri") })
 }
 
 // isCatchAll reports whether a gateway moves a block behind those of other VirtualServices.

@@ -5,11 +5,11 @@ package istio
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
@@ -98,18 +98,13 @@ func withOne[T any](one *T, several []T) []T {
 
 func (*router) Name() string { return "istio" }
 
-func (r *router) Targets(key types.NamespacedName) []traffic.Target {
-	var targets []traffic.Target
-	add := func(ref traffic.Ref) {
-		if target := (traffic.Target{Ref: ref}); !slices.Contains(targets, target) {
-			targets = append(targets, target)
-		}
-	}
+func (r *router) Targets(key types.NamespacedName) (targets []traffic.Target) {
 	for _, rule := range r.rules {
-		add(traffic.Ref{Kind: destinationRuleKind, Namespace: key.Namespace, Name: rule.Name})
+		ref := traffic.Ref{Kind: destinationRuleKind, Namespace: key.Namespace, Name: rule.Name}
+		targets = lists.AppendNew(targets, traffic.Target{Ref: ref})
 	}
 	for _, service := range r.services {
-		add(service.ref(key.Namespace))
+		targets = lists.AppendNew(targets, traffic.Target{Ref: service.ref(key.Namespace)})
 	}
 	return targets
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
@@ -23,7 +24,7 @@ func (t *table) inferHosts(rule destinationRule) {
 		func(c *candidate) bool { return c.host == host{name: rule.Name, namespace: t.Intent.Namespace} },
 		func(c *candidate) bool { return c.namespace == t.Intent.Namespace },
 	} {
-		fitting := slices.DeleteFunc(slices.Clone(candidates), func(c *candidate) bool { return !evidence(c) })
+		fitting := lists.Filter(candidates, evidence)
 		if len(fitting) == 1 || i == 0 && len(fitting) > 0 { // Only the record can speak for several.
 			for _, c := range fitting {
 				t.rules = append(t.rules, hostRule{rule, c.host, nil})

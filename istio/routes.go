@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/affinity"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/stringmatch"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
@@ -49,7 +50,7 @@ func (r *router) Routes(
 }
 
 func onlyHTTP(routes []weighted.Rule) []weighted.Rule {
-	return slices.DeleteFunc(slices.Clone(routes), func(r weighted.Rule) bool { return sectionOf(r) != "http" })
+	return lists.Filter(routes, func(r weighted.Rule) bool { return sectionOf(r) == "http" })
 }
 
 func (t *table) place(wanted *weighted.Copies, step traffic.Route, split *affinity.Split, bases []weighted.Rule) error {

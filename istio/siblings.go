@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/weighted"
@@ -28,11 +29,8 @@ type sibling struct {
 }
 
 func hostsOf(object resource.Object) []string {
-	var hosts []string
-	for _, host := range resource.List(object, "spec", "hosts") {
-		hosts = append(hosts, strings.ToLower(resource.String(host)))
-	}
-	return hosts
+	hosts := resource.List(object, "spec", "hosts")
+	return lists.Map(hosts, func(host any) string { return strings.ToLower(resource.String(host)) })
 }
 
 // gatewaysOf spells each gateway as namespace/name, and the sidecars as mesh.

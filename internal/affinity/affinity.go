@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 )
 
 // Side is where a visitor goes.
@@ -81,10 +83,7 @@ func (s Split) prefix(side Side) string {
 const patternStart = `(?:.*;)?\s*`
 
 func (s Split) pattern(side Side, weights ...int64) string {
-	numbers := make([]string, len(weights))
-	for i, weight := range weights {
-		numbers[i] = strconv.FormatInt(weight, 10)
-	}
+	numbers := lists.Map(weights, func(weight int64) string { return strconv.FormatInt(weight, 10) })
 	cookie := regexp.QuoteMeta(s.Cookie.Name) + "=" + s.prefix(side) + "(?:" + strings.Join(numbers, "|") + ")"
 	return patternStart + cookie + `\s*(?:;.*)?`
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/checks"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
@@ -77,7 +78,7 @@ func (p Planner) checkRoutePods() error {
 }
 
 func (c Change) newRoutes() []string {
-	return slices.DeleteFunc(slices.Clone(c.Routes), func(name string) bool { return slices.Contains(c.LiveRoutes, name) })
+	return lists.Filter(c.Routes, func(name string) bool { return !slices.Contains(c.LiveRoutes, name) })
 }
 
 // keepsRoute is false for a step that gives a live route a new match. Refusing that step leaves the route as it is.
@@ -109,9 +110,7 @@ func (p Planner) onlyLower(
 // withoutRoutes returns the planner for an intent that lacks some header and mirror routes.
 func (p Planner) withoutRoutes(names []string) Planner {
 	in := *p.Intent
-	in.Routes = slices.DeleteFunc(slices.Clone(in.Routes), func(route traffic.Route) bool {
-		return slices.Contains(names, route.Name)
-	})
+	in.Routes = lists.Filter(in.Routes, func(r traffic.Route) bool { return !slices.Contains(names, r.Name) })
 	p.Intent = &in
 	if slices.Contains(names, traffic.AffinityRoute) {
 		p.Cookie = nil

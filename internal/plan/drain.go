@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
@@ -92,5 +93,5 @@ func (d *draft) followUnwanted(want *merge.Want) {
 
 // wanted returns those of the keys below path that want has.
 func wanted(want *merge.Want, path, keys []string) []string {
-	return slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !want.Has(path, key) })
+	return lists.Filter(keys, func(key string) bool { return want.Has(path, key) })
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/affinity"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
@@ -215,11 +216,7 @@ func (p Planner) unroute(ctx context.Context, target Target, d *draft, read traf
 		d.Warnings = append(d.Warnings, refusal)
 		return recorded, nil
 	}
-	for _, name := range unrecorded.Routes {
-		if !slices.Contains(d.LiveRoutes, name) {
-			d.LiveRoutes = append(d.LiveRoutes, name)
-		}
-	}
+	d.LiveRoutes = lists.AppendNew(d.LiveRoutes, unrecorded.Routes...)
 	return slices.Concat(recorded, unrecorded.Routes), d.merge(new(merge.Base), &unrecorded, target.Kind.Routes)
 }
 

@@ -2,6 +2,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
@@ -71,12 +73,7 @@ func (p Port) String() string { return strconv.FormatInt(p.Number, 10) }
 
 // Find returns the port with this name or number.
 func (ports Ports) Find(spelling string) (Port, bool) {
-	for _, port := range ports {
-		if spelling != "" && (port.Name == spelling || port.String() == spelling) {
-			return port, true
-		}
-	}
-	return Port{}, false
+	return lists.Find(ports, func(p Port) bool { return spelling != "" && (p.Name == spelling || p.String() == spelling) })
 }
 
 // Counterpart returns the port that does the job of another Service's port. An
@@ -94,12 +91,5 @@ func (ports Ports) Counterpart(other Port) (Port, bool) {
 }
 
 func (ports Ports) String() string {
-	if len(ports) == 0 {
-		return "none"
-	}
-	numbers := make([]string, len(ports))
-	for i, port := range ports {
-		numbers[i] = port.String()
-	}
-	return strings.Join(numbers, ", ")
+	return cmp.Or(strings.Join(lists.Map(ports, Port.String), ", "), "none")
 }

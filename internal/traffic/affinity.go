@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/affinity"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/stringmatch"
 )
@@ -19,10 +20,8 @@ var ErrNoRoom = errors.New("over Gateway API's limit")
 
 // AffinityOf returns the split of the cookie rules among some routes, or nil.
 func AffinityOf(routes []Route) *affinity.Split {
-	if i := slices.IndexFunc(routes, Route.IsAffinity); i >= 0 {
-		return routes[i].Affinity
-	}
-	return nil
+	route, _ := lists.Find(routes, Route.IsAffinity)
+	return route.Affinity
 }
 
 // Sides says which cookie each destination of a route sets. One whose weight

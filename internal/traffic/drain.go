@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 )
@@ -15,10 +16,7 @@ import (
 // increases them, and no weight passes limit. It returns each destination's
 // weight, and fails if there is weight to move and no stable destination.
 func (d *Desired) Lower(in *Intent, route string, destinations []Destination, limit int64) (Division, error) {
-	weights := make([]int64, len(destinations))
-	for i, destination := range destinations {
-		weights[i] = destination.Live
-	}
+	weights := lists.Map(destinations, func(d Destination) int64 { return d.Live })
 	held, stable := holdingsOf(destinations), indexOf(destinations, Stable)
 	freed := lowerWeights(weights, destinations, in, held.whole())
 	switch {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 )
 
@@ -46,12 +47,7 @@ func (r Ref) NewList(objects []resource.Object) resource.Object {
 // List reads the objects of a kind, by namespace and name. Each is sure to have only what Kind.Summarize keeps.
 func List(ctx context.Context, read Reader, kind *Kind, namespace string) ([]resource.Object, error) {
 	list, err := read.Get(ctx, Every(kind, namespace))
-	items := resource.List(list, "items")
-	objects := make([]resource.Object, len(items))
-	for i, item := range items {
-		objects[i] = resource.Map(item)
-	}
-	return objects, err
+	return lists.Map(resource.List(list, "items"), func(item any) resource.Object { return resource.Map(item) }), err
 }
 
 // ListWidely lists a kind in the whole cluster. Where that is forbidden, it lists one namespace.

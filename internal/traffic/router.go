@@ -2,10 +2,10 @@ package traffic
 
 import (
 	"context"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/record"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
@@ -78,12 +78,8 @@ func (o Object) IsOffLimits(claim string) bool { return o.OffLimits != nil && o.
 
 // OtherOwner returns the other Rollout whose route is key, below path.
 func (o Object) OtherOwner(path []string, key string) (record.Owner, bool) {
-	for _, entry := range o.Others {
-		if entry.Routes.In(path...).Owns(key) {
-			return entry.Owner, true
-		}
-	}
-	return record.Owner{}, false
+	entry, found := lists.Find(o.Others, func(entry record.Entry) bool { return entry.Routes.In(path...).Owns(key) })
+	return entry.Owner, found
 }
 
 // Anchor returns the item before which the routes made from keys[i] belong.
@@ -128,18 +124,7 @@ type Copy struct {
 }
 
 // Claim adds to Claims.
-func (d *Desired) Claim(claim string) {
-	if !slices.Contains(d.Claims, claim) {
-		d.Claims = append(d.Claims, claim)
-	}
-}
-
-// AddRoute adds to Routes.
-func (d *Desired) AddRoute(name string) {
-	if !slices.Contains(d.Routes, name) {
-		d.Routes = append(d.Routes, name)
-	}
-}
+func (d *Desired) Claim(claim string) { d.Claims = lists.AppendNew(d.Claims, claim) }
 
 // Direction is where a change moves traffic. Of two, the greater describes both.
 type Direction int

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 )
 
 // Split is one weighted route, or the subsets of one object, before and after a change.
@@ -37,13 +39,7 @@ func (s Share) String() string {
 type Shares []Share
 
 // String reads like "web-stable 80, web-canary 20".
-func (shares Shares) String() string {
-	parts := make([]string, len(shares))
-	for i, share := range shares {
-		parts[i] = share.String()
-	}
-	return strings.Join(parts, ", ")
-}
+func (shares Shares) String() string { return strings.Join(lists.Map(shares, Share.String), ", ") }
 
 // CanaryWeight is the part of maxWeight that the canary and experiments hold of the
 // Rollout's own share. It is rounded, and never 0 if they have any weight.

@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
 // Chosen returns the rules that the config asks to weight, and that hold both stable and canary.
 func (t *Table) Chosen() []Rule {
-	return filter(t.Rules, func(r Rule) bool { return (r.Named || r.Open) && !r.Foreign && r.HoldsBoth() })
+	return lists.Filter(t.Rules, func(r Rule) bool { return (r.Named || r.Open) && !r.Foreign && r.HoldsBoth() })
 }
 
 // WithCopies adds to some rules the copies that other Rollouts have made of them, such as mirror rules.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/service"
@@ -28,7 +29,7 @@ func (t *Table) Drain(ctx context.Context, read traffic.Reader) (traffic.Desired
 	known, guessed := t.toDrain(lost)
 	// Of the rules that the Rollout's may have been renamed to, its own have the weight that it last set.
 	// But the sync that renames a rule may also reset it, so one at 0 leaves that open.
-	own := filter(guessed, func(r Rule) bool { return last > 0 && t.canaryWeight(r) == last })
+	own := lists.Filter(guessed, func(r Rule) bool { return last > 0 && t.canaryWeight(r) == last })
 	if len(own) != max(lost, 1) || slices.ContainsFunc(guessed, func(r Rule) bool { return t.canaryWeight(r) == 0 }) {
 		own = nil
 	} else if lost > 0 && !t.Intent.PingPong.Complete() {
@@ -137,7 +138,7 @@ func (t *Table) toDrain(lost int) (known, guessed []Rule) {
 // lostRules counts the rules in which the record has weights and that are gone, or whose names have gone to others.
 func (t *Table) lostRules() int {
 	var present merge.Want
-	for _, rule := range filter(t.Rules, Rule.HoldsEither) {
+	for _, rule := range lists.Filter(t.Rules, Rule.HoldsEither) {
 		present.In(rule.Path...).Own()
 	}
 	return countStable(traffic.WithoutBorrowed(t.Entry.Fields.Without(present.Base())))
@@ -159,11 +160,8 @@ func (r Rule) IsPreview() bool {
 }
 
 func (t *Table) canaryWeight(rule Rule) int64 {
-	shares := make(traffic.Shares, len(rule.Backends))
-	for i, b := range rule.Backends {
-		shares[i] = traffic.Share{Role: b.Role, Weight: b.Live}
-	}
-	return shares.WithoutExperiments().CanaryWeight(t.Intent.Max)
+	live := func(b Backend) traffic.Share { return traffic.Share{Role: b.Role, Weight: b.Live} }
+	return traffic.Shares(lists.Map(rule.Backends, live)).WithoutExperiments().CanaryWeight(t.Intent.Max)
 }
 
 // lower plans one rule of a drain. A borrowed one may be the team's own, so it gets its weights back afterwards.

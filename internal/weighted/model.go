@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/service"
@@ -161,10 +162,8 @@ func (r Rule) Is(other Rule) bool { return slices.Equal(r.Path, other.Path) }
 
 // Find returns the rule's first backend with this role, or one with no Doc.
 func (r Rule) Find(role traffic.Role) Backend {
-	if i := slices.IndexFunc(r.Backends, func(b Backend) bool { return b.Role == role }); i >= 0 {
-		return r.Backends[i]
-	}
-	return Backend{}
+	first, _ := lists.Find(r.Backends, func(b Backend) bool { return b.Role == role })
+	return first
 }
 
 // Has reports whether some backend of the rule has this role.
@@ -178,18 +177,5 @@ func (r Rule) HoldsEither() bool { return r.Has(traffic.Stable) || r.Has(traffic
 
 // Destinations returns the backends as the arithmetic takes them.
 func (r Rule) Destinations() []traffic.Destination {
-	destinations := make([]traffic.Destination, len(r.Backends))
-	for i, b := range r.Backends {
-		destinations[i] = b.Destination
-	}
-	return destinations
-}
-
-func filter(rules []Rule, keep func(Rule) bool) (kept []Rule) {
-	for _, rule := range rules {
-		if keep(rule) {
-			kept = append(kept, rule)
-		}
-	}
-	return kept
+	return lists.Map(r.Backends, func(b Backend) traffic.Destination { return b.Destination })
 }

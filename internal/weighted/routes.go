@@ -3,6 +3,7 @@ package weighted
 import (
 	"slices"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/record"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
@@ -89,7 +90,7 @@ func (c *Copies) Add(step traffic.Route, base Rule, doc resource.Object, last bo
 	}
 	c.Want.In(c.list.Path...).In(key).Set(doc).Own().Before(c.obj.Anchor(c.list.Path, c.keys, before))
 	c.Claim(base.Find(traffic.Canary).Claim)
-	c.AddRoute(step.Name)
+	c.Routes = lists.AppendNew(c.Routes, step.Name)
 	return true
 }
 
@@ -116,7 +117,7 @@ func (l *RouteList) DropUnrecorded(t *Table, stepOf func(Rule) (step, claim stri
 			continue
 		}
 		desired.Claim(claim)
-		desired.AddRoute(step)
+		desired.Routes = lists.AppendNew(desired.Routes, step)
 		want := desired.Want.In(l.Path...).In(l.keys(t.Doc)[rule.Index])
 		for _, cookie := range l.cookiesOf(rule.Doc) {
 			want.In(cookie.Path...).Drop()
@@ -136,12 +137,7 @@ func (l *RouteList) HasCookies(obj traffic.Object) bool {
 
 // CookieBackend returns the first of the Rollout's backends that sets a cookie of sessionAffinity in a rule.
 func (l *RouteList) CookieBackend(rule Rule) (Backend, bool) {
-	for _, b := range rule.Backends {
-		if b.Role.Ours() && l.Cookies(b.Doc) != nil {
-			return b, true
-		}
-	}
-	return Backend{}, false
+	return lists.Find(rule.Backends, func(b Backend) bool { return b.Role.Ours() && l.Cookies(b.Doc) != nil })
 }
 
 // DropCookies is for traffic.Kind's field of that name.

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/service"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
@@ -23,7 +24,7 @@ func (t *Table) Weights(ctx context.Context, read traffic.Reader) (traffic.Desir
 			return desired, err
 		}
 	}
-	for _, rule := range filter(t.Rules, t.lostStable) {
+	for _, rule := range lists.Filter(t.Rules, t.lostStable) {
 		t.release(&desired, rule)
 	}
 	return desired, nil
