@@ -12,6 +12,7 @@ import (
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/elb"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/ingress"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
@@ -27,13 +28,8 @@ var (
 )
 
 func (*router) Refuses(in *traffic.Intent) map[string]string {
-	refused := map[string]string{}
-	for _, route := range in.Routes {
-		if len(route.Mirror) > 0 {
-			refused[route.Step()] = "a load balancer cannot mirror"
-		}
-	}
-	return refused
+	mirrors := lists.Filter(in.Routes, func(route traffic.Route) bool { return len(route.Mirror) > 0 })
+	return traffic.Refuse(mirrors, "a load balancer cannot mirror")
 }
 
 // Routes gives each path of the action a copy with the header's condition. The

@@ -45,13 +45,7 @@ func withCookieRules(kind *traffic.Kind, copies []managedRule, split *affinity.S
 			all = append(all, c)
 		}
 	}
-	for i := range all {
-		for _, later := range all[i+1:] {
-			if all[i].isHeaderRule() && later.cookie != nil && later.base.Is(all[i].base) {
-				all[i].outrank(kind, later)
-			}
-		}
-	}
+	keepOrder(kind, all, func(c, later managedRule) bool { return c.isHeaderRule() && later.cookie != nil })
 	return all, nil
 }
 

@@ -101,7 +101,7 @@ func Definition() traffic.Definition {
 // newRouter returns the router for a config. With an error, the router still
 // covers what the config says clearly, so that an abort can go on.
 func newRouter(config Config) (traffic.Router, error) {
-	r := &router{namespace: config.Namespace}
+	r := &router{RouteFinder: managedRules, namespace: config.Namespace}
 	if r.namespace != "" && len(validation.IsDNS1123Label(r.namespace)) > 0 {
 		cause := fmt.Sprintf("namespace %q is not the name of a namespace", r.namespace)
 		return r, traffic.Invalid(cause, "correct it or leave it out")

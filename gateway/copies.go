@@ -53,7 +53,8 @@ func (t table) copyRules(steps []traffic.Route) ([]managedRule, error) {
 			copies = append(copies, c)
 		}
 	}
-	keepStepOrder(t.Kind, copies)
+	// An earlier step of managedRoutes wins. Two header rules lead to the same place, so their order does not matter.
+	keepOrder(t.Kind, copies, func(c, later managedRule) bool { return len(c.step.Mirror)+len(later.step.Mirror) > 0 })
 	if split := traffic.AffinityOf(steps); split != nil {
 		var err error
 		copies, err = withCookieRules(t.Kind, copies, split)
@@ -91,12 +92,12 @@ func (c *managedRule) add(m narrowedMatch) {
 	}
 }
 
-// keepStepOrder lets an earlier step of managedRoutes win where a later one has the higher
-// precedence, by giving it their common match too. Two header rules lead to the same place, and need none.
-func keepStepOrder(kind *traffic.Kind, copies []managedRule) {
+// keepOrder lets a copy win where a later one of the same base has the higher precedence, by giving it
+// their common match too. matters says for which pairs.
+func keepOrder(kind *traffic.Kind, copies []managedRule, matters func(c, later managedRule) bool) {
 	for i := range slices.Backward(copies) {
 		for _, later := range copies[i+1:] {
-			if later.base.Index == copies[i].base.Index && len(later.step.Mirror)+len(copies[i].step.Mirror) > 0 {
+			if later.base.Index == copies[i].base.Index && matters(copies[i], later) {
 				copies[i].outrank(kind, later)
 			}
 		}

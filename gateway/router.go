@@ -14,6 +14,7 @@ import (
 const routerName = "gatewayAPI"
 
 type router struct {
+	traffic.RouteFinder
 	// namespace is empty for the Rollout's own.
 	namespace string
 	// routes are those that the config names, and selected those that its selectors match.
@@ -98,11 +99,7 @@ func (r *router) Refuses(in *traffic.Intent) map[string]string {
 		slices.ContainsFunc(r.selectors, func(s selector) bool { return hasMatches(s.Kind) }) {
 		return nil
 	}
-	reasons := map[string]string{}
-	for _, step := range in.Routes {
-		reasons[step.Step()] = "a TCPRoute or TLSRoute cannot match requests"
-	}
-	return reasons
+	return traffic.Refuse(in.Routes, "a TCPRoute or TLSRoute cannot match requests")
 }
 
 func (r *router) SeveralHeaders() traffic.HeaderMeaning {

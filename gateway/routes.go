@@ -162,7 +162,3 @@ func isNamedAfter(name, step string) bool {
 	_, err := strconv.ParseUint(number, 10, 8)
 	return name == ruleName(step) || numbered && err == nil
 }
-
-func (*router) HasRoute(_ *traffic.Intent, obj traffic.Object, name string) bool {
-	return managedRules.HasRoute(obj, name)
-}

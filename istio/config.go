@@ -45,6 +45,7 @@ type destinationRule struct {
 }
 
 type router struct {
+	traffic.RouteFinder
 	services []virtualService
 	rules    []destinationRule
 }
@@ -61,7 +62,7 @@ func Definition() traffic.Definition {
 // newRouter returns the router for a config. With an error, the router still covers
 // what the config says clearly, so that an abort can go on.
 func newRouter(config Config) (traffic.Router, error) {
-	r := &router{}
+	r := &router{RouteFinder: managedRoutes}
 	var errs []error
 	services := withOne(config.VirtualService, config.VirtualServices)
 	if len(services) == 0 {

@@ -206,8 +206,4 @@ func (t *table) stepByMatch(route weighted.Rule) string {
 	return ""
 }
 
-func (*router) HasRoute(_ *traffic.Intent, obj traffic.Object, name string) bool {
-	return managedRoutes.HasRoute(obj, name)
-}
-
 func (*router) SeveralHeaders() traffic.HeaderMeaning { return traffic.AnyHeader }

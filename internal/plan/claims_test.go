@@ -20,7 +20,7 @@ import (
 func (w *damaged) named(name string, aborted bool) plan.Planner {
 	ro := w.Rollouts[0].DeepCopy()
 	ro.Name, ro.Status.Abort = name, aborted
-	planner := routertest.Planner(w.t, ro)
+	planner := w.Planner(w.t, ro)
 	planner.Routers = planner.Routers[:2]
 	return planner
 }
@@ -101,7 +101,7 @@ func byHost(t *testing.T) (w *damaged, outsider func(aborted bool) plan.Planner)
 	return w, func(aborted bool) plan.Planner {
 		other := ro.DeepCopy()
 		other.Namespace, other.Status.Abort = "other", aborted
-		return routertest.Planner(t, other)
+		return w.Planner(t, other)
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 
 // inCluster plans shop/web of drain.yaml on Istio alone, as the Rollout with this UID in a cluster.
 func (w *damaged) inCluster(cluster, uid string) plan.Planner {
-	planner := routertest.Planner(w.t, w.Rollouts[0])
+	planner := w.Planner(w.t, w.Rollouts[0])
 	planner.Intent.Cluster, planner.Intent.UID = cluster, uid
 	planner.Routers = planner.Routers[1:2]
 	return planner

@@ -6,7 +6,6 @@ import (
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/routertest"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
@@ -29,7 +28,7 @@ func TestAnObjectInAnotherNamespaceMustConsent(t *testing.T) {
 			}
 			w.checkWritesNothing(needingConsent(outsider(false)), needingConsent(outsider(true)),
 				traffic.ErrNoConsent, plan.ConsentAnnotation, "add other")
-			w.mustApply(needingConsent(routertest.Planner(t, w.Rollouts[0]))) // Its own namespace needs none.
+			w.mustApply(needingConsent(w.Planner(t, w.Rollouts[0]))) // Its own namespace needs none.
 		})
 	}
 }

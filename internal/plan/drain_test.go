@@ -94,7 +94,7 @@ func (w *damaged) addRoute(host string) {
 
 // abort plans and stores an abort at a weight, and returns each object's change and error.
 func (w *damaged) abort(weight int64) (map[string]plan.Change, map[string]error) {
-	planner := routertest.Planner(w.t, routertest.Aborted(w.Rollouts[0]))
+	planner := w.Planner(w.t, routertest.Aborted(w.Rollouts[0]))
 	planner.Intent.Weight = weight
 	changes, errs := map[string]plan.Change{}, map[string]error{}
 	for _, target := range planner.Targets() {
@@ -352,7 +352,7 @@ func TestRevertFollowsARenamedRouteOrAction(t *testing.T) {
 	for _, scope := range []plan.Scope{plan.Traffic, plan.Everything} {
 		w := atWeight60(t)
 		w.rename()
-		planner := routertest.Planner(t, w.Rollouts[0])
+		planner := w.Planner(t, w.Rollouts[0])
 		for _, target := range planner.Targets() {
 			change, err := plan.Revert(target.Ref, w.Objects[target.String()], planner.Intent.Owner(), scope)
 			if err != nil {

@@ -3,8 +3,6 @@ package plan_test
 import (
 	"fmt"
 	"testing"
-
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/routertest"
 )
 
 func TestEveryRouterKeepsToTheIncreaseLimit(t *testing.T) {
@@ -12,7 +10,7 @@ func TestEveryRouterKeepsToTheIncreaseLimit(t *testing.T) {
 		for _, c := range []struct{ weight, limit, want int64 }{{90, 70, 70}, {90, 30, 60}, {90, 0, 60}, {20, 0, 20}, {80, 100, 80}} {
 			t.Run(fmt.Sprint(c, " of ", most), func(t *testing.T) {
 				w := atWeight60(t)
-				planner := routertest.Planner(t, w.Rollouts[0])
+				planner := w.Planner(t, w.Rollouts[0])
 				planner.Intent.Max, planner.Intent.Weight, planner.Intent.IncreaseLimit = most, c.weight*most/100, new(c.limit*most/100)
 				changes, _, errs := w.Apply(t, planner)
 				if len(errs) > 0 || len(changes) != 4 {

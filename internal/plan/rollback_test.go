@@ -72,7 +72,7 @@ func entryOf(object resource.Object, ref traffic.Ref, name string) string {
 
 func TestARollbackLeavesACreatedObjectWithoutTraffic(t *testing.T) {
 	w := routertest.Load(t, "testdata/shared.yaml")
-	planner := routertest.Planner(t, w.Rollouts[0])
+	planner := w.Planner(t, w.Rollouts[0])
 	planner.Intent.Weight = 40
 	targets := planner.Targets()
 	change, err := planner.Plan(t.Context(), targets[len(targets)-1], w, routertest.Now)

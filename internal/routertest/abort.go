@@ -9,6 +9,7 @@ import (
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
@@ -22,10 +23,7 @@ func (unplannable) Weights(context.Context, *traffic.Intent, traffic.Object, tra
 
 // Draining returns a planner that can only drain.
 func Draining(planner plan.Planner) plan.Planner {
-	planner.Routers = slices.Clone(planner.Routers)
-	for i, router := range planner.Routers {
-		planner.Routers[i] = unplannable{router}
-	}
+	planner.Routers = lists.Map(planner.Routers, func(router traffic.Router) traffic.Router { return unplannable{router} })
 	return planner
 }
 
@@ -41,7 +39,7 @@ func checkAbort(t *testing.T, start *World) {
 		// Only the status knows an experiment's Services once the record is gone.
 		aborted := Aborted(ro)
 		weights := cmp.Or(aborted.Status.Canary.Weights, &v1alpha1.TrafficWeights{})
-		for _, experiment := range Planner(t, ro).Intent.Experiments {
+		for _, experiment := range start.Planner(t, ro).Intent.Experiments {
 			weights.Additional = append(weights.Additional, v1alpha1.WeightDestination{ServiceName: experiment.Service})
 		}
 		aborted.Status.Canary.Weights = weights

@@ -124,9 +124,9 @@ func WithoutRecord(object resource.Object) resource.Object {
 	return stripped
 }
 
-// Planner asks for what the controller would at the Rollout's step. An
-// experiment's Services are named after its templates.
-func Planner(t *testing.T, ro *v1alpha1.Rollout) plan.Planner {
+// Planner asks for what the controller would at the Rollout's step, on the objects that its
+// selectors match too. An experiment's Services are named after its templates.
+func (w *World) Planner(t *testing.T, ro *v1alpha1.Rollout) plan.Planner {
 	t.Helper()
 	var experiments []v1alpha1.WeightDestination
 	step := rollout.CurrentStep(ro)
@@ -138,14 +138,7 @@ func Planner(t *testing.T, ro *v1alpha1.Rollout) plan.Planner {
 	in := rollout.IntentFor(ro, rollout.NewRequest(ro, rollout.WeightAtStep(ro), experiments))
 	cfg, err := config.Loader{Name: config.LoaderFor(ro).Name, Routers: Routers}.Load(ro)
 	must(t, err)
-	return cfg.Planner(in)
-}
-
-// Planner is the function of that name, with the objects that the Rollout's selectors match.
-func (w *World) Planner(t *testing.T, ro *v1alpha1.Rollout) plan.Planner {
-	t.Helper()
-	planner := Planner(t, ro)
-	var err error
+	planner := cfg.Planner(in)
 	planner.Routers, err = traffic.Select(t.Context(), w, rollout.Key(ro), planner.Routers)
 	must(t, err)
 	return planner

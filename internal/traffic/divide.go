@@ -110,11 +110,9 @@ func (d *Desired) keep(route string, sum record.Sum) {
 }
 
 func (in *Intent) shares(destinations []Destination) []int64 {
-	shares, stable := make([]int64, len(destinations)), 0
+	shares, stable := make([]int64, len(destinations)), indexOf(destinations, Stable)
 	for i, dest := range destinations {
 		switch dest.Role {
-		case Stable:
-			stable = i
 		case Canary:
 			shares[i] = in.Weight
 		case Experimental:

@@ -44,6 +44,15 @@ type RouteFinder interface {
 // ExperimentStep names a weighted experiment among the steps that a router refuses.
 const ExperimentStep = "a weighted experiment"
 
+// Refuse gives the step of each route the same reason, as Router.Refuses does.
+func Refuse(routes []Route, reason string) map[string]string {
+	reasons := map[string]string{}
+	for _, route := range routes {
+		reasons[route.Step()] = reason
+	}
+	return reasons
+}
+
 // Target is an object that a router writes.
 type Target struct {
 	Ref

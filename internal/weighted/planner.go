@@ -12,11 +12,7 @@ type Planner func(in *traffic.Intent, obj traffic.Object) *Table
 
 // Refuses refuses every header and mirror step.
 func (Planner) Refuses(in *traffic.Intent) map[string]string {
-	refused := map[string]string{}
-	for _, route := range in.Routes {
-		refused[route.Step()] = "its objects have only weights"
-	}
-	return refused
+	return traffic.Refuse(in.Routes, "its objects have only weights")
 }
 
 // Weights is that of the object's Table.

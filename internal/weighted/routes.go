@@ -50,7 +50,7 @@ func (l *RouteList) Foreign(obj traffic.Object) func(index int) bool {
 }
 
 // HasRoute reports whether the object still has a rule that its entry holds for a step.
-func (l *RouteList) HasRoute(obj traffic.Object, step string) bool {
+func (l *RouteList) HasRoute(_ *traffic.Intent, obj traffic.Object, step string) bool {
 	recorded, rules := obj.Entry.Routes.In(l.Path...), resource.List(obj.Doc, l.Path...)
 	for i, key := range l.keys(obj.Doc) {
 		if recorded.Owns(key) && (l.IsNamedAfter(resource.String(rules[i], "name"), step) ||
