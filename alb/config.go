@@ -16,6 +16,7 @@ import (
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/elb"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/ingress"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
@@ -105,11 +106,8 @@ func cleanPort(key, port string) (string, error) {
 func (*router) Name() string { return "alb" }
 
 func (r *router) Targets(key types.NamespacedName) []traffic.Target {
-	targets := make([]traffic.Target, len(r.ingresses))
-	for i, name := range r.ingresses {
-		targets[i].Ref = r.ref(key.Namespace, name)
-	}
-	return targets
+	target := func(name string) traffic.Target { return traffic.Target{Ref: r.ref(key.Namespace, name)} }
+	return lists.Map(r.ingresses, target)
 }
 
 func (*router) ref(namespace, name string) traffic.Ref {

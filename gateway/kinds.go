@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
@@ -63,12 +64,10 @@ func hasMatches(kind *traffic.Kind) bool { return kind == httpRouteKind || kind 
 
 // withoutWeights keeps one Rollout's steps from waking every other that watches the list.
 func withoutWeights(spec resource.Object) resource.Object {
+	withoutWeight := func(backend any) any { return resource.Without(resource.Map(backend), "weight") }
 	var rules []any
 	for _, item := range resource.List(spec, "rules") {
-		var backends []any
-		for _, backend := range resource.List(item, "backendRefs") {
-			backends = append(backends, resource.Without(resource.Map(backend), "weight"))
-		}
+		backends := lists.Map(resource.List(item, "backendRefs"), withoutWeight)
 		rules = append(rules, resource.With(resource.Map(item), backends, "backendRefs"))
 	}
 	return resource.With(spec, rules, "rules")

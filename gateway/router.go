@@ -48,12 +48,9 @@ func (r *router) Targets(key types.NamespacedName) []traffic.Target {
 }
 
 func (r *router) Selectors(key types.NamespacedName) []traffic.Selector {
-	selectors := make([]traffic.Selector, len(r.selectors))
-	for i, s := range r.selectors {
-		selectors[i] = s.Selector
-		selectors[i].Namespace = cmp.Or(r.namespace, key.Namespace)
-	}
-	return selectors
+	return lists.Map(r.selectors, func(s selector) traffic.Selector {
+		return traffic.Selector{Kind: s.Kind, Namespace: cmp.Or(r.namespace, key.Namespace), Labels: s.Labels}
+	})
 }
 
 func (r *router) WithSelected(selected []traffic.Ref) traffic.Router {

@@ -32,13 +32,8 @@ func (t *table) inferHosts(rule destinationRule) {
 			return
 		}
 	}
-	var names []string
-	for _, c := range candidates {
-		if c.hasTraffic {
-			names = append(names, c.name)
-		}
-	}
-	if names != nil {
+	if used := lists.Filter(candidates, func(c *candidate) bool { return c.hasTraffic }); used != nil {
+		names := lists.Map(used, func(c *candidate) string { return c.name })
 		t.Unclear = errors.Join(t.Unclear, t.
 			Errorf("without DestinationRule %s it is unclear whether subset %s of %s is this Rollout's canary",
 				rule.Name, rule.CanarySubsetName, list(names)).

@@ -179,13 +179,10 @@ type split struct {
 
 // wantedSplit is the intent's weight, within its limit on increases.
 func wantedSplit(in *traffic.Intent, live split) split {
-	limited, reached := in.Limited(live.canary, live.total)
-	if limited {
-		in = in.AtLimit()
-	}
+	in, _, reached := in.Limit(live.canary, live.total)
 	scale := (minTotal + in.Max - 1) / in.Max
 	wanted := split{canary: in.Weight * scale, total: in.Max * scale, scaled: scale > 1}
-	if limited && reached && live.canary > 0 {
+	if reached && live.canary > 0 {
 		wanted.canary, wanted.total = live.canary, live.total
 	}
 	return wanted

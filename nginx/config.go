@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/ingress"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/record"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
@@ -73,12 +74,10 @@ func newRouter(config Config) (traffic.Router, error) {
 func (*router) Name() string { return "nginx" }
 
 func (r *router) Targets(key types.NamespacedName) []traffic.Target {
-	targets := make([]traffic.Target, len(r.stables))
-	for i, stable := range r.stables {
+	return lists.Map(r.stables, func(stable string) traffic.Target {
 		ref := traffic.Ref{Kind: ingress.Kind, Namespace: key.Namespace, Name: canaryName(key.Name, stable)}
-		targets[i] = traffic.Target{Ref: ref, Creates: true}
-	}
-	return targets
+		return traffic.Target{Ref: ref, Creates: true}
+	})
 }
 
 // canaryName must equal the built-in router's: an older canary under another

@@ -53,10 +53,7 @@ func (d *Desired) Divide(
 ) (Division, error) {
 	held, live, stable := holdingsOf(destinations), liveWeights(destinations), indexOf(destinations, Stable)
 	unmanaged, reserved := held[Unmanaged], held[Reserved]
-	limited, reached := in.Limited(held[Canary], held.whole())
-	if limited {
-		in = in.AtLimit()
-	}
+	in, limited, reached := in.Limit(held[Canary], held.whole())
 	shares := in.shares(destinations)
 
 	var division Division

@@ -2,14 +2,14 @@ package traffic
 
 import "slices"
 
-// Limited reports whether IncreaseLimit keeps a route whose canary holds part of
-// whole from reaching Weight, and if so whether it has reached the limit already.
-func (in *Intent) Limited(part, whole int64) (limited, reached bool) {
-	if in.IncreaseLimit == nil || *in.IncreaseLimit >= in.Weight {
-		return false, false
-	}
+// Limit returns the intent for a route whose canary holds part of whole. If IncreaseLimit keeps that route from
+// reaching Weight, it is limited and gets AtLimit. reached then says that the route is there already.
+func (in *Intent) Limit(part, whole int64) (allowed *Intent, limited, reached bool) {
 	whole = max(1, whole)
-	return part*in.Max < in.Weight*whole, part*in.Max >= *in.IncreaseLimit*whole
+	if in.IncreaseLimit == nil || *in.IncreaseLimit >= in.Weight || part*in.Max >= in.Weight*whole {
+		return in, false, false
+	}
+	return in.AtLimit(), true, part*in.Max >= *in.IncreaseLimit*whole
 }
 
 // AtLimit returns the intent with IncreaseLimit as its weight.
