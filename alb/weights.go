@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/ingress"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/service"
@@ -129,9 +130,7 @@ func tableOf(in *traffic.Intent, obj traffic.Object, a action, stable, canary de
 		b.Role, b.Weight, b.Doc = d.role, d.had.weight, d.had.fields
 		rule.Backends = append(rule.Backends, b)
 	}
-	former := slices.DeleteFunc(slices.Clone(obj.Entry.Services), func(name string) bool {
-		return name == stable.service || name == canary.service
-	})
+	former := lists.Filter(obj.Entry.Services, func(s string) bool { return s != stable.service && s != canary.service })
 	if in.PingPong.Complete() {
 		former = append(former, in.Services.Stable, in.Services.Canary)
 	}

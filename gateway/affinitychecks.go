@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/stringmatch"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
@@ -37,10 +38,8 @@ func (r *router) findLostCookie(ctx context.Context, s traffic.Subject) error {
 			return s.Errorf("%s sets or removes %s, which drops the cookie of %s", rule, setCookie, traffic.AffinityRoute).
 				WithHint("use add for a cookie of your own")
 		}
-		var paths []stringmatch.Match
-		for _, doc := range matchesOf(rule.Doc) {
-			paths = append(paths, parseMatch(s.Kind, doc)[field{part: path}])
-		}
+		pathOf := func(doc resource.Object) stringmatch.Match { return parseMatch(s.Kind, doc)[field{part: path}] }
+		paths := lists.Map(matchesOf(rule.Doc), pathOf)
 		if err := s.FindUncovered(rule.String(), resource.List(s.Doc, "spec", "hostnames"), paths); err != nil {
 			return err
 		}

@@ -131,7 +131,9 @@ func takenRequests(obj traffic.Object, copies []managedRule, siblings []*placedM
 				continue
 			}
 			if i := slices.IndexFunc(all, func(s *placedMatch) bool { return wins.takes(managed, s, all) }); i >= 0 {
-				taken[managed.step.Name] = takenError(obj.Ref, managed, all[i])
+				taken[managed.step.Name] = obj.Errorf("%s on %s would take requests from %s, which it outranks",
+					managed.step.Step(), managed.rule, all[i].describe(obj.Ref)).
+					WithHint("give that rule a match that outranks both, such as its own with the step's added, or change the step")
 			}
 		}
 	}
@@ -154,10 +156,4 @@ func (wins precedence) takes(managed, sibling *placedMatch, all []*placedMatch) 
 		}
 		return wins(third, managed) && third.covers(managed.match, sibling.match)
 	})
-}
-
-func takenError(ref traffic.Ref, managed, sibling *placedMatch) error {
-	return ref.Errorf("%s on %s would take requests from %s, which it outranks",
-		managed.step.Step(), managed.rule, sibling.describe(ref)).
-		WithHint("give that rule a match that outranks both, such as its own with the step's added, or change the step")
 }

@@ -173,16 +173,12 @@ func (t *table) stepOf(route weighted.Rule) (step, claim string) {
 	if name != "" && !slices.Contains(t.Intent.ManagedRoutes, name) {
 		return "", ""
 	}
-	destinations := []any{route.Doc["mirror"]}
-	for _, mirror := range resource.List(route.Doc, "mirrors") {
-		destinations = append(destinations, resource.Get(mirror, "destination"))
-	}
+	items := append([]any{resource.Object{"destination": route.Doc["mirror"]}}, resource.List(route.Doc, "mirrors")...)
 	if len(route.Backends) == 1 {
-		destinations = append(destinations, route.Backends[0].Doc["destination"])
+		items = append(items, route.Backends[0].Doc)
 	}
-	for _, destination := range destinations {
-		item := resource.Object{"destination": destination}
-		if b := t.backend(destinationIdentity(item), item); t.MayBeCanary(b) {
+	for _, item := range items {
+		if b := t.backend(destinationIdentity(item), resource.Map(item)); t.MayBeCanary(b) {
 			return cmp.Or(name, t.stepByMatch(route)), b.Claim
 		}
 	}
