@@ -28,7 +28,7 @@ var (
 )
 
 func (*router) Refuses(in *traffic.Intent) map[string]string {
-	mirrors := lists.Filter(in.Routes, func(route traffic.Route) bool { return len(route.Mirror) > 0 })
+	mirrors := lists.Filter(in.Routes, func(route traffic.ManagedRoute) bool { return len(route.Mirror) > 0 })
 	return traffic.Refuse(mirrors, "a load balancer cannot mirror")
 }
 
@@ -36,7 +36,7 @@ func (*router) Refuses(in *traffic.Intent) map[string]string {
 // controller sorts paths by type and length and keeps ties in order, so a copy
 // listed right before its path wins over that path and no other.
 func (r *router) Routes(
-	ctx context.Context, in *traffic.Intent, routes []traffic.Route, obj traffic.Object, read traffic.Reader,
+	ctx context.Context, in *traffic.Intent, routes []traffic.ManagedRoute, obj traffic.Object, read traffic.Reader,
 ) (traffic.Desired, error) {
 	w := headerPlanner{router: r, in: in, obj: obj, read: read}
 	if len(routes) == 0 {
@@ -88,7 +88,7 @@ func pathsTo(live resource.Object, action string) []ingress.Path {
 	return paths
 }
 
-func (w *headerPlanner) derivePaths(route traffic.Route, a action, headers []elb.Condition) error {
+func (w *headerPlanner) derivePaths(route traffic.ManagedRoute, a action, headers []elb.Condition) error {
 	paths := pathsTo(w.obj.Doc, a.name)
 	if len(paths) == 0 {
 		return nil
@@ -114,7 +114,7 @@ func (w *headerPlanner) derivePaths(route traffic.Route, a action, headers []elb
 
 // deriveDefault adds a last rule, since the default backend gets what no rule takes.
 func (w *headerPlanner) deriveDefault(
-	ctx context.Context, route traffic.Route, a action, headers []elb.Condition,
+	ctx context.Context, route traffic.ManagedRoute, a action, headers []elb.Condition,
 ) error {
 	if ingress.BackendOf(w.obj.Doc["spec"], "defaultBackend") != actionBackend(a.name) {
 		return nil
@@ -157,7 +157,7 @@ func (w *headerPlanner) own(kind, name, value string) {
 }
 
 // name gives a derived path's backend the route's own name where that is valid and free.
-func (w *headerPlanner) name(route traffic.Route, base string) string {
+func (w *headerPlanner) name(route traffic.ManagedRoute, base string) string {
 	name := route.Name
 	taken := slices.Contains(w.names, name) ||
 		slices.ContainsFunc(backends(w.obj.Doc), func(b ingress.Backend) bool { return b.Service == name }) ||

@@ -15,7 +15,7 @@ import (
 
 // managedRule is a copy of a weighted rule that takes the requests of one header or mirror step, or of one cookie.
 type managedRule struct {
-	step    traffic.Route
+	step    traffic.ManagedRoute
 	base    weighted.Rule
 	matches []narrowedMatch
 	// cookie is set for a cookie rule, which narrows a base or a mirror rule.
@@ -31,7 +31,7 @@ type narrowedMatch struct {
 }
 
 // copyRules makes the managed rules of some steps, in the order of the steps.
-func (t table) copyRules(steps []traffic.Route) ([]managedRule, error) {
+func (t table) copyRules(steps []traffic.ManagedRoute) ([]managedRule, error) {
 	var copies []managedRule
 	for _, step := range steps {
 		config := t.config.forStep(step)

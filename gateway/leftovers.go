@@ -15,7 +15,7 @@ import (
 func (t table) leftoverOf(rule weighted.Rule) (step, claim string) {
 	// No plugin adds a header rule to a route that does not use them, so one there is the team's.
 	mirrors := slices.ContainsFunc(mirrorsOf(rule.Doc), t.mayBeCanary)
-	if isCookieRule(rule.Doc) || !mirrors && len(t.config.forStep(traffic.Route{})) == 0 {
+	if isCookieRule(rule.Doc) || !mirrors && len(t.config.forStep(traffic.ManagedRoute{})) == 0 {
 		return "", ""
 	}
 	step = t.stepOf(rule)
@@ -72,7 +72,7 @@ func (t table) mayBeCanary(item any) bool {
 }
 
 // isCopy reports whether each match of a rule is one of the base's, with what the step adds.
-func isCopy(kind *traffic.Kind, candidate, base weighted.Rule, step traffic.Route) bool {
+func isCopy(kind *traffic.Kind, candidate, base weighted.Rule, step traffic.ManagedRoute) bool {
 	isMirror := len(mirrorsOf(candidate.Doc)) > len(mirrorsOf(base.Doc))
 	wanted, err := stepMatches(kind, step)
 	if err != nil || isMirror != (len(step.Mirror) > 0) || !isMirror && candidate.HoldsBoth() {

@@ -17,7 +17,7 @@ import (
 // of its own, so a policy that is attached to its base by sectionName does not cover it.
 func (r *router) findUncoveredCopies(cookies bool) func(context.Context, traffic.Subject) error {
 	return func(ctx context.Context, s traffic.Subject) error {
-		if !slices.ContainsFunc(s.Routes, func(step traffic.Route) bool { return step.IsAffinity() == cookies }) {
+		if !slices.ContainsFunc(s.Routes, func(step traffic.ManagedRoute) bool { return step.IsAffinity() == cookies }) {
 			return nil
 		}
 		copies, err := r.read(s.Intent, s.Object).copyRules(s.Routes)

@@ -66,7 +66,7 @@ type placedMatch struct {
 	rule  weighted.Rule
 	place int
 	// step is set for a match of a managed rule, and base is the match that it narrows.
-	step *traffic.Route
+	step *traffic.ManagedRoute
 	base *placedMatch
 }
 

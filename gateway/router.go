@@ -79,7 +79,7 @@ func (r *router) configOf(ref traffic.Ref) routeConfigs {
 type routeConfigs []namedRoute
 
 // forStep returns the items that a header or mirror step, or sessionAffinity, applies to.
-func (c routeConfigs) forStep(step traffic.Route) routeConfigs {
+func (c routeConfigs) forStep(step traffic.ManagedRoute) routeConfigs {
 	return lists.Filter(c, func(route namedRoute) bool {
 		return len(step.Mirror) > 0 || step.IsAffinity() || route.UseHeaderRoutes
 	})

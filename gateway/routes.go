@@ -26,7 +26,7 @@ var managedRules = &weighted.RouteList{
 
 // Routes copies each weighted rule for each step, and narrows the copy's matches.
 func (r *router) Routes(
-	ctx context.Context, in *traffic.Intent, steps []traffic.Route, obj traffic.Object, read traffic.Reader,
+	ctx context.Context, in *traffic.Intent, steps []traffic.ManagedRoute, obj traffic.Object, read traffic.Reader,
 ) (traffic.Desired, error) {
 	if !hasMatches(obj.Kind) || len(steps)+len(in.ManagedRoutes) == 0 && !managedRules.HasCookies(obj) {
 		return traffic.Desired{}, nil
@@ -53,7 +53,7 @@ func (r *router) Routes(
 
 // idleSteps warns of each step that adds no rule where one may be expected.
 func (r *router) idleSteps(
-	in *traffic.Intent, obj traffic.Object, steps []traffic.Route, copies []managedRule,
+	in *traffic.Intent, obj traffic.Object, steps []traffic.ManagedRoute, copies []managedRule,
 ) []error {
 	var warnings []error
 	for _, step := range steps {
@@ -73,7 +73,7 @@ func (r *router) idleSteps(
 // place wants the copies. live is the route as it is stored, with the copies of the last write.
 func (t table) place(live resource.Object, copies []managedRule, split *affinity.Split) (traffic.Desired, error) {
 	wanted, names := managedRules.NewCopies(t.Object), sets.New(ruleList.Identities(resource.List(t.Doc, rulesPath...))...)
-	percents := map[string]traffic.Route{}
+	percents := map[string]traffic.ManagedRoute{}
 	for _, c := range copies {
 		doc := c.doc(t.Kind, c.base.Find(traffic.Canary).Doc)
 		if split != nil && !c.isHeaderRule() {
@@ -123,7 +123,7 @@ func hasPercent(rule resource.Object) bool {
 }
 
 // checkPercents fails if the API server would drop percent from one of these rules.
-func checkPercents(ref traffic.Ref, stored resource.Object, steps map[string]traffic.Route) error {
+func checkPercents(ref traffic.Ref, stored resource.Object, steps map[string]traffic.ManagedRoute) error {
 	for _, key := range slices.Sorted(maps.Keys(steps)) {
 		if rule := findManaged(stored, key); rule != nil && !hasPercent(rule) {
 			return ref.Errorf("its CRD drops percent, so %s would mirror every request and not %d percent",

@@ -31,7 +31,9 @@ func (r *router) findTakenRequests(ctx context.Context, s traffic.Subject) error
 
 // siblingRoutes returns the matches of the other routes that serve the same hostname on the same listener.
 // Where the whole cluster may not be listed it looks in the route's namespace.
-func (r *router) siblingRoutes(ctx context.Context, s traffic.Subject, steps []traffic.Route) ([]*placedMatch, error) {
+func (r *router) siblingRoutes(
+	ctx context.Context, s traffic.Subject, steps []traffic.ManagedRoute,
+) ([]*placedMatch, error) {
 	routes, err := traffic.ListWidely(ctx, s, s.Kind, s.Namespace)
 	var matches []*placedMatch
 	for _, route := range routes {

@@ -29,7 +29,7 @@ var (
 )
 
 // stepMatches returns the matches of which a request must meet one to be a step's.
-func stepMatches(kind *traffic.Kind, step traffic.Route) ([]match, error) {
+func stepMatches(kind *traffic.Kind, step traffic.ManagedRoute) ([]match, error) {
 	if step.Percentage < 0 || step.Percentage > 100 {
 		return nil, fmt.Errorf("percentage %d is not from 0 to 100", step.Percentage)
 	}

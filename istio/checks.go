@@ -102,7 +102,9 @@ func (w *planned) onRoutes(find func(planned, context.Context) error) func(conte
 }
 
 // eachCopy calls find with each header or mirror route and its base. A finding is about that route.
-func (w planned) eachCopy(find func(step traffic.Route, base weighted.Rule, copied resource.Object) error) error {
+func (w planned) eachCopy(
+	find func(step traffic.ManagedRoute, base weighted.Rule, copied resource.Object) error,
+) error {
 	var errs []error
 	for _, step := range w.Routes {
 		alternatives, _ := stepMatches(step) // Planning has checked them, and each copy.

@@ -147,7 +147,7 @@ func (w planned) findDroppedRoute(ctx context.Context) error {
 		}
 	}
 	return errors.Join(err, traffic.WarnUnless(len(served) == 0, bases...),
-		w.eachCopy(func(step traffic.Route, base weighted.Rule, copied resource.Object) error {
+		w.eachCopy(func(step traffic.ManagedRoute, base weighted.Rule, copied resource.Object) error {
 			if byAll, found := dropped(step.Step()+" on "+base.String(), copied); served[base.Name] {
 				return traffic.WarnUnless(byAll, found)
 			}
@@ -156,7 +156,7 @@ func (w planned) findDroppedRoute(ctx context.Context) error {
 }
 
 func (w planned) findReplacedMirror(ctx context.Context) error {
-	return w.eachCopy(func(step traffic.Route, base weighted.Rule, copied resource.Object) error {
+	return w.eachCopy(func(step traffic.ManagedRoute, base weighted.Rule, copied resource.Object) error {
 		roots, err := w.roots(ctx)
 		for _, root := range roots {
 			for _, key := range []string{"mirror", "mirrors"} {

@@ -40,7 +40,7 @@ type stepMatch struct {
 	headers      map[string]stringmatch.Match
 }
 
-func stepMatches(route traffic.Route) ([]stepMatch, error) {
+func stepMatches(route traffic.ManagedRoute) ([]stepMatch, error) {
 	var all []stepMatch
 	for _, header := range route.Headers {
 		headers := map[string]stringmatch.Match{header.HeaderName: stringmatch.Of(header.HeaderValue)}

@@ -28,7 +28,7 @@ func (*router) Refuses(*traffic.Intent) map[string]string { return nil }
 // Routes copies each weighted HTTP route for each step, narrows the copy's match
 // and puts it right before its base. So it takes only what the base would have.
 func (r *router) Routes(
-	ctx context.Context, in *traffic.Intent, steps []traffic.Route, obj traffic.Object, read traffic.Reader,
+	ctx context.Context, in *traffic.Intent, steps []traffic.ManagedRoute, obj traffic.Object, read traffic.Reader,
 ) (traffic.Desired, error) {
 	if obj.Kind != virtualServiceKind || len(steps)+len(in.ManagedRoutes) == 0 && !managedRoutes.HasCookies(obj) {
 		return traffic.Desired{}, nil
@@ -53,7 +53,9 @@ func onlyHTTP(routes []weighted.Rule) []weighted.Rule {
 	return lists.Filter(routes, func(r weighted.Rule) bool { return sectionOf(r) == "http" })
 }
 
-func (t *table) place(wanted *weighted.Copies, step traffic.Route, split *affinity.Split, bases []weighted.Rule) error {
+func (t *table) place(
+	wanted *weighted.Copies, step traffic.ManagedRoute, split *affinity.Split, bases []weighted.Rule,
+) error {
 	alternatives, err := stepMatches(step)
 	if err == nil && (step.Percentage < 0 || step.Percentage > 100) {
 		err = fmt.Errorf("percentage %d is not from 0 to 100", step.Percentage)
@@ -84,7 +86,7 @@ func (t *table) place(wanted *weighted.Copies, step traffic.Route, split *affini
 // copies returns the routes that a step makes of a base, in order. A mirror route
 // serves its requests as the base does, so it gets cookie routes too.
 func (t *table) copies(
-	base weighted.Rule, step traffic.Route, alternatives []stepMatch, split *affinity.Split,
+	base weighted.Rule, step traffic.ManagedRoute, alternatives []stepMatch, split *affinity.Split,
 ) ([]resource.Object, error) {
 	derived, name := base, base.Name
 	var own []resource.Object
@@ -116,7 +118,9 @@ func (t *table) copies(
 }
 
 // derive returns nil when the step matches none of the base's requests.
-func (t *table) derive(base weighted.Rule, step traffic.Route, alternatives []stepMatch) (resource.Object, error) {
+func (t *table) derive(
+	base weighted.Rule, step traffic.ManagedRoute, alternatives []stepMatch,
+) (resource.Object, error) {
 	// A delegate's root may rewrite too, and drops a route whose uri does not suit its own.
 	keepURI := resource.String(base.Doc, "rewrite", "uri") != "" || isDelegate(t.Doc)
 	var match []any

@@ -139,7 +139,7 @@ func (w planned) onGateways(ctx context.Context, r root) ([]sibling, error) {
 }
 
 func (w planned) findTakenRequests(ctx context.Context) error {
-	return w.eachCopy(func(step traffic.Route, base weighted.Rule, copied resource.Object) error {
+	return w.eachCopy(func(step traffic.ManagedRoute, base weighted.Rule, copied resource.Object) error {
 		roots, err := w.roots(ctx)
 		for _, root := range roots {
 			if blocks, _ := root.merged(base.Doc); !slices.ContainsFunc(blocks, isCatchAll) {

@@ -30,7 +30,7 @@ type headerRule struct {
 }
 
 // combine takes in each route that fits the rule so far, and says why the others do not.
-func combine(routes []traffic.Route) (headerRule, map[string]string) {
+func combine(routes []traffic.ManagedRoute) (headerRule, map[string]string) {
 	var rule headerRule
 	refused := map[string]string{}
 	for _, route := range routes {
@@ -43,7 +43,7 @@ func combine(routes []traffic.Route) (headerRule, map[string]string) {
 	return rule, refused
 }
 
-func (h headerRule) with(route traffic.Route) (headerRule, error) {
+func (h headerRule) with(route traffic.ManagedRoute) (headerRule, error) {
 	if len(route.Mirror) > 0 {
 		return h, errors.New("a canary Ingress cannot mirror")
 	}
@@ -81,7 +81,7 @@ func (*router) Refuses(in *traffic.Intent) map[string]string {
 // Routes puts the header rule on the canary Ingress, beside the weight. A rule
 // that stood there comes back when the route goes.
 func (r *router) Routes(
-	_ context.Context, in *traffic.Intent, routes []traffic.Route, obj traffic.Object, _ traffic.Reader,
+	_ context.Context, in *traffic.Intent, routes []traffic.ManagedRoute, obj traffic.Object, _ traffic.Reader,
 ) (traffic.Desired, error) {
 	var desired traffic.Desired
 	key := r.prefix + "canary-by-header"

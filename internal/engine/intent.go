@@ -60,7 +60,7 @@ func (c *call) stepDown(weight int64) int64 {
 // routing says whether the header and mirror routes of the steps so far may exist.
 func routing(c *call, asked rollout.Request) (traffic.Routing, error) {
 	routes := rollout.Intent(c.ro.Rollout, 0, nil).Routes
-	mayBeZero := func(route traffic.Route) bool { return route.Percentage == 100 }
+	mayBeZero := func(route traffic.ManagedRoute) bool { return route.Percentage == 100 }
 	switch {
 	case len(routes) == 0 || asked.Routing == traffic.NoRoutes:
 		return asked.Routing, nil

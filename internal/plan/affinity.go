@@ -26,8 +26,8 @@ func (p Planner) wantsAffinity() bool {
 
 // addRoutesAndAffinity adds the routes of the steps, and after them the cookie rules. It returns what it has asked for.
 func (p Planner) addRoutesAndAffinity(
-	ctx context.Context, target Target, d *draft, obj traffic.Object, routes []traffic.Route, read traffic.Reader,
-) (all []traffic.Route, err error) {
+	ctx context.Context, target Target, d *draft, obj traffic.Object, routes []traffic.ManagedRoute, read traffic.Reader,
+) (all []traffic.ManagedRoute, err error) {
 	weight := p.servedWeight(d.Splits)
 	if !p.wantsAffinity() || !target.Kind.HasSessionAffinity() || weight <= 0 || weight >= p.Intent.Max {
 		return routes, p.addRoutes(ctx, target, d, obj, routes, read)
@@ -39,7 +39,7 @@ func (p Planner) addRoutesAndAffinity(
 			Cookie: *p.Cookie, Revision: p.Intent.Revision, Weight: weight, Max: p.Intent.Max,
 			Earlier: slices.Sorted(slices.Values(earlier)),
 		}
-		all = append(slices.Clip(routes), traffic.Route{Name: traffic.AffinityRoute, Affinity: split})
+		all = append(slices.Clip(routes), traffic.ManagedRoute{Name: traffic.AffinityRoute, Affinity: split})
 		err = p.addRoutes(ctx, target, d, obj, all, read)
 		switch {
 		case errors.Is(err, traffic.ErrNoRoom) && len(earlier) > 0:

@@ -110,7 +110,7 @@ func (p Planner) onlyLower(
 // withoutRoutes returns the planner for an intent that lacks some header and mirror routes.
 func (p Planner) withoutRoutes(names []string) Planner {
 	in := *p.Intent
-	in.Routes = lists.Filter(in.Routes, func(r traffic.Route) bool { return !slices.Contains(names, r.Name) })
+	in.Routes = lists.Filter(in.Routes, func(r traffic.ManagedRoute) bool { return !slices.Contains(names, r.Name) })
 	p.Intent = &in
 	if slices.Contains(names, traffic.AffinityRoute) {
 		p.Cookie = nil

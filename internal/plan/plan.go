@@ -164,7 +164,7 @@ func (p Planner) draft(ctx context.Context, target Target, d *draft, read traffi
 		d.Direction = traffic.Decrease
 	}
 	subject.Next, subject.Direction, subject.Splits = d.Next, d.Direction, d.Splits
-	subject.Routes = slices.DeleteFunc(routes, func(route traffic.Route) bool {
+	subject.Routes = slices.DeleteFunc(routes, func(route traffic.ManagedRoute) bool {
 		return !slices.Contains(d.Routes, route.Name)
 	})
 	return subject, nil
@@ -172,7 +172,7 @@ func (p Planner) draft(ctx context.Context, target Target, d *draft, read traffi
 
 // addRoutes changes the draft only if it succeeds.
 func (p Planner) addRoutes(
-	ctx context.Context, target Target, d *draft, obj traffic.Object, routes []traffic.Route, read traffic.Reader,
+	ctx context.Context, target Target, d *draft, obj traffic.Object, routes []traffic.ManagedRoute, read traffic.Reader,
 ) error {
 	if len(routes) == 0 {
 		return nil

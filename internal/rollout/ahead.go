@@ -33,16 +33,15 @@ func podLabels(ro *v1alpha1.Rollout) map[traffic.Role]map[string]string {
 }
 
 // markRoutesWithoutPods follows each route through all the steps at which it is wanted.
-func markRoutesWithoutPods(ro *v1alpha1.Rollout, wanted []traffic.Route) {
+func markRoutesWithoutPods(ro *v1alpha1.Rollout, wanted []traffic.ManagedRoute) {
 	steps := Canary(ro).Steps
 	for r, route := range wanted {
+		isSame := func(other traffic.ManagedRoute) bool { return other.Step() == route.Step() }
 		served := Replicas(ro) == 0
 		for i := 0; i < len(steps) && !served; i++ {
 			at := *ro
 			at.Status = v1alpha1.RolloutStatus{StableRS: "stable", CurrentPodHash: "canary", CurrentStepIndex: new(int32(i))}
-			served = CanaryReplicas(&at) > 0 && slices.ContainsFunc(routes(steps[:i+1], nil), func(other traffic.Route) bool {
-				return other.Step() == route.Step()
-			})
+			served = CanaryReplicas(&at) > 0 && slices.ContainsFunc(routes(steps[:i+1], nil), isSame)
 		}
 		wanted[r].WithoutPods = !served
 	}

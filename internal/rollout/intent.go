@@ -76,31 +76,31 @@ func Intent(ro *v1alpha1.Rollout, weight int32, destinations []v1alpha1.WeightDe
 	return in
 }
 
-func routeOf(step v1alpha1.CanaryStep) (route traffic.Route, ok bool) {
+func routeOf(step v1alpha1.CanaryStep) (route traffic.ManagedRoute, ok bool) {
 	if header := step.SetHeaderRoute; header != nil {
-		return traffic.Route{Name: header.Name, Headers: header.Match}, true
+		return traffic.ManagedRoute{Name: header.Name, Headers: header.Match}, true
 	}
 	if mirror := step.SetMirrorRoute; mirror != nil {
 		percentage := int64(ptr.Deref(mirror.Percentage, 100))
-		return traffic.Route{Name: mirror.Name, Mirror: mirror.Match, Percentage: percentage}, true
+		return traffic.ManagedRoute{Name: mirror.Name, Mirror: mirror.Match, Percentage: percentage}, true
 	}
 	return route, false
 }
 
 // routes replays the steps: a later one replaces a route, and one with no match removes it.
-func routes(steps []v1alpha1.CanaryStep, precedence []string) []traffic.Route {
-	var routes []traffic.Route
+func routes(steps []v1alpha1.CanaryStep, precedence []string) []traffic.ManagedRoute {
+	var routes []traffic.ManagedRoute
 	for _, step := range steps {
 		route, ok := routeOf(step)
 		if !ok {
 			continue
 		}
-		routes = slices.DeleteFunc(routes, func(r traffic.Route) bool { return r.Name == route.Name })
+		routes = slices.DeleteFunc(routes, func(r traffic.ManagedRoute) bool { return r.Name == route.Name })
 		if len(route.Headers)+len(route.Mirror) > 0 {
 			routes = append(routes, route)
 		}
 	}
-	slices.SortStableFunc(routes, func(a, b traffic.Route) int {
+	slices.SortStableFunc(routes, func(a, b traffic.ManagedRoute) int {
 		return slices.Index(precedence, a.Name) - slices.Index(precedence, b.Name)
 	})
 	return routes

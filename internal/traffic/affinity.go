@@ -12,15 +12,15 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/stringmatch"
 )
 
-// AffinityRoute is the name of the Route that stands for a Rollout's cookie rules.
+// AffinityRoute is the name of the ManagedRoute that stands for a Rollout's cookie rules.
 const AffinityRoute = "sessionAffinity"
 
 // ErrNoRoom marks routes that would take an object past a limit of its CRD.
 var ErrNoRoom = errors.New("over Gateway API's limit")
 
 // AffinityOf returns the split of the cookie rules among some routes, or nil.
-func AffinityOf(routes []Route) *affinity.Split {
-	route, _ := lists.Find(routes, Route.IsAffinity)
+func AffinityOf(routes []ManagedRoute) *affinity.Split {
+	route, _ := lists.Find(routes, ManagedRoute.IsAffinity)
 	return route.Affinity
 }
 

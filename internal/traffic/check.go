@@ -72,7 +72,7 @@ type Subject struct {
 	// Live is the object as it is stored, or nil. Next is what would be written.
 	Live, Next resource.Object
 	// Routes are the header and mirror routes that were planned.
-	Routes    []Route
+	Routes    []ManagedRoute
 	Direction Direction
 	Splits    []Split
 	Reader

@@ -41,7 +41,7 @@ type Intent struct {
 
 	// Routes are the header and mirror routes that the steps so far ask for, in
 	// order of precedence, and Routing says whether they may exist.
-	Routes  []Route
+	Routes  []ManagedRoute
 	Routing Routing
 	// ManagedRoutes are all the route names that the Rollout claims.
 	ManagedRoutes []string
@@ -55,7 +55,7 @@ type Intent struct {
 	LastWeight     int64
 
 	// StepRoutes are the routes of all steps, also of those that are past or yet to come.
-	StepRoutes []Route
+	StepRoutes []ManagedRoute
 	// PodLabels are those that the pod template has as Stable and as Canary. It is nil if the template is unknown.
 	PodLabels map[Role]map[string]string
 	// DynamicStableScale is true when stable shrinks as its weight does. EmptiesStable is true when some step then
@@ -102,8 +102,8 @@ const (
 	AllRoutes
 )
 
-// Route is a header route, a mirror route, or the cookie rules of sessionAffinity.
-type Route struct {
+// ManagedRoute is a header route, a mirror route, or the cookie rules of sessionAffinity.
+type ManagedRoute struct {
 	Name    string
 	Headers []v1alpha1.HeaderRoutingMatch
 	Mirror  []v1alpha1.RouteMatch
@@ -116,10 +116,10 @@ type Route struct {
 }
 
 // IsAffinity reports whether the route stands for the cookie rules.
-func (r Route) IsAffinity() bool { return r.Affinity != nil }
+func (r ManagedRoute) IsAffinity() bool { return r.Affinity != nil }
 
 // Step names the step that asks for the route.
-func (r Route) Step() string {
+func (r ManagedRoute) Step() string {
 	if r.IsAffinity() {
 		return r.Name
 	}
@@ -158,8 +158,8 @@ func (in *Intent) LackingLabel(role Role, selector resource.Object) (label strin
 func (in *Intent) AtRest() bool { return in.Weight == 0 && len(in.Experiments) == 0 }
 
 // Allowed returns the routes that may exist on an object that has those named.
-func (in *Intent) Allowed(existing []string) []Route {
-	return slices.DeleteFunc(slices.Clone(in.Routes), func(route Route) bool {
+func (in *Intent) Allowed(existing []string) []ManagedRoute {
+	return slices.DeleteFunc(slices.Clone(in.Routes), func(route ManagedRoute) bool {
 		return in.Routing == NoRoutes || in.Routing == KeepRoutes && !slices.Contains(existing, route.Name)
 	})
 }

@@ -19,14 +19,14 @@ type Router interface {
 	// Targets lists the objects that the router writes.
 	Targets(key types.NamespacedName) []Target
 	// Refuses maps each of the intent's steps that the router cannot do to the
-	// reason. A key is a Route's Step, or ExperimentStep.
+	// reason. A key is a ManagedRoute's Step, or ExperimentStep.
 	Refuses(in *Intent) map[string]string
 	// Weights plans everything but header and mirror routes.
 	Weights(ctx context.Context, in *Intent, obj Object, read Reader) (Desired, error)
 	// Routes plans these header and mirror routes, on an object that has its
 	// weights and none of the Rollout's recorded routes. Given no routes, it drops
 	// those that no record knows but the Rollout's config names.
-	Routes(ctx context.Context, in *Intent, routes []Route, obj Object, read Reader) (Desired, error)
+	Routes(ctx context.Context, in *Intent, routes []ManagedRoute, obj Object, read Reader) (Desired, error)
 	// Drain stands in for Weights when that fails in an abort. It finds the Rollout's
 	// destinations by what they point at, and only ever lowers the weights of the
 	// canary and of experiments, to no more than the intent gives them. It keeps to
@@ -45,7 +45,7 @@ type RouteFinder interface {
 const ExperimentStep = "a weighted experiment"
 
 // Refuse gives the step of each route the same reason, as Router.Refuses does.
-func Refuse(routes []Route, reason string) map[string]string {
+func Refuse(routes []ManagedRoute, reason string) map[string]string {
 	reasons := map[string]string{}
 	for _, route := range routes {
 		reasons[route.Step()] = reason
@@ -128,7 +128,7 @@ type Desired struct {
 
 // Copy is a header, mirror or cookie route on one weighted route. Base is the Route of that one's Split.
 type Copy struct {
-	Route Route
+	Route ManagedRoute
 	Base  string
 }
 

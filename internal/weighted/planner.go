@@ -31,7 +31,7 @@ func (p Planner) Drain(
 
 // Routes wants none.
 func (Planner) Routes(
-	context.Context, *traffic.Intent, []traffic.Route, traffic.Object, traffic.Reader,
+	context.Context, *traffic.Intent, []traffic.ManagedRoute, traffic.Object, traffic.Reader,
 ) (traffic.Desired, error) {
 	return traffic.Desired{}, nil
 }

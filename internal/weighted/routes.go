@@ -79,7 +79,7 @@ func (c *Copies) In(base Rule) *merge.Want { return c.Want.In(c.list.Path...).In
 
 // Add wants a step's copy of a base, right before that base or else last.
 // It returns false if the team, or an earlier step, has this very rule.
-func (c *Copies) Add(step traffic.Route, base Rule, doc resource.Object, last bool) bool {
+func (c *Copies) Add(step traffic.ManagedRoute, base Rule, doc resource.Object, last bool) bool {
 	c.Copies = append(c.Copies, traffic.Copy{Route: step, Base: base.Name})
 	key, before := c.list.Shape.Identity(doc), base.Index
 	if c.Want.Has(c.list.Path, key) || slices.Contains(c.keys, key) {
