@@ -83,7 +83,7 @@ func TestDoctorSaysWhyARolloutIsNotMoving(t *testing.T) {
 	web := ns.Rollout("web")
 	web.AwaitHealthy()
 	awaitFinding(ns, 0, "", "ok metadata")
-	awaitFinding(ns, 0, "web", "note writers", "VirtualService", harness.ApplyManager)
+	awaitFinding(ns, 0, "web", "ok weights", "VirtualService")
 	awaitFinding(ns, 1, "web --service-account=nobody", "fault rbac", "patch virtualservices", "list targetgroupbindings")
 	awaitFinding(ns, 1, "web --controller-namespace=default", "fault plugin", "trafficRouterPlugins")
 

@@ -98,6 +98,8 @@ func (p *planCommand) play(cmd *cobra.Command, report *planReport, played *previ
 	if err := errors.Join(err, preview.Validate(ro)); err != nil {
 		return err
 	}
+	ro, unread := rollout.WithWorkload(cmd.Context(), played, ro)
+	report.warn(traffic.Flatten(unread))
 	report.warn(cfg.Warnings(cmd.Context(), played, ro, config.DefaultName, config.GatewayPluginName))
 	stages, err := p.stages(cmd, cfg, ro)
 	if err != nil {

@@ -25,7 +25,7 @@ const (
 )
 
 var (
-	deploymentKind = &traffic.Kind{Name: "Deployment", APIVersion: "apps/v1", Resource: "deployments"}
+	deploymentKind = rollout.WorkloadKinds["Deployment"]
 	leaseKind      = &traffic.Kind{Name: "Lease", APIVersion: "coordination.k8s.io/v1", Resource: "leases"}
 )
 

@@ -86,7 +86,12 @@ func (d *Doctor) begin(ctx context.Context, stored resource.Object) (*diagnosis,
 	var err error
 	e.ro, err = rollout.Decode(stored)
 	e.addErr(Fault, "rollout", err)
-	return e, err == nil
+	if err != nil {
+		return e, false
+	}
+	e.ro, err = rollout.WithWorkload(ctx, d.Client, e.ro)
+	e.addErr(Warning, "pods", err)
+	return e, true
 }
 
 // Examine runs every check that applies to a stored Rollout.

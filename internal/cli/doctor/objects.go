@@ -39,9 +39,6 @@ func (e *diagnosis) checkObjects(ctx context.Context, ro *store.Rollout) {
 		asked.Routing = ro.RequestFor(e.pods).Routing
 	}
 	routed, _ := cluster.Compare(ctx, live, ro, asked)
-	full, promoted := preview.NewStore(live), preview.NewStore(live)
-	full.Play(ctx, ro.Config, preview.AtWeight(e.ro, int32(rollout.MaxWeight(e.ro))), e.started)
-	promoted.Play(ctx, ro.Config, preview.Promotion(e.ro), e.started)
 
 	for i, step := range wanted.Entries {
 		step.Live, _ = live.Get(ctx, step.Ref)
@@ -57,11 +54,6 @@ func (e *diagnosis) checkObjects(ctx context.Context, ro *store.Rollout) {
 			e.checkAborted(ro, step)
 		default:
 			e.checkWeights(step.Change, routed.Entries[i])
-		}
-		if writers := e.Client.Writers(step.Live, ownedPaths(ctx, step.Ref, full, promoted)); len(writers) > 0 {
-			e.add(Note, "writers", step.String()+": the routed fields are also managed by "+strings.Join(writers, ", "),
-				"if that is a GitOps tool, give it an ignore rule, "+
-					"or a sync resets the weights until they are repaired")
 		}
 	}
 }
@@ -165,14 +157,4 @@ func mismatch(step plan.Change) string {
 		}
 	}
 	return "it is not as planned"
-}
-
-// ownedPaths returns the fields that the plugin writes: those that differ between the two ends of an update.
-func ownedPaths(ctx context.Context, ref traffic.Ref, full, promoted traffic.Reader) (paths [][]string) {
-	before, _ := full.Get(ctx, ref)
-	after, _ := promoted.Get(ctx, ref)
-	for _, difference := range preview.Diff(ref.Kind, before, after) {
-		paths = append(paths, difference.Path)
-	}
-	return paths
 }

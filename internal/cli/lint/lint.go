@@ -17,6 +17,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/preview"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
@@ -83,7 +84,8 @@ func withoutPatches(loaded manifest.Loaded) (objects []manifest.Object, findings
 			return false
 		}
 		kind := resource.String(found.Object, "kind")
-		if kind != traffic.Rollout.Name || resource.Get(found.Object, "spec", "strategy") != nil {
+		routes := kind != traffic.Rollout.Name || resource.Get(found.Object, "spec", "strategy") != nil
+		if routes && rollout.WorkloadKinds[kind] == nil {
 			findings = append(findings, Finding{
 				File: found.File, Line: found.Line, Check: checks.NotRendered, Severity: Warning,
 				Message: fmt.Sprintf("it is a kustomize patch of a %s, so it was not checked", kind),

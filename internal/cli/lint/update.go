@@ -44,6 +44,9 @@ func (s *subject) check(ctx context.Context) {
 	if !s.usesPlugin {
 		return
 	}
+	var unread error
+	s.ro, unread = rollout.WithWorkload(ctx, s.files, s.ro)
+	s.report(checks.MissingObject, Warning, []string{"spec", "workloadRef"}, unread)
 	invalid := preview.Validate(s.ro)
 	s.report(checks.InvalidRollout, Error, nil, invalid)
 	if err == nil && invalid == nil {

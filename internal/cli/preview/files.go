@@ -16,6 +16,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/ingress"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/policy"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/service"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
@@ -31,7 +32,7 @@ var ErrDuplicate = errors.New("define it differently")
 func Reads(object resource.Object) bool {
 	kind, group := resource.String(object, "kind"), groupOf(resource.String(object, "apiVersion"))
 	return kind == traffic.Rollout.Name || kind == service.Kind.Name || kind == "TargetGroupBinding" ||
-		strings.HasPrefix(kind, ingress.Kind.Name) || policy.NamesSection(object) ||
+		strings.HasPrefix(kind, ingress.Kind.Name) || policy.NamesSection(object) || rollout.WorkloadKinds[kind] != nil ||
 		slices.ContainsFunc(config.Loader{}.Kinds(), func(routed *traffic.Kind) bool {
 			return groupOf(routed.APIVersion) == group
 		})
