@@ -96,7 +96,8 @@ func (s *subject) locate(err error, about traffic.Ref, path []string) (file stri
 	if found, ok := s.files.Find(about); ok {
 		return found.File, found.Line
 	}
-	if named := pathOfName(s.source.Object, preview.CanaryPath(), about.Name); named != nil {
+	named := pathOfName(s.source.Object, preview.CanaryPath(), about.Name)
+	if named != nil && !slices.Contains(path, "workloadRef") {
 		path = named
 	}
 	return s.source.File, s.source.LineOf(path...)
