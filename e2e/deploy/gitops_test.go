@@ -17,25 +17,36 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
+// signs is a route's name, in YAML, that means something to jq and in a regular expression.
+const signs = `'a"\(.spec)|.*[-7'`
+
 // ignorer removes from an object what a tool's rules ignore.
 type ignorer func(t *testing.T, o *object)
 
+// ignoreRules returns the fragment of a kind that lanekeeper ignore-rules prints.
+func ignoreRules(t *testing.T, manifests, tool, kind string) []byte {
+	t.Helper()
+	cmd := command(t, lanekeeper, "ignore-rules", "--for", tool, "-f", "-")
+	cmd.Stdin = strings.NewReader(manifests)
+	return []byte(text(t, find(t, parse(t, output(t, cmd)), kind, "").Object))
+}
+
 // argoCD runs each expression through del(), one after another, as Argo CD does.
-func argoCD(t *testing.T) ignorer {
+func argoCD(t *testing.T, manifests string) ignorer {
 	t.Helper()
 	var application struct {
 		Spec struct {
 			IgnoreDifferences []struct {
-				Group, Kind       string
+				Group, Kind, Name string
 				JQPathExpressions []string
 			}
 		}
 	}
-	must(t, yaml.Unmarshal([]byte(read(t, root, "deploy/gitops/argocd-application.yaml")), &application))
+	must(t, yaml.Unmarshal(ignoreRules(t, manifests, "argocd", "Application"), &application))
 	return func(t *testing.T, o *object) {
 		t.Helper()
 		for _, rule := range application.Spec.IgnoreDifferences {
-			if rule.Group != o.GroupVersionKind().Group || rule.Kind != o.GetKind() && rule.Kind != "*" {
+			if rule.Group != o.GroupVersionKind().Group || rule.Kind != o.GetKind() || rule.Name != o.GetName() {
 				continue
 			}
 			for _, expression := range rule.JQPathExpressions {
@@ -53,7 +64,7 @@ func argoCD(t *testing.T) ignorer {
 }
 
 // flux removes JSON pointers from the objects that a rule's target selects.
-func flux(t *testing.T, file string) ignorer {
+func flux(t *testing.T, manifests, kind string) ignorer {
 	t.Helper()
 	type rule struct {
 		Target kustomizetypes.Selector
@@ -65,7 +76,7 @@ func flux(t *testing.T, file string) ignorer {
 			DriftDetection struct{ Ignore []rule }
 		}
 	}
-	must(t, yaml.Unmarshal([]byte(read(t, root, "deploy/gitops", file)), &manifest))
+	must(t, yaml.Unmarshal(ignoreRules(t, manifests, "flux", kind), &manifest))
 	options := jsonpatch.NewApplyOptions()
 	options.AllowMissingPathOnRemove = true
 	return func(t *testing.T, o *object) {
@@ -91,12 +102,12 @@ func flux(t *testing.T, file string) ignorer {
 	}
 }
 
-func gitOpsTools(t *testing.T) map[string]ignorer {
+func gitOpsTools(t *testing.T, manifests string) map[string]ignorer {
 	t.Helper()
 	return map[string]ignorer{
-		"Argo CD":            argoCD(t),
-		"Flux Kustomization": flux(t, "flux-kustomization.yaml"),
-		"Flux HelmRelease":   flux(t, "flux-helmrelease.yaml"),
+		"Argo CD":            argoCD(t, manifests),
+		"Flux Kustomization": flux(t, manifests, "Kustomization"),
+		"Flux HelmRelease":   flux(t, manifests, "HelmRelease"),
 	}
 }
 
@@ -129,22 +140,39 @@ func onlyKeysOf(git, live map[string]string) map[string]string {
 	return kept
 }
 
+// withRealNames replaces what plan makes up by what the controller would give.
+func withRealNames(t *testing.T, objects []*object) (named []*object) {
+	t.Helper()
+	actual := strings.NewReplacer("stable-hash", "6b8d4f9c7", "canary-hash", "58f7c6d9bd",
+		"web-baseline", "web-58f7c6d9bd-2-1-baseline", "web-candidate", "web-58f7c6d9bd-104-1-2-candidate")
+	for _, o := range objects {
+		named = append(named, parse(t, actual.Replace(text(t, o.Object)))...)
+	}
+	return named
+}
+
 func TestIgnoreRulesHideEveryStepOfAnUpdate(t *testing.T) {
-	tools, updates := gitOpsTools(t), examples(t)
+	updates := examples(t)
 	updates["corners"] = read(t, "testdata", "corners.yaml")
 	updates["routes"] = read(t, "testdata", "routes.yaml")
 	updates["default backend alone"] = regexp.MustCompile(`  rules:\n(.*\n){3}|, api\b`).ReplaceAllString(updates["corners"], "")
 	updates["session affinity on Istio"] = read(t, root, "istio/testdata/conformance-affinity/in.yaml")
+	updates["session affinity with a mirror"] = strings.Replace(updates["routes"], "gatewayAPI: {httpRoute: web, grpcRoute: web, "+
+		"tcpRoute: web, tlsRoute: web}", "gatewayAPI: {httpRoute: web}\n            sessionAffinity: {cookieName: side}", 1)
+	for _, name := range []string{"corners", "routes"} {
+		updates[name+" with signs in a name"] = strings.ReplaceAll(updates[name], "name: beta}", "name: "+signs+"}")
+		updates[name+" with signs in a name"] = strings.ReplaceAll(updates[name+" with signs in a name"], "name: beta,", "name: "+signs+",")
+	}
 	needed := map[string]bool{}
 	for name, manifests := range updates {
 		t.Run(name, func(t *testing.T) {
-			git := parse(t, manifests)
-			stages := [][]string{nil} // A plan with no step ends promoted.
+			git, tools := parse(t, manifests), gitOpsTools(t, manifests)
+			stages := [][]string{nil, {"--abort"}, {"--weight", "37"}} // A plan with no step ends promoted.
 			for step := range typed[v1alpha1.Rollout](t, find(t, git, "Rollout", "web")).Spec.Strategy.Canary.Steps {
 				stages = append(stages, []string{"--step", strconv.Itoa(step)})
 			}
 			for _, stage := range stages {
-				for _, live := range plan(t, manifests, stage...) {
+				for _, live := range withRealNames(t, plan(t, manifests, stage...)) {
 					if drift(t, func(*testing.T, *object) {}, git, live) != "" {
 						needed[live.GetKind()] = true
 					}
@@ -163,7 +191,7 @@ func TestIgnoreRulesHideEveryStepOfAnUpdate(t *testing.T) {
 }
 
 func TestIgnoreRulesStillShowAnEditInGit(t *testing.T) {
-	tools, updates := gitOpsTools(t), examples(t)
+	updates := examples(t)
 	updates["corners"] = read(t, "testdata", "corners.yaml")
 	updates["routes"] = read(t, "testdata", "routes.yaml")
 	for _, edit := range []struct {
@@ -184,6 +212,8 @@ func TestIgnoreRulesStillShowAnEditInGit(t *testing.T) {
 		{"routes", "{team: shop}", "{team: cart}", true, true},
 		{"routes", "value: /api", "value: /v2", true, false},
 		{"routes", "weight: 20", "weight: 30", true, false},
+		{"routes", "[{name: web-canary, port: 80}]", "[{name: web-canary, port: 81}]", true, false},
+		{"routes", "name: beta-testers", "name: beta-users", true, false},
 		{"routes", "value: /preview", "value: /next", true, false},
 	} {
 		manifests := updates[edit.update]
@@ -191,7 +221,7 @@ func TestIgnoreRulesStillShowAnEditInGit(t *testing.T) {
 			t.Fatalf("%s has no %q", edit.update, edit.from)
 		}
 		git, live := parse(t, strings.ReplaceAll(manifests, edit.from, edit.to)), plan(t, manifests, "--step", "1")
-		for tool, ignore := range tools {
+		for tool, ignore := range gitOpsTools(t, manifests) {
 			want := edit.flux
 			if tool == "Argo CD" {
 				want = edit.argoCD

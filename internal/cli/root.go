@@ -52,7 +52,7 @@ func New() *cobra.Command {
 	}
 	root.SetArgs(translateArgs(os.Args[1:]))
 	settings.bind(root.Flags())
-	root.AddCommand(newStatus(), newAbort(), newCleanup())
+	root.AddCommand(newStatus(), newAbort(), newCleanup(), newIgnoreRules())
 	root.AddCommand(newLint(), newPlan(), newDoctor(), newMigrate(), newGuard(), newInstall(), newVersion())
 	for _, command := range root.Commands() {
 		command.RunE = printing(command.RunE)

@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/ignorerules"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/preview"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
+)
+
+var gitOpsTools = []string{"argocd", "flux"}
+
+type ignoreRulesCommand struct {
+	// input reads manifests as plan does.
+	input      planCommand
+	tool       string
+	serverSide bool
+}
+
+func newIgnoreRules() *cobra.Command {
+	var c ignoreRulesCommand
+	cmd := &cobra.Command{
+		Use:   "ignore-rules --for argocd|flux -f FILE|DIR|-",
+		Short: "Print the rules that keep Argo CD or Flux from undoing an update",
+		Long: "Ignore-rules plays the update of each Rollout that uses the plugin, and prints rules for what\n" +
+			"changes, as a fragment of an Application, or of a Kustomization and a HelmRelease. It needs no cluster.",
+		Example: "  lanekeeper ignore-rules --for flux -f manifests/\n" +
+			"  helm template shop | lanekeeper ignore-rules --for argocd --server-side -f -",
+		Args: cobra.NoArgs,
+		RunE: c.run,
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&c.tool, "for", "", "the tool that applies the manifests: "+strings.Join(gitOpsTools, " or "))
+	flags.BoolVar(&c.serverSide, "server-side", false, "for an Application that syncs with ServerSideApply=true")
+	flags.StringArrayVarP(&c.input.files, "filename", "f", nil,
+		"a manifest, a directory of them, or - for standard input; may be repeated")
+	flags.StringVarP(&c.input.kube.namespace, "namespace", "n", "", "the namespace of objects that name none")
+	c.input.crossNamespace.bind(flags)
+	_ = cmd.RegisterFlagCompletionFunc("for", cobra.FixedCompletions(gitOpsTools, cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.MarkFlagFilename("filename", "yaml", "yml", "json")
+	return cmd
+}
+
+func (c *ignoreRulesCommand) run(cmd *cobra.Command, _ []string) error {
+	tool := strings.ToLower(strings.TrimSpace(c.tool))
+	switch {
+	case !slices.Contains(gitOpsTools, tool):
+		return fmt.Errorf("--for is %q; give %s", c.tool, strings.Join(gitOpsTools, " or "))
+	case len(c.input.files) == 0:
+		return errors.New("no manifest is given; add -f FILE, -f DIR or -f -")
+	}
+	objects, err := c.find(cmd)
+	if err != nil {
+		return err
+	}
+	if tool == "flux" {
+		return ignorerules.WriteFlux(cmd.OutOrStdout(), objects)
+	}
+	if c.serverSide {
+		printErrors(cmd.ErrOrStderr(), "warning:", ignorerules.CheckServerSide(objects)...)
+	}
+	return ignorerules.WriteArgoCD(cmd.OutOrStdout(), objects, c.serverSide)
+}
+
+func (c *ignoreRulesCommand) find(cmd *cobra.Command) ([]*ignorerules.Object, error) {
+	source, rollouts, err := c.input.load(cmd, nil)
+	if err != nil {
+		return nil, err
+	}
+	updates, errs := make([]ignorerules.Update, len(rollouts)), make([]error, len(rollouts))
+	for i, ro := range rollouts {
+		loader := config.LoaderFor(ro)
+		c.input.crossNamespace.applyTo(&loader)
+		cfg, err := loader.Load(ro)
+		updates[i], errs[i] = ignorerules.Update{Rollout: ro, Config: cfg}, errors.Join(err, preview.Validate(ro))
+	}
+	if err := errors.Join(errs...); err != nil {
+		return nil, err
+	}
+	return ignorerules.Find(cmd.Context(), source, updates)
+}
