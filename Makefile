@@ -13,7 +13,7 @@ export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 GOLANGCI_LINT ?= $(CURDIR)/.tools/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
 
 # Other projects' programs, for the conformance tests. Without them those tests are skipped, or fail if CI is set.
-CONFORMANCE_TOOLS := traefik-3.7.1 moto-5.1.22 lbc-3.7.1 helm-4.2.0 kubectl-1.34.3 promtool-system
+CONFORMANCE_TOOLS := traefik-3.7.1 moto-5.1.22 lbc-3.7.1 helm-4.2.0 kubectl-1.34.3 promtool-system argocd-3.4.3
 
 # The earlier Argo Rollouts controllers that make test-old-controllers runs.
 # Each must compile with the installed Go: a later patch version of Argo can need a later one of Go.
@@ -113,7 +113,7 @@ harness: ## Build etcd, kube-apiserver and the Argo Rollouts controller into Go'
 	@cd e2e && go run ./cmd/prebuild
 
 conformance-tools: $(CONFORMANCE_TOOLS:%=.tools/%/installed)
-conformance-tools: ## Install Traefik, moto, the AWS Load Balancer Controller, helm, kubectl and promtool (needs micromamba)
+conformance-tools: ## Install Traefik, moto, the AWS Load Balancer Controller, Argo CD, helm, kubectl and promtool (needs micromamba)
 	@mkdir -p .tools/judges
 	@for tool in $(CONFORMANCE_TOOLS); do ln -sfn ../$$tool .tools/judges/$${tool%-*}; done
 
@@ -125,7 +125,7 @@ $(CURDIR)/.tools/golangci-lint-%/bin/golangci-lint:
 
 define conda-install
 	@command -v micromamba >/dev/null || \
-		{ echo 'Traefik, moto, helm and kubectl come from conda-forge: install micromamba first.' >&2; exit 1; }
+		{ echo 'Traefik, moto, Argo CD, helm and kubectl come from conda-forge: install micromamba first.' >&2; exit 1; }
 	rm -rf $(@D)
 	micromamba create -q -y -p $(CURDIR)/$(@D) --override-channels -c conda-forge $(1)
 	@touch $@
@@ -136,6 +136,10 @@ endef
 
 .tools/moto-%/installed:
 	$(call conda-install,moto=$* flask flask-cors)
+
+# This package is all of Argo CD, not only its command line.
+.tools/argocd-%/installed:
+	$(call conda-install,argocd-cli=$* redis-server)
 
 .tools/helm-%/installed:
 	$(call conda-install,kubernetes-helm=$*)

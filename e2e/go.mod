@@ -22,6 +22,7 @@ require (
 	github.com/itchyny/gojq v0.12.17
 	github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper v0.0.0
 	github.com/prometheus/client_golang v1.23.2
+	golang.org/x/sys v0.46.0
 	golang.org/x/time v0.11.0
 	google.golang.org/grpc v1.80.0
 	google.golang.org/protobuf v1.36.11
@@ -226,7 +227,6 @@ require (
 	golang.org/x/net v0.56.0 // indirect
 	golang.org/x/oauth2 v0.36.0 // indirect
 	golang.org/x/sync v0.21.0 // indirect
-	golang.org/x/sys v0.46.0 // indirect
 	golang.org/x/term v0.44.0 // indirect
 	golang.org/x/text v0.38.0 // indirect
 	golang.org/x/tools v0.45.0 // indirect

@@ -28,6 +28,8 @@ jobs:
           make conformance-tools
           .tools/judges/helm/bin/helm pull argo-rollouts --repo https://argoproj.github.io/argo-helm \
             --version 2.41.0 --untar --untardir "$RUNNER_TEMP"
+      - name: Allow the network namespace that Argo CD's test runs in
+        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
         env:
           E2E_ARGO_ROLLOUTS_CHART: ${{ runner.temp }}/argo-rollouts

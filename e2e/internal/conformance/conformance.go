@@ -1,4 +1,4 @@
-// Package conformance runs other projects' programs on what the plugin writes: Traefik,
+// Package conformance runs other projects' programs on what the plugin writes: Traefik, Argo CD,
 // and the AWS Load Balancer Controller against moto. `make conformance-tools` installs them.
 //
 // Each test starts its own, and they watch only that test's namespace.
@@ -18,7 +18,12 @@ import (
 // program returns the path of an installed tool's program, or ends the test.
 func program(t *testing.T, cluster *harness.Cluster, tool, name string) string {
 	t.Helper()
-	path := filepath.Join(cluster.Root(), toolchain.ConformanceTools, tool, "bin", name)
+	return programIn(t, cluster.Root(), tool, name)
+}
+
+func programIn(t *testing.T, root, tool, name string) string {
+	t.Helper()
+	path := filepath.Join(root, toolchain.ConformanceTools, tool, "bin", name)
 	if _, err := os.Stat(path); err != nil {
 		toolchain.SkipUnlessCI(t, "%s is not installed (%v); run `make conformance-tools`", tool, err)
 	}

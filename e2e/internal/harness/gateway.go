@@ -33,6 +33,8 @@ type GatewayAPI struct {
 	Standard, Experimental []string
 }
 
+func (api GatewayAPI) module() string { return "sigs.k8s.io/gateway-api@" + api.Version }
+
 // currentGatewayAPI is experimental because Traefik reads TCPRoute at v1alpha2. It also reads BackendTLSPolicy.
 var currentGatewayAPI = GatewayAPI{Version: "v1.6.3", Experimental: []string{
 	"gatewayclasses", "gateways", "referencegrants", "backendtlspolicies",
@@ -73,7 +75,7 @@ func (c *Cluster) installGatewayAPI(ctx context.Context, api GatewayAPI) error {
 func (c *Cluster) loadGatewayCRDs(
 	ctx context.Context, api GatewayAPI,
 ) (crds []*apiextensionsv1.CustomResourceDefinition, err error) {
-	dir, err := c.tools.ModuleDir(ctx, "sigs.k8s.io/gateway-api@"+api.Version)
+	dir, err := c.tools.ModuleDir(ctx, api.module())
 	if err != nil {
 		return nil, err
 	}

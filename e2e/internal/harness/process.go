@@ -97,16 +97,21 @@ func (p *Process) Freeze() (thaw func()) {
 // InstallIngressClassParams adds the one CRD that the real AWS Load Balancer Controller needs and its fake does not.
 func (c *Cluster) InstallIngressClassParams(t TB) {
 	t.Helper()
+	c.installCRD(t, lbcModule, "config/crd/bases/elbv2.k8s.aws_ingressclassparams.yaml",
+		Kind{Group: TargetGroupBinding.Group, Kind: "IngressClassParams"})
+}
+
+// installCRD adds a CRD from a file of a Go module, and waits until its kind is served.
+func (c *Cluster) installCRD(t TB, module, file string, kind Kind) {
+	t.Helper()
 	ctx := context.Background()
-	crds, err := c.published(ctx, lbcModule, "config/crd/bases/elbv2.k8s.aws_ingressclassparams.yaml",
-		"CustomResourceDefinition")
+	crds, err := c.published(ctx, module, file, "CustomResourceDefinition")
 	must(t, err)
 	for _, crd := range crds {
 		must(t, client.IgnoreAlreadyExists(c.Client.Create(ctx, crd)))
 	}
 	must(t, poll(func() error {
-		_, err := c.Client.RESTMapper().RESTMapping(Kind{Group: TargetGroupBinding.Group,
-			Kind: "IngressClassParams"}.GroupKind())
+		_, err := c.Client.RESTMapper().RESTMapping(kind.GroupKind())
 		return err
 	}))
 }
