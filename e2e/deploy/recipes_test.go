@@ -115,7 +115,7 @@ func repository(t *testing.T) (dir string, run func(script string) (string, erro
 func expectGate(t *testing.T, script, file, want string) {
 	t.Helper()
 	dir, run := repository(t)
-	if out, err := run(script); err != nil || !strings.Contains(out, "Checked 1 Rollout: 0 errors") {
+	if out, err := run(script); err != nil || !strings.Contains(out, "Checked 2 Rollouts: 0 errors") {
 		t.Errorf("%s gave %v\n%s", script, err, out)
 	}
 	must(t, os.WriteFile(filepath.Join(dir, file), []byte(strings.Replace(read(t, dir, file), "setWeight: 60", "setWeight: 600", 1)), 0o600))
@@ -133,20 +133,26 @@ func TestTheCIExampleFailsOnAMistakeInAManifestOrAChart(t *testing.T) {
 	for _, step := range workflow.Jobs["lint"].Steps {
 		scripts[step.Name] = step.Run
 	}
-	expectGate(t, scripts["Lint the manifests"], "manifests/web.yaml", "::error file=manifests/web.yaml,line=")
-	expectGate(t, scripts["Lint the charts"], "charts/web/templates/rollout.yaml", "step 2 has weight 600")
+	for _, file := range []string{"manifests/web.yaml", "charts/web/templates/rollout.yaml"} {
+		expectGate(t, scripts["Lint the repository"], file, "::error file="+file+",line=")
+	}
 }
 
 func TestThePreCommitHooksFailOnAMistake(t *testing.T) {
 	var hooks []struct {
-		Entry string
-		Args  []string
+		Entry, Files string
+		Args         []string
 	}
 	must(t, yaml.Unmarshal([]byte(read(t, root, ".pre-commit-hooks.yaml")), &hooks))
 	if len(hooks) == 0 {
 		t.Fatal("there is no hook")
 	}
 	for _, hook := range hooks {
-		expectGate(t, hook.Entry+" "+strings.Join(hook.Args, " "), "manifests/web.yaml", "step 2 has weight 600")
+		expectGate(t, hook.Entry+" "+strings.Join(hook.Args, " "), "charts/web/templates/rollout.yaml", "step 2 has weight 600")
+		for _, file := range []string{"web.yaml", "charts/web/templates/_rollout.tpl", "prod/Kustomization"} {
+			if !regexp.MustCompile(hook.Files).MatchString(file) {
+				t.Errorf("a change to %s does not run the hook", file)
+			}
+		}
 	}
 }

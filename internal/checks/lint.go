@@ -4,6 +4,8 @@ package checks
 const (
 	UnreadableFile   = "unreadable-file"
 	NotRendered      = "not-rendered"
+	EmptyInput       = "empty-input"
+	UnusedValues     = "unused-values"
 	DuplicateObject  = "duplicate-object"
 	MissingObject    = "missing-object"
 	InvalidRollout   = "invalid-rollout"
@@ -23,7 +25,10 @@ type LintCheck struct{ ID, Severity, Summary string }
 func OfLint() []LintCheck {
 	return []LintCheck{
 		{UnreadableFile, "error", "A file is missing, is not YAML or JSON, or is past a limit."},
-		{NotRendered, "warning", "A Helm template or a kustomize patch concerns routing, and was not checked."},
+		{NotRendered, "error", "A chart or kustomization does not render, its tool is missing, " +
+			"or something that may hold a Rollout cannot be rendered here."},
+		{EmptyInput, "error", "The input has no Kubernetes object, as when the command before a pipe has failed."},
+		{UnusedValues, "warning", "A values file has the settings of a canary, and no chart was rendered with it."},
 		{DuplicateObject, "error", "Two files define one object differently, as two environments do."},
 		{MissingObject, "error", "The input lacks an object that a Rollout names, or a selector matches nothing."},
 		{InvalidRollout, "error", "The controller would refuse the Rollout, or could not carry out one of its steps."},

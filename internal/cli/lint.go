@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -28,16 +29,23 @@ func newLint() *cobra.Command {
 		Use:   "lint -f FILE|DIR|- [FILE...]",
 		Short: "Check manifests, as in a pull request",
 		Long: "Lint plays every step and an abort of each Rollout that uses the plugin, and checks the\n" +
-			"Rollouts against each other. It needs no cluster. It prints what it finds and a summary,\n" +
-			"and exits with 1 if it finds an error.",
-		Example: "  lanekeeper lint -f manifests/\n  helm template shop | lanekeeper lint -f - --strict -o github",
-		RunE:    l.run,
+			"Rollouts against each other. It renders charts and kustomizations with your helm and\n" +
+			"kustomize or kubectl, once for each Argo CD or Flux object that names them. It needs no\n" +
+			"cluster. It prints what it finds and a summary, and exits with 1 if it finds an error.",
+		Example: "  lanekeeper lint -f . --strict -o github\n" +
+			"  lanekeeper lint -f charts/service --values 'services/*.yaml'\n" +
+			"  helm template shop | lanekeeper lint -f -",
+		RunE: l.run,
 	}
 	formats := slices.Sorted(maps.Keys(lintFormats))
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&l.options.Paths, "filename", "f", nil,
 		"a manifest, a directory of them, or - for standard input; may be repeated")
 	flags.StringVarP(&l.options.Namespace, "namespace", "n", "", "the namespace of objects that name none")
+	flags.StringArrayVar(&l.options.Values, "values", nil,
+		"a values file for charts that nothing names, or a quoted pattern to render each match; may be repeated")
+	flags.StringArrayVar(&l.options.Exclude, "exclude", nil,
+		"a path, or the Kind/name of an Application or the like, to leave out; may be a pattern, and may be repeated")
 	flags.BoolVar(&l.strict, "strict", false, "fail on warnings too")
 	flags.BoolVar(&l.options.IgnoreMissing, "ignore-missing", false, "skip objects that the input lacks")
 	flags.StringVarP(&l.output, "output", "o", "text", "one of "+strings.Join(formats, ", "))
@@ -57,6 +65,15 @@ func (l *lintCommand) run(cmd *cobra.Command, args []string) error {
 			strings.Join(slices.Sorted(maps.Keys(lintFormats)), ", "))
 	case len(l.options.Paths) == 0:
 		return errors.New("no manifest is given; add -f FILE, -f DIR or -f -")
+	case len(args) > 0 && len(l.options.Values)+len(l.options.Exclude) > 0:
+		// The shell would have made all matches of a pattern but the first into arguments.
+		return fmt.Errorf("%s follows no flag; quote the patterns of --values and --exclude, and give manifests with -f",
+			args[0])
+	}
+	for _, pattern := range l.options.Exclude {
+		if _, err := filepath.Match(pattern, ""); err != nil {
+			return fmt.Errorf("--exclude is %q: %w; correct it", pattern, err)
+		}
 	}
 	l.options.Stdin, l.options.CrossNamespace = cmd.InOrStdin(), l.crossNamespace.policy
 	report := lint.Run(cmd.Context(), l.options)

@@ -109,7 +109,7 @@ func TestLintFindsTypicalMistakesAtTheirLines(t *testing.T) {
 		{[]string{"selector:\n", "selector:\n    rollouts-pod-template-hash: abc\n"}, inGit + ".*one revision", "apiVersion: v1"},
 		{[]string{"name: office", "name: public"}, "error [duplicate-object]", "networking.k8s.io"},
 		{[]string{"  replicas: 5", "\treplicas: 5"}, "error [unreadable-file]", ""},
-		{[]string{"  replicas: 5", "  {{- if .Values.replicas }}"}, "warning [not-rendered]", "{{"},
+		{[]string{"  replicas: 5", "  {{- if .Values.replicas }}"}, "error [not-rendered]", "{{"},
 	} {
 		expectFinding(t, edited(t, example(t, "all-routers.yaml"), c.edits...), c.want, c.onLine)
 	}
@@ -120,21 +120,15 @@ func TestLintGoesOnAfterAFailureAndPrintsOnlyFindings(t *testing.T) {
 		return strings.ReplaceAll(text, "\nmetadata:\n", "\nmetadata:\n  namespace: "+namespace+"\n")
 	}
 	t.Chdir(migrateDir(t, map[string]string{
-		"a.yaml":             in("a", edited(t, example(t, "nginx.yaml"), "setWeight: 60", "setWeight: 600")),
-		"b.yaml":             "trafficRouting: [\n",
-		"c.yaml":             in("c", example(t, "nginx.yaml")),
-		"d.yaml":             "{apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {name: plain}, spec: {replicas: many}}",
-		"kustomization.yaml": "patches: [{path: ./scale.yaml}, {path: steps.yaml}, {path: ops.yaml}]",
-		"ops.yaml":           "\n- {op: remove, path: /spec/strategy/canary/trafficRouting/nginx}",
-		"scale.yaml":         "{apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {name: web, namespace: c}, spec: {replicas: 9}}",
-		"steps.yaml":         "{apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {name: web, namespace: c}, spec: {strategy: {}}}",
+		"a.yaml": in("a", edited(t, example(t, "nginx.yaml"), "setWeight: 60", "setWeight: 600")),
+		"b.yaml": "trafficRouting: [\n",
+		"c.yaml": in("c", example(t, "nginx.yaml")),
+		"d.yaml": "{apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {name: plain}, spec: {replicas: many}}",
 	}))
 	out, errs, err := lanekeeper(t, "", "lint", "-f", ".")
 	want := regexp.MustCompile(`^a.yaml:\d+: error: Rollout a/web: step 2 has weight 600; give a weight from 0 to 100 \[invalid-rollout\]
 b.yaml:\d: error: .* \[unreadable-file\]
-ops.yaml:2: warning: it is a JSON patch .* \[not-rendered\]
-steps.yaml:1: warning: it is a kustomize patch .* \[not-rendered\]
-Checked 2 Rollouts: 2 errors, 2 warnings. Skipped 1 Rollout without Lanekeeper.
+Checked 2 Rollouts: 2 errors, 0 warnings. Skipped 1 Rollout without Lanekeeper.
 $`)
 	if err == nil || errs != "" || !want.MatchString(out) {
 		t.Errorf("got %v\n%s%s", err, out, errs)
@@ -151,7 +145,8 @@ func TestLintFailsOnlyOnErrorsUnlessStrict(t *testing.T) {
 		input, flag string
 		fails       bool
 	}{
-		{"", "--strict", false},
+		{"", "", true},
+		{"# helm printed only this\n---\nreplicas: 1", "", true},
 		{"kind: ConfigMap", "--strict", false},
 		{warned, "", false},
 		{warned, "--strict", true},
@@ -224,6 +219,55 @@ func TestLintKeepsUsersTextAsTextInEveryFormat(t *testing.T) {
 		if out, _, err := lanekeeper(t, "", "lint", "-f", "absent.yaml", "-o", output); err == nil || !json.Valid([]byte(out)) {
 			t.Errorf("with no such file, -o %s gave %v\n%s", output, err, out)
 		}
+	}
+}
+
+func TestLintSaysWhatItDidNotCheck(t *testing.T) {
+	expectFinding(t, "", "error [empty-input] it holds no Kubernetes object", "")
+	inShop := edited(t, example(t, "gateway-api.yaml"), "httpRoute: web", "httpRoute: web\n              namespace: shop")
+	expectFinding(t, inShop, "error [missing-object] HTTPRoute shop/web.*give -n shop", "httpRoute", "--ignore-missing")
+	if report, failed := lintJSON(t, inShop, "-f", "-", "-n", "shop", "--strict"); failed {
+		t.Errorf("with -n shop, got %+v", report)
+	}
+
+	t.Setenv("PATH", t.TempDir())
+	t.Chdir(migrateDir(t, map[string]string{"Chart.yaml": "name: web", "prod.yaml": "steps: [{setWeight: 20}]"}))
+	out, _, err := lanekeeper(t, "", "lint", "-f", ".")
+	want := regexp.MustCompile(`^Chart.yaml:1: error: .*helm is not on PATH.*install Helm.* \[not-rendered\]\n` +
+		`prod.yaml:1: warning: .*--values.*`)
+	if err == nil || !want.MatchString(out) || !strings.Contains(out, "[unused-values]") {
+		t.Errorf("got %v\n%s", err, out)
+	}
+	for want, args := range map[string][]string{
+		"quote the patterns": {"--values", "Chart.yaml", "prod.yaml"},
+		"--exclude is":       {"--exclude", "["},
+	} {
+		if _, _, err := lanekeeper(t, "", append([]string{"lint", "-f", "."}, args...)...); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q gave %v", args, err)
+		}
+	}
+}
+
+func TestLintNamesTheApplicationAndWhatItPassedOverInEveryFormat(t *testing.T) {
+	t.Setenv("PATH", t.TempDir())
+	t.Chdir(migrateDir(t, map[string]string{
+		"web.yaml": edited(t, example(t, "nginx.yaml"), "setWeight: 60", "setWeight: 600"),
+		"apps.yaml": `{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: web, namespace: argocd},
+  spec: {source: {path: ., directory: {include: web.yaml}}, destination: {name: prod, namespace: shop}}}
+---
+{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: cache}, spec: {source: {chart: redis}}}`,
+	}))
+	for output := range lintFormats {
+		out, _, err := lanekeeper(t, "", "lint", "-f", ".", "-o", output)
+		for _, want := range []string{"web.yaml", "shop/web", "Application argocd/web", "prod", "apps.yaml", "the chart redis is not"} {
+			if err == nil || !strings.Contains(out, want) {
+				t.Errorf("-o %s gave %v, and lacks %q:\n%s", output, err, want, out)
+			}
+		}
+	}
+	out, _, err := lanekeeper(t, "", "lint", "-f", ".", "--strict", "--exclude", "Application/web", "--exclude", "w*.yaml")
+	if err != nil || !strings.HasSuffix(out, "0 warnings. Passed over 1 source with no sign of a Rollout.\n") {
+		t.Errorf("a third party's chart gave %v\n%s", err, out)
 	}
 }
 

@@ -22,7 +22,23 @@ func lintSummary(report lint.Report) string {
 	if report.Skipped > 0 {
 		summary += fmt.Sprintf(" Skipped %s without Lanekeeper.", count(report.Skipped, "Rollout"))
 	}
+	if len(report.PassedOver) > 0 {
+		summary += fmt.Sprintf(" Passed over %s with no sign of a Rollout.", count(len(report.PassedOver), "source"))
+	}
 	return summary
+}
+
+// renderedFor names what a finding's objects were rendered for. It is empty for a plain file.
+func renderedFor(finding lint.Finding) string {
+	if finding.Application != "" && finding.Environment != "" {
+		return finding.Application + " in " + finding.Environment
+	}
+	return finding.Application + finding.Environment
+}
+
+// note is what was passed over, without its place.
+func note(passed lint.PassedOver) string {
+	return printable(strings.TrimPrefix(passed.Application+": "+passed.Message, ": "))
 }
 
 // sentence is a finding without its place and id.
@@ -31,12 +47,18 @@ func sentence(finding lint.Finding) string {
 	if finding.Rollout != "" {
 		text = "Rollout " + finding.Rollout + ": " + text
 	}
+	if source := renderedFor(finding); source != "" {
+		text = source + ": " + text
+	}
 	return printable(text)
 }
 
 func writeLintText(w io.Writer, report lint.Report) error {
 	paint := paletteFor(w)
 	colours := map[lint.Severity]func(string) string{lint.Error: paint.red, lint.Warning: paint.yellow}
+	for _, passed := range report.PassedOver {
+		fmt.Fprintf(w, "%s:%d: note: %s\n", printable(passed.File), passed.Line, note(passed))
+	}
 	for _, f := range report.Findings {
 		fmt.Fprintf(w, "%s:%d: %s %s [%s]\n",
 			printable(f.File), f.Line, colours[f.Severity](string(f.Severity)+":"), sentence(f), f.Check)
@@ -66,9 +88,13 @@ func writeLintMarkdown(w io.Writer, report lint.Report) error {
 		fmt.Fprint(w, "| Severity | File | Rollout | Check | Finding | Remedy |\n|---|---|---|---|---|---|\n")
 		for _, f := range report.Findings {
 			fmt.Fprintf(w, "| %s | %s | %s | %s | %s | %s |\n", f.Severity, codeCell(fmt.Sprintf("%s:%d", f.File, f.Line)),
-				codeCell(f.Rollout), f.Check, codeCell(f.Message), codeCell(f.Remedy))
+				strings.TrimSpace(codeCell(f.Rollout)+" "+codeCell(renderedFor(f))), f.Check,
+				codeCell(f.Message), codeCell(f.Remedy))
 		}
 		fmt.Fprintln(w)
+	}
+	for _, passed := range report.PassedOver {
+		fmt.Fprintf(w, "Passed over %s\n\n", codeCell(fmt.Sprintf("%s:%d: %s", passed.File, passed.Line, note(passed))))
 	}
 	_, err := fmt.Fprintln(w, lintSummary(report))
 	return err
@@ -77,6 +103,11 @@ func writeLintMarkdown(w io.Writer, report lint.Report) error {
 // writeLintGitHub prints the workflow commands that GitHub Actions shows on a pull request's lines.
 func writeLintGitHub(w io.Writer, report lint.Report) error {
 	property := strings.NewReplacer("%", "%25", ":", "%3A", ",", "%2C")
+	for _, passed := range report.PassedOver {
+		fmt.Fprintf(w, "::notice file=%s,line=%d,title=passed over::%s\n",
+			property.Replace(printable(filepath.ToSlash(passed.File))), passed.Line,
+			strings.ReplaceAll(note(passed), "%", "%25"))
+	}
 	for _, f := range report.Findings {
 		fmt.Fprintf(w, "::%s file=%s,line=%d,title=%s::%s\n", f.Severity,
 			property.Replace(printable(filepath.ToSlash(f.File))), f.Line, f.Check, strings.ReplaceAll(sentence(f), "%", "%25"))

@@ -23,20 +23,33 @@ func writeLintSARIF(w io.Writer, report lint.Report) error {
 		if !slices.ContainsFunc(rules, func(rule object) bool { return rule["id"] == finding.Check }) {
 			rules = append(rules, object{"id": finding.Check})
 		}
-		location := object{
-			"artifactLocation": object{"uri": fileURI(finding.File)},
-			"region":           object{"startLine": finding.Line},
-		}
 		results = append(results, object{
 			"ruleId":    finding.Check,
 			"level":     finding.Severity,
 			"message":   object{"text": sarifText.Replace(sentence(finding))},
-			"locations": []object{{"physicalLocation": location}},
+			"locations": sarifLocations(finding.File, finding.Line),
 		})
 	}
 	driver := object{"name": "lanekeeper", "version": version.Version, "rules": rules}
 	run := object{"tool": object{"driver": driver}, "results": results}
+	var notes []object
+	for _, passed := range report.PassedOver {
+		notes = append(notes, object{
+			"level": "note", "message": object{"text": sarifText.Replace(note(passed))},
+			"locations": sarifLocations(passed.File, passed.Line),
+		})
+	}
+	if len(notes) > 0 {
+		run["invocations"] = []object{{"executionSuccessful": true, "toolExecutionNotifications": notes}}
+	}
 	return new(format("json")).write(w, object{"version": "2.1.0", "runs": []object{run}})
+}
+
+func sarifLocations(file string, line int) []resource.Object {
+	return []resource.Object{{"physicalLocation": resource.Object{
+		"artifactLocation": resource.Object{"uri": fileURI(file)},
+		"region":           resource.Object{"startLine": line},
+	}}}
 }
 
 func fileURI(path string) string {

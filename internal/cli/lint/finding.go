@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/checks"
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/manifest"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/render"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
@@ -24,6 +24,10 @@ const (
 type Finding struct {
 	File string `json:"file"`
 	Line int    `json:"line"`
+	// Application is the kind, namespace and name of the Application, HelmRelease or Kustomization, if there is one.
+	Application string `json:"application,omitempty"`
+	// Environment is the cluster, the overlay, or the chart and its values, where the same files serve several.
+	Environment string `json:"environment,omitempty"`
 	// Rollout is namespace/name. It is empty for a finding about a whole file.
 	Rollout  string   `json:"rollout,omitempty"`
 	Check    string   `json:"check"`
@@ -32,9 +36,19 @@ type Finding struct {
 	Remedy   string   `json:"remedy"`
 }
 
+// PassedOver is something that was not checked, such as a third party's remote chart.
+type PassedOver struct {
+	File        string `json:"file"`
+	Line        int    `json:"line"`
+	Application string `json:"application,omitempty"`
+	Message     string `json:"message"`
+}
+
 // Report is the result of a run.
 type Report struct {
 	Findings []Finding `json:"findings"`
+	// PassedOver is what cannot be rendered here, and shows no sign of a Rollout. It fails no run.
+	PassedOver []PassedOver `json:"passedOver,omitempty"`
 	// Rollouts counts those that were checked, and Skipped those that do not use the plugin.
 	Rollouts int `json:"rollouts"`
 	Skipped  int `json:"skipped"`
@@ -53,24 +67,27 @@ func (r *Report) add(findings ...Finding) {
 	r.Findings = append(r.Findings, findings...)
 }
 
+func (r *Report) addUnchecked(u render.Unchecked) {
+	finding := Finding{
+		File: u.File, Line: u.Line, Application: u.Application, Environment: u.Environment,
+		Check: u.Check, Severity: Error, Message: u.Message, Remedy: u.Remedy,
+	}
+	switch u.Check {
+	case "":
+		if passed := (PassedOver{u.File, u.Line, u.Application, u.Message}); !slices.Contains(r.PassedOver, passed) {
+			r.PassedOver = append(r.PassedOver, passed)
+		}
+		return
+	case checks.UnusedValues:
+		finding.Severity = Warning
+	}
+	r.add(finding)
+}
+
 func (r *Report) sort() {
 	slices.SortStableFunc(r.Findings, func(a, b Finding) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
 	})
-}
-
-func fileFinding(err error) Finding {
-	finding := Finding{Line: 1, Check: checks.UnreadableFile, Severity: Error, Message: err.Error()}
-	if cause, ok := errors.AsType[*manifest.FileError](err); ok {
-		finding.File, finding.Line = cause.File, max(1, cause.Line)
-		finding.Message, finding.Remedy = cause.Cause.Error(), cause.Remedy
-	}
-	if errors.Is(err, manifest.ErrTemplate) {
-		finding.Check, finding.Severity = checks.NotRendered, Warning
-		finding.Message = "it is a template, so it was not checked"
-		finding.Remedy = "pipe helm template to lanekeeper lint -f -"
-	}
-	return finding
 }
 
 // words splits an error into what is wrong and what to do. The finding names its Rollout already.

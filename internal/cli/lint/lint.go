@@ -3,21 +3,17 @@ package lint
 
 import (
 	"context"
-	"fmt"
 	"io"
-	"path/filepath"
 	"runtime"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/workqueue"
 
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/checks"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/manifest"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/preview"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/render"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
@@ -28,6 +24,8 @@ type Options struct {
 	Stdin io.Reader
 	// Namespace is that of objects which name none.
 	Namespace string
+	// Values and Exclude are as in render.Options.
+	Values, Exclude []string
 	// IgnoreMissing passes over objects that the input lacks.
 	IgnoreMissing  bool
 	CrossNamespace plan.CrossNamespace
@@ -36,29 +34,16 @@ type Options struct {
 // Run checks the manifests. Whatever goes wrong is a finding.
 func Run(ctx context.Context, options Options) Report {
 	report := Report{Findings: []Finding{}}
-	loaded, err := manifest.Load(options.Paths, options.Stdin, preview.Reads)
-	if err != nil {
-		report.add(fileFinding(err))
-		return report
-	}
-	for _, err := range loaded.Failed {
-		report.add(fileFinding(err))
-	}
-	objects, patches := withoutPatches(loaded)
-	report.add(patches...)
-	files := preview.NewFiles(objects, options.Namespace)
-	if options.IgnoreMissing {
-		files.AssumeServices()
-	}
-
-	stored, _ := files.Rollouts() // Each reports its own duplicate.
-	all := make([]*subject, len(stored))
-	inParallel(ctx, len(all), func(i int) {
-		all[i] = newSubject(files, traffic.RefOf(traffic.Rollout, stored[i]), options)
-		all[i].check(ctx)
+	input := render.Load(ctx, render.Options{
+		Paths: options.Paths, Stdin: options.Stdin, Namespace: options.Namespace,
+		Values: options.Values, Exclude: options.Exclude, Keep: preview.Reads,
 	})
-	checkTogether(ctx, files, all)
-	for _, s := range all {
+	for _, unchecked := range input.Unchecked {
+		report.addUnchecked(unchecked)
+	}
+	checked := make([][]*subject, len(input.Environments))
+	inParallel(ctx, len(checked), func(i int) { checked[i] = checkEnvironment(ctx, input.Environments[i], options) })
+	for _, s := range slices.Concat(checked...) {
 		if s.usesPlugin || len(s.findings) > 0 {
 			report.Rollouts++
 		} else {
@@ -70,35 +55,47 @@ func Run(ctx context.Context, options Options) Report {
 	return report
 }
 
-func inParallel(ctx context.Context, n int, do func(i int)) {
-	workqueue.ParallelizeUntil(ctx, runtime.GOMAXPROCS(0), n, do)
+// checkEnvironment checks the Rollouts that go to one cluster, each alone and then together.
+func checkEnvironment(ctx context.Context, groups render.Environment, options Options) []*subject {
+	var objects []manifest.Object
+	for _, group := range groups {
+		objects = append(objects, group.Objects...)
+	}
+	guessed := options.Namespace == "" && !slices.ContainsFunc(objects, func(o manifest.Object) bool {
+		return isRollout(o) && resource.String(o.Object, "metadata", "namespace") != ""
+	})
+	files := preview.NewFiles(objects, options.Namespace)
+	if options.IgnoreMissing {
+		files.AssumeServices()
+	}
+	groupsOf := map[traffic.Ref][]render.Group{}
+	for _, group := range groups {
+		for _, o := range group.Objects {
+			if isRollout(o) {
+				ref := traffic.RefOf(traffic.Rollout, o.Object)
+				groupsOf[ref] = append(groupsOf[ref], group)
+			}
+		}
+	}
+
+	stored, _ := files.Rollouts() // Each reports its own duplicate.
+	all := make([]*subject, len(stored))
+	inParallel(ctx, len(all), func(i int) {
+		ref := traffic.RefOf(traffic.Rollout, stored[i])
+		all[i] = newSubject(files, ref, options)
+		own := groupsOf[ref]
+		all[i].group, all[i].namespaceGuessed = own[len(own)-1], guessed
+		all[i].check(ctx)
+		all[i].nameOtherOwner(ctx, own[0])
+	})
+	checkTogether(ctx, files, all)
+	return all
 }
 
-// withoutPatches leaves out kustomize's patches, which are only parts of objects.
-// Those that concern routing are findings.
-func withoutPatches(loaded manifest.Loaded) (objects []manifest.Object, findings []Finding) {
-	const renderFirst = "pipe kustomize build to lanekeeper lint -f -"
-	patches := sets.New(loaded.Patches...)
-	objects = slices.DeleteFunc(loaded.Objects, func(found manifest.Object) bool {
-		if !patches.Has(filepath.Clean(found.File)) {
-			return false
-		}
-		kind := resource.String(found.Object, "kind")
-		routes := kind != traffic.Rollout.Name || resource.Get(found.Object, "spec", "strategy") != nil
-		if routes && rollout.WorkloadKinds[kind] == nil {
-			findings = append(findings, Finding{
-				File: found.File, Line: found.Line, Check: checks.NotRendered, Severity: Warning,
-				Message: fmt.Sprintf("it is a kustomize patch of a %s, so it was not checked", kind),
-				Remedy:  renderFirst,
-			})
-		}
-		return true
-	})
-	for _, place := range loaded.JSONPatches {
-		findings = append(findings, Finding{
-			File: place.File, Line: place.Line, Check: checks.NotRendered, Severity: Warning,
-			Message: fmt.Sprintf("%v, so it was not checked", place.Cause), Remedy: renderFirst,
-		})
-	}
-	return objects, findings
+func isRollout(o manifest.Object) bool {
+	return resource.String(o.Object, "kind") == traffic.Rollout.Name
+}
+
+func inParallel(ctx context.Context, n int, do func(i int)) {
+	workqueue.ParallelizeUntil(ctx, runtime.GOMAXPROCS(0), n, do)
 }

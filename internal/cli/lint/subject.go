@@ -1,6 +1,7 @@
 package lint
 
 import (
+	"context"
 	"errors"
 	"regexp"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/checks"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/manifest"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/preview"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/render"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
@@ -23,6 +25,10 @@ type subject struct {
 	source  manifest.Object
 	files   *preview.Files
 	options Options
+	// group has what is applied with the Rollout, and the Application, HelmRelease or Kustomization that names it.
+	group render.Group
+	// namespaceGuessed is set if neither the input nor the user has given the Rollouts a namespace.
+	namespaceGuessed bool
 
 	// ro is nil if the Rollout does not decode.
 	ro         *v1alpha1.Rollout
@@ -47,7 +53,10 @@ func newSubject(files *preview.Files, ref traffic.Ref, options Options) *subject
 func (s *subject) report(id string, severity Severity, path []string, errs ...error) {
 	for _, err := range traffic.Flatten(errs...) {
 		about, message, remedy := words(err, s.ref)
-		finding := Finding{Rollout: s.ref.Path(), Check: idOf(err, id), Severity: severity, Message: message, Remedy: remedy}
+		finding := Finding{
+			Application: s.group.Application, Environment: s.group.Environment, Rollout: s.ref.Path(),
+			Check: idOf(err, id), Severity: severity, Message: message, Remedy: remedy,
+		}
 		if i, repeated := s.said[message]; repeated {
 			if severity == Error && s.findings[i].Severity == Warning {
 				s.findings[i].Severity, s.findings[i].Check = Error, finding.Check
@@ -55,6 +64,9 @@ func (s *subject) report(id string, severity Severity, path []string, errs ...er
 			continue
 		}
 		missing := finding.Check == checks.MissingObject || errors.Is(err, traffic.ErrNoMatch)
+		if missing && s.lacksOnlyNamespace(about) {
+			missing, finding.Remedy = false, "give -n "+about.Namespace+", since the input has it with no namespace"
+		}
 		if missing && s.options.IgnoreMissing || slices.Contains(s.config.IgnoreChecks, finding.Check) {
 			continue
 		}
@@ -65,6 +77,22 @@ func (s *subject) report(id string, severity Severity, path []string, errs ...er
 		s.said[message] = len(s.findings)
 		s.findings = append(s.findings, finding)
 	}
+}
+
+// nameOtherOwner rewords the finding about a Rollout that two Applications define, whose files may be the same.
+func (s *subject) nameOtherOwner(ctx context.Context, other render.Group) {
+	_, duplicate := s.files.Get(ctx, s.ref)
+	if duplicate != nil && len(s.findings) > 0 && other.Owner != nil && other.Owner != s.group.Owner {
+		s.findings[0].Message = other.Application + " defines it too, and differently"
+		s.findings[0].Remedy = "give one of them another name, namespace or cluster, or lint each environment by itself"
+	}
+}
+
+// lacksOnlyNamespace reports whether the input has an object, but lint has put it into the wrong namespace.
+// helm template leaves the release's namespace out of most objects.
+func (s *subject) lacksOnlyNamespace(ref traffic.Ref) bool {
+	_, found := s.files.Find(traffic.Ref{Kind: ref.Kind, Namespace: s.ref.Namespace, Name: ref.Name})
+	return found && s.namespaceGuessed && ref.Namespace != s.ref.Namespace
 }
 
 func idOf(err error, otherwise string) string {
@@ -85,13 +113,13 @@ func idOf(err error, otherwise string) string {
 // locate finds the line to edit: in the object that an error is about, or else in the Rollout.
 func (s *subject) locate(err error, about traffic.Ref, path []string) (file string, line int) {
 	if field, ok := errors.AsType[*preview.FieldError](err); ok {
-		return s.source.File, s.source.LineOf(field.Path...)
+		return s.source.Place(field.Path...)
 	}
 	if key, ok := errors.AsType[*config.UnknownKeyError](err); ok {
-		return s.source.File, s.source.LineOf(s.blockPath(keySeparators.Split(key.Path, -1)...)...)
+		return s.source.Place(s.blockPath(keySeparators.Split(key.Path, -1)...)...)
 	}
 	if about == s.ref {
-		return s.source.File, s.source.LineOf(path...)
+		return s.source.Place(path...)
 	}
 	if found, ok := s.files.Find(about); ok {
 		return found.File, found.Line
@@ -100,7 +128,7 @@ func (s *subject) locate(err error, about traffic.Ref, path []string) (file stri
 	if named != nil && !slices.Contains(path, "workloadRef") {
 		path = named
 	}
-	return s.source.File, s.source.LineOf(path...)
+	return s.source.Place(path...)
 }
 
 // blockPath is the path of a key in the plugin's block.

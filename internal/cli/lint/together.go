@@ -1,6 +1,7 @@
 package lint
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -48,7 +49,7 @@ func checkSharedServices(all []*subject) {
 
 func (s *subject) reportSharedService(service traffic.Ref, other *subject) {
 	s.report(checks.ClaimedTwice, Error, pathOfName(s.source.Object, preview.CanaryPath(), service.Name),
-		s.ref.Errorf("%s is also named by %s, in %s", service, other.ref, other.source.File).
+		s.ref.Errorf("%s is also named by %s, in %s", service, other.ref, cmp.Or(other.group.Application, other.source.File)).
 			WithHint("give each Rollout its own Services"))
 }
 

@@ -48,3 +48,11 @@ func (o Object) LineOf(path ...string) int {
 	}
 	return line
 }
+
+// Place is the file and line in which to edit a field.
+func (o Object) Place(path ...string) (file string, line int) {
+	if o.Locate != nil {
+		return o.Locate(path)
+	}
+	return o.File, o.LineOf(path...)
+}

@@ -20,10 +20,17 @@ type Loaded struct {
 	Objects []Object
 	// Skipped has an error for each file that does not parse and is Skippable, and Failed for each other one.
 	Skipped, Failed []error
-	// Patches are the files that the kustomizations among them apply as patches.
-	Patches []string
-	// JSONPatches are the places where a JSON patch names a path under trafficRouting, the first of each file.
-	JSONPatches []*FileError
+}
+
+// File is the content of one file.
+type File struct {
+	Name    string
+	Objects []Object
+	// Err says why the file cannot be read, and Skippable whether it may then be passed over.
+	Err       error
+	Skippable bool
+	// Empty is set if the file has no object of any kind, as a values file has none.
+	Empty bool
 }
 
 // Load reads files, directories and "-", and returns the objects that keep accepts, in order.
@@ -33,7 +40,23 @@ func Load(given []string, stdin io.Reader, keep func(resource.Object) bool) (Loa
 	if err != nil {
 		return Loaded{}, err
 	}
-	files := make([]Loaded, len(paths))
+	files, err := LoadEach(paths, given, stdin, keep)
+	var all Loaded
+	for _, file := range files {
+		all.Objects = append(all.Objects, file.Objects...)
+		if file.Skippable {
+			all.Skipped = append(all.Skipped, file.Err)
+		} else if file.Err != nil {
+			all.Failed = append(all.Failed, file.Err)
+		}
+	}
+	return all, err
+}
+
+// LoadEach returns a File for each path. Those that are among given were named by the user.
+// It fails only past the limit for all files together.
+func LoadEach(paths, given []string, stdin io.Reader, keep func(resource.Object) bool) ([]File, error) {
+	files := make([]File, len(paths))
 	var large, mu sync.Mutex
 	var tally Tally
 	ctx, stop := context.WithCancelCause(context.Background())
@@ -50,27 +73,19 @@ func Load(given []string, stdin io.Reader, keep func(resource.Object) bool) (Loa
 			stop(err)
 		}
 	})
-	var all Loaded
-	for _, file := range files {
-		all.Objects = append(all.Objects, file.Objects...)
-		all.Patches = append(all.Patches, file.Patches...)
-		all.JSONPatches = append(all.JSONPatches, file.JSONPatches...)
-		all.Skipped, all.Failed = append(all.Skipped, file.Skipped...), append(all.Failed, file.Failed...)
-	}
-	return all, context.Cause(ctx)
+	return files, context.Cause(ctx)
 }
 
-func loadFile(path string, given []string, stdin io.Reader, keep func(resource.Object) bool) (file Loaded) {
+func loadFile(path string, given []string, stdin io.Reader, keep func(resource.Object) bool) File {
 	text, err := Read(path, stdin)
 	if err != nil {
-		return Loaded{Failed: []error{err}}
+		return File{Name: text.Name, Err: err}
 	}
-	file.Patches, file.JSONPatches = text.patchFiles(), text.jsonPatches()
-	file.Objects, err = text.Objects(keep)
-	if err != nil && text.Skippable(given) {
-		file.Skipped = []error{err}
-	} else if err != nil {
-		file.Failed = []error{err}
-	}
+	file := File{Name: text.Name, Empty: true}
+	file.Objects, file.Err = text.Objects(func(object resource.Object) bool {
+		file.Empty = false
+		return keep(object)
+	})
+	file.Skippable = file.Err != nil && text.Skippable(given)
 	return file
 }

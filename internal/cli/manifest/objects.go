@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"iter"
 	"regexp"
 	"strconv"
 	"strings"
@@ -32,6 +33,8 @@ type Object struct {
 	resource.Object
 	File string
 	Line int
+	// Locate is set for a rendered object, whose fields may come from other files than File.
+	Locate func(path []string) (file string, line int)
 
 	positions []position
 }
@@ -60,6 +63,23 @@ func (t Text) Objects(keep func(resource.Object) bool) ([]Object, error) {
 		return nil, t.explain(text, err)
 	}
 	return found.objects, nil
+}
+
+// Documents returns each YAML document that is a mapping, whether or not it has a kind.
+func (t Text) Documents() ([]resource.Object, error) {
+	if err := t.CheckEntries(MaxEntries); err != nil {
+		return nil, err
+	}
+	var documents []resource.Object
+	for document, err := range yamlDocuments(t.UTF8) {
+		if err != nil {
+			return nil, t.explain(t.UTF8, err)
+		}
+		if mapping := resource.Map(document.value); mapping != nil {
+			documents = append(documents, mapping)
+		}
+	}
+	return documents, nil
 }
 
 // collector takes the objects out of documents.
@@ -161,20 +181,38 @@ func parseJSON(text []byte, found *collector) error {
 }
 
 func parseYAML(text []byte, found *collector) error {
-	values := converter{budget: 4*len(text) + 1<<20, aliased: MaxEntries / 2}
-	for decoder := yaml.NewDecoder(bytes.NewReader(text)); found.full == nil; {
-		var node yaml.Node
-		err := decoder.Decode(&node)
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		document, err := values.convert(&node, 0)
+	for document, err := range yamlDocuments(text) {
 		if err != nil {
 			return err
 		}
-		found.add(document, node.Content[0].Line, node.Content[0])
+		found.add(document.value, document.node.Line, document.node)
+		if found.full != nil {
+			break
+		}
 	}
 	return found.full
+}
+
+type yamlDocument struct {
+	value any
+	node  *yaml.Node
+}
+
+// yamlDocuments yields each document, and ends after an error.
+func yamlDocuments(text []byte) iter.Seq2[yamlDocument, error] {
+	return func(yield func(yamlDocument, error) bool) {
+		values := converter{budget: 4*len(text) + 1<<20, aliased: MaxEntries / 2}
+		for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+			var node yaml.Node
+			var document yamlDocument
+			err := decoder.Decode(&node)
+			if err == nil {
+				document.node = node.Content[0]
+				document.value, err = values.convert(&node, 0)
+			}
+			if errors.Is(err, io.EOF) || !yield(document, err) || err != nil {
+				return
+			}
+		}
+	}
 }

@@ -30,6 +30,11 @@ type Text struct {
 	wide *unicode.Endianness
 }
 
+// IsManifest reports whether a file is named as YAML or JSON.
+func IsManifest(path string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
+}
+
 // Expand replaces each directory by the YAML and JSON files below it, leaving out hidden ones.
 func Expand(paths []string) ([]string, error) {
 	var files []string
@@ -41,13 +46,12 @@ func Expand(paths []string) ([]string, error) {
 		before := len(files)
 		err := fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
 			hidden := path != "." && strings.HasPrefix(filepath.Base(path), ".")
-			isManifest := slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
 			switch {
 			case err != nil:
 				return err
 			case hidden && entry.IsDir():
 				return fs.SkipDir
-			case !hidden && !entry.IsDir() && isManifest:
+			case !hidden && !entry.IsDir() && IsManifest(path):
 				files = append(files, filepath.Join(root, path))
 			}
 			return nil
@@ -82,6 +86,13 @@ func Read(name string, stdin io.Reader) (Text, error) {
 			withHint("give only the Rollouts and the objects that they name")
 	}
 	return text, text.decode(raw)
+}
+
+// Decode returns the text of a file that has been read.
+func Decode(name string, raw []byte) (Text, error) {
+	text := Text{Name: name}
+	err := text.decode(raw)
+	return text, err
 }
 
 func (t *Text) decode(raw []byte) (err error) {

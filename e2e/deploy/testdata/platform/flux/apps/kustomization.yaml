@@ -1,0 +1,5 @@
+resources: [pay.yaml]
+configMapGenerator:
+- name: pay
+  files: [values.yaml=pay-values.yaml]
+  options: {disableNameSuffixHash: true}

@@ -1,0 +1,1 @@
+image: pay:v1

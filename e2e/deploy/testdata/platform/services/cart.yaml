@@ -1,0 +1,4 @@
+image: cart:v1
+steps:
+- setWeight: 25
+- pause: {}

@@ -1,0 +1,211 @@
+package render
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/checks"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/manifest"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
+)
+
+// These limits end Applications that make more Applications for ever.
+const (
+	maxJobs  = 10_000
+	maxDepth = 10
+)
+
+const renderItYourself = "render it yourself and give lint the result, and leave the source out with --exclude"
+
+// turn orders the jobs, so that little is rendered in vain, and ConfigMaps are known before they are needed.
+type turn int
+
+const (
+	// withOwners are the jobs that may give Applications, HelmReleases or Kustomizations.
+	withOwners turn = iota
+	withoutOwners
+	// withVariables are the Flux Kustomizations that take variables from ConfigMaps.
+	withVariables
+	helmReleases
+	otherRoots
+)
+
+// job renders one root, Application, HelmRelease or Kustomization. One goroutine has it at a time.
+type job struct {
+	root *root
+	// parent is the job that gave the owner. Both are nil for a root's own job.
+	parent      *job
+	owner       *manifest.Object
+	application string
+	// file and line are where a failure is reported.
+	file string
+	line int
+	// cluster is empty for the one to which the root is applied.
+	cluster string
+	// namespace is that of objects which name none.
+	namespace string
+	turn      turn
+	depth     int
+	// steps add to objects, or change them.
+	steps []func(context.Context) error
+	// neighbours are the jobs whose ConfigMaps and Secrets the owner can name.
+	neighbours []*job
+
+	done    bool
+	objects []manifest.Object
+	// hasObjects is set once an object of any kind has been seen.
+	hasObjects bool
+	unchecked  []Unchecked
+}
+
+// nextJobs returns the open jobs whose turn it is.
+func nextJobs(roots []*root) (next []*job) {
+	for _, r := range roots {
+		for _, j := range r.jobs {
+			switch {
+			case j.done:
+			case len(next) == 0 || j.turn < next[0].turn:
+				next = []*job{j}
+			case j.turn == next[0].turn:
+				next = append(next, j)
+			}
+		}
+	}
+	return next
+}
+
+func (j *job) run(ctx context.Context) {
+	for _, step := range j.steps {
+		j.fail(step(ctx))
+	}
+	j.done, j.steps = true, nil
+}
+
+func (j *job) finish(unchecked Unchecked) {
+	j.done, j.unchecked = true, append(j.unchecked, unchecked)
+}
+
+// add takes the objects of one source. As in Argo CD, they replace those of the same name from earlier sources.
+func (j *job) add(objects []manifest.Object, namespace string) {
+	added := map[string]bool{}
+	for i, o := range objects {
+		if namespace != "" && namespaceOf(o.Object) == "" && resource.Map(o.Object, "metadata") != nil {
+			objects[i].Object = resource.With(o.Object, namespace, "metadata", "namespace")
+		}
+		added[nameOf(objects[i].Object)] = true
+	}
+	j.objects = slices.DeleteFunc(j.objects, func(o manifest.Object) bool { return added[nameOf(o.Object)] })
+	j.objects = append(j.objects, objects...)
+}
+
+// keeping returns a filter of objects that also sets hasObjects.
+func (l *loader) keeping(j *job) func(resource.Object) bool {
+	return func(object resource.Object) bool {
+		j.hasObjects = true
+		return l.keeps(object)
+	}
+}
+
+// fail reports an error, if there is one.
+func (j *job) fail(err error) { j.report(err, true) }
+
+// report says why something was not rendered. That is a finding only if it may hold a Rollout.
+func (j *job) report(err error, mayHoldRollout bool) {
+	if err == nil {
+		return
+	}
+	unchecked := unreadable(err)
+	if unchecked.File == "" {
+		unchecked.File, unchecked.Line, unchecked.Check = j.file, j.line, checks.NotRendered
+	}
+	if _, ok := errors.AsType[*toolError](err); ok {
+		unchecked.Check = checks.NotRendered
+	}
+	if !mayHoldRollout {
+		unchecked.Check = ""
+	}
+	j.unchecked = append(j.unchecked, unchecked)
+}
+
+// follow plans a job for each Application, HelmRelease and Kustomization that a job has given.
+func (l *loader) follow(parent *job) {
+	for _, found := range parent.objects {
+		kind := ownerKind(found.Object)
+		if kind == "" || l.excludesOwner(found) || parent.root.hasFollowed(found.Object, parent.cluster) {
+			continue
+		}
+		// The caller may give the parent's objects a namespace while it reads this one.
+		found.Object = resource.With(found.Object, maps.Clone(resource.Map(found.Object, "metadata")), "metadata")
+		j := &job{
+			root: parent.root, parent: parent, owner: &found, application: nameOf(found.Object),
+			file: found.File, line: found.Line, cluster: parent.cluster, turn: withoutOwners, depth: parent.depth + 1,
+		}
+		l.jobs++
+		if j.depth > maxDepth || l.jobs > maxJobs {
+			parent.fail(hint("give fewer at a time, or end the loop",
+				"%s is past the limit of %d in all, or of %d inside each other", j.application, maxJobs, maxDepth))
+			return
+		}
+		j.root.jobs = append(j.root.jobs, j)
+		switch kind {
+		case "Application":
+			j.fail(l.planApplication(j))
+		case "ApplicationSet":
+			l.reportApplicationSet(j)
+		case "HelmRelease":
+			j.fail(l.planHelmRelease(j))
+		case "Kustomization":
+			j.fail(l.planFluxKustomization(j))
+		}
+	}
+}
+
+func (l *loader) excludesOwner(owner manifest.Object) bool {
+	name := resource.String(owner.Object, "kind") + "/" + resource.String(owner.Object, "metadata", "name")
+	return l.repo.excludes(l.repo.abs(owner.File)) || slices.ContainsFunc(l.Exclude, func(pattern string) bool {
+		matched, _ := path.Match(pattern, name)
+		return matched
+	})
+}
+
+// hasFollowed finds an owner that manages itself, as Flux's own Kustomization does.
+func (r *root) hasFollowed(owner resource.Object, cluster string) bool {
+	return slices.ContainsFunc(r.jobs, func(j *job) bool {
+		if j.owner == nil || j.parent.cluster != cluster ||
+			resource.String(j.owner.Object, "metadata", "name") != resource.String(owner, "metadata", "name") {
+			return false
+		}
+		return sameNamespace(namespaceOf(j.owner.Object), namespaceOf(owner)) &&
+			resource.Equal(j.owner.Object["spec"], owner["spec"])
+	})
+}
+
+// ownerKind returns the kind of an object that names things to deploy, and otherwise "".
+func ownerKind(object resource.Object) string {
+	group, _, _ := strings.Cut(resource.String(object, "apiVersion"), "/")
+	switch kind := resource.String(object, "kind"); {
+	case group == "argoproj.io" && (kind == "Application" || kind == "ApplicationSet"),
+		group == "helm.toolkit.fluxcd.io" && kind == "HelmRelease",
+		group == "kustomize.toolkit.fluxcd.io" && kind == "Kustomization":
+		return kind
+	}
+	return ""
+}
+
+func namespaceOf(object resource.Object) string {
+	return resource.String(object, "metadata", "namespace")
+}
+
+// sameNamespace takes an empty namespace for any, since it is set only when the object is applied.
+func sameNamespace(a, b string) bool { return cmp.Or(a, b) == cmp.Or(b, a) }
+
+// nameOf returns "Kind namespace/name".
+func nameOf(object resource.Object) string {
+	name := strings.TrimPrefix(namespaceOf(object)+"/"+resource.String(object, "metadata", "name"), "/")
+	return resource.String(object, "kind") + " " + name
+}

@@ -1,0 +1,56 @@
+package render
+
+import (
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/manifest"
+)
+
+// templateExtensions are those of other tools' sources, which may become manifests.
+var templateExtensions = []string{".tpl", ".tmpl", ".gotmpl", ".j2", ".jinja", ".jsonnet", ".libsonnet", ".cue"}
+
+// listing is what lies below a directory.
+type listing struct {
+	manifests, templates []string
+	// charts and kustomizations are directories.
+	charts, kustomizations []string
+}
+
+// list leaves out what is hidden or excluded, and the directories of a chart that only helm can read.
+func (r *repository) list(dir string) (found listing, err error) {
+	err = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return &manifest.FileError{File: r.name(path), Cause: err, Remedy: "check its permissions"}
+		}
+		name := entry.Name()
+		skip := path != dir && (strings.HasPrefix(name, ".") || r.excludes(path))
+		switch {
+		case entry.IsDir() && (skip || path != dir && isPartOfChart(path)):
+			return fs.SkipDir
+		case !entry.IsDir() && !skip:
+			found.add(path)
+		}
+		return nil
+	})
+	return found, err
+}
+
+func isPartOfChart(dir string) bool {
+	return slices.Contains([]string{"templates", "charts", "crds"}, filepath.Base(dir)) && isChart(filepath.Dir(dir))
+}
+
+func (found *listing) add(path string) {
+	switch {
+	case filepath.Base(path) == chartFile:
+		found.charts = append(found.charts, filepath.Dir(path))
+	case manifest.IsKustomization(path):
+		found.kustomizations = append(found.kustomizations, filepath.Dir(path))
+	case manifest.IsManifest(path):
+		found.manifests = append(found.manifests, path)
+	case slices.Contains(templateExtensions, filepath.Ext(path)):
+		found.templates = append(found.templates, path)
+	}
+}

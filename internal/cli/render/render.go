@@ -1,0 +1,219 @@
+// Package render turns a repository into the objects that go to each of its environments. It follows Argo CD's
+// Applications and Flux's HelmReleases and Kustomizations, and runs the user's helm and kustomize.
+//
+// The repository is not trusted. The tools see only a copy of files that lie inside it, in which nothing is remote.
+package render
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"k8s.io/client-go/util/workqueue"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/checks"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/manifest"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
+)
+
+// Options say what to read.
+type Options struct {
+	// Paths are files, directories, and "-" for Stdin.
+	Paths []string
+	Stdin io.Reader
+	// Namespace is that of a release which names none.
+	Namespace string
+	// Values are files, or patterns of files, for the charts that nothing in the input names.
+	Values []string
+	// Exclude has patterns of paths, and of Kind/name, to leave out.
+	Exclude []string
+	// Keep accepts the objects that the caller needs.
+	Keep func(resource.Object) bool
+}
+
+// Group is the objects that are applied as one.
+type Group struct {
+	// Owner is the Application, HelmRelease or Flux Kustomization that names the objects. It is nil if none does.
+	Owner *manifest.Object
+	// Application is the owner's kind, namespace and name, for people.
+	Application string
+	// Environment tells apart the groups that come from the same files. It may be empty.
+	Environment string
+	// Objects are those that Keep accepts, and any Applications, HelmReleases and Kustomizations.
+	Objects []manifest.Object
+}
+
+// Environment is the groups that go to one cluster.
+type Environment []Group
+
+// Unchecked is a part of the input that gave no objects, or may have given only some.
+type Unchecked struct {
+	File                     string
+	Line                     int
+	Application, Environment string
+	// Check is the id of the finding. It is empty for what is kept elsewhere and shows no sign of a Rollout.
+	Check           string
+	Message, Remedy string
+}
+
+// Result is all that the input holds.
+type Result struct {
+	Environments []Environment
+	Unchecked    []Unchecked
+}
+
+// loader is the state of one Load.
+type loader struct {
+	Options
+	repo *repository
+	// temp returns the directory in which the tools work. Plain files need none.
+	temp func() (string, error)
+	// charts has each chart that has been read, by its directory.
+	charts map[string]*chart
+	roots  []*root
+	jobs   int
+	tally  manifest.Tally
+	// unchecked is what belongs to no job.
+	unchecked []Unchecked
+}
+
+// Load reads and renders the input. Whatever goes wrong is in the result.
+func Load(ctx context.Context, options Options) Result {
+	l := &loader{Options: options, charts: map[string]*chart{}}
+	var temp string
+	defer func() { _ = os.RemoveAll(temp) }()
+	l.temp = sync.OnceValues(func() (_ string, err error) {
+		temp, err = os.MkdirTemp("", "lanekeeper-lint-")
+		return temp, err
+	})
+	var err error
+	l.repo, err = newRepository(options.Paths, options.Exclude)
+	if err == nil {
+		err = l.findRoots()
+	}
+	if err == nil {
+		err = l.runJobs(ctx)
+	}
+	if err != nil {
+		return Result{Unchecked: []Unchecked{unreadable(err)}}
+	}
+	return l.result(outermost(l.roots))
+}
+
+// runJobs renders until no root has a job left. Each round may find Applications that name other roots.
+// It fails only past the limit for all objects together.
+func (l *loader) runJobs(ctx context.Context) error {
+	for {
+		roots := outermost(l.roots)
+		jobs := nextJobs(roots)
+		if len(jobs) == 0 {
+			return nil
+		}
+		if jobs[0].turn == withVariables || jobs[0].turn == helmReleases {
+			introduce(jobs, roots)
+		}
+		var mu sync.Mutex
+		// A job that starts after ctx has ended fails, which is better than to be left out in silence.
+		running, stop := context.WithCancelCause(context.WithoutCancel(ctx))
+		workqueue.ParallelizeUntil(running, runtime.GOMAXPROCS(0), len(jobs), func(i int) {
+			jobs[i].run(ctx)
+			mu.Lock()
+			defer mu.Unlock()
+			if err := l.tally.Add(jobs[i].objects...); err != nil {
+				stop(err)
+			}
+		})
+		err := context.Cause(running)
+		stop(nil)
+		if err != nil {
+			return err
+		}
+		for _, j := range jobs {
+			l.follow(j)
+		}
+	}
+}
+
+func (l *loader) result(roots []*root) Result {
+	result := Result{Unchecked: append(l.unchecked, l.unusedValues(roots)...)}
+	keys, index, empty := environmentsOf(roots), map[environment]int{}, true
+	for _, r := range roots {
+		for _, j := range r.jobs {
+			empty = empty && !j.hasObjects
+			// An Application that names the directory in which it lies has rendered that again, as it is deployed.
+			if j.owner == nil && r.uses.Has(r.path) {
+				j.objects = nil
+			}
+			key := keys.of(j)
+			group := Group{Owner: j.owner, Application: j.application, Environment: r.name}
+			if j.owner != nil {
+				group.Environment = key.name()
+			}
+			if group.Environment == "." { // There is nothing to tell it from.
+				group.Environment = ""
+			}
+			group.Objects = slices.DeleteFunc(j.objects, func(o manifest.Object) bool { return holdsValues(o.Object) })
+			if _, ok := index[key]; !ok {
+				index[key], result.Environments = len(index), append(result.Environments, nil)
+			}
+			result.Environments[index[key]] = append(result.Environments[index[key]], group)
+			result.addUnchecked(group, j.unchecked)
+		}
+	}
+	failed := slices.ContainsFunc(result.Unchecked, func(u Unchecked) bool {
+		return u.Check != "" && u.Check != checks.UnusedValues
+	})
+	if empty && !failed {
+		result.Unchecked = append(result.Unchecked, emptyInput(l.Paths[0]))
+	}
+	return result
+}
+
+// addUnchecked tells of a missing tool only once.
+func (r *Result) addUnchecked(group Group, all []Unchecked) {
+	for _, unchecked := range all {
+		unchecked.Application, unchecked.Environment = group.Application, group.Environment
+		said := func(other Unchecked) bool { return other.Message == unchecked.Message }
+		if !strings.Contains(unchecked.Message, errNoTool.Error()) || !slices.ContainsFunc(r.Unchecked, said) {
+			r.Unchecked = append(r.Unchecked, unchecked)
+		}
+	}
+}
+
+func emptyInput(name string) Unchecked {
+	return Unchecked{
+		File: name, Line: 1, Check: checks.EmptyInput, Message: "it holds no Kubernetes object, so nothing was checked",
+		Remedy: "check the path, or the command that wrote it",
+	}
+}
+
+// unreadable describes an error about a file.
+func unreadable(err error) Unchecked {
+	unchecked := Unchecked{Line: 1, Check: checks.UnreadableFile, Message: err.Error(), Remedy: "run lint again"}
+	if cause, ok := errors.AsType[*manifest.FileError](err); ok {
+		unchecked.File, unchecked.Line = cause.File, max(1, cause.Line)
+		unchecked.Message, unchecked.Remedy = cause.Cause.Error(), cause.Remedy
+	}
+	if errors.Is(err, manifest.ErrTemplate) {
+		return looseTemplate(unchecked.File, unchecked.Line)
+	}
+	return unchecked
+}
+
+func looseTemplate(name string, line int) Unchecked {
+	return Unchecked{
+		File: name, Line: line, Check: checks.NotRendered,
+		Message: "it is a template that belongs to no chart in the input, so it was not checked",
+		Remedy:  "give its chart's directory, or " + renderItYourself,
+	}
+}
+
+// keeps accepts what the caller needs, and what says how to render more.
+func (l *loader) keeps(object resource.Object) bool {
+	return l.Keep(object) || ownerKind(object) != "" || holdsValues(object)
+}
