@@ -43,51 +43,6 @@ func TestTheExampleChartSwitchesByOneValue(t *testing.T) {
 	}
 }
 
-func TestAnOverlayBuildsTheSameAfterTheEditsThatMigrateLists(t *testing.T) {
-	dir := t.TempDir()
-	write := func(name, content string) {
-		must(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
-		must(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
-	}
-	write("base/web.yaml", filter(t, read(t, root, "examples", "nginx.yaml"), "migrate", "--reverse"))
-	write("base/kustomization.yaml", "resources: [web.yaml]\n")
-	write("prod/rollout-transform.yaml", argoFile(t, "docs/features/kustomize/rollout-transform.yaml"))
-	write("prod/merge.yaml", `apiVersion: argoproj.io/v1alpha1
-kind: Rollout
-metadata: {name: web}
-spec:
-  strategy:
-    canary:
-      trafficRouting:
-        nginx:
-          additionalIngressAnnotations: {canary-by-cookie: beta}
-`)
-	write("prod/kustomization.yaml", `namePrefix: prod-
-resources: [../base]
-configurations: [rollout-transform.yaml]
-patches:
-- path: merge.yaml
-- target: {kind: Rollout}
-  patch: |
-    - op: add
-      path: /spec/strategy/canary/trafficRouting/nginx/additionalIngressAnnotations/canary-by-header
-      value: X-Beta
-`)
-	before := build(t, filepath.Join(dir, "prod"))
-
-	out, err := command(t, lanekeeper, "migrate", "-w", "-f", dir).CombinedOutput()
-	must(t, err)
-	_, list, _ := strings.Cut(string(out), "Edit by hand:\n")
-	path := regexp.MustCompile(`prod/kustomization.yaml:9: change the path (\S+) to (\S+)`).FindStringSubmatch(list)
-	if path == nil || !strings.Contains(list, "deploy/kustomize/names") || strings.Count(list, "\n") != 2 {
-		t.Fatalf("migrate says\n%s", out)
-	}
-	must(t, os.CopyFS(filepath.Join(dir, "deploy"), os.DirFS(filepath.Join(root, "deploy"))))
-	write("prod/kustomization.yaml",
-		strings.Replace(read(t, dir, "prod/kustomization.yaml"), path[1], path[2], 1)+"components: [../deploy/kustomize/names]\n")
-	expectMigrated(t, before, build(t, filepath.Join(dir, "prod")))
-}
-
 // repository returns a function that runs a script among some files, with our binary under both its names and helm on PATH.
 func repository(t *testing.T) (dir string, run func(script string) (string, error)) {
 	t.Helper()

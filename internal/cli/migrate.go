@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -33,10 +32,11 @@ func newMigrate() *cobra.Command {
 		Use:   "migrate -f FILE|DIR|-",
 		Short: "Move Rollouts from the built-in routers or the Gateway API plugin, or back",
 		Long: "Migrate moves the alb, istio and nginx blocks of each Rollout, and its block for\n" +
-			config.GatewayPluginName + ", under the plugin's name. It leaves comments, layout\n" +
-			"and every other document as they are.\n\n" +
+			config.GatewayPluginName + ", under the plugin's name. It edits kustomize's\n" +
+			"patches to match, and leaves comments, layout and every other document as they are.\n\n" +
 			"It converts what it can, and ends with a list of what needs a hand edit, such as a Helm\n" +
-			"template. It prints the result, and the rest on standard error. It needs no cluster.",
+			"template. A kustomization moves whole or not at all. It prints the result, and the rest\n" +
+			"on standard error. It needs no cluster.",
 		Example: "  lanekeeper migrate -f rollout.yaml\n" +
 			"  lanekeeper migrate -w -f manifests/\n" +
 			"  lanekeeper migrate --reverse -w -f manifests/",
@@ -145,46 +145,81 @@ func (s *migrateSettings) rewrite(ctx context.Context, stdin io.Reader) (m migra
 	if err != nil {
 		return m, err
 	}
-	var objects, moved []manifest.Object
-	var renames []string
+	var inputs []*migrate.Input
+	texts := map[*migrate.Input]manifest.Text{} // as they were read, of the inputs that are to be printed or written
 	var tally manifest.Tally
-	for _, path := range distinctBy(paths, realPath) {
+	for _, path := range distinctBy(paths, migrate.RealPath) {
+		input := &migrate.Input{Path: path}
+		inputs = append(inputs, input)
 		text, err := manifest.Read(path, stdin)
 		if err != nil && slices.Contains(s.paths, path) {
 			return m, err
 		} else if err != nil {
-			m.leave(err)
+			input.Failed = true
+			input.HandEdits = []string{err.Error()}
 			continue
 		}
 		result, err := migrate.Rewrite(text, s.options)
 		if err != nil {
-			s.passOver(&m, text, err)
+			input.HandEdits = s.passOver(&m, text, err)
+			input.Failed = len(input.HandEdits) > 0
 			continue
 		}
-		routed := slices.DeleteFunc(result.Objects, func(o manifest.Object) bool { return !preview.Reads(o.Object) })
-		objects, moved = append(objects, routed...), append(moved, result.Rollouts...)
-		m.warnings, m.handEdits = append(m.warnings, result.Warnings...), append(m.handEdits, result.HandEdits...)
-		renames = append(renames, migrate.RenameEdit(text))
-		text.UTF8 = result.UTF8
-		if result.Moved > 0 {
-			m.changed = append(m.changed, &atomicfile.File{Path: path, Content: bytes.NewReader(text.Encode())})
-			printLine(&m.summary, "%s: Rollouts moved: %d", path, result.Moved)
+		result.Objects = slices.DeleteFunc(result.Objects, func(o manifest.Object) bool { return !preview.Reads(o.Object) })
+		if input.Result = result; result.Changed() || !s.write {
+			texts[input], err = text, tally.AddText(text)
+		} else {
+			input.UTF8 = nil
 		}
-		if result.Moved > 0 || !s.write {
-			m.texts, err = append(m.texts, text), tally.AddText(text)
-		}
-		if err := cmp.Or(err, tally.Add(routed...)); err != nil {
+		if err := cmp.Or(err, tally.Add(result.Objects...)); err != nil {
 			return m, err
 		}
 	}
+	reasons := migrate.HoldOverlays(inputs, s.options)
+	objects, moved := m.collect(inputs, texts)
+	m.handEdits = append(m.handEdits, reasons...)
 	if len(moved) > 0 && !s.options.Reverse {
-		m.warnings, m.handEdits = append(m.warnings, migrate.Review(ctx, objects, moved)...), append(m.handEdits, renames...)
+		m.warnings = append(m.warnings, migrate.Review(ctx, objects, moved)...)
 	}
 	return m, nil
 }
 
-// passOver notes a file that cannot be converted. All other templates get one note.
-func (s *migrateSettings) passOver(m *migration, text manifest.Text, err error) {
+// collect adds what has become of each input. It returns the routed objects, and the Rollouts that have moved.
+func (m *migration) collect(
+	inputs []*migrate.Input, texts map[*migrate.Input]manifest.Text,
+) (objects, moved []manifest.Object) {
+	for _, input := range inputs {
+		text, isKept := texts[input]
+		m.handEdits = append(m.handEdits, input.HandEdits...)
+		switch {
+		case input.Failed:
+			m.unconverted++
+		case input.Held:
+			m.unconverted++
+			m.warnings = append(m.warnings, input.Path+" stays as it is, for the sake of a kustomization in the list below")
+		case input.Changed():
+			text.UTF8 = input.UTF8
+			m.changed = append(m.changed, &atomicfile.File{Path: input.Path, Content: bytes.NewReader(text.Encode())})
+			m.warnings, moved = append(m.warnings, input.Warnings...), append(moved, input.Rollouts...)
+			if input.Patched {
+				printLine(&m.summary, "%s: patches edited", input.Path)
+			} else {
+				printLine(&m.summary, "%s: Rollouts moved: %d", input.Path, input.Moved)
+			}
+		}
+		if !input.Held {
+			objects = append(objects, input.Objects...)
+		}
+		if isKept {
+			m.texts = append(m.texts, text)
+		}
+	}
+	return objects, moved
+}
+
+// passOver returns the hand edits of a file that cannot be converted. One that needs none gets
+// a warning, and all such templates together get one.
+func (s *migrateSettings) passOver(m *migration, text manifest.Text, err error) (edits []string) {
 	isTemplate := errors.Is(err, manifest.ErrTemplate)
 	switch {
 	case text.Skippable(s.paths) && !isTemplate:
@@ -195,25 +230,13 @@ func (s *migrateSettings) passOver(m *migration, text manifest.Text, err error) 
 		}
 		m.skippedTemplate = true
 	case !isTemplate || !bytes.Contains(text.UTF8, []byte("trafficRouting")):
-		m.leave(err)
-	default:
-		if edit := migrate.TemplateEdit(text, s.options); edit != "" {
-			m.leave(errors.New(edit))
+		for _, part := range traffic.Flatten(err) {
+			edits = append(edits, part.Error())
 		}
+	default:
+		edits = migrate.TemplateEdits(text, s.options)
 	}
-}
-
-func (m *migration) leave(err error) {
-	m.unconverted++
-	for _, part := range traffic.Flatten(err) {
-		m.handEdits = append(m.handEdits, part.Error())
-	}
-}
-
-// realPath is the same for all paths that lead to one file.
-func realPath(path string) string {
-	target, _ := filepath.EvalSymlinks(path)
-	return cmp.Or(target, path, ".")
+	return edits
 }
 
 // joinTexts gives one text in its own encoding, and several as one YAML stream in UTF-8.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -115,49 +116,74 @@ func TestMigrateWritesInPlaceKeepingEncodingModeAndLinks(t *testing.T) {
 func TestMigrateConvertsWhatItCanAndListsTheRest(t *testing.T) {
 	const routing = "/spec/strategy/canary/trafficRouting/"
 	files := map[string]string{
-		"a-chart.yaml":       migrateHead + "        {{- toYaml .Values.routing | nindent 8 }}\n",
-		"b-chart.yaml":       migrateHead + "        nginx:\n          stableIngress: {{ .Release.Name }}\n",
-		"done-chart.yaml":    migrateOurs + "{{- end }}\n",
-		"other-chart.yaml":   "{{- if .Values.on }}\nkind: ConfigMap\n",
-		"both.yaml":          migrateOurs + "        nginx: {stableIngress: other}\n",
-		"kustomization.yaml": "resources: [web.yaml]\nnamePrefix: prod-\nconfigurations: [rollout-transform.yaml]\n",
-		"patch.yaml": "- op: replace\n  path: " + routing + "nginx/stableIngress\n- {op: remove, path: " + routing + "managedRoutes}\n" +
-			"- {op: remove, path: '" + routing + "plugins/argoproj-labs~1gatewayAPI'}\n",
-		"replacements.yaml":      "- targets:\n  - fieldPaths: [spec.strategy.canary.trafficRouting.alb.ingress]\n",
+		"a-chart.yaml":           migrateHead + "        {{- toYaml .Values.routing | nindent 8 }}\n",
+		"b-chart.yaml":           migrateHead + "        nginx:\n          stableIngress: {{ .Release.Name }}\n",
+		"done-chart.yaml":        migrateOurs + "{{- end }}\n",
+		"other-chart.yaml":       "{{- if .Values.on }}\nkind: ConfigMap\n",
+		"both.yaml":              migrateOurs + "        nginx: {stableIngress: other}\n",
+		"patch.yaml":             "- {op: remove, path: " + routing + "nginx/annotationPrefix}\n",
 		"rollout-transform.yaml": "nameReference:\n- fieldSpecs:\n  - path: spec/strategy/canary/trafficRouting/alb/ingress\n",
 		"values.yaml":            "replicas: 3\ntrafficRouting:\n  istio: {}\n",
 		"web.yaml":               migrateBuiltIn,
 	}
 	dir := migrateDir(t, files)
 	t.Chdir(dir)
-	const indent = "indent the alb, istio and nginx blocks under plugins.lanekeeper/router"
 	const preview = " (helm template | lanekeeper migrate -f - shows the result)"
 	want := strings.Join([]string{
-		"a-chart.yaml:7: it is a template; in the values that fill trafficRouting, " + indent + preview,
-		"b-chart.yaml:7: it is a template; in the template, " + indent + preview,
+		"a-chart.yaml:7: it is a template; in the values or the named template that fill trafficRouting, " +
+			"indent the alb, istio and nginx blocks under plugins.lanekeeper/router, " +
+			"and move the keys of plugins.argoproj-labs/gatewayAPI under plugins.lanekeeper/router.gatewayAPI" + preview,
+		"b-chart.yaml:7: it is a template; in the template, indent the nginx block under plugins.lanekeeper/router" + preview,
 		"both.yaml: Rollout web: both trafficRouting and lanekeeper/router have an nginx block; combine the two by hand",
-		"patch.yaml:2: change the path " + routing + "nginx/stableIngress to " + routing + "plugins/lanekeeper~1router/nginx/stableIngress",
-		"patch.yaml:4: change the path " + routing + "plugins/argoproj-labs~1gatewayAPI to " + routing + "plugins/lanekeeper~1router/gatewayAPI",
-		"replacements.yaml:2: change the path spec.strategy.canary.trafficRouting.alb.ingress to " +
-			"spec.strategy.canary.trafficRouting.plugins.lanekeeper/router.alb.ingress",
-		"values.yaml:2: it has a router under trafficRouting; " + indent,
-		"kustomization.yaml:2: its namePrefix or nameSuffix will not follow the names in the plugin's block; add Lanekeeper's " +
-			"deploy/kustomize/names to the components of the kustomization, and keep Argo's rollout-transform.yaml as it is",
-	}, "\n  ") + "\nError: converted 1 file, and could not convert 3 files; see the list above\n"
+		"values.yaml:2: it has a router under trafficRouting; indent the istio block under plugins.lanekeeper/router",
+	}, "\n  ") + "\nError: converted 2 files, and could not convert 3 files; see the list above\n"
 
+	const summary = "patch.yaml: patches edited\nweb.yaml: Rollouts moved: 1\n"
 	out, errs, err := runMigrate("", "-w", "-f", ".")
-	if _, list, _ := strings.Cut(errs, "Edit by hand:\n  "); err == nil || out != "web.yaml: Rollouts moved: 1\n" || list != want {
+	if _, list, _ := strings.Cut(errs, "Edit by hand:\n  "); err == nil || out != summary || list != want {
 		t.Errorf("got %v\n%s%s\nwant the list\n%s", err, out, errs, want)
 	}
 	files["web.yaml"] = migrateOurs
+	files["patch.yaml"] = strings.Replace(files["patch.yaml"], "nginx", "plugins/lanekeeper~1router/nginx", 1)
 	wantMigrateFiles(t, dir, files)
 
 	if out, _, err := runMigrate("", "-f", "b-chart.yaml"); err == nil || out != "" {
 		t.Errorf("a template alone gave %v\n%s", err, out)
 	}
-	_, errs, _ = runMigrate("- path: "+routing+"plugins/lanekeeper~1router/alb\n", "-f", "-", "--reverse")
-	if !strings.HasSuffix(errs, " to "+routing+"alb\n") {
-		t.Errorf("the way back gave %s", errs)
+}
+
+func TestMigrateLeavesAKustomizationWholeUntilItCanMoveWhole(t *testing.T) {
+	const (
+		routing = "/spec/strategy/canary/trafficRouting"
+		overlay = "resources: [web.yaml%s]\npatches: [{path: ops.yaml, target: {%s}}]\n"
+		remote  = ", https://example.com/shop//base"
+		oldOps  = "- {op: replace, path: " + routing + "/nginx/stableIngress, value: prod}\n"
+		newOps  = "- {op: replace, path: " + routing + "/plugins/lanekeeper~1router/nginx/stableIngress, value: prod}\n"
+	)
+	for name, c := range map[string]struct{ more, target, web, ops, args, held string }{
+		"both move":              {web: migrateBuiltIn, ops: oldOps, args: "-f ."},
+		"the base has moved":     {web: migrateOurs, ops: oldOps, args: "-f ."},
+		"the patch has moved":    {web: migrateBuiltIn, ops: newOps, args: "-f ."},
+		"a name beside a remote": {more: remote, target: "name: web", web: migrateBuiltIn, ops: oldOps, args: "-f ."},
+		"a remote base":          {more: remote, web: migrateBuiltIn, ops: oldOps, args: "-f .", held: "a Rollout from https://example.com"},
+		"a base that is not given": {
+			web: migrateBuiltIn, ops: oldOps, args: "-f kustomization.yaml -f ops.yaml", held: "ops.yaml would not apply",
+		},
+		"a cycle": {more: ", .", target: "name: web", web: migrateBuiltIn, ops: oldOps, args: "-f ."},
+	} {
+		t.Run(name, func(t *testing.T) {
+			files := map[string]string{"kustomization.yaml": fmt.Sprintf(overlay, c.more, c.target), "web.yaml": c.web, "ops.yaml": c.ops}
+			t.Chdir(migrateDir(t, files))
+			printed, _, _ := runMigrate("", strings.Fields(c.args)...)
+			_, errs, err := runMigrate("", strings.Fields("-w "+c.args)...)
+			if moves := c.held == ""; (err == nil) != moves || !strings.Contains(errs, c.held) || strings.Contains(printed, "lanekeeper") != moves {
+				t.Errorf("got %v\n%s%s", err, printed, errs)
+			}
+			if c.held == "" {
+				files["web.yaml"], files["ops.yaml"] = migrateOurs, newOps
+			}
+			wantMigrateFiles(t, ".", files)
+		})
 	}
 }
 
@@ -179,10 +205,9 @@ func TestMigrateExplainsWrongArguments(t *testing.T) {
 func TestMigrateKeepsWhatIsServedOrSaysWhatWillStop(t *testing.T) {
 	const dir = "testdata/migrate/"
 	for input, want := range map[string]string{
-		"real-port.yaml":        "give that backend port.name: use-annotation",
-		"wildcard-header.yaml":  "{prefix: qa-}",
-		"dir-with-chart":        "namespace.yaml is skipped",
-		"kustomize-name-prefix": "its namePrefix",
+		"real-port.yaml":       "give that backend port.name: use-annotation",
+		"wildcard-header.yaml": "{prefix: qa-}",
+		"dir-with-chart":       "namespace.yaml is skipped",
 	} {
 		out, warnings, err := runMigrate("", "-f", dir+input)
 		if err != nil || !strings.Contains(out, "lanekeeper/router") || !strings.Contains(out+warnings, want) ||

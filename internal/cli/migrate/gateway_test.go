@@ -157,11 +157,6 @@ func TestGatewayWarnsOnlyOfWhatApplies(t *testing.T) {
 		{false, withSteps(over, header("regex: a")), withSteps(over, header("exact: a")), "the whole value"},
 		{false, withSteps(over, experiment), over, "every weighted rule"},
 		{false, theirs("httproute: web"), over, `will refuse this block: unknown key "gatewayAPI.httproute"`},
-		{
-			false,
-			"kind: Kustomization\npatches: [{patch: 'path: /spec/strategy/canary/trafficRouting/plugins/argoproj-labs~1gatewayAPI/httpRoute'}]",
-			"kind: Kustomization", "plugins/lanekeeper~1router/gatewayAPI/httpRoute",
-		},
 		{true, back, ours(nginx), "the right to update routes"},
 		{true, ourGateway(route + "\nhttpRouteRuleName: api"), back, "ignores httpRouteRuleName"},
 		{true, ourGateway("grpcRoutes: [{name: a, ruleName: b}]"), ourGateway("grpcRoutes: [{name: a}]"), "ruleName in grpcRoutes"},

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/manifest"
@@ -11,123 +12,131 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 )
 
-const addNames = "add Lanekeeper's deploy/kustomize/names to the components of the kustomization"
-
 var (
-	routerMention  = regexp.MustCompile(`(?s)trafficRouting\b.*((\W|\\n)(alb|istio|nginx)|gatewayAPI)\b`)
-	renamesObjects = regexp.MustCompile(`(?m)^["']?name(Prefix|Suffix)["']?:`)
 	nameReferences = regexp.MustCompile(`(?m)^["']?nameReference["']?:`)
-	// routerPath finds a JSON pointer, or a field path of kustomize's replacements, that leads into trafficRouting.
-	hasNames   = regexp.MustCompile(`(?m)^[^#\n]*kustomize/names`)
+	// routerPath finds a path that leads into trafficRouting, in any notation.
 	routerPath = regexp.MustCompile(
-		`(/spec/strategy/canary/trafficRouting|spec\.strategy\.canary\.trafficRouting)([./])([^\s"',}\]\\]+)`)
+		`/?spec[./]strategy[./]canary[./]trafficRouting[./](?:\[[^\s\]]*\]|\\/|[^\s"',}\]\\])+`)
 )
 
 // handEdits says what to change in a file that holds routing outside a Rollout, as Helm values and
-// kustomize's files do. Each begins with the file and the line. objects are the file's.
-func handEdits(text manifest.Text, objects []manifest.Object, options Options) []string {
-	if nameReferences.Match(text.UTF8) {
-		return nil // RenameEdit speaks for these. They stay as they are.
+// Argo CD's Applications do. Each begins with the file and the line. objects are the file's.
+func handEdits(text manifest.Text, objects []manifest.Object, options Options) (edits []string) {
+	if !bytes.Contains(text.UTF8, []byte(routingPath[3])) || nameReferences.Match(text.UTF8) {
+		return nil // A configuration of names stays, and HoldOverlays asks for a second one.
 	}
-	if edits := pathEdits(text, options); len(edits) > 0 {
-		return edits
+	plain := withoutComments(string(text.UTF8))
+	edits = options.pathEdits(text.Name, plain)
+	if len(objects) == 0 {
+		if found := outlineOf(plain); len(options.pending(found)) > 0 {
+			edits = append(edits, fmt.Sprintf("%s:%d: it has a router under trafficRouting; %s",
+				text.Name, found.line, options.describe(options.pending(found))))
+		}
 	}
-	if len(objects) == 0 && holdsOldBlock(string(text.UTF8), options) {
-		return []string{placeOf(text, "trafficRouting") + "it has a router under trafficRouting; " + options.blockEdit()}
-	}
-	var edits []string
-	for _, found := range objects {
-		kind := resource.String(found.Object, "kind")
-		if kind != "Rollout" && kind != "CustomResourceDefinition" && holdsOldBlock(resource.Text(found.Object), options) {
+	for _, object := range objects {
+		kind := resource.String(object.Object, "kind")
+		if kind == "Rollout" || kind == "CustomResourceDefinition" {
+			continue
+		}
+		if moves := options.pending(outlineOf(resource.Text(object.Object))); len(moves) > 0 {
 			edits = append(edits, fmt.Sprintf("%s:%d: its %s has a router under trafficRouting; %s",
-				text.Name, found.Line, kind, options.blockEdit()))
+				text.Name, object.Line, kind, options.describe(moves)))
 		}
 	}
 	return edits
 }
 
-// TemplateEdit says what to change in a template. It is empty if the template has been changed already.
-func TemplateEdit(text manifest.Text, options Options) string {
-	if bytes.Contains(text.UTF8, []byte(options.Plugin)) != options.Reverse {
-		return ""
+// TemplateEdits says what to change in a template. There is none if the template has been changed already.
+func TemplateEdits(text manifest.Text, options Options) []string {
+	plain := withoutComments(string(text.UTF8))
+	edits, found := options.pathEdits(text.Name, plain), outlineOf(plain)
+	moves, where := options.pending(found), "in the template"
+	if len(moves) == 0 {
+		moves, where = options.possible(found), "in the values or the named template that fill trafficRouting"
 	}
-	where := "in the template"
-	if !routerMention.Match(text.UTF8) {
-		where = "in the values that fill trafficRouting"
+	if len(moves) == 0 {
+		return edits
 	}
-	return fmt.Sprintf("%sit is a template; %s, %s (helm template | lanekeeper migrate -f - shows the result)",
-		placeOf(text, "trafficRouting"), where, options.blockEdit())
+	return append(edits, fmt.Sprintf("%s:%d: it is a template; %s, %s "+
+		"(helm template | lanekeeper migrate%s -f - shows the result)",
+		text.Name, found.line, where, options.describe(moves), options.flags()))
 }
 
-// RenameEdit is for a kustomization whose renaming would miss the plugin's block. Otherwise it is empty.
-func RenameEdit(text manifest.Text) string {
-	found := renamesObjects.Find(text.UTF8)
-	if !manifest.IsKustomization(text.Name) || found == nil || hasNames.Match(text.UTF8) {
-		return ""
-	}
-	return placeOf(text, string(found)) +
-		"its namePrefix or nameSuffix will not follow the names in the plugin's block; " +
-		addNames + ", and keep Argo's rollout-transform.yaml as it is"
-}
-
-func (o Options) blockEdit() string {
+func (o Options) flags() (flags string) {
 	if o.Reverse {
-		return "move the blocks of " + o.Plugin + " up to trafficRouting"
+		flags = " --reverse"
 	}
-	return "indent the alb, istio and nginx blocks under plugins." + o.Plugin
+	if o.Plugin != config.DefaultName {
+		flags += " --plugin-name " + o.Plugin
+	}
+	return flags
 }
 
-func holdsOldBlock(text string, options Options) bool {
-	if !strings.Contains(text, "trafficRouting") || !routerMention.MatchString(text) {
-		return false
-	}
-	return strings.Contains(strings.ReplaceAll(text, "~1", "/"), options.Plugin) == options.Reverse
+// pending lists the moves of keys that are written out. A template that can choose the new place needs none.
+func (o Options) pending(found outline) []move {
+	return slices.DeleteFunc(o.moves(), func(m move) bool {
+		chooses := found.branches && (has(found.keys, m.to...) || has(found.filled, m.to[:len(m.to)-1]...))
+		// Only the Gateway API plugin's block can take a setting.
+		homeless := o.Reverse && m.isSetting() && !has(found.keys, "plugins", o.Plugin, gatewayKey)
+		return !has(found.keys, m.from...) || chooses || homeless
+	})
 }
 
-// placeOf is "file:line: " for the first line that has a word.
-func placeOf(text manifest.Text, word string) string {
-	before := text.UTF8[:max(0, bytes.Index(text.UTF8, []byte(word)))]
-	return fmt.Sprintf("%s:%d: ", text.Name, 1+bytes.Count(before, []byte("\n")))
+// possible lists the moves of the blocks that a template's actions may write.
+func (o Options) possible(found outline) []move {
+	top, ours := has(found.filled), []string{"plugins", o.Plugin}
+	return slices.DeleteFunc(o.moves(), func(m move) bool {
+		if o.Reverse {
+			return m.isSetting() || top || !has(found.filled, ours...)
+		}
+		return m.isSetting() || has(found.keys, ours...) || !top && !has(found.filled, m.from[:len(m.from)-1]...)
+	})
+}
+
+func (m move) isSetting() bool { return slices.Contains(settings, m.to[len(m.to)-1]) }
+
+// describe words some moves as one instruction.
+func (o Options) describe(moves []move) string {
+	var blocks, steps []string
+	for _, m := range moves {
+		from, to := strings.Join(m.from, "."), strings.Join(m.to, ".")
+		switch key := m.to[len(m.to)-1]; {
+		case slices.Contains(routers, key):
+			blocks = append(blocks, key)
+		case m.isSetting():
+			steps = append(steps, "move "+from+" to "+to)
+		default:
+			steps = append(steps, "move the keys of "+from+" under "+to)
+		}
+	}
+	if last := len(blocks) - 1; last >= 0 {
+		names := "the " + blocks[last] + " block"
+		if last > 0 {
+			names = "the " + strings.Join(blocks[:last], ", ") + " and " + blocks[last] + " blocks"
+		}
+		step := "indent " + names + " under plugins." + o.Plugin
+		if o.Reverse {
+			step = "move " + names + " of plugins." + o.Plugin + " up to trafficRouting"
+		}
+		steps = append([]string{step}, steps...)
+	}
+	return strings.Join(steps, ", and ")
 }
 
 // pathEdits gives the new spelling of each path that leads into a block which moves.
-func pathEdits(text manifest.Text, options Options) (edits []string) {
+func (o Options) pathEdits(file, text string) (edits []string) {
 	number := 0
-	for line := range bytes.Lines(text.UTF8) {
+	for line := range strings.Lines(text) {
 		number++
-		if !bytes.Contains(line, []byte("trafficRouting")) || bytes.HasPrefix(bytes.TrimSpace(line), []byte("#")) {
+		if !strings.Contains(line, routingPath[3]) {
 			continue
 		}
-		for _, found := range routerPath.FindAllStringSubmatch(string(line), -1) {
-			if moved := movePath(found[3], found[2], options); moved != "" {
+		for _, path := range routerPath.FindAllString(line, -1) {
+			if from, to := o.movePath(path); from != "" {
 				edits = append(edits, fmt.Sprintf("%s:%d: change the path %s to %s",
-					text.Name, number, found[0], found[1]+found[2]+moved))
+					file, number, path, strings.Replace(path, from, to, 1)))
 			}
 		}
 	}
 	return edits
-}
-
-// movePath takes a path below trafficRouting. It returns nothing if the path stays.
-func movePath(path, separator string, options Options) string {
-	plugin := func(name string) string {
-		if separator == "/" {
-			name = strings.NewReplacer("~", "~0", "/", "~1").Replace(name)
-		}
-		return "plugins" + separator + name
-	}
-	ours := plugin(options.Plugin) + separator
-	moves := map[string]string{plugin(config.GatewayPluginName): ours + gatewayKey}
-	for _, router := range routers {
-		moves[router] = ours + router
-	}
-	for from, to := range moves {
-		if options.Reverse {
-			from, to = to, from
-		}
-		if rest, ok := strings.CutPrefix(path+separator, from+separator); ok {
-			return strings.TrimSuffix(to+separator+rest, separator)
-		}
-	}
-	return ""
 }

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/manifest"
@@ -44,59 +45,90 @@ type Result struct {
 	UTF8 []byte
 	// Moved counts the Rollouts that changed.
 	Moved int
+	// Patched is true if a kustomization, a JSON patch or a replacement changed.
+	Patched bool
 	// Objects are as they stand after the move. Rollouts are those of them that changed.
 	Objects, Rollouts []manifest.Object
 	// Warnings name their file, unless they hold for every Rollout.
 	Warnings []string
 	// HandEdits say what must be changed by hand.
 	HandEdits []string
+
+	// configuresKustomize is true for a file that has no object for a cluster.
+	configuresKustomize bool
 }
 
-// Rewrite moves the router blocks of every Rollout in a manifest.
+// Changed reports whether the text has changed.
+func (r Result) Changed() bool { return r.Moved > 0 || r.Patched }
+
+// Rewrite moves the router blocks of every Rollout in a manifest, or edits kustomize's patches to follow them.
 func Rewrite(text manifest.Text, options Options) (Result, error) {
 	objects, err := readObjects(text)
 	if err != nil {
 		return Result{}, err
 	}
 	result := Result{UTF8: text.UTF8, Objects: objects}
+	result.configuresKustomize = !slices.ContainsFunc(objects, func(o manifest.Object) bool {
+		version := resource.String(o.Object, "apiVersion")
+		isOwnKind := slices.Contains([]string{"Kustomization", "Component"}, resource.String(o.Object, "kind"))
+		return version != "builtin" && !strings.HasPrefix(version, "kustomize.config.") && (version != "" || !isOwnKind)
+	})
+	if result.configuresKustomize && bytes.Contains(text.UTF8, []byte(routingPath[3])) {
+		return result.movePatches(text, options)
+	}
 	result.HandEdits = handEdits(text, objects, options)
+	return result.moveRollouts(text, options)
+}
+
+func (r Result) movePatches(text manifest.Text, options Options) (Result, error) {
+	p := patcher{Options: options, file: text.Name}
+	edited, err := p.rewrite(string(text.UTF8))
+	if err != nil {
+		return Result{}, err
+	}
+	if r.Patched = edited != string(text.UTF8); r.Patched {
+		text.UTF8 = []byte(edited)
+		r.UTF8, r.Warnings = text.UTF8, append(p.warnings, text.Name+": "+baseToo)
+		if r.Objects, err = readObjects(text); err != nil {
+			return Result{}, fmt.Errorf("%s: a patch cannot be moved: %w", text.Name, errLayout)
+		}
+	}
+	r.HandEdits = handEdits(text, r.Objects, options)
+	return r, nil
+}
+
+func (r Result) moveRollouts(text manifest.Text, options Options) (Result, error) {
 	var jobs [][]change // one for each Rollout that has a trafficRouting key
 	var errs []error
-	for _, found := range objects {
+	for _, found := range r.Objects {
 		object := found.Object
 		kind := resource.String(object, "kind")
 		_, routed := resource.Map(object, routingPath[:3]...)[routingPath[3]]
 		if !routed || kind != "Rollout" {
 			continue
 		}
-		r := newRollout(object, options)
-		changes, name := r.plan(), text.Name+": "+r.String()
-		jobs = append(jobs, changes)
-		for _, refusal := range r.refusals {
-			errs = append(errs, fmt.Errorf("%s: %s", name, refusal))
-		}
+		ro := newRollout(object, options)
+		changes := ro.plan()
+		warnings, err := ro.report(text.Name + ": " + ro.String())
+		jobs, errs = append(jobs, changes), append(errs, err)
 		if changes != nil {
-			result.Moved++
-			result.Rollouts = append(result.Rollouts, found)
-			result.Warnings = append(result.Warnings, r.general...)
-			for _, warning := range r.warnings {
-				result.Warnings = append(result.Warnings, name+": "+warning)
-			}
+			r.Moved++
+			r.Rollouts, r.Warnings = append(r.Rollouts, found), append(r.Warnings, warnings...)
 		}
 	}
-	if len(errs) > 0 || result.Moved == 0 {
-		return result, errors.Join(errs...)
+	if err := errors.Join(errs...); err != nil || r.Moved == 0 {
+		return r, err
 	}
 
-	result.UTF8 = nil
+	r.UTF8 = nil
 	for _, part := range streams(string(text.UTF8)) {
-		part, jobs = editAll(part, jobs)
-		result.UTF8 = append(result.UTF8, part...)
+		part, jobs = editAll(part, jobs, routings)
+		r.UTF8 = append(r.UTF8, part...)
 	}
-	if err := result.readBack(text.Name); err != nil {
+	if err := r.readBack(text.Name); err != nil {
 		return Result{}, err
 	}
-	return result, nil
+	return r, nil
 }
 
 // readObjects has a lower limit for a file that may be edited, since that holds all of its documents at once.
@@ -110,8 +142,9 @@ func readObjects(text manifest.Text) ([]manifest.Object, error) {
 	return text.Objects(nil)
 }
 
-// editAll carries out the first of the jobs as far as it can, one for each Rollout in the text, and returns the others.
-func editAll(text string, jobs [][]change) (string, [][]change) {
+// editAll carries out the first of the jobs as far as it can, one for each trafficRouting that
+// routings finds in the text, and returns the others.
+func editAll(text string, jobs [][]change, routings func(docs []*yaml.Node) []entry) (string, [][]change) {
 	var added string
 	if !strings.HasSuffix(text, "\n") && !strings.HasSuffix(text, "\r") {
 		added = cmp.Or(lineBreak.FindString(text), "\n")
@@ -145,10 +178,7 @@ func (r Result) readBack(file string) error {
 	if slices.EqualFunc(got, r.Objects, same) {
 		return nil
 	}
-	cause := errLayout
-	if aliasUse.Match(r.UTF8) {
-		cause = errShared
-	}
+	cause := causeOfMisreading(r.UTF8)
 	for _, ro := range r.Rollouts {
 		moved := slices.ContainsFunc(got, func(other manifest.Object) bool { return same(ro, other) })
 		if !moved && (err == nil || len(r.Rollouts) == 1) {
@@ -156,6 +186,14 @@ func (r Result) readBack(file string) error {
 		}
 	}
 	return fmt.Errorf("%s: a Rollout cannot be moved: %w", file, cause)
+}
+
+// causeOfMisreading is the likely reason why an edited text does not read as it should.
+func causeOfMisreading(text []byte) error {
+	if aliasUse.Match(text) {
+		return errShared
+	}
+	return errLayout
 }
 
 // Stored returns a Rollout of a cluster as it would be after the move to the plugin, or nil if it has

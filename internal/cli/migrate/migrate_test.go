@@ -352,10 +352,6 @@ func TestWarnsOnlyOfWhatApplies(t *testing.T) {
 		{false, routed("nginx: {stableIngres: n}"), routed(nginx), `will refuse this block: unknown key "nginx.stableIngres"`},
 		{false, routed("nginx: {}"), patch(routed("nginx: {}")), "will refuse"},
 		{false, patch(routed(nginx)), routed(nginx), "migrate its base too"},
-		{
-			false, "kind: Kustomization\npatches: [{patch: 'path: /spec/strategy/canary/trafficRouting/alb/ingress'}]", "kind: Kustomization",
-			"trafficRouting/plugins/lanekeeper~1router/alb/ingress",
-		},
 		{false, "trafficRouting:\n  " + alb, "trafficRouting:\n  smi: {}", "web.yaml:1: it has a router under trafficRouting; indent"},
 		{true, ours(alb), ours(nginx), "delete other destinations"},
 		{true, ours("istio: {virtualService: {name: v}}"), ours(istio), "no routes of the VirtualService v"},

@@ -52,6 +52,19 @@ func (r *rollout) warn(format string, args ...any) {
 	}
 }
 
+// report returns the warnings and the refusals of a plan, under a name.
+func (r *rollout) report(name string) (warnings []string, refused error) {
+	warnings = slices.Clone(r.general)
+	for _, warning := range r.warnings {
+		warnings = append(warnings, name+": "+warning)
+	}
+	var errs []error
+	for _, refusal := range r.refusals {
+		errs = append(errs, fmt.Errorf("%s: %s", name, refusal))
+	}
+	return warnings, errors.Join(errs...)
+}
+
 // plan changes the object to what is intended, and returns the work on its text: nil for none.
 func (r *rollout) plan() []change {
 	// Other projects have a kind of this name.

@@ -11,12 +11,14 @@ import (
 // DuringUpdate begins each warning that does not hold for a Rollout at rest.
 const DuringUpdate = "applied during an update, "
 
+const baseToo = "this looks like a patch; migrate its base too"
+
 // warnOver gives the warnings of docs/migrating.md that apply to the blocks that move to the plugin.
 func (r *rollout) warnOver(moved resource.Object) {
 	r.general = append(r.general, fmt.Sprintf("register %s in the argo-rollouts-config ConfigMap first, "+
 		"and apply this only while the Rollout is promoted and its old ReplicaSets are at zero", r.Plugin))
 	if r.patch {
-		r.warn("this looks like a patch; migrate its base too")
+		r.warn(baseToo)
 	}
 	headers := len(r.steps("setHeaderRoute")) > 0
 	if moved["alb"] != nil {
@@ -71,7 +73,7 @@ func (r *rollout) warnOverIstio(istio any, headers bool) {
 func (r *rollout) warnBack(moved resource.Object) {
 	r.general = append(r.general, "apply this only while the Rollout is promoted, and unregister the plugin last")
 	if r.patch {
-		r.warn("this looks like a patch; migrate its base too")
+		r.warn(baseToo)
 	}
 	if moved["alb"] != nil || moved["istio"] != nil {
 		r.general = append(r.general, "the built-ins delete other destinations and subsets beside the Rollout's; "+

@@ -1,0 +1,73 @@
+package migrate
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
+)
+
+// move is where a key stands below trafficRouting, before and after.
+type move struct{ from, to []string }
+
+// moves lists every key that moves. One that leaves its block comes before that block.
+func (o Options) moves() (all []move) {
+	add := func(key string, old ...string) {
+		m := move{from: old, to: []string{"plugins", o.Plugin, key}}
+		if o.Reverse {
+			m.from, m.to = m.to, m.from
+		}
+		all = append(all, m)
+	}
+	for _, key := range settings {
+		add(key, "plugins", config.GatewayPluginName, key)
+	}
+	add(gatewayKey, "plugins", config.GatewayPluginName)
+	for _, router := range routers {
+		add(router, router)
+	}
+	return all
+}
+
+// notation is one of kustomize's ways to write a path. It takes the keys below trafficRouting.
+type notation func(keys []string) string
+
+func newNotation(start, separator string, escape func(key string) string) notation {
+	return func(keys []string) string {
+		parts := slices.Clone(routingPath)
+		for _, key := range keys {
+			parts = append(parts, escape(key))
+		}
+		return start + strings.Join(parts, separator)
+	}
+}
+
+// bracket keeps a key with a dot in one piece. Kustomize takes brackets around no other key.
+func bracket(key string) string {
+	if strings.Contains(key, ".") {
+		return "[" + key + "]"
+	}
+	return key
+}
+
+var (
+	jsonPointer = newNotation("/", "/", strings.NewReplacer("~", "~0", "/", "~1").Replace)
+	// fieldSpec is the notation of a transformer's configuration, such as nameReference.
+	fieldSpec = newNotation("", "/", strings.NewReplacer("/", `\/`).Replace)
+	// The last is that of the field paths of replacements.
+	notations = []notation{jsonPointer, fieldSpec, newNotation("", ".", bracket)}
+)
+
+// movePath returns the part of a path that leads to a key which moves, and its new spelling.
+// Both are empty if the path stays.
+func (o Options) movePath(path string) (from, to string) {
+	for _, m := range o.moves() {
+		for _, spell := range notations {
+			rest, ok := strings.CutPrefix(strings.TrimPrefix(path, "."), spell(m.from))
+			if ok && (rest == "" || strings.ContainsAny(rest[:1], "/.[")) {
+				return spell(m.from), spell(m.to)
+			}
+		}
+	}
+	return "", ""
+}
