@@ -71,6 +71,11 @@ func (r *router) Checks() []traffic.Check {
 				"With the usual default, `instance`, the load balancer controller fails the whole Ingress group.",
 		},
 		{
+			ID: "alb-not-sticky", Severity: traffic.Refusal, Find: parsed.onActions(planned.findMissingStickiness),
+			Summary: "The Rollout has `sessionAffinity` for another router, and the action has no group stickiness. " +
+				"The load balancer's visitors would change versions between requests.",
+		},
+		{
 			ID: "alb-ping-pong-stickiness", Severity: traffic.Refusal, Find: parsed.onActions(planned.findStickyPingPong),
 			Summary: "The action has group stickiness, so clients stay on the target group that ping-pong empties, and get " +
 				"503. It is a warning if `scaleDownDelaySeconds` is at least the stickiness's duration.",

@@ -211,3 +211,25 @@ func TestARegexThatEndsInAQuoteIsWrappedIntoAValidOne(t *testing.T) {
 		t.Errorf("the conditions are %s", got)
 	}
 }
+
+func TestSessionAffinityOnAnotherRouterNeedsTheActionsOwn(t *testing.T) {
+	const (
+		sticky = ", stickinessConfig: {enabled: true, durationSeconds: 60}"
+		mesh   = `
+---
+kind: VirtualService
+metadata: {name: web}
+spec:
+  hosts: [web]
+  http: [{name: main, route: [{destination: {host: web-stable}, weight: 100}, {destination: {host: web-canary}, weight: 0}]}]`
+	)
+	both := strings.Replace(clean, "{alb: {ingress: web",
+		"{sessionAffinity: {cookieName: lane}, istio: {virtualService: {name: web}}, alb: {ingress: web"+sticky, 1) + mesh
+	own := "annotations: {" + prefix +
+		strings.Replace(weighted, "]}}", `],"targetGroupStickinessConfig":{"enabled":true,"durationSeconds":60}}}`, 1) + "}"
+	routertest.RunChecks(t, both, map[string]routertest.CheckCase{
+		"no stickiness":    {Edits: []string{sticky, ""}, Want: "refusal [alb-not-sticky]"},
+		"the action's own": {Edits: []string{sticky, "", "annotations: {}", own}},
+		"turned off":       {Edits: []string{"enabled: true", "enabled: false", "annotations: {}", own}, Want: "refusal [alb-not-sticky]"},
+	})
+}

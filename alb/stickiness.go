@@ -136,6 +136,14 @@ func (p planned) findStickyTargets(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
+func (p planned) findMissingStickiness(context.Context) error {
+	if !p.Sticky || p.action.isSticky() {
+		return nil
+	}
+	return p.Errorf("action %s has no group stickiness, and %s does not work on ALB, so its visitors would change "+
+		"versions", p.action.name, traffic.AffinityRoute).WithHint(stickinessRecipe)
+}
+
 func (p planned) findStickyPingPong(context.Context) error {
 	if !p.Intent.PingPong.Complete() || !p.action.isSticky() {
 		return nil

@@ -40,6 +40,13 @@ func (r *router) Checks() []traffic.Check {
 				"without such a step, or if the IngressClass names another product.",
 		},
 		{
+			ID: "nginx-not-sticky", Severity: traffic.Refusal,
+			When: func(s traffic.Subject) bool { return s.Sticky }, Find: r.findMissingAffinity,
+			Summary: "The Rollout has `sessionAffinity` for another router, and the stable Ingress lacks `affinity: cookie`, " +
+				"or the config sets `affinity-canary-behavior: legacy`. NGINX's visitors would change versions between " +
+				"requests. It is a warning if the config names a `canary-by-cookie`, or sets that behavior to `sticky`.",
+		},
+		{
 			ID: "nginx-affinity-mode", Severity: traffic.Warning, Find: r.findBalancedAffinity,
 			Summary: "The stable Ingress has `affinity: cookie` without `affinity-mode: persistent`. Clients then keep an " +
 				"earlier canary's cookie, and all return to the canary at the first weight of the next update.",

@@ -92,3 +92,24 @@ func TestChecks(t *testing.T) {
 		"no TLS passthrough": {Edits: []string{"annotations: {", "annotations: {" + prefix + `ssl-passthrough: "false"`}},
 	})
 }
+
+func TestSessionAffinityOnAnotherRouterNeedsTheIngressesOwn(t *testing.T) {
+	const route = `
+---
+kind: HTTPRoute
+metadata: {name: web}
+spec:
+  parentRefs: [{name: public}]
+  rules: [{backendRefs: [{name: web-stable, port: 80, weight: 100}, {name: web-canary, port: 80, weight: 0}]}]`
+	both := strings.NewReplacer("{nginx: {", "{sessionAffinity: {cookieName: lane}, gatewayAPI: {httpRoute: web}, nginx: {",
+		"annotations: {}", "annotations: {"+persistent+"}").Replace(clean) + route
+	const config = "stableIngress: web"
+	onCanary := func(annotation string) string { return config + ", additionalIngressAnnotations: {" + annotation + "}" }
+	routertest.RunChecks(t, both, map[string]routertest.CheckCase{
+		"no affinity":        {Edits: []string{persistent, ""}, Want: "refusal [nginx-not-sticky]"},
+		"a legacy canary":    {Edits: []string{config, onCanary(behavior + ": legacy")}, Want: "refusal [nginx-not-sticky]"},
+		"affinity elsewhere": {Edits: []string{persistent, "", config, onCanary(behavior + ": sticky")}, Want: "warning [nginx-not-sticky]"},
+		"an own cookie":      {Edits: []string{persistent, "", config, onCanary("canary-by-cookie: beta")}, Want: "warning [nginx-not-sticky]"},
+		"the full weight":    {Edits: []string{persistent, "", "setWeight: 20", "setWeight: 100"}},
+	})
+}

@@ -96,6 +96,27 @@ func (r *router) endCookieRule(desired *traffic.Desired, obj traffic.Object, pre
 	}
 }
 
+func (r *router) findMissingAffinity(ctx context.Context, s traffic.Subject) error {
+	ref := r.stableOf(s.Intent, s.Name)
+	stable, err := s.Get(ctx, ref)
+	if err != nil {
+		return err
+	}
+	// The application may set a cookie of its own, or another Ingress bring the affinity.
+	behavior, hasOwnCookie := r.annotations[r.prefix+canaryBehavior], r.annotations[r.prefix+byCookie] != ""
+	switch {
+	case behavior == legacy:
+		return traffic.WarnUnless(!hasOwnCookie, s.
+			Errorf("with %s: legacy, the canary keeps no visitor, and %s does not work on NGINX", canaryBehavior,
+				traffic.AffinityRoute).WithHint("remove that annotation from the config"))
+	case r.hasAffinity(stable):
+		return nil
+	}
+	return traffic.WarnUnless(behavior == "" && !hasOwnCookie, ref.
+		Errorf("it has no cookie affinity, and %s does not work on NGINX, so its visitors would change versions",
+			traffic.AffinityRoute).WithHint("%s", strings.ReplaceAll(stickinessRecipe, defaultPrefix+"/", r.prefix)))
+}
+
 func (r *router) findBalancedAffinity(ctx context.Context, s traffic.Subject) error {
 	if s.Intent.Weight == 0 || r.annotations[r.prefix+canaryBehavior] == legacy {
 		return nil

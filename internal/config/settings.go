@@ -27,7 +27,7 @@ type Settings struct {
 	Settle             time.Duration    `json:"settle" help:"How long proxies get to see a write before a step goes on. Default 0, and at least 5s before pods are removed."`
 	MinStableAvailable string           `json:"minStableAvailable" help:"How many available pods stable needs before Lanekeeper returns traffic to it on its own: a number, or a percentage of spec.replicas. Default 50%."`
 	IgnoreChecks       []string         `json:"ignoreChecks" help:"The ids of checks that are not to run for this Rollout."`
-	SessionAffinity    *affinity.Cookie `json:"sessionAffinity" help:"Keep each visitor on one version during an update, with a cookie. For Istio and Gateway API."`
+	SessionAffinity    *affinity.Cookie `json:"sessionAffinity" help:"Keep each visitor on one version during an update, with a cookie. For Istio and Gateway API. ALB and NGINX beside them need their own stickiness."`
 }
 
 // check leaves the default in place of a minStableAvailable that it refuses, since an abort still needs one.
@@ -49,14 +49,18 @@ func (s *Settings) check() (errs []error) {
 	return errs
 }
 
-// checkAffinity refuses sessionAffinity beside a router that cannot carry it out.
+// checkAffinity refuses sessionAffinity if no router of the config can carry it out.
+// Beside one that can, each of the others has a check that it is sticky in its own way.
 func (l Loader) checkAffinity(config Config) (errs []error) {
 	for _, definition := range l.Definitions() {
-		if config.SessionAffinity != nil && config.Has(definition.Name) &&
-			!slices.ContainsFunc(definition.Writes, (*traffic.Kind).HasSessionAffinity) {
-			errs = append(errs, traffic.Invalid("sessionAffinity does not work on "+definition.Name,
-				strings.TrimSuffix("remove it, and "+definition.Stickiness, ", and ")))
+		if config.SessionAffinity == nil || !config.Has(definition.Name) {
+			continue
 		}
+		if slices.ContainsFunc(definition.Writes, (*traffic.Kind).HasSessionAffinity) {
+			return nil
+		}
+		errs = append(errs, traffic.Invalid("sessionAffinity does not work on "+definition.Name,
+			strings.TrimSuffix("remove it, and "+definition.Stickiness, ", and ")))
 	}
 	return errs
 }

@@ -1,6 +1,8 @@
 package engine_test
 
 import (
+	"cmp"
+	"fmt"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -72,4 +74,73 @@ func TestADeletedRolloutLeavesNoCookieRule(t *testing.T) {
 		kubetest.Advance(time.Minute)
 		expectCookies(t, c, "after the cleanup", false)
 	})
+}
+
+func TestEachRouterKeepsItsOwnStickinessAndOneWithoutStopsIncreases(t *testing.T) {
+	const (
+		nginxPrefix  = "nginx.ingress.kubernetes.io/"
+		nginxIngress = `{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: web}, spec: {ingressClassName: nginx,
+  rules: [{host: web.test, http: {paths: [{path: /, backend: {service: {name: web-stable, port: {number: 80}}}}]}}]}}`
+		cookies = "sessionAffinity: {cookieName: lane}, istio: {virtualService: {name: web}}, gatewayAPI: {httpRoute: web}, "
+	)
+	for name, router := range map[string]struct {
+		ingress, block string
+		setSticky      func(c *enginetest.Cluster, on bool)
+		weight         func(c *enginetest.Cluster) string
+	}{
+		"nginx": {
+			nginxIngress, "nginx: {stableIngress: web}",
+			func(c *enginetest.Cluster, on bool) {
+				value := map[bool]string{true: "cookie", false: "null"}[on]
+				c.Patch("ingresses/web", "metadata: {annotations: {"+nginxPrefix+"affinity: "+value+"}}")
+			},
+			func(c *enginetest.Cluster) string {
+				return resource.Annotation(c.Get("ingresses/web-web-canary"), nginxPrefix+"canary-weight")
+			},
+		},
+		"alb": {
+			enginetest.Ingress("web", "web"), "alb: {ingress: web}",
+			func(c *enginetest.Cluster, on bool) {
+				c.SetBlock("web", fmt.Sprintf("%salb: {ingress: web, stickinessConfig: {enabled: %v, durationSeconds: 60}}", cookies, on))
+			},
+			func(c *enginetest.Cluster) string { return fmt.Sprint(c.ALBWeight("web", "web")) },
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			enginetest.Run(t, enginetest.Options{}, func(t *testing.T, c *enginetest.Cluster) {
+				c.Put(httpRoute("web", ""), enginetest.VirtualService("web", "web"), router.ingress, enginetest.Bindings("web"))
+				c.AddRollout("web", cookies+router.block)
+				expect := func(when string, weight int64) {
+					t.Helper()
+					expectCookies(t, c, when, weight > 0)
+					if own, mesh := cmp.Or(router.weight(c), "0"), c.IstioWeight("web"); own != fmt.Sprint(weight) || mesh != weight {
+						t.Errorf("%s, the weights are %s and %d, want %d", when, own, mesh, weight)
+					}
+				}
+				refused := func(weight int32) {
+					t.Helper()
+					c.SetStep("web", weight)
+					if _, err := c.Reconcile("web", weight); !strings.Contains(fmt.Sprint(err), "["+name+"-not-sticky]") {
+						t.Errorf("weight %d gave %v", weight, err)
+					}
+				}
+				refused(20)
+				expect("without stickiness", 0)
+
+				router.setSticky(c, true)
+				synctest.Wait()
+				c.Step("web", 20)
+				expect("with stickiness", 20)
+
+				router.setSticky(c, false)
+				synctest.Wait()
+				refused(40)
+				expect("once it is gone", 20)
+
+				c.Abort("web")
+				c.MustReconcile("web", 0)
+				expect("after the abort", 0)
+			})
+		})
+	}
 }

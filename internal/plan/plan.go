@@ -124,6 +124,7 @@ func (p Planner) route(
 // draft gives an object its weights and routes.
 func (p Planner) draft(ctx context.Context, target Target, d *draft, read traffic.Reader) (traffic.Subject, error) {
 	subject := traffic.Subject{Intent: p.Intent, Live: d.Live, Reader: read}
+	subject.Sticky = p.wantsAffinity() && p.Intent.Weight < p.Intent.Max
 	existing, err := p.unroute(ctx, target, d, read)
 	if err != nil {
 		return subject, err

@@ -75,6 +75,8 @@ type Subject struct {
 	Routes    []ManagedRoute
 	Direction Direction
 	Splits    []Split
+	// Sticky is true while the Rollout divides its visitors and has sessionAffinity, whatever this router can do.
+	Sticky bool
 	Reader
 }
 
