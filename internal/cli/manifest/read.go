@@ -51,7 +51,7 @@ func Expand(paths []string) ([]string, error) {
 				return err
 			case hidden && entry.IsDir():
 				return fs.SkipDir
-			case !hidden && !entry.IsDir() && IsManifest(path):
+			case !hidden && !entry.IsDir() && (IsManifest(path) || IsKustomization(path)):
 				files = append(files, filepath.Join(root, path))
 			}
 			return nil
