@@ -18,8 +18,6 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 )
 
-var kustomizationNames = []string{"kustomization.yaml", "kustomization.yml", "Kustomization"}
-
 // kustomization has the keys of that file which can reach a Rollout's strategy.
 type kustomization struct {
 	Kind, NamePrefix, NameSuffix                    string
@@ -119,7 +117,7 @@ func (b *builder) directory(dir string) (build, bool) {
 // apply carries out a directory's kustomization. A component's acts on what the build has already.
 func (b *builder) apply(into *build, dir string) bool {
 	var k kustomization
-	found := slices.IndexFunc(kustomizationNames, func(name string) bool {
+	found := slices.IndexFunc(manifest.KustomizationNames, func(name string) bool {
 		text, ok := b.read(into, filepath.Join(dir, name))
 		return ok && yaml.Unmarshal([]byte(text), &k) == nil
 	})
@@ -131,7 +129,7 @@ func (b *builder) apply(into *build, dir string) bool {
 	defer delete(b.open, key)
 
 	dir, _ = filepath.EvalSymlinks(dir) // Paths are relative to the link's target.
-	file := filepath.Join(dir, kustomizationNames[found])
+	file := filepath.Join(dir, manifest.KustomizationNames[found])
 	b.gather(into, dir, k)
 	into.isComponent = k.Kind == "Component"
 	into.rename(k.NamePrefix, k.NameSuffix)

@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/manifest"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 )
 
@@ -49,7 +50,7 @@ func HoldOverlays(inputs []*Input, options Options) (reasons []string) {
 	after := builder{Options: options, inputs: byPath, done: map[string]build{}, open: map[string]bool{}, moved: true}
 	var builds []build
 	for _, input := range inputs {
-		if !slices.Contains(kustomizationNames, filepath.Base(input.Path)) {
+		if !manifest.IsKustomization(input.Path) {
 			continue
 		}
 		old, _ := before.directory(filepath.Dir(input.Path))
