@@ -57,7 +57,7 @@ func TestTheManualListsEveryCheck(t *testing.T) {
 func TestEveryCheckHasItsOwnIDAndACaseThatItFinds(t *testing.T) {
 	var cases strings.Builder
 	for _, pattern := range []string{
-		"*/testdata/*/out.yaml", "*/checks_test.go", "internal/cli/testdata/plan/*.yaml", "internal/cli/lint_test.go",
+		"*/testdata/*/out.yaml", "*/checks_test.go", "internal/cli/testdata/plan/*.yaml", "internal/cli/lint*_test.go",
 	} {
 		paths, _ := filepath.Glob(pattern)
 		for _, path := range paths {

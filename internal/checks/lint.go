@@ -2,20 +2,21 @@ package checks
 
 // The ids of what lint finds besides the checks.
 const (
-	UnreadableFile   = "unreadable-file"
-	NotRendered      = "not-rendered"
-	EmptyInput       = "empty-input"
-	UnusedValues     = "unused-values"
-	DuplicateObject  = "duplicate-object"
-	MissingObject    = "missing-object"
-	InvalidRollout   = "invalid-rollout"
-	UnknownField     = "unknown-field"
-	InvalidConfig    = "invalid-config"
-	CannotRoute      = "cannot-route"
-	PartlyRouted     = "partly-routed"
-	ClaimedTwice     = "claimed-twice"
-	SharedLimit      = "shared-limit"
-	CanaryInManifest = "canary-in-manifest"
+	UnreadableFile    = "unreadable-file"
+	NotRendered       = "not-rendered"
+	EmptyInput        = "empty-input"
+	UnusedValues      = "unused-values"
+	DuplicateObject   = "duplicate-object"
+	MissingObject     = "missing-object"
+	InvalidRollout    = "invalid-rollout"
+	UnknownField      = "unknown-field"
+	InvalidConfig     = "invalid-config"
+	CannotRoute       = "cannot-route"
+	PartlyRouted      = "partly-routed"
+	ClaimedTwice      = "claimed-twice"
+	SharedLimit       = "shared-limit"
+	CanaryInManifest  = "canary-in-manifest"
+	MissingIgnoreRule = "missing-ignore-rule"
 )
 
 // LintCheck is something that only lint has an id for.
@@ -40,5 +41,7 @@ func OfLint() []LintCheck {
 		{SharedLimit, "warning", "Each Rollout fits alone, but not while the others that share its objects are updated."},
 		{CanaryInManifest, "warning", "A manifest gives the canary weight, or pins a pod template hash. " +
 			"Each sync then moves traffic until it is repaired."},
+		{MissingIgnoreRule, "warning", "An Argo CD Application lacks an ignore rule, an option or an annotation, " +
+			"so its syncs undo part of an update."},
 	}
 }

@@ -89,6 +89,7 @@ func checkEnvironment(ctx context.Context, groups render.Environment, options Op
 		all[i].nameOtherOwner(ctx, own[0])
 	})
 	checkTogether(ctx, files, all)
+	checkIgnoreRules(ctx, files, groups, all)
 	return all
 }
 
