@@ -129,6 +129,15 @@ func TestLintFindsAMistakeWhereItWasWritten(t *testing.T) {
 		"a HelmRelease's values": {"flux/apps/pay.yaml", "15", "150", []string{
 			"^flux/apps/pay.yaml <- setWeight: 150> HelmRelease shop/pay/ invalid-rollout",
 		}},
+		"a generated ConfigMap's values": {"flux/apps/pay-values.yaml", "image", "stableService: Pay\nimage", []string{
+			"ingress.yaml <kind: Ingress> .* cannot-route", "^flux/apps/pay-values.yaml <stableService: Pay> .* missing-object",
+		}},
+		"an overlay's patch of a HelmRelease": {
+			"flux/apps/kustomization.yaml", "configMapGenerator",
+			"patches:\n- target: {kind: HelmRelease}\n" +
+				"  patch: '- {op: add, path: /spec/values/steps/-, value: {setWeight: 160}}'\nconfigMapGenerator",
+			[]string{"^flux/apps/kustomization.yaml <patch: .*> HelmRelease shop/pay/ invalid-rollout"},
+		},
 		"a Flux variable": {"flux/edge/apps.yaml", "75", "175", []string{"HelmRelease shop/pay/ invalid-rollout: step 1 has weight 175"}},
 		"a component's patch": {"web/slow/steps.yaml", "5", "160", []string{
 			"^web/slow/steps.yaml <- setWeight: 160> Application argocd/web/prod invalid-rollout",
@@ -151,6 +160,9 @@ func TestLintFindsAMistakeWhereItWasWritten(t *testing.T) {
 		},
 		"an overlay that does not build": {"web/test/kustomization.yaml", "steps/0", "stairs/0", []string{
 			"^web/test/kustomization.yaml .* not-rendered: kubectl kustomize failed: .*stairs",
+		}},
+		"an Application's overlay that does not build": {"web/prod/kustomization.yaml", "resources", "resuorces", []string{
+			"^web/prod/kustomization.yaml .* Application argocd/web/prod not-rendered: kubectl kustomize failed",
 		}},
 		"an overlay that includes itself": {"web/test/kustomization.yaml", "../base", "../base, .", []string{"not-rendered: .*cycle"}},
 	} {
@@ -186,25 +198,29 @@ func TestLintFetchesNothingAndRunsNoPlugin(t *testing.T) {
 		must(t, os.WriteFile(script, []byte("#!/bin/sh\n: >"+mark), 0o700))
 	}
 	p.write("charts/service/values.schema.json", `{"$ref": "`+server.URL+`/schema.json"}`)
-	p.edit("charts/service/Chart.yaml", "dependencies:", "dependencies:\n- {name: redis, version: 1.0.0, repository: "+server.URL+"}")
-	p.write("web/test/plugin.yaml", `{apiVersion: example.com/v1, kind: Secrets, metadata: {name: a,
-  annotations: {config.kubernetes.io/function: "exec: {path: ./plugin.sh}"}}}`)
 	p.write("web/test/prefix.yaml",
 		"{apiVersion: builtin, kind: PatchTransformer, metadata: {name: a}, target: {kind: Rollout}, path: replicas.yaml}")
 	p.write("web/test/replicas.yaml", "- {op: replace, path: /spec/replicas, value: 10}")
-	p.edit("web/test/kustomization.yaml", "resources: [../base]", strings.ReplaceAll(`generators: [plugin.yaml]
-transformers: [prefix.yaml]
-helmCharts: [{name: redis, repo: "URL"}]
-resources: [../base, "URL/a.yaml", "URL/team/repo.git//base?ref=v1"]`, "URL", server.URL))
-	report, errs := p.lint("-f", ".")
+	p.edit("web/test/kustomization.yaml", "resources", "transformers: [prefix.yaml]\nresources")
+	_, errs := p.lint("-f", ".")
 	expectErrors(t, errs)
-	if report.Rollouts != 7 || len(report.PassedOver) != 10 {
-		t.Errorf("got %+v", report)
-	}
 
-	p.edit("web/test/kustomization.yaml", "generators", "configurations: ["+server.URL+"/names.yaml]\ngenerators")
-	_, errs = p.lint("-f", "web/test")
-	expectErrors(t, errs, "not-rendered: .*names.yaml is remote")
+	p.edit("charts/service/Chart.yaml", "dependencies:", "dependencies:\n- {name: redis, version: 1.0.0, repository: "+server.URL+"}")
+	_, errs = p.lint("-f", ".")
+	expectErrors(t, errs, "not-rendered: the dependency redis of charts/service has not been downloaded")
+
+	p.write("web/test/plugin.yaml", `{apiVersion: example.com/v1, kind: Secrets, metadata: {name: a,
+  annotations: {config.kubernetes.io/function: "exec: {path: ./plugin.sh}"}}}`)
+	for field, want := range map[string]string{
+		`generators: [plugin.yaml]`:                 "Secrets is a plugin",
+		`helmCharts: [{name: redis, repo: "URL"}]`:  "it needs --enable-helm",
+		`bases: ["URL/team/repo.git//base?ref=v1"]`: "ref=v1 is remote",
+		`configurations: ["URL/names.yaml"]`:        "names.yaml is remote",
+	} {
+		p.write("web/test/kustomization.yaml", "resources: [../base]\n"+strings.ReplaceAll(field, "URL", server.URL))
+		_, errs = p.lint("-f", "web/test")
+		expectErrors(t, errs, "not-rendered: .*"+want)
+	}
 	if _, err := os.Stat(mark); err == nil {
 		t.Error("git or the plugin has run")
 	}

@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -13,6 +14,7 @@ const (
 	routingPointer = "/spec/strategy/canary/trafficRouting"
 	nginxBlock     = "nginx: {stableIngress: web}"
 	albBlock       = "alb: {ingress: web, servicePort: 80}"
+	doesNotApply   = "after the move, kubectl kustomize failed"
 	gatewayBlock   = "plugins: {argoproj-labs/gatewayAPI: {httpRoute: web}}"
 )
 
@@ -74,6 +76,15 @@ func contents(t *testing.T, dir string) (all string) {
 	return all
 }
 
+// withKubectl is a command of lanekeeper that finds the pinned kubectl.
+func withKubectl(t *testing.T, args ...string) *exec.Cmd {
+	kubectl, err := filepath.Abs(findKubectl(t))
+	must(t, err)
+	cmd := command(t, lanekeeper, args...)
+	cmd.Env = []string{"PATH=" + filepath.Dir(kubectl)}
+	return cmd
+}
+
 // migrate checks that each overlay builds the migration of what it built before, or that no file of it has changed.
 func (c overlayCase) migrate(t *testing.T, dir string, flags ...string) {
 	overlays, files := []string{"base", "dev", "prod", "cart"}, contents(t, dir)
@@ -82,7 +93,7 @@ func (c overlayCase) migrate(t *testing.T, dir string, flags ...string) {
 		built[name] = build(t, filepath.Join(dir, name))
 	}
 	args := append([]string{"migrate"}, flags...)
-	out, err := command(t, lanekeeper, append(args, "-w", "-f", dir)...).CombinedOutput()
+	out, err := withKubectl(t, append(args, "-w", "-f", dir)...).CombinedOutput()
 	_, list, _ := strings.Cut(string(out), "Edit by hand:\n")
 	if c.held != "" {
 		if overlays = []string{"cart"}; err == nil || !strings.Contains(list, c.held) || contents(t, dir) != files {
@@ -157,7 +168,7 @@ func TestEveryOverlayBuildsTheMigrationOfWhatItBuiltOrIsLeftAlone(t *testing.T) 
 
 		"a prefix without the component": {base: nginxBlock, prod: prefix, files: argo, held: "deploy/kustomize/names"},
 		"a first router": {
-			base: "managedRoutes: []", prod: inlinePatch("- {op: add, path: />/nginx, value: {stableIngress: web}}"), held: "would not apply",
+			base: "managedRoutes: []", prod: inlinePatch("- {op: add, path: />/nginx, value: {stableIngress: web}}"), held: doesNotApply,
 			files: map[string]string{"dev/merge.yaml": mergeRouting("smi: {}")},
 		},
 		"no router is left":  {base: nginxBlock + ", smi: {}", prod: inlinePatch("- {op: remove, path: />/nginx}"), held: "in place of nothing"},
@@ -168,7 +179,7 @@ func TestEveryOverlayBuildsTheMigrationOfWhatItBuiltOrIsLeftAlone(t *testing.T) 
 		"a wildcard in a patched step": {base: albBlock, prod: inlinePatch(rolloutWith(wildcardStep)), held: "canary.steps would be"},
 		"a patch that is not read": {
 			base: nginxBlock, prod: strings.Replace(inFile, ".yaml", ".patch", 1), files: map[string]string{"prod/ops.patch": replace},
-			held: "ops.patch would not apply",
+			held: doesNotApply,
 		},
 		"a patch that cannot be edited": {
 			base: nginxBlock, prod: "patches: [{path: merge.yaml}]", held: "it needs the edit of",
@@ -185,13 +196,46 @@ func TestEveryOverlayBuildsTheMigrationOfWhatItBuiltOrIsLeftAlone(t *testing.T) 
 	}
 }
 
+func TestMigrateLeavesABaseUntilEveryPatchOfItCanFollow(t *testing.T) {
+	const (
+		patch   = "patches: [{target: {kind: Rollout}, patch: '- {op: replace, path: />/nginx/stableIngress, value: prod}'}]"
+		fromGit = "sourceRef: {kind: GitRepository, name: repo}"
+	)
+	for name, c := range map[string]struct{ file, text, given string }{
+		"an overlay elsewhere in the checkout": {"other/kustomization.yaml", "resources: [../cart]\n" + patch, "cart"},
+		"an Application": {
+			"app.yaml", "{apiVersion: argoproj.io/v1alpha1, kind: Application, spec: {source: {path: cart, kustomize: {" + patch + "}}}}", ".",
+		},
+		"a Flux Kustomization": {
+			"app.yaml",
+			"{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, spec: {path: cart, " + fromGit + ", " + patch + "}}", ".",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir := overlayCase{base: nginxBlock, files: map[string]string{c.file: c.text, ".git/HEAD": ""}}.write(t)
+			migrate := func() (out []byte, moved bool, err error) {
+				out, err = withKubectl(t, "migrate", "-w", "-f", filepath.Join(dir, c.given)).CombinedOutput()
+				return out, strings.Contains(read(t, dir, "cart", "cart.yaml"), "lanekeeper"), err
+			}
+			if out, moved, err := migrate(); err == nil || moved || !strings.Contains(string(out), doesNotApply) {
+				t.Fatalf("got %v:\n%s", err, out)
+			}
+			byHand := strings.Replace(read(t, dir, c.file), "/nginx/", "/plugins/lanekeeper~1router/nginx/", 1)
+			must(t, os.WriteFile(filepath.Join(dir, c.file), []byte(byHand), 0o600))
+			if out, moved, err := migrate(); err != nil || !moved {
+				t.Errorf("after the edit by hand, got %v:\n%s", err, out)
+			}
+		})
+	}
+}
+
 func TestGoingBackLeavesAnOverlayWhoseKeysTheBuiltInsSpellOtherwise(t *testing.T) {
 	const base = "plugins: {lanekeeper/router: {alb: {ingress: web, servicePort: 80, additionalIngresses: [b]}}}"
 	for _, prod := range []string{
 		inlinePatch("- {op: add, path: />/plugins/lanekeeper~1router/alb/additionalIngresses/-, value: c}"),
 		"replacements: [{source: {kind: Ingress}, targets: [{select: {kind: Rollout}, fieldPaths: [.>.plugins.lanekeeper/router.alb.ingress]}]}]",
 	} {
-		c := overlayCase{base: base, prod: prod, held: "would not apply"}
+		c := overlayCase{base: base, prod: prod, held: doesNotApply}
 		c.migrate(t, c.write(t), "--reverse")
 	}
 }

@@ -5,7 +5,6 @@ const (
 	UnreadableFile    = "unreadable-file"
 	NotRendered       = "not-rendered"
 	EmptyInput        = "empty-input"
-	UnusedValues      = "unused-values"
 	DuplicateObject   = "duplicate-object"
 	MissingObject     = "missing-object"
 	InvalidRollout    = "invalid-rollout"
@@ -29,7 +28,6 @@ func OfLint() []LintCheck {
 		{NotRendered, "error", "A chart or kustomization does not render, its tool is missing, " +
 			"or something that may hold a Rollout cannot be rendered here."},
 		{EmptyInput, "error", "The input has no Kubernetes object, as when the command before a pipe has failed."},
-		{UnusedValues, "warning", "A values file has the settings of a canary, and no chart was rendered with it."},
 		{DuplicateObject, "error", "Two files define one object differently, as two environments do."},
 		{MissingObject, "error", "The input lacks an object that a Rollout names, or a selector matches nothing."},
 		{InvalidRollout, "error", "The controller would refuse the Rollout, or could not carry out one of its steps."},

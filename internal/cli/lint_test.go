@@ -234,8 +234,8 @@ func TestLintSaysWhatItDidNotCheck(t *testing.T) {
 	t.Chdir(migrateDir(t, map[string]string{"Chart.yaml": "name: web", "prod.yaml": "steps: [{setWeight: 20}]"}))
 	out, _, err := lanekeeper(t, "", "lint", "-f", ".")
 	want := regexp.MustCompile(`^Chart.yaml:1: error: .*helm is not on PATH.*install Helm.* \[not-rendered\]\n` +
-		`prod.yaml:1: warning: .*--values.*`)
-	if err == nil || !want.MatchString(out) || !strings.Contains(out, "[unused-values]") {
+		`prod.yaml:1: error: .*--values.* \[not-rendered\]`)
+	if err == nil || !want.MatchString(out) {
 		t.Errorf("got %v\n%s", err, out)
 	}
 	for want, args := range map[string][]string{

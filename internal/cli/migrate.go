@@ -36,7 +36,7 @@ func newMigrate() *cobra.Command {
 			"patches to match, and leaves comments, layout and every other document as they are.\n\n" +
 			"It converts what it can, and ends with a list of what needs a hand edit, such as a Helm\n" +
 			"template. A kustomization moves whole or not at all. It prints the result, and the rest\n" +
-			"on standard error. It needs no cluster.",
+			"on standard error. It needs no cluster, and for kustomizations kustomize or kubectl.",
 		Example: "  lanekeeper migrate -f rollout.yaml\n" +
 			"  lanekeeper migrate -w -f manifests/\n" +
 			"  lanekeeper migrate --reverse -w -f manifests/",
@@ -175,7 +175,10 @@ func (s *migrateSettings) rewrite(ctx context.Context, stdin io.Reader) (m migra
 			return m, err
 		}
 	}
-	reasons := migrate.HoldOverlays(inputs, s.options)
+	reasons, err := migrate.HoldOverlays(ctx, s.paths, s.write, inputs, s.options)
+	if err != nil {
+		return m, err
+	}
 	objects, moved := m.collect(inputs, texts)
 	m.handEdits = append(m.handEdits, reasons...)
 	if len(moved) > 0 && !s.options.Reverse {

@@ -152,38 +152,21 @@ func TestMigrateConvertsWhatItCanAndListsTheRest(t *testing.T) {
 	}
 }
 
-func TestMigrateLeavesAKustomizationWholeUntilItCanMoveWhole(t *testing.T) {
-	const (
-		routing = "/spec/strategy/canary/trafficRouting"
-		overlay = "resources: [web.yaml%s]\npatches: [{path: ops.yaml, target: {%s}}]\n"
-		remote  = ", https://example.com/shop//base"
-		oldOps  = "- {op: replace, path: " + routing + "/nginx/stableIngress, value: prod}\n"
-		newOps  = "- {op: replace, path: " + routing + "/plugins/lanekeeper~1router/nginx/stableIngress, value: prod}\n"
-	)
-	for name, c := range map[string]struct{ more, target, web, ops, args, held string }{
-		"both move":              {web: migrateBuiltIn, ops: oldOps, args: "-f ."},
-		"the base has moved":     {web: migrateOurs, ops: oldOps, args: "-f ."},
-		"the patch has moved":    {web: migrateBuiltIn, ops: newOps, args: "-f ."},
-		"a name beside a remote": {more: remote, target: "name: web", web: migrateBuiltIn, ops: oldOps, args: "-f ."},
-		"a remote base":          {more: remote, web: migrateBuiltIn, ops: oldOps, args: "-f .", held: "a Rollout from https://example.com"},
-		"a base that is not given": {
-			web: migrateBuiltIn, ops: oldOps, args: "-f kustomization.yaml -f ops.yaml", held: "ops.yaml would not apply",
-		},
-		"a cycle": {more: ", .", target: "name: web", web: migrateBuiltIn, ops: oldOps, args: "-f ."},
+// e2e/deploy has the tests with the real kustomize.
+func TestMigrateLeavesAKustomizationThatItCannotBuild(t *testing.T) {
+	t.Setenv("PATH", t.TempDir())
+	for resources, want := range map[string]string{
+		"web.yaml": "install kustomize or kubectl", "web.yaml, https://example.invalid/shop//base": "base is remote",
 	} {
-		t.Run(name, func(t *testing.T) {
-			files := map[string]string{"kustomization.yaml": fmt.Sprintf(overlay, c.more, c.target), "web.yaml": c.web, "ops.yaml": c.ops}
-			t.Chdir(migrateDir(t, files))
-			printed, _, _ := runMigrate("", strings.Fields(c.args)...)
-			_, errs, err := runMigrate("", strings.Fields("-w "+c.args)...)
-			if moves := c.held == ""; (err == nil) != moves || !strings.Contains(errs, c.held) || strings.Contains(printed, "lanekeeper") != moves {
-				t.Errorf("got %v\n%s%s", err, printed, errs)
-			}
-			if c.held == "" {
-				files["web.yaml"], files["ops.yaml"] = migrateOurs, newOps
-			}
-			wantMigrateFiles(t, ".", files)
-		})
+		files := map[string]string{
+			"kustomization.yaml": fmt.Sprintf("resources: [%s]\n", resources), "web.yaml": migrateBuiltIn, "plain.yaml": migrateBuiltIn,
+		}
+		t.Chdir(migrateDir(t, files))
+		if _, errs, err := runMigrate("", "-w", "-f", "."); err == nil || !strings.Contains(errs, want) {
+			t.Errorf("got %v\n%s", err, errs)
+		}
+		files["plain.yaml"] = migrateOurs
+		wantMigrateFiles(t, ".", files)
 	}
 }
 

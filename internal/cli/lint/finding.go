@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/checks"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/render"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
@@ -68,20 +67,14 @@ func (r *Report) add(findings ...Finding) {
 }
 
 func (r *Report) addUnchecked(u render.Unchecked) {
-	finding := Finding{
-		File: u.File, Line: u.Line, Application: u.Application, Environment: u.Environment,
-		Check: u.Check, Severity: Error, Message: u.Message, Remedy: u.Remedy,
+	if u.Check != "" {
+		r.add(Finding{
+			File: u.File, Line: u.Line, Application: u.Application, Environment: u.Environment,
+			Check: u.Check, Severity: Error, Message: u.Message, Remedy: u.Remedy,
+		})
+	} else if passed := (PassedOver{u.File, u.Line, u.Application, u.Message}); !slices.Contains(r.PassedOver, passed) {
+		r.PassedOver = append(r.PassedOver, passed)
 	}
-	switch u.Check {
-	case "":
-		if passed := (PassedOver{u.File, u.Line, u.Application, u.Message}); !slices.Contains(r.PassedOver, passed) {
-			r.PassedOver = append(r.PassedOver, passed)
-		}
-		return
-	case checks.UnusedValues:
-		finding.Severity = Warning
-	}
-	r.add(finding)
 }
 
 func (r *Report) sort() {

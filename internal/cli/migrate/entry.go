@@ -88,8 +88,8 @@ func (s *source) insert(at side, e entry, text string) edit {
 	return edit{span{own.end, own.end}, separator + text}
 }
 
-// render writes a value on one line: as JSON beside a key in double quotes, else as YAML.
-func render(value any, beside *yaml.Node) string {
+// spell writes a value on one line: as JSON beside a key in double quotes, else as YAML.
+func spell(value any, beside *yaml.Node) string {
 	var n yaml.Node
 	if beside.Style&yaml.DoubleQuotedStyle != 0 || n.Encode([]any{value}) != nil {
 		return resource.Text(value)
@@ -123,7 +123,7 @@ func (s *source) amend(n *yaml.Node, have, want resource.Object) []edit {
 			return s.amend(child, had, wanted)
 		}
 		have[key] = value
-		return []edit{s.replace(e, s.keyText(e)+": "+render(value, e.key()))}
+		return []edit{s.replace(e, s.keyText(e)+": "+spell(value, e.key()))}
 	}
 	all := entries(n)
 	for _, key := range slices.Sorted(maps.Keys(want)) {
@@ -131,7 +131,7 @@ func (s *source) amend(n *yaml.Node, have, want resource.Object) []edit {
 			continue
 		}
 		have[key] = want[key]
-		text := render(key, all[0].key()) + ": " + render(want[key], all[0].key())
+		text := spell(key, all[0].key()) + ": " + spell(want[key], all[0].key())
 		if len(stale) == 0 {
 			return []edit{s.insert(after, all[len(all)-1], text)}
 		}

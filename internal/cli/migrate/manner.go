@@ -54,7 +54,7 @@ func (m manner) braces(text string) string {
 // nest writes runs of entries under keys.
 func (s *source) nest(runs [][]entry, keys []string, m manner) string {
 	if len(keys) > 0 {
-		return render(keys[0], runs[0][0].key()) + m.colon + m.braces(s.nest(runs, keys[1:], m.deeper()))
+		return spell(keys[0], runs[0][0].key()) + m.colon + m.braces(s.nest(runs, keys[1:], m.deeper()))
 	}
 	texts := make([]string, len(runs))
 	for i, run := range runs {

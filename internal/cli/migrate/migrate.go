@@ -88,7 +88,8 @@ func (r Result) movePatches(text manifest.Text, options Options) (Result, error)
 	}
 	if r.Patched = edited != string(text.UTF8); r.Patched {
 		text.UTF8 = []byte(edited)
-		r.UTF8, r.Warnings = text.UTF8, append(p.warnings, text.Name+": "+baseToo)
+		p.warnings = append(p.warnings, text.Name+": "+baseToo)
+		r.UTF8, r.Warnings = text.UTF8, p.warnings
 		if r.Objects, err = readObjects(text); err != nil {
 			return Result{}, fmt.Errorf("%s: a patch cannot be moved: %w", text.Name, errLayout)
 		}

@@ -2,6 +2,7 @@ package migrate
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,12 +12,12 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/manifest"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/render"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 )
 
-const editFirst = "give migrate all of its bases and patches, or write its patch for the moved Rollout by hand " +
-	"and run migrate again"
+const editFirst = "give migrate all of its bases and patches, or write its patch for the moved Rollout by hand; " +
+	"with a namePrefix or nameSuffix, it needs both Argo's rollout-transform.yaml and Lanekeeper's deploy/kustomize/names"
 
 // Input is a file, and what Rewrite has made of it.
 type Input struct {
@@ -41,43 +42,51 @@ func RealPath(path string) string {
 
 // HoldOverlays finds each kustomization that would no longer build its Rollouts, moved and otherwise the same.
 // It marks as held the inputs of that one and of all that share such an input, and returns the reasons.
-func HoldOverlays(inputs []*Input, options Options) (reasons []string) {
-	byPath := map[string]*Input{}
+// It looks below the paths, and with wholeCheckout in all of the Git checkout around them.
+func HoldOverlays(
+	ctx context.Context, paths []string, wholeCheckout bool, inputs []*Input, options Options,
+) (reasons []string, err error) {
+	edited, byPath := map[string][]byte{}, map[string]*Input{}
 	for _, input := range inputs {
 		byPath[RealPath(input.Path)] = input
+		if input.Changed() && input.Path != "-" {
+			edited[RealPath(input.Path)] = input.UTF8
+		}
 	}
-	before := builder{Options: options, inputs: byPath, done: map[string]build{}, open: map[string]bool{}}
-	after := builder{Options: options, inputs: byPath, done: map[string]build{}, open: map[string]bool{}, moved: true}
-	var builds []build
-	for _, input := range inputs {
-		if !manifest.IsKustomization(input.Path) {
-			continue
+	if len(edited) == 0 {
+		return nil, nil
+	}
+	paths = slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return path == "-" })
+	comparisons, err := render.Compare(ctx, paths, wholeCheckout, edited)
+	var overlays []overlay
+	for _, c := range comparisons {
+		var used overlay
+		for _, path := range slices.Sorted(maps.Keys(c.Files)) {
+			if input := byPath[path]; input != nil {
+				used = append(used, input)
+				input.Warnings = slices.DeleteFunc(input.Warnings, func(w string) bool { return strings.HasSuffix(w, baseToo) })
+			}
 		}
-		old, _ := before.directory(filepath.Dir(input.Path))
-		if old.isComponent || !slices.ContainsFunc(old.inputs, (*Input).Changed) {
-			continue
-		}
-		builds = append(builds, old)
-		moved, _ := after.directory(filepath.Dir(input.Path))
-		if err := options.compareBuilds(old, moved); err != nil {
-			reasons = append(reasons, input.Path+": "+err.Error())
-			old.hold()
-		}
-		for _, used := range old.inputs { // Their base has been seen.
-			used.Warnings = slices.DeleteFunc(used.Warnings, func(w string) bool { return strings.HasSuffix(w, baseToo) })
+		overlays = append(overlays, used)
+		if err := options.compareBuilds(c.Before, c.After, used); err != nil {
+			reasons = append(reasons, c.Name+": "+err.Error())
+			used.hold()
 		}
 	}
 	for spreads := len(reasons) > 0; spreads; {
-		spreads = slices.ContainsFunc(builds, func(b build) bool {
-			return slices.ContainsFunc(b.inputs, func(input *Input) bool { return input.Held }) && b.hold()
+		spreads = slices.ContainsFunc(overlays, func(o overlay) bool {
+			return slices.ContainsFunc(o, func(input *Input) bool { return input.Held }) && o.hold()
 		})
 	}
-	return reasons
+	return reasons, err
 }
 
+// overlay is the inputs that one kustomization reads.
+type overlay []*Input
+
 // hold marks the inputs that would change, and reports whether any was not held yet.
-func (made *build) hold() (added bool) {
-	for _, input := range made.inputs {
+func (o overlay) hold() (added bool) {
+	for _, input := range o {
 		if input.Changed() && !input.Held {
 			input.Held, added = true, true
 		}
@@ -85,47 +94,39 @@ func (made *build) hold() (added bool) {
 	return added
 }
 
-// compareBuilds says why the second build is not the migration of the first. Their steps correspond one to one.
-func (o Options) compareBuilds(old, moved build) error {
-	for _, input := range old.inputs {
-		if input.needsEdit() {
-			return fmt.Errorf("it needs the edit of %s in this list; make that, and run migrate again", input.Path)
-		}
+// compareBuilds says why the second build is not the migration of the first.
+func (o Options) compareBuilds(old, moved render.Build, inputs overlay) error {
+	if i := slices.IndexFunc(inputs, (*Input).needsEdit); i >= 0 {
+		return fmt.Errorf("it needs the edit of %s in this list; make that, and run migrate again", inputs[i].Path)
 	}
-	if len(old.rollouts) != len(moved.rollouts) || len(old.blind) != len(moved.blind) {
-		return errors.New("it could not be read after the move; " + editFirst)
+	switch {
+	case moved.Err != nil && old.Err != nil:
+		return fmt.Errorf("it cannot be built: %w; %s, or move its Rollouts by hand", old.Err.Cause, old.Err.Remedy)
+	case moved.Err != nil:
+		return fmt.Errorf("after the move, %w; %s", moved.Err.Cause, editFirst)
+	case old.Err != nil:
+		// A patch that has been moved already does not fit the old base. The new build then only has to need no move.
+		old = moved
+	case len(old.Rollouts) != len(moved.Rollouts):
+		return errors.New("after the move, it would build other Rollouts; " + editFirst)
 	}
-	for i, s := range old.blind {
-		if s != moved.blind[i] {
-			return fmt.Errorf("a patch in %s may be meant for a Rollout from %s, which migrate cannot move; "+
-				"give its target the name of a local Rollout, or move both by hand", s.file, old.unread)
-		}
-	}
-	for i, ro := range old.rollouts {
-		if err := cmp.Or(o.compareRollouts(ro, moved.rollouts[i]), o.checkRenames(old, ro.object)); err != nil {
-			return fmt.Errorf("%s: %w", newRollout(ro.object, o), err)
+	for i, ro := range old.Rollouts {
+		if err := o.compareRollouts(ro.Object, moved.Rollouts[i].Object); err != nil {
+			return fmt.Errorf("%s: %w", newRollout(ro.Object, o), err)
 		}
 	}
 	return nil
 }
 
-func (o Options) compareRollouts(old, moved builtRollout) error {
-	// A patch that has been moved already does not fit the old base. The new build then only has to need no move.
-	halfMoved := false
-	for i, s := range moved.steps[:min(len(old.steps), len(moved.steps))] {
-		if s.failed && !old.steps[i].failed {
-			return fmt.Errorf("after the move, %.200s in %s would not apply; %s", s.text, s.file, editFirst)
-		}
-		halfMoved = halfMoved || old.steps[i].failed && !s.failed
-	}
-	want, refusals := o.migrated(old.object)
-	if halfMoved || len(refusals) > 0 && !o.Reverse {
-		want, refusals = o.migrated(moved.object)
+func (o Options) compareRollouts(old, moved resource.Object) error {
+	want, refusals := o.migrated(old)
+	if len(refusals) > 0 && !o.Reverse { // A merge patch that has been moved already gives the old base both blocks.
+		want, refusals = o.migrated(moved)
 	}
 	if len(refusals) > 0 {
 		return errors.New(refusals[0])
 	}
-	path := firstDifference(want, moved.object, "spec", "strategy")
+	path := firstDifference(want, moved, "spec", "strategy")
 	if path == nil {
 		return nil
 	}
@@ -133,7 +134,7 @@ func (o Options) compareRollouts(old, moved builtRollout) error {
 		return strings.TrimPrefix(resource.Text(resource.Get(object, path...)), "null")
 	}
 	return fmt.Errorf("after the move, %s would be %.200s in place of %.200s; %s",
-		strings.Join(path, "."), cmp.Or(show(moved.object), "nothing"), cmp.Or(show(want), "nothing"), editFirst)
+		strings.Join(path, "."), cmp.Or(show(moved), "nothing"), cmp.Or(show(want), "nothing"), editFirst)
 }
 
 func (o Options) migrated(object resource.Object) (moved resource.Object, refusals []string) {
@@ -156,25 +157,4 @@ func firstDifference(a, b resource.Object, path ...string) []string {
 		}
 	}
 	return path
-}
-
-// checkRenames fails if namePrefix or nameSuffix follows the names in a block only where that stands now.
-func (o Options) checkRenames(old build, object resource.Object) error {
-	follows := func(keys []string) bool {
-		spec := fieldSpec(keys)
-		return slices.ContainsFunc(old.configurations, func(text string) bool { return strings.Contains(text, spec) })
-	}
-	for _, m := range o.moves() {
-		if !old.renames || resource.Get(resource.Map(object, routingPath...), m.from...) == nil ||
-			!follows(m.from) || follows(m.to) {
-			continue
-		}
-		remedy := "add Lanekeeper's deploy/kustomize/names to its components, keep Argo's rollout-transform.yaml as it is"
-		if o.Reverse {
-			remedy = "add Argo's rollout-transform.yaml to its configurations"
-		}
-		return fmt.Errorf("its namePrefix or nameSuffix would not follow the names in %s; %s, and run migrate again",
-			strings.Join(m.to, "."), remedy)
-	}
-	return nil
 }

@@ -50,13 +50,11 @@ func bracket(key string) string {
 	return key
 }
 
-var (
-	jsonPointer = newNotation("/", "/", strings.NewReplacer("~", "~0", "/", "~1").Replace)
-	// fieldSpec is the notation of a transformer's configuration, such as nameReference.
-	fieldSpec = newNotation("", "/", strings.NewReplacer("/", `\/`).Replace)
-	// The last is that of the field paths of replacements.
-	notations = []notation{jsonPointer, fieldSpec, newNotation("", ".", bracket)}
-)
+var notations = []notation{
+	newNotation("/", "/", strings.NewReplacer("~", "~0", "/", "~1").Replace), // JSON patches
+	newNotation("", "/", strings.NewReplacer("/", `\/`).Replace),             // configurations, such as nameReference
+	newNotation("", ".", bracket),                                            // replacements
+}
 
 // movePath returns the part of a path that leads to a key which moves, and its new spelling.
 // Both are empty if the path stays.

@@ -2,6 +2,7 @@ package render
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -12,19 +13,15 @@ import (
 	"slices"
 	"strings"
 
-	jsonpatch "github.com/evanphx/json-patch/v5"
-
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 )
-
-var exactVersion = regexp.MustCompile(`^v?\d+\.\d+\.\d+\S*$`)
 
 // argoSource has the fields of an Application's source that decide what is rendered.
 type argoSource struct {
 	RepoURL, Path, Chart, TargetRevision, Ref string
 
 	Helm      *argoHelm
-	Kustomize *argoKustomize
+	Kustomize *overrides
 	Directory *argoDirectory
 	Plugin    resource.Object
 }
@@ -32,7 +29,7 @@ type argoSource struct {
 type argoHelm struct {
 	ReleaseName, Namespace, KubeVersion, Values string
 	ValueFiles, APIVersions                     []string
-	ValuesObject                                json.RawMessage
+	ValuesObject                                resource.Object
 	IgnoreMissingValueFiles                     bool
 	FileParameters                              []struct{ Name, Path string }
 	Parameters                                  []struct {
@@ -41,20 +38,15 @@ type argoHelm struct {
 	}
 }
 
-type argoKustomize struct {
-	overrides
-	CommonLabels, CommonAnnotations                                      resource.Object
-	LabelWithoutSelector, LabelIncludeTemplates, IgnoreMissingComponents bool
-}
-
 type argoDirectory struct {
 	Recurse          bool
 	Include, Exclude string
 }
 
-// application is an Application while it is planned.
+// application is one source of an Application, while it is planned.
 type application struct {
 	*job
+	argoSource
 	loader *loader
 	name   string
 	// refs has the names under which values files may refer to other sources.
@@ -82,7 +74,7 @@ func sourcesOf(spec any) []any {
 	return nil
 }
 
-func (l *loader) planApplication(j *job) error {
+func (l *loader) planApplication(j *job) {
 	spec := j.owner.Object["spec"]
 	j.namespace = resource.String(spec, "destination", "namespace")
 	cluster := cmp.Or(resource.String(spec, "destination", "name"), resource.String(spec, "destination", "server"))
@@ -90,178 +82,115 @@ func (l *loader) planApplication(j *job) error {
 	if cluster != "" && cluster != "in-cluster" && cluster != "https://kubernetes.default.svc" {
 		j.cluster = cluster
 	}
-	a := application{job: j, loader: l, name: resource.String(j.owner.Object, "metadata", "name")}
+	var refs []string
 	for _, source := range sourcesOf(spec) {
-		if ref := resource.String(source, "ref"); ref != "" {
-			a.refs = append(a.refs, "$"+ref)
-		}
+		refs = append(refs, "$"+resource.String(source, "ref"))
 	}
 	for _, source := range sourcesOf(spec) {
-		if err := a.planSource(source); err != nil {
-			return err
+		a := &application{job: j, loader: l, name: resource.String(j.owner.Object, "metadata", "name"), refs: refs}
+		err := decode(source, &a.argoSource)
+		if err == nil {
+			err = a.plan()
 		}
+		j.fail(err)
+	}
+}
+
+func (a *application) plan() (err error) {
+	if a.Ref != "" && a.Path == "" && a.Chart == "" {
+		return nil
+	}
+	if a.Chart == "" && strings.HasPrefix(a.RepoURL, "oci://") {
+		a.Chart = path.Base(a.RepoURL)
+	}
+	var dir string
+	if a.Chart != "" {
+		dir = a.loader.publishedChart(a.Chart, a.TargetRevision)
+	} else if dir, err = a.loader.repo.directory(a.RepoURL, a.Path); err != nil || a.loader.repo.excludes(dir) {
+		return err
+	}
+	if dir == "" {
+		a.reportRemote()
+		return nil
+	}
+	// Image updaters write these files, and they seldom say more than an image.
+	for _, name := range []string{".argocd-source.yaml", ".argocd-source-" + a.name + ".yaml"} {
+		if f, err := a.loader.repo.read(filepath.Join(dir, name)); err == nil && mayHoldRollout(f) {
+			a.fail(hint("move that setting into the Application", "%s was not applied", f.name))
+		}
+	}
+	switch {
+	case a.Plugin != nil:
+		a.report(hint(renderItYourself, "a config management plugin renders %s", a.Path),
+			mayHoldRollout(a.spec()) || a.loader.mayHoldRolloutAt(dir))
+	case a.Helm != nil || a.Kustomize == nil && a.Directory == nil && isChart(dir):
+		return a.planChart(cmp.Or(a.Helm, &argoHelm{}), dir)
+	case a.Kustomize != nil && kustomizationFile(dir) == "":
+		return hint("correct the path", "%s has no kustomization.yaml", a.Path)
+	case a.Kustomize != nil || a.Directory == nil && kustomizationFile(dir) != "":
+		a.root.uses.Insert(dir)
+		a.loader.planKustomization(a.job, a.loader.repo.readKustomization(dir, *cmp.Or(a.Kustomize, &overrides{})))
+	default:
+		return a.planDirectory(cmp.Or(a.Directory, &argoDirectory{}), dir)
 	}
 	return nil
 }
 
-func (a application) planSource(fields any) error {
-	var source argoSource
-	if err := decode(fields, &source); err != nil {
-		return err
-	}
-	dir, err := a.findSource(source)
-	switch {
-	case err != nil:
-		return err
-	case source.Ref != "" && source.Path == "" && source.Chart == "", a.loader.repo.excludes(dir):
-		return nil
-	case dir == "":
-		a.reportRemote(source)
-		return nil
-	}
-	source, err = a.withOverrideFiles(fields, dir)
-	switch {
-	case err != nil:
-		return err
-	case source.Plugin != nil:
-		a.report(hint(renderItYourself, "a config management plugin renders %s", source.Path),
-			mayHoldRollout(asFile(a.owner.Object["spec"])) || a.loader.mayHoldRolloutAt(dir))
-		return nil
-	case source.Helm != nil || source.Kustomize == nil && source.Directory == nil && isChart(dir):
-		return a.planChart(source, dir)
-	case source.Kustomize != nil || source.Directory == nil && kustomizationFile(dir) != "":
-		a.root.uses.Insert(dir)
-		options := cmp.Or(source.Kustomize, &argoKustomize{})
-		k := a.loader.readKustomization(dir, func(fields resource.Object) { options.apply(fields, dir) })
-		if kustomizationFile(dir) == "" {
-			return hint("correct the path", "%s has no kustomization.yaml", source.Path)
-		}
-		a.loader.planKustomization(a.job, k)
-		return nil
-	}
-	return a.planDirectory(cmp.Or(source.Directory, &argoDirectory{}), dir)
-}
-
-// findSource returns the directory of a source, or "" if it is kept elsewhere.
-func (a application) findSource(source argoSource) (string, error) {
-	if name := remoteChartName(source); name != "" {
-		return a.loader.publishedChart(name, source.TargetRevision), nil
-	}
-	return a.loader.repo.directory(source.RepoURL, source.Path)
-}
-
-func remoteChartName(source argoSource) string {
-	if source.Chart == "" && strings.HasPrefix(source.RepoURL, "oci://") {
-		return path.Base(source.RepoURL)
-	}
-	return source.Chart
-}
-
-// publishedChart returns the directory of the input's chart that a chart repository has under a name and version,
-// or "". A range of versions is taken to include the input's.
-func (l *loader) publishedChart(name, version string) string {
-	for _, c := range l.chartsNamed(name) {
-		if resource.String(c.metadata, "version") == version || !exactVersion.MatchString(version) {
-			return c.dir
-		}
-	}
-	return ""
-}
-
-func (l *loader) chartsNamed(name string) (charts []*chart) {
-	for _, c := range l.charts {
-		if resource.String(c.metadata, "name") == path.Base(name) {
-			charts = append(charts, c)
-		}
-	}
-	slices.SortFunc(charts, func(a, b *chart) int { return cmp.Compare(a.dir, b.dir) })
-	return charts
-}
-
-// reportRemoteChart says that a chart is kept elsewhere. Another version of it may lie in the input.
-func (l *loader) reportRemoteChart(j *job, name string, values []*file) {
-	inputs := append(slices.Clip(values), asFile(j.owner.Object["spec"]))
-	for _, c := range l.chartsNamed(name) {
-		inputs = append(inputs, c.all()...)
-	}
-	j.report(hint("unpack that version into a directory of the input, as with helm pull --untar, or "+renderItYourself,
-		"the chart %s is not in the repository", name), mayHoldRollout(inputs...))
-}
-
-func (a application) reportRemote(source argoSource) {
+func (a *application) reportRemote() {
 	var values []*file
-	for _, name := range cmp.Or(source.Helm, &argoHelm{}).ValueFiles {
-		files, _ := a.readValues(name, source, a.loader.repo.top) // They may be kept elsewhere too.
+	for _, name := range cmp.Or(a.Helm, &argoHelm{}).ValueFiles {
+		files, _ := a.readValues(name, filepath.Join(a.loader.repo.top, a.Path)) // They may be kept elsewhere too.
 		values = append(values, files...)
 	}
-	if name := remoteChartName(source); name != "" {
-		a.loader.reportRemoteChart(a.job, name, values)
-		return
+	if a.Chart != "" {
+		a.loader.reportRemoteChart(a.job, a.Chart, values)
+	} else {
+		a.reportRemotePath(a.RepoURL, a.Path, values...)
 	}
-	a.loader.reportRemotePath(a.job, source.RepoURL, source.Path, values)
 }
 
-func (l *loader) reportRemotePath(j *job, repository, name string, values []*file) {
+func (j *job) reportRemotePath(repository, name string, values ...*file) {
 	j.report(hint("correct the path, or check it in its own repository and leave it out here with --exclude",
 		"the path %s of %s is not in this repository", cmp.Or(name, "."), repository),
-		mayHoldRollout(append(values, asFile(j.owner.Object["spec"]))...))
+		mayHoldRollout(append(values, j.spec())...))
 }
 
-// withOverrideFiles merges the .argocd-source files of a directory into a source.
-func (a application) withOverrideFiles(fields any, dir string) (source argoSource, err error) {
-	merged := []byte(resource.Text(fields))
-	for _, name := range []string{".argocd-source.yaml", ".argocd-source-" + a.name + ".yaml"} {
-		if !exists(filepath.Join(dir, name)) {
-			continue
-		}
-		var patch resource.Object
-		f, err := a.loader.repo.read(filepath.Join(dir, name))
-		if err == nil {
-			patch, err = f.mapping()
-		}
-		if err == nil {
-			merged, err = jsonpatch.MergePatch(merged, []byte(resource.Text(patch)))
-		}
-		if err != nil {
-			return source, err
-		}
-	}
-	err = decode(json.RawMessage(merged), &source)
-	return source, err
-}
-
-func (a application) planChart(source argoSource, dir string) error {
-	helm := cmp.Or(source.Helm, &argoHelm{})
-	a.root.uses.Insert(dir)
+func (a *application) planChart(helm *argoHelm, dir string) error {
 	r := &release{
-		chart: a.loader.chart(dir), name: cmp.Or(helm.ReleaseName, a.name),
-		namespace: cmp.Or(helm.Namespace, a.namespace), kubeVersion: helm.KubeVersion, apiVersions: helm.APIVersions,
+		chart: a.loader.chart(dir), name: cmp.Or(helm.ReleaseName, a.name), namespace: cmp.Or(helm.Namespace, a.namespace),
 	}
-	a.root.uses.Insert(r.chart.uses()...)
+	a.root.uses.Insert(dir).Insert(r.chart.uses...)
 	for _, name := range helm.ValueFiles {
-		files, err := a.readValues(name, source, dir)
-		if err != nil && (!helm.IgnoreMissingValueFiles || !errors.Is(err, fs.ErrNotExist)) {
-			return err
+		files, err := a.readValues(name, dir)
+		if !helm.IgnoreMissingValueFiles || !errors.Is(err, fs.ErrNotExist) {
+			a.fail(err)
 		}
 		r.values = append(r.values, files...)
 	}
-	if len(helm.ValuesObject) > 0 && string(helm.ValuesObject) != "null" {
+	if helm.ValuesObject != nil {
 		r.values = append(r.values, asFile(helm.ValuesObject))
 	} else if helm.Values != "" {
 		r.values = append(r.values, &file{data: []byte(helm.Values)})
 	}
 	for _, p := range helm.Parameters {
-		value := escapeCommas(a.expand(p.Value, source))
-		r.parameters = append(r.parameters, parameter{name: p.Name, value: value, isString: p.ForceString})
+		r.set(p.Name, escapeCommas(a.expand(p.Value)), p.ForceString)
 	}
 	for _, p := range helm.FileParameters {
-		files, err := a.readValues(p.Path, source, dir)
+		files, err := a.readValues(p.Path, dir)
 		if err != nil {
 			return err
 		}
-		r.parameters = append(r.parameters, parameter{name: p.Name, file: files[0]})
+		r.flags = append(r.flags, "--set-literal="+p.Name+"="+string(files[0].data))
 	}
-	a.loader.planRelease(a.job, r)
+	for _, version := range helm.APIVersions {
+		r.flags = append(r.flags, "--api-versions="+version)
+	}
+	if helm.KubeVersion != "" {
+		r.flags = append(r.flags, "--kube-version="+helm.KubeVersion)
+	}
+	if !slices.ContainsFunc(a.unchecked, Unchecked.isError) {
+		a.loader.planRelease(a.job, r)
+	}
 	return nil
 }
 
@@ -274,7 +203,7 @@ func escapeCommas(value string) string {
 }
 
 // expand fills in the variables of Argo CD's build environment. None comes from lint's own environment.
-func (a application) expand(text string, source argoSource) string {
+func (a *application) expand(text string) string {
 	return os.Expand(text, func(name string) string {
 		if strings.HasPrefix(name, "ARGOCD_APP_REVISION") {
 			return "abcdef0"
@@ -282,20 +211,20 @@ func (a application) expand(text string, source argoSource) string {
 		return map[string]string{
 			"$": "$", "ARGOCD_APP_NAME": a.name, "ARGOCD_APP_NAMESPACE": a.namespace,
 			"ARGOCD_APP_PROJECT_NAME": resource.String(a.owner.Object, "spec", "project"),
-			"ARGOCD_APP_SOURCE_PATH":  source.Path, "ARGOCD_APP_SOURCE_REPO_URL": source.RepoURL,
-			"ARGOCD_APP_SOURCE_TARGET_REVISION": source.TargetRevision,
+			"ARGOCD_APP_SOURCE_PATH":  a.Path, "ARGOCD_APP_SOURCE_REPO_URL": a.RepoURL,
+			"ARGOCD_APP_SOURCE_TARGET_REVISION": a.TargetRevision,
 		}[name]
 	})
 }
 
 // readValues returns the files that an entry of valueFiles names, at least one. It counts from
 // the chart's directory, or from the top of the repository if it begins with a slash or a $ref.
-func (a application) readValues(name string, source argoSource, dir string) ([]*file, error) {
+func (a *application) readValues(name, dir string) ([]*file, error) {
 	repo := a.loader.repo
 	if ref, rest, _ := strings.Cut(name, "/"); slices.Contains(a.refs, ref) {
 		name = "/" + rest
 	}
-	name = a.expand(name, source)
+	name = a.expand(name)
 	if strings.Contains(name, "://") {
 		return nil, hint("keep the file in the repository", "the values file %s is remote", name)
 	}
@@ -303,38 +232,16 @@ func (a application) readValues(name string, source argoSource, dir string) ([]*
 		dir = repo.top
 	}
 	paths := []string{filepath.Join(dir, name)}
-	if strings.ContainsAny(name, "*?[") && repo.holds(paths[0]) {
-		if matches, _ := filepath.Glob(paths[0]); len(matches) > 0 {
-			paths = matches
-		}
+	if matches, _ := filepath.Glob(paths[0]); len(matches) > 0 && repo.holds(paths[0]) {
+		paths = matches
 	}
-	files := make([]*file, len(paths))
-	for i, path := range paths {
-		var err error
-		files[i], err = repo.read(path)
-		if err != nil {
-			return nil, err
-		}
-		a.root.uses.Insert(files[i].path)
-	}
-	return files, nil
+	files, err := repo.readAll(paths)
+	a.root.use(files...)
+	return files, err
 }
 
-func (k argoKustomize) apply(fields resource.Object, dir string) {
-	if k.IgnoreMissingComponents {
-		k.overrides = k.withoutMissingComponents(dir)
-	}
-	k.overrides.apply(fields)
-	mergeInto(fields, "commonAnnotations", k.CommonAnnotations)
-	if len(k.CommonLabels) > 0 {
-		appendTo(fields, "labels", resource.Object{
-			"pairs": k.CommonLabels, "includeSelectors": !k.LabelWithoutSelector,
-			"includeTemplates": k.LabelIncludeTemplates,
-		})
-	}
-}
-
-func (a application) planDirectory(options *argoDirectory, dir string) error {
+// planDirectory adds the step that reads plain manifests.
+func (a *application) planDirectory(options *argoDirectory, dir string) error {
 	found, err := a.loader.repo.list(dir)
 	if err != nil {
 		return err
@@ -354,7 +261,16 @@ func (a application) planDirectory(options *argoDirectory, dir string) error {
 			a.report(hint(renderItYourself, "%s is Jsonnet", a.loader.repo.name(path)), a.loader.mayHoldRolloutAt(dir))
 		}
 	}
-	return a.loader.planFiles(a.job, slices.DeleteFunc(found.manifests, leftOut))
+	files, err := a.loader.repo.readAll(slices.DeleteFunc(found.manifests, leftOut))
+	a.root.use(files...)
+	if mayHoldOwners(files...) {
+		a.turn = withOwners
+	}
+	a.steps = append(a.steps, func(context.Context) error {
+		a.add(a.loader.parseFiles(a.job, files), a.namespace)
+		return nil
+	})
+	return err
 }
 
 // globPattern reads a pattern of Argo CD, in which a star also matches slashes. It returns nil for a wrong one.

@@ -2,15 +2,15 @@ package render
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 )
 
@@ -23,102 +23,97 @@ const (
 )
 
 var (
-	chartName   = regexp.MustCompile(`^\w[\w.-]*$`)
-	archiveName = regexp.MustCompile(`^charts/([^/]+?)(-v?\d+\.\d+[^/]*)?\.tgz$`)
+	archiveName  = regexp.MustCompile(`^(.*charts/[^/]+?)(-v?\d+\.\d+[^/]*)?\.tgz$`)
+	templateName = regexp.MustCompile(`^(?:.*/charts/)?([^/]+)/(templates/.*)`)
+	exactVersion = regexp.MustCompile(`^v?\d+\.\d+\.\d+\S*$`)
 )
 
 // chart is a Helm chart, with the local dependencies that helm dependency build would add.
 type chart struct {
+	repo     *repository
 	dir      string
 	metadata resource.Object
 	// files has the chart's own files and its subcharts', by their paths in the copy that helm gets.
 	files map[string]*file
-	// subcharts and archives are found by name, and by alias.
-	subcharts map[string]*chart
-	archives  map[string]*file
-	// remote are the dependencies that would have to be downloaded. An empty chart stands in for each.
-	remote []dependency
-	err    error
+	// prefixes has the path in the copy of the chart and of each subchart, by name and by alias.
+	prefixes map[string]string
+	// archives has the path of each packed subchart, by that path without its version.
+	archives map[string]string
+	// uses has the directories of the subcharts, and all default values.
+	uses []string
+	// remote names a dependency that would have to be downloaded.
+	remote string
 
+	entries       int
 	mayHoldOwners bool
-	// copy and copyWithoutValues return the directory to give to helm.
-	copy, copyWithoutValues func() (string, error)
+	err           error
 }
-
-// dependency is a chart's name, and the key under which the top chart has its values.
-type dependency struct{ name, key string }
 
 func isChart(dir string) bool { return exists(filepath.Join(dir, chartFile)) }
 
 // chart reads a chart once. It is only for planning, which one goroutine does.
 func (l *loader) chart(dir string) *chart {
-	if known := l.charts[dir]; known != nil {
-		return known
+	if l.charts[dir] == nil {
+		c := &chart{
+			repo: l.repo, dir: dir, files: map[string]*file{}, prefixes: map[string]string{}, archives: map[string]string{},
+		}
+		c.metadata, c.err = c.addChart(dir, "")
+		c.mayHoldOwners = mayHoldOwners(c.all()...)
+		l.charts[dir] = c
 	}
-	c := (&chartReader{repo: l.repo}).read(dir, 0)
-	c.mayHoldOwners = mayHoldOwners(c.all())
-	copier := func(without string) func() (string, error) {
-		return sync.OnceValues(func() (string, error) {
-			files := map[string][]byte{}
-			for name, f := range c.files {
-				files[name] = f.data
-			}
-			delete(files, without)
-			return l.writeFiles(files)
-		})
-	}
-	c.copy, c.copyWithoutValues = copier(""), copier(valuesFile)
-	l.charts[dir] = c
-	return c
+	return l.charts[dir]
 }
 
-// all returns the chart's files, in the order of their names.
-func (c *chart) all() (files []*file) {
-	for _, name := range slices.Sorted(maps.Keys(c.files)) {
-		files = append(files, c.files[name])
+// chartsNamed returns the input's charts that a chart repository may have under a name.
+func (l *loader) chartsNamed(name string) (charts []*chart) {
+	for _, dir := range slices.Sorted(maps.Keys(l.charts)) {
+		if l.charts[dir].metadata["name"] == filepath.Base(name) {
+			charts = append(charts, l.charts[dir])
+		}
 	}
-	return files
+	return charts
 }
 
-// uses returns the directories and default values of the chart's dependencies, and its own default values.
-func (c *chart) uses() []string {
-	paths := []string{filepath.Join(c.dir, valuesFile)}
-	for _, sub := range c.subcharts {
-		paths = append(append(paths, sub.dir), sub.uses()...)
+// publishedChart returns the directory of the input's chart that has a name and version, or "".
+// A range of versions is taken to include the input's.
+func (l *loader) publishedChart(name, version string) string {
+	for _, c := range l.chartsNamed(name) {
+		if c.metadata["version"] == version || !exactVersion.MatchString(version) {
+			return c.dir
+		}
 	}
-	return paths
+	return ""
 }
 
-// chartReader reads one chart and all its dependencies.
-type chartReader struct {
-	repo    *repository
-	entries int
+// addChart puts the chart of a directory into the copy at a prefix, and returns its Chart.yaml.
+func (c *chart) addChart(dir, prefix string) (resource.Object, error) {
+	f, err := c.repo.read(filepath.Join(dir, chartFile))
+	if err != nil {
+		return nil, err
+	}
+	metadata, err := f.mapping()
+	c.prefixes[resource.String(metadata, "name")] = prefix
+	c.uses = append(c.uses, filepath.Join(dir, valuesFile))
+	if prefix != "" {
+		c.uses = append(c.uses, dir)
+	}
+	err = cmp.Or(err, c.addDirectory(dir, prefix))
+	for i, dependency := range resource.List(metadata, "dependencies") {
+		if err == nil {
+			err = c.addDependency(resource.Map(dependency), dir, prefix+"charts/", i)
+		}
+	}
+	return metadata, err
 }
 
-func (r *chartReader) read(dir string, depth int) *chart {
-	c := &chart{dir: dir, files: map[string]*file{}, subcharts: map[string]*chart{}, archives: map[string]*file{}}
-	metadata, err := r.repo.read(filepath.Join(dir, chartFile))
-	if err == nil {
-		c.metadata, err = metadata.mapping()
-	}
-	if err == nil {
-		err = r.readDirectory(c, dir, "", depth)
-	}
-	if err == nil {
-		err = r.addDependencies(c, depth)
-	}
-	c.err = err
-	return c
-}
-
-// readDirectory follows symbolic links, as helm does, but none that leaves the repository.
-func (r *chartReader) readDirectory(c *chart, dir, prefix string, depth int) error {
+// addDirectory follows symbolic links, as helm does, but none that leaves the repository.
+func (c *chart) addDirectory(dir, prefix string) error {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return hint("check its permissions", "%w", err)
 	}
-	r.entries += len(entries)
-	if r.entries > maxChartEntries || depth > maxChartDepth {
+	c.entries += len(entries)
+	if c.entries > maxChartEntries || strings.Count(prefix, "/") > maxChartDepth {
 		return hint("look for a symbolic link or a dependency that leads in a circle",
 			"the chart is past the limit of %d files, or of %d levels", maxChartEntries, maxChartDepth)
 	}
@@ -126,107 +121,70 @@ func (r *chartReader) readDirectory(c *chart, dir, prefix string, depth int) err
 		if entry.IsDir() && prefix == "" && strings.HasPrefix(entry.Name(), ".") || entry.Name() == ".git" {
 			continue
 		}
-		name := path.Join(prefix, entry.Name())
-		target, err := r.repo.resolve(filepath.Join(dir, entry.Name()))
+		name := prefix + entry.Name()
+		if archive := archiveName.FindStringSubmatch(name); archive != nil {
+			c.archives[archive[1]] = name
+		}
+		target, err := c.repo.resolve(filepath.Join(dir, entry.Name()))
 		switch {
 		case err != nil:
-		case prefix == "charts" && isChart(target):
-			err = c.addSubchart(name, r.read(target, depth+1))
+		case filepath.Base(prefix) == "charts" && isChart(target):
+			_, err = c.addChart(target, name+"/")
 		case isDir(target):
-			err = r.readDirectory(c, target, name, depth+1)
+			err = c.addDirectory(target, name+"/")
 		default:
-			err = r.readFile(c, target, name)
+			c.files[name], err = c.repo.read(target)
 		}
 		if err != nil {
+			delete(c.files, name)
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *chartReader) readFile(c *chart, path, name string) error {
-	f, err := r.repo.read(path)
-	if err != nil {
-		return err
-	}
-	c.files[name] = f
-	if archive := archiveName.FindStringSubmatch(name); archive != nil {
-		c.archives[archive[1]] = f
-	}
-	return nil
-}
-
-func (c *chart) addSubchart(prefix string, sub *chart) error {
-	name := resource.String(sub.metadata, "name")
-	c.subcharts[name] = sub
-	for below, f := range sub.files {
-		c.files[prefix+"/"+below] = f
-	}
-	for _, remote := range sub.remote {
-		c.remote = append(c.remote, dependency{remote.name, name})
-	}
-	return sub.err
-}
-
-func (r *chartReader) addDependencies(c *chart, depth int) error {
-	declared := resource.List(c.metadata, "dependencies")
-	if old := c.files["requirements.yaml"]; old != nil {
-		requirements, _ := old.mapping() // helm says what is wrong with it.
-		declared = append(declared, resource.List(requirements, "dependencies")...)
-	}
-	for _, item := range declared {
-		name := resource.String(item, "name")
-		key := cmp.Or(resource.String(item, "alias"), name)
-		local, isLocal := strings.CutPrefix(resource.String(item, "repository"), "file://")
-		switch {
-		case !chartName.MatchString(name):
-			return hint("correct "+chartFile, "the chart has a dependency named %q", name)
-		case c.subcharts[name] != nil || c.archives[name] != nil:
-		case isLocal:
-			dir, err := r.repo.resolve(join(c.dir, local))
-			if err == nil {
-				err = c.addSubchart("charts/"+name, r.read(dir, depth+1))
-			}
-			if err != nil {
-				return err
-			}
-		default:
-			c.remote = append(c.remote, dependency{name, key})
-			c.files["charts/"+name+"/"+chartFile] = asFile(resource.Object{
-				"apiVersion": "v2", "name": name, "version": "0.0.0",
-			})
+// addDependency adds the nth dependency of the chart in dir, unless the copy has it below the prefix charts.
+func (c *chart) addDependency(dependency resource.Object, dir, charts string, n int) (err error) {
+	name := resource.String(dependency, "name")
+	local, isLocal := strings.CutPrefix(resource.String(dependency, "repository"), "file://")
+	switch {
+	case strings.HasPrefix(c.prefixes[name], charts):
+	case isLocal:
+		delete(c.files, c.archives[charts+name]) // It may be older than the directory.
+		if dir, err = c.repo.resolve(join(dir, local)); err == nil {
+			_, err = c.addChart(dir, fmt.Sprintf("%sdependency%d/", charts, n)) // helm goes by the name in Chart.yaml.
 		}
-		if sub := c.subcharts[name]; sub != nil {
-			c.subcharts[key] = sub
+	default:
+		if c.archives[charts+name] == "" {
+			c.remote = name
 		}
-		c.archives[key] = c.archives[name]
+		return nil
 	}
-	return nil
+	c.prefixes[resource.String(dependency, "alias")] = c.prefixes[name]
+	return err
 }
 
-// join returns a path that is relative to dir, or absolute.
-func join(dir, name string) string {
-	if filepath.IsAbs(name) {
-		return filepath.Clean(name)
-	}
-	return filepath.Join(dir, name)
+// all returns the chart's files, in the order of their names.
+func (c *chart) all() []*file {
+	return lists.Map(slices.Sorted(maps.Keys(c.files)), func(name string) *file { return c.files[name] })
 }
 
-// template returns the file that helm calls name, which begins with the chart's name.
-// For a packed subchart it is the archive, and for an unknown name Chart.yaml.
+// matching returns the files whose last part matches a pattern, the chart's own before its subcharts'.
+func (c *chart) matching(pattern string) []*file {
+	files := lists.Filter(c.all(), func(f *file) bool {
+		matched, _ := filepath.Match(pattern, filepath.Base(f.path))
+		return matched
+	})
+	slices.Reverse(files)
+	return files
+}
+
+// template returns the file that helm calls name. For one of a packed subchart it is Chart.yaml.
 func (c *chart) template(name string) *file {
-	_, name, _ = strings.Cut(name, "/")
-	if below, ok := strings.CutPrefix(name, "charts/"); ok {
-		sub, _, _ := strings.Cut(below, "/")
-		if c.subcharts[sub] != nil {
-			return c.subcharts[sub].template(below)
+	if parts := templateName.FindStringSubmatch(name); parts != nil {
+		if prefix, ok := c.prefixes[parts[1]]; ok && c.files[prefix+parts[2]] != nil {
+			return c.files[prefix+parts[2]]
 		}
-		return cmp.Or(c.archives[sub], c.files[chartFile])
 	}
-	return cmp.Or(c.files[name], c.files[chartFile])
-}
-
-// helpers returns the files that hold named templates.
-func (c *chart) helpers() (files []*file) {
-	return slices.DeleteFunc(c.all(), func(f *file) bool { return !strings.HasPrefix(filepath.Base(f.path), "_") })
+	return c.files[chartFile]
 }

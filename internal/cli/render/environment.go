@@ -80,7 +80,7 @@ func branch(path, other string) (first string) {
 
 func (r *root) hasOwners() bool { return len(r.jobs) > 1 }
 
-func (r *root) isAlone() bool { return r.name != "" && (!r.hasOwners() || len(r.values) > 0) }
+func (r *root) isAlone() bool { return r.name != "" && (!r.hasOwners() || r.hasValues) }
 
 func (r *root) directory() string {
 	if r.name == "" {

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -27,14 +26,11 @@ type reference struct {
 	Optional              bool
 }
 
-// fluxTarget has the fields that say where a HelmRelease or a Kustomization goes.
-type fluxTarget struct {
+// fluxSpec has the fields of a HelmRelease and of a Kustomization that decide what is rendered.
+type fluxSpec struct {
 	TargetNamespace string
-	KubeConfig      struct{ SecretRef, ConfigMapRef struct{ Name string } }
-}
+	KubeConfig      struct{ SecretRef, ConfigMapRef reference }
 
-type helmReleaseSpec struct {
-	fluxTarget
 	ReleaseName string
 	ChartRef    reference
 	Chart       struct {
@@ -46,22 +42,23 @@ type helmReleaseSpec struct {
 		}
 	}
 	ValuesFrom    []reference
+	Values        resource.Object
 	PostRenderers []any
-}
 
-type fluxKustomizationSpec struct {
-	fluxTarget
 	overrides
-	Path                    string
-	SourceRef               reference
-	IgnoreMissingComponents bool
-	CommonMetadata          struct{ Labels, Annotations resource.Object }
-	PostBuild               *postBuild
+	Path           string
+	SourceRef      reference
+	CommonMetadata struct{ Labels, Annotations resource.Object }
+	PostBuild      *postBuild
 }
 
-func (t fluxTarget) aim(j *job) {
-	j.cluster = cmp.Or(t.KubeConfig.SecretRef.Name, t.KubeConfig.ConfigMapRef.Name, j.cluster)
-	j.namespace = t.TargetNamespace
+func (l *loader) planFlux(j *job, plan func(*job, fluxSpec) error) error {
+	var spec fluxSpec
+	if err := decode(j.owner.Object["spec"], &spec); err != nil {
+		return err
+	}
+	j.cluster = cmp.Or(spec.KubeConfig.SecretRef.Name, spec.KubeConfig.ConfigMapRef.Name, j.cluster)
+	return plan(j, spec)
 }
 
 // holdsValues accepts the objects that Flux reads before it renders.
@@ -70,25 +67,16 @@ func holdsValues(object resource.Object) bool {
 	return kind == "ConfigMap" || kind == "Secret" || kind == "GitRepository"
 }
 
-// urlOf returns the URL of a GitRepository that lies with the owner that names it, or else in any plain file.
-func (l *loader) urlOf(j *job, source reference) string {
-	jobs := []*job{j.parent}
-	for _, r := range l.roots {
-		jobs = append(jobs, r.jobs...)
-	}
-	return resource.String(findObject(jobs, source, ""), "spec", "url")
-}
-
-func findObject(jobs []*job, ref reference, namespace string) resource.Object {
+func findObject(jobs []*job, ref reference, namespace string) manifest.Object {
 	for _, j := range jobs {
 		for _, o := range j.objects {
-			if resource.String(o.Object, "metadata", "name") == ref.Name && o.Object["kind"] == ref.Kind &&
+			if o.Object["kind"] == ref.Kind && resource.String(o.Object, "metadata", "name") == ref.Name &&
 				sameNamespace(namespaceOf(o.Object), namespace) {
-				return o.Object
+				return o
 			}
 		}
 	}
-	return nil
+	return manifest.Object{}
 }
 
 // fluxDirectory returns the directory that a path of a source names, or "" if it is kept elsewhere.
@@ -96,39 +84,34 @@ func (l *loader) fluxDirectory(j *job, source reference, name string) (string, e
 	if source.Kind != "GitRepository" {
 		return "", nil
 	}
-	var url string
-	if path.Clean("/"+name) == "/" {
-		url = l.urlOf(j, source)
+	jobs := []*job{j.parent}
+	for _, r := range l.roots {
+		jobs = append(jobs, r.jobs...)
 	}
-	return l.repo.directory(url, name)
+	return l.repo.directory(resource.String(findObject(jobs, source, "").Object, "spec", "url"), name)
 }
 
 // dataOf returns the data of a ConfigMap or Secret. It is nil if the input lacks that, or has it encrypted.
-func (j *job) dataOf(ref reference) map[string]string {
-	object := findObject(j.neighbours, ref, namespaceOf(j.owner.Object))
-	if object == nil || object["sops"] != nil {
-		return nil
+func (j *job) dataOf(ref reference) (data map[string]string, holder manifest.Object) {
+	holder = findObject(j.neighbours, ref, namespaceOf(j.owner.Object))
+	if holder.Object == nil || holder.Object["sops"] != nil {
+		return nil, holder
 	}
-	data := map[string]string{}
-	for key, value := range resource.Map(object, "data") {
+	data = map[string]string{}
+	for key, value := range resource.Map(holder.Object, "data") {
 		data[key] = fmt.Sprint(value)
 		if ref.Kind == "Secret" {
 			decoded, _ := base64.StdEncoding.DecodeString(data[key])
 			data[key] = string(decoded)
 		}
 	}
-	for key, value := range resource.Map(object, "stringData") {
+	for key, value := range resource.Map(holder.Object, "stringData") {
 		data[key] = fmt.Sprint(value)
 	}
-	return data
+	return data, holder
 }
 
-func (l *loader) planHelmRelease(j *job) error {
-	var spec helmReleaseSpec
-	if err := decode(j.owner.Object["spec"], &spec); err != nil {
-		return err
-	}
-	spec.aim(j)
+func (l *loader) planHelmRelease(j *job, spec fluxSpec) error {
 	j.turn = helmReleases
 	from := spec.Chart.Spec
 	name := cmp.Or(from.Chart, spec.ChartRef.Name)
@@ -142,19 +125,19 @@ func (l *loader) planHelmRelease(j *job) error {
 		return err
 	}
 	r := &release{
-		name: fluxReleaseName(spec, j.owner.Object), namespace: cmp.Or(j.namespace, namespaceOf(j.owner.Object)),
+		name: fluxReleaseName(spec, j.owner.Object), namespace: cmp.Or(spec.TargetNamespace, namespaceOf(j.owner.Object)),
 		withoutDefaults: len(from.ValuesFiles) > 0,
 	}
 	if dir == "" {
 		j.steps = append(j.steps, func(context.Context) error {
-			_ = r.addFluxValues(j, spec) // Whatever they lack, the chart is not rendered.
+			_ = l.addFluxValues(j, r, spec) // Whatever they lack, the chart is not rendered.
 			l.reportRemoteChart(j, name, r.inputs())
 			return nil
 		})
 		return nil
 	}
 	r.chart = l.chart(dir)
-	j.root.uses.Insert(dir).Insert(r.chart.uses()...)
+	j.root.uses.Insert(dir).Insert(r.chart.uses...)
 	for _, name := range from.ValuesFiles {
 		f, err := l.repo.read(filepath.Join(valuesDir, name))
 		if err == nil {
@@ -164,11 +147,11 @@ func (l *loader) planHelmRelease(j *job) error {
 		}
 	}
 	j.steps = append(j.steps, func(context.Context) error {
-		for _, ref := range r.addFluxValues(j, spec) {
+		for _, ref := range l.addFluxValues(j, r, spec) {
 			// A Secret is seldom in the input, and seldom has a strategy.
 			j.report(hint("give lint that object too, in the same environment",
 				"the input lacks the values of %s %s", ref.Kind, ref.Name),
-				ref.Kind != "Secret" && mayHoldRollout(append(r.inputs(), r.chart.all()...)...))
+				ref.Kind != "Secret" && mayHoldRollout(r.inputs()...))
 		}
 		return nil
 	})
@@ -185,11 +168,8 @@ func (l *loader) planHelmRelease(j *job) error {
 }
 
 // fluxReleaseName shortens a long name with its hash, as helm-controller does.
-func fluxReleaseName(spec helmReleaseSpec, owner resource.Object) string {
-	name := resource.String(owner, "metadata", "name")
-	if spec.TargetNamespace != "" {
-		name = spec.TargetNamespace + "-" + name
-	}
+func fluxReleaseName(spec fluxSpec, owner resource.Object) string {
+	name := strings.TrimPrefix(spec.TargetNamespace+"-"+resource.String(owner, "metadata", "name"), "-")
 	name = cmp.Or(spec.ReleaseName, name)
 	if len(name) > 53 {
 		return fmt.Sprintf("%.40s-%.6x", name, sha256.Sum256([]byte(name)))
@@ -198,116 +178,79 @@ func fluxReleaseName(spec helmReleaseSpec, owner resource.Object) string {
 }
 
 // addFluxValues adds valuesFrom and then values. It returns the references that are needed and were not found.
-func (r *release) addFluxValues(j *job, spec helmReleaseSpec) (missing []reference) {
+func (l *loader) addFluxValues(j *job, r *release, spec fluxSpec) (missing []reference) {
 	for _, ref := range spec.ValuesFrom {
-		value, ok := j.dataOf(ref)[cmp.Or(ref.ValuesKey, valuesFile)]
+		data, holder := j.dataOf(ref)
+		value, ok := data[cmp.Or(ref.ValuesKey, valuesFile)]
 		if !ok && !ref.Optional {
 			missing = append(missing, ref)
 		}
 		switch {
 		case ok && ref.TargetPath == "":
-			r.values = append(r.values, &file{data: []byte(value)})
+			r.values = append(r.values, j.parent.fileWith(value))
+			j.sources = append(j.sources, l.passageOf(holder)...)
 		case ok:
 			unquoted := strings.Trim(value, `"'`)
-			r.parameters = append(r.parameters, parameter{name: ref.TargetPath, value: unquoted, isString: unquoted != value})
+			r.set(ref.TargetPath, unquoted, unquoted != value)
 		case !ref.Optional && ref.TargetPath != "": // A chart may insist on a password.
-			r.parameters = append(r.parameters, parameter{name: ref.TargetPath, value: "unknown"})
+			r.set(ref.TargetPath, "unknown", false)
 		}
 	}
-	if values := resource.Map(j.owner.Object, "spec", "values"); values != nil {
-		r.values = append(r.values, asFile(values))
+	if spec.Values != nil {
+		r.values = append(r.values, asFile(spec.Values))
 	}
 	return missing
 }
 
-func (l *loader) planFluxKustomization(j *job) error {
-	var spec fluxKustomizationSpec
-	if err := decode(j.owner.Object["spec"], &spec); err != nil {
-		return err
+// fileWith returns the file from which a job's kustomization has generated a text, or else one with no name.
+func (j *job) fileWith(text string) *file {
+	for _, k := range j.kustomizations {
+		for _, f := range k.inputs {
+			if string(f.data) == text {
+				return f
+			}
+		}
 	}
-	spec.aim(j)
+	return &file{data: []byte(text)}
+}
+
+func (l *loader) planFluxKustomization(j *job, spec fluxSpec) error {
 	dir, err := l.fluxDirectory(j, spec.SourceRef, spec.Path)
 	switch {
 	case err != nil || spec.SourceRef.Kind == "" || l.repo.excludes(dir):
 		return err
 	case dir == "":
-		l.reportRemotePath(j, spec.SourceRef.Kind+" "+spec.SourceRef.Name, spec.Path, nil)
+		j.reportRemotePath(spec.SourceRef.Kind+" "+spec.SourceRef.Name, spec.Path)
 		return nil
 	}
-	if spec.PostBuild != nil && len(spec.PostBuild.SubstituteFrom) > 0 {
-		j.turn = withVariables
-	}
-	if spec.IgnoreMissingComponents {
-		spec.overrides = spec.withoutMissingComponents(dir)
-	}
-	if err := l.planFluxDirectory(j, spec, dir); err != nil {
-		return err
-	}
-	j.steps = append(j.steps, func(context.Context) error {
-		for i, o := range j.objects {
-			j.objects[i].Object = spec.finish(o.Object)
-		}
-		return spec.PostBuild.substitute(j)
-	})
-	return nil
-}
-
-// planFluxDirectory needs no tool for plain files that the Kustomization leaves as they are.
-func (l *loader) planFluxDirectory(j *job, spec fluxKustomizationSpec, dir string) error {
-	var resources []any
+	o := spec.overrides
+	o.Namespace, o.CommonAnnotations = spec.TargetNamespace, spec.CommonMetadata.Annotations
+	o.CommonLabels, o.LabelWithoutSelector = spec.CommonMetadata.Labels, true
 	if kustomizationFile(dir) == "" {
-		files, bases, err := l.fluxResources(dir)
-		if err != nil {
+		if o.resources, err = l.fluxResources(dir); len(o.resources) == 0 {
 			return err
-		}
-		if len(bases)+len(spec.Patches)+len(spec.Components) == 0 && spec.NamePrefix+spec.NameSuffix == "" {
-			return l.planFiles(j, files)
-		}
-		for _, path := range append(files, bases...) {
-			resources = append(resources, path)
 		}
 	}
 	j.root.uses.Insert(dir)
-	spec.Namespace = spec.TargetNamespace
-	l.planKustomization(j, l.readKustomization(dir, func(fields resource.Object) {
-		appendTo(fields, "resources", resources...)
-		spec.apply(fields)
-	}))
+	l.planKustomization(j, l.repo.readKustomization(dir, o))
+	if spec.PostBuild != nil {
+		j.steps = append(j.steps, func(context.Context) error { return spec.PostBuild.substitute(j) })
+		if len(spec.PostBuild.SubstituteFrom) > 0 {
+			j.turn = withVariables
+		}
+	}
 	return nil
 }
 
 // fluxResources returns what Flux lists in the kustomization that it writes for a directory with none.
-func (l *loader) fluxResources(dir string) (files, bases []string, err error) {
+func (l *loader) fluxResources(dir string) (resources []any, err error) {
 	found, err := l.repo.list(dir)
-	inBase := func(path string) bool {
-		return slices.ContainsFunc(found.kustomizations, func(base string) bool { return base != path && within(base, path) })
+	for _, path := range append(found.manifests, found.kustomizations...) {
+		includes := func(base string) bool { return base != path && within(base, path) }
+		isResource := isDir(path) || filepath.Ext(path) != ".json" && l.repo.shows(path, objectSign)
+		if isResource && !slices.ContainsFunc(found.kustomizations, includes) {
+			resources = append(resources, "."+path[len(dir):])
+		}
 	}
-	bases = slices.DeleteFunc(slices.Clone(found.kustomizations), inBase)
-	files = slices.DeleteFunc(found.manifests, func(path string) bool {
-		return filepath.Ext(path) == ".json" || inBase(path) || l.isKindless(path)
-	})
-	return files, bases, err
-}
-
-func (l *loader) isKindless(path string) bool {
-	f, err := l.repo.read(path)
-	var objects []manifest.Object
-	if err == nil {
-		objects, err = f.objects(func(object resource.Object) bool { return object["apiVersion"] != nil })
-	}
-	return err == nil && len(objects) == 0
-}
-
-// finish gives an object the Kustomization's namespace, labels and annotations.
-func (spec fluxKustomizationSpec) finish(object resource.Object) resource.Object {
-	if spec.TargetNamespace != "" {
-		object = resource.With(object, spec.TargetNamespace, "metadata", "namespace")
-	}
-	for key, value := range spec.CommonMetadata.Labels {
-		object = resource.With(object, value, "metadata", "labels", key)
-	}
-	for key, value := range spec.CommonMetadata.Annotations {
-		object = resource.With(object, value, "metadata", "annotations", key)
-	}
-	return object
+	return resources, err
 }

@@ -52,7 +52,10 @@ type job struct {
 	turn      turn
 	depth     int
 	// steps add to objects, or change them.
-	steps []func(context.Context) error
+	steps          []func(context.Context) error
+	kustomizations []*kustomization
+	// sources are the values and patches in which a field of the objects may have been written.
+	sources []passage
 	// neighbours are the jobs whose ConfigMaps and Secrets the owner can name.
 	neighbours []*job
 
@@ -63,12 +66,12 @@ type job struct {
 	unchecked  []Unchecked
 }
 
-// nextJobs returns the open jobs whose turn it is.
-func nextJobs(roots []*root) (next []*job) {
+// nextJobs returns the open jobs whose turn it is. If turns are given, it leaves out the others.
+func nextJobs(roots []*root, turns []turn) (next []*job) {
 	for _, r := range roots {
 		for _, j := range r.jobs {
 			switch {
-			case j.done:
+			case j.done || len(turns) > 0 && !slices.Contains(turns, j.turn):
 			case len(next) == 0 || j.turn < next[0].turn:
 				next = []*job{j}
 			case j.turn == next[0].turn:
@@ -86,8 +89,12 @@ func (j *job) run(ctx context.Context) {
 	j.done, j.steps = true, nil
 }
 
-func (j *job) finish(unchecked Unchecked) {
-	j.done, j.unchecked = true, append(j.unchecked, unchecked)
+// spec returns the owner's as text, which is empty if there is no owner.
+func (j *job) spec() *file {
+	if j.owner == nil {
+		return &file{}
+	}
+	return asFile(j.owner.Object["spec"])
 }
 
 // add takes the objects of one source. As in Argo CD, they replace those of the same name from earlier sources.
@@ -111,6 +118,16 @@ func (l *loader) keeping(j *job) func(resource.Object) bool {
 	}
 }
 
+// parseFiles returns the objects of plain manifests.
+func (l *loader) parseFiles(j *job, files []*file) (all []manifest.Object) {
+	for _, f := range files {
+		objects, err := f.objects(l.keeping(j))
+		j.report(err, err != nil && (mayHoldRollout(f) || mayHoldOwners(f)))
+		all = append(all, objects...)
+	}
+	return all
+}
+
 // fail reports an error, if there is one.
 func (j *job) fail(err error) { j.report(err, true) }
 
@@ -121,11 +138,10 @@ func (j *job) report(err error, mayHoldRollout bool) {
 	}
 	unchecked := unreadable(err)
 	if unchecked.File == "" {
-		unchecked.File, unchecked.Line, unchecked.Check = j.file, j.line, checks.NotRendered
+		unchecked.File, unchecked.Line = j.file, j.line
 	}
-	if _, ok := errors.AsType[*toolError](err); ok {
-		unchecked.Check = checks.NotRendered
-	}
+	unchecked.Check = checks.NotRendered
+	unchecked.once = errors.Is(err, errNoTool) || errors.Is(err, errNotDownloaded)
 	if !mayHoldRollout {
 		unchecked.Check = ""
 	}
@@ -154,13 +170,13 @@ func (l *loader) follow(parent *job) {
 		j.root.jobs = append(j.root.jobs, j)
 		switch kind {
 		case "Application":
-			j.fail(l.planApplication(j))
+			l.planApplication(j)
 		case "ApplicationSet":
 			l.reportApplicationSet(j)
 		case "HelmRelease":
-			j.fail(l.planHelmRelease(j))
+			j.fail(l.planFlux(j, l.planHelmRelease))
 		case "Kustomization":
-			j.fail(l.planFluxKustomization(j))
+			j.fail(l.planFlux(j, l.planFluxKustomization))
 		}
 	}
 }

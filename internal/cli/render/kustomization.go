@@ -2,7 +2,6 @@ package render
 
 import (
 	"cmp"
-	"crypto/rand"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -13,44 +12,39 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/manifest"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 )
 
-// maxIncludes bounds the kustomizations inside each other.
-const maxIncludes = 100
+// maxIncludes ends symbolic links that lead in a circle.
+const maxIncludes = 1000
 
 var remotePath = regexp.MustCompile(`(?i)^([a-z][a-z0-9+.-]*://|git::|[a-z][a-z0-9-]*@|github\.com[/:])`)
 
-// kustomization is a copy of a kustomization and all that it includes. Each path in it has been checked, and written
-// anew so that it leads into the copy. kustomize has no flag that keeps it from the network, or from running git.
+// kustomization is a copy of a kustomization and all that it includes. Each path in it has been
+// checked, since kustomize has no flag that keeps it from the network, or inside a repository.
 type kustomization struct {
-	loader *loader
-	dir    string
-	// files has the copy, by the paths of the originals.
+	repo      *repository
+	dir       string
+	overrides overrides
+	// files has the copy, by the paths that name the originals.
 	files map[string][]byte
-	// inputs are the files that were read, and edits those among them that may change others' objects.
-	inputs []*file
-	edits  []edit
+	// checked takes the place of the files that name others. kustomize thus reads just what lint has read.
+	checked map[string][]byte
+	// inputs are the files that were read. edits are those among them that may change objects, outermost first.
+	inputs, edits []*file
 	// uses has the inputs and the included directories.
 	uses        sets.Set[string]
 	isComponent bool
-	omitted     []omission
-	// err is the first error. Reading goes on after it, so that no part is taken for a plain manifest.
-	err error
+	// inPlugins is set while the configs of plugins are read.
+	inPlugins bool
+	// err is the first error, and unsupported the first part that is remote or a plugin.
+	// Reading goes on after them, so that no part is taken for a plain manifest.
+	err, unsupported error
 }
 
-// edit is a kustomization file or a patch, and how deep it is included.
-type edit struct {
-	*file
-	depth int
-}
-
-// omission is something remote, or a plugin, that the copy lacks.
-type omission struct {
-	what string
-	// changesOthers is set if it would do more than add objects, and hasSign if its own settings suggest a Rollout.
-	changesOthers, hasSign bool
-}
+// inCopy is where the copy has a file: under its whole path, so that every relative path leads to the same file.
+func inCopy(path string) string { return "." + path[len(filepath.VolumeName(path)):] }
 
 func kustomizationFile(dir string) string {
 	for _, name := range manifest.KustomizationNames {
@@ -61,288 +55,156 @@ func kustomizationFile(dir string) string {
 	return ""
 }
 
-// readKustomization copies the kustomization of a directory. change, if set, edits it first, as Argo CD and
-// Flux do. It begins with an empty one if the directory has none.
-func (l *loader) readKustomization(dir string, change func(resource.Object)) *kustomization {
-	k := &kustomization{loader: l, dir: dir, files: map[string][]byte{}, uses: sets.Set[string]{}}
-	top := scope{k, dir, 0}
+// readKustomization copies the kustomization of a directory.
+func (r *repository) readKustomization(dir string, o overrides) *kustomization {
+	k := &kustomization{
+		repo: r, dir: dir, overrides: o, files: map[string][]byte{}, checked: map[string][]byte{}, uses: sets.Set[string]{},
+	}
 	fields := resource.Object{}
-	if kustomizationFile(dir) != "" {
-		fields = top.readFields()
+	if o.resources == nil {
+		fields = k.readFields(dir)
 	}
-	if change != nil {
-		change(fields)
-	}
+	o.apply(fields, dir)
 	k.isComponent = fields["kind"] == "Component"
 	fields["buildMetadata"] = []any{"originAnnotations"}
-	top.copyFields(fields)
+	k.addFields(dir, fields)
 	return k
 }
 
-// scope is one directory of a kustomization, from which its paths count.
-type scope struct {
-	*kustomization
-	dir   string
-	depth int
+func kustomizationPath(dir string) string {
+	return cmp.Or(kustomizationFile(dir), filepath.Join(dir, manifest.KustomizationNames[0]))
 }
 
-// read returns nil after an error.
-func (s scope) read(path string) *file {
-	f, err := s.loader.repo.read(path)
-	s.err = cmp.Or(s.err, err)
-	if f != nil && !s.uses.Has(f.path) {
-		s.uses.Insert(f.path)
-		s.inputs = append(s.inputs, f)
-	}
-	return f
-}
-
-func (s scope) readFields() resource.Object {
-	f := s.read(cmp.Or(kustomizationFile(s.dir), filepath.Join(s.dir, manifest.KustomizationNames[0])))
-	if f == nil {
-		return resource.Object{}
-	}
-	s.edits = append(s.edits, edit{f, s.depth})
+func (k *kustomization) readFields(dir string) resource.Object {
+	f := k.copyFile(kustomizationPath(dir))
+	k.edits = append(k.edits, f)
 	fields, err := f.mapping()
-	s.err = cmp.Or(s.err, err)
+	k.err = cmp.Or(k.err, err)
 	return fields
 }
 
-func (s scope) copyFields(fields resource.Object) {
-	path := filepath.Join(s.dir, manifest.KustomizationNames[0])
-	s.files[path] = nil // It is being copied, so a circle ends here. kustomize reports it.
-	s.files[path] = []byte(resource.Text(s.rewrite(fields)))
-}
-
-// rewrite returns a kustomization, a built-in plugin's config, or an entry of either, with its paths checked.
-func (s scope) rewrite(fields resource.Object) resource.Object {
-	rewritten := resource.Object{}
-	for _, key := range slices.Sorted(maps.Keys(fields)) {
-		value := fields[key]
-		// kustomize reads keys whatever their case.
-		switch folded := strings.ToLower(strings.ToUpper(key)); folded {
-		case "resources", "bases", "components":
-			value = eachText(value, func(name string) string { return s.include(name, folded == "components") })
-		case "path", "crds", "configurations", "envs", "env", "targetfilepath":
-			value = eachText(value, s.copyEdit)
-		case "patchesstrategicmerge", "paths":
-			value = eachText(value, s.copyPatch)
-		case "files":
-			value = eachText(value, s.copyKeyedFile)
-		case "generators", "transformers":
-			value = eachText(value, func(entry string) string { return s.copyPlugins(entry, folded == "transformers") })
-		case "patches", "patchesjson6902", "replacements", "configmapgenerator", "secretgenerator", "openapi", "items":
-			value = s.rewriteEntries(value)
-		case "helmcharts", "helmchartinflationgenerator":
-			s.omitCharts(resource.List(value), cmp.Or(resource.String(fields, "helmGlobals", "chartHome"), "charts"))
-			continue
-		case "helmglobals", "validators", "<<":
-			continue
-		}
-		if value != nil {
-			rewritten[key] = value
+// addFields adds a kustomization's own files, and then its components and bases.
+func (k *kustomization) addFields(dir string, fields resource.Object) {
+	k.checked[kustomizationPath(dir)] = []byte(resource.Text(fields))
+	for _, included := range k.visit(dir, "", fields) {
+		target, _ := k.repo.resolve(included) // visit has checked it.
+		k.uses.Insert(target)
+		if len(k.checked) > maxIncludes {
+			k.err = cmp.Or[error](k.err, hint("include fewer", "it has over %d bases and components", maxIncludes))
+		} else if k.checked[kustomizationPath(included)] == nil { // kustomize reports a circle.
+			k.addFields(included, k.readFields(included))
 		}
 	}
-	return rewritten
 }
 
-func (s scope) rewriteEntries(value any) any {
+// visit copies the files that a value names, in a kustomization or the config of a built-in plugin.
+// It returns the directories that the value includes.
+func (k *kustomization) visit(dir, key string, value any) (included []string) {
+	key = strings.ToLower(strings.ToUpper(key)) // kustomize reads keys whatever their case.
 	switch value := value.(type) {
-	case resource.Object:
-		return s.rewrite(value)
+	case nil:
 	case []any:
-		entries := make([]any, len(value))
-		for i, entry := range value {
-			entries[i] = s.rewriteEntries(entry)
+		for _, item := range value {
+			included = append(included, k.visit(dir, key, item)...)
 		}
-		return entries
-	case string: // Old versions took a list of paths under patches.
-		return s.copyPatch(value)
-	}
-	return value
-}
-
-// eachText replaces a text, or each in a list. It leaves out those that become empty.
-func eachText(value any, replace func(string) string) any {
-	list, isList := value.([]any)
-	if !isList {
-		if value == nil || value == "" {
+	case resource.Object:
+		if key == "helmcharts" || key == "helmchartinflationgenerator" {
+			k.refuse("it needs --enable-helm, with which kustomize may run any program")
+		}
+		if !slices.Contains(keysOfEntries, key) {
 			return nil
 		}
-		if text := replace(fmt.Sprint(value)); text != "" {
-			return text
-		}
-		return nil
-	}
-	replaced := []any{}
-	for _, item := range list {
-		if item := eachText(item, replace); item != nil {
-			replaced = append(replaced, item)
-		}
-	}
-	return replaced
-}
-
-// relative spells a path so that kustomize cannot take it for a URL.
-func (s scope) relative(path string) string {
-	rel, _ := filepath.Rel(s.dir, path) // Both are absolute.
-	return "./" + filepath.ToSlash(rel)
-}
-
-// resolve returns "" for what is remote or wrong, and records that.
-func (s scope) resolve(name string, changesOthers bool) string {
-	if remotePath.MatchString(name) {
-		s.omitted = append(s.omitted, omission{what: name + " is remote", changesOthers: changesOthers})
-		return ""
-	}
-	path, err := s.loader.repo.resolve(join(s.dir, name))
-	s.err = cmp.Or(s.err, err)
-	return path
-}
-
-// include copies a file of objects, a base or a component.
-func (s scope) include(name string, isComponent bool) string {
-	path := s.resolve(name, isComponent)
-	if !isDir(path) {
-		return s.copyFile(path)
-	}
-	s.uses.Insert(path)
-	if s.depth > maxIncludes {
-		s.err = cmp.Or[error](s.err, hint("include fewer", "it has over %d levels of bases", maxIncludes))
-	} else if _, known := s.files[filepath.Join(path, manifest.KustomizationNames[0])]; !known {
-		inner := scope{s.kustomization, path, s.depth + 1}
-		inner.copyFields(inner.readFields())
-	}
-	return s.relative(path)
-}
-
-func (s scope) copyFile(path string) string {
-	if path == "" {
-		return ""
-	}
-	f := s.read(path)
-	if f == nil {
-		return ""
-	}
-	// Under its own name, an unchecked file would take the place of a checked kustomization.
-	if slices.ContainsFunc(manifest.KustomizationNames, func(name string) bool {
-		return strings.EqualFold(name, filepath.Base(path))
-	}) {
-		return s.addFile(f.data)
-	}
-	s.files[path] = f.data
-	return s.relative(path)
-}
-
-// addFile puts text that has no file of its own into the copy.
-func (s scope) addFile(data []byte) string {
-	path := filepath.Join(s.dir, rand.Text()+".yaml") // No file of the input can have this name, and replace it.
-	s.files[path] = data
-	return s.relative(path)
-}
-
-func (s scope) copyEdit(name string) string {
-	path := s.resolve(name, true)
-	copied := s.copyFile(path)
-	if copied != "" {
-		s.edits = append(s.edits, edit{s.read(path), s.depth})
-	}
-	return copied
-}
-
-func isInline(entry string) bool {
-	return strings.Contains(entry, "\n") || strings.HasPrefix(entry, "{")
-}
-
-func (s scope) copyPatch(entry string) string {
-	if isInline(entry) {
-		return s.addFile([]byte(entry))
-	}
-	return s.copyEdit(entry)
-}
-
-// copyKeyedFile copies a generator's "key=path" or "path".
-func (s scope) copyKeyedFile(entry string) string {
-	key, name, hasKey := strings.Cut(entry, "=")
-	if !hasKey {
-		key, name = filepath.Base(entry), entry
-	}
-	if copied := s.copyFile(s.resolve(name, false)); copied != "" {
-		return key + "=" + copied
-	}
-	return ""
-}
-
-// copyPlugins keeps the generators or transformers that are built into kustomize.
-func (s scope) copyPlugins(entry string, changesOthers bool) string {
-	var kept []string
-	for _, config := range s.readPlugins(entry, changesOthers) {
-		kind := resource.String(config, "kind")
-		switch {
-		case kind == "HelmChartInflationGenerator":
-			s.omitCharts([]any{config}, cmp.Or(resource.String(config, "chartHome"), "charts"))
-		case config["apiVersion"] == "builtin":
-			kept = append(kept, resource.Text(s.rewrite(config)))
-		default:
-			s.omitted = append(s.omitted, omission{kind + " is a plugin", changesOthers, mayHoldRollout(asFile(config))})
-		}
-	}
-	if len(kept) == 0 {
-		return ""
-	}
-	return s.addFile([]byte("---\n" + strings.Join(kept, "\n---\n")))
-}
-
-// readPlugins returns the configs in a text, a file, or a directory whose kustomization only lists them.
-func (s scope) readPlugins(entry string, changesOthers bool) (configs []resource.Object) {
-	f := &file{data: []byte(entry)}
-	if !isInline(entry) {
-		path := s.resolve(entry, changesOthers)
-		if isDir(path) {
-			return scope{s.kustomization, path, s.depth + 1}.readPluginDirectory(changesOthers)
-		}
-		if path == "" {
-			return nil
-		}
-		f = cmp.Or(s.read(path), &file{})
-		s.edits = append(s.edits, edit{f, s.depth})
-	}
-	configs, err := f.documents()
-	s.err = cmp.Or(s.err, err)
-	return configs
-}
-
-func (s scope) readPluginDirectory(changesOthers bool) (configs []resource.Object) {
-	s.uses.Insert(s.dir)
-	fields := s.readFields()
-	onlyLists := sets.New("apiVersion", "kind", "resources").IsSuperset(sets.KeySet(fields))
-	if !onlyLists || s.depth > maxIncludes || len(s.edits) > maxChartEntries {
-		what := s.loader.repo.name(s.dir) + " builds the configs of plugins"
-		s.omitted = append(s.omitted, omission{what: what, changesOthers: changesOthers})
-		return nil
-	}
-	for _, entry := range resource.List(fields, "resources") {
-		configs = append(configs, s.readPlugins(resource.String(entry), changesOthers)...)
-	}
-	return configs
-}
-
-// omitCharts records the charts that kustomize would render with --enable-helm, which lets it run any program.
-func (s scope) omitCharts(charts []any, home string) {
-	for _, entry := range charts {
-		name := cmp.Or(resource.String(entry, "name"), resource.String(entry, "chartName"))
-		inputs := []*file{asFile(entry)}
-		valueFiles := append([]any{resource.Get(entry, "valuesFile")}, resource.List(entry, "additionalValuesFiles")...)
-		for _, values := range valueFiles {
-			if f, err := s.loader.repo.read(join(s.dir, resource.String(values))); err == nil {
-				inputs = append(inputs, f)
+		for _, inner := range slices.Sorted(maps.Keys(value)) {
+			as := inner
+			if key == "openapi" && strings.EqualFold(inner, "path") {
+				as = "crds" // It is no patch.
 			}
+			included = append(included, k.visit(dir, as, value[inner])...)
 		}
-		dir, err := s.loader.repo.resolve(filepath.Join(join(s.dir, home), name))
-		if err == nil && isChart(dir) {
-			inputs = append(inputs, s.loader.chart(dir).all()...)
-		}
-		what := fmt.Sprintf("the chart %s needs --enable-helm", name)
-		s.omitted = append(s.omitted, omission{what: what, hasSign: mayHoldRollout(inputs...)})
+	default:
+		return k.visitText(dir, key, fmt.Sprint(value))
 	}
+	return included
+}
+
+// These are the keys whose entries may have paths, and those that may be paths.
+var (
+	keysOfEntries = []string{
+		"", "<<", "items", "patches", "patchesjson6902", "replacements", "configmapgenerator", "secretgenerator",
+		"openapi", "helmcharts",
+	}
+	keysOfBases   = []string{"resources", "bases", "components"}
+	keysOfData    = []string{"files", "envs", "env", "crds", "configurations", "valuesfile", "additionalvaluesfiles"}
+	keysOfPatches = []string{"path", "paths", "patches", "patchesstrategicmerge", "targetfilepath"}
+	keysOfPlugins = []string{"generators", "transformers", "validators"}
+)
+
+func (k *kustomization) visitText(dir, key, text string) (included []string) {
+	if _, name, hasKey := strings.Cut(text, "="); hasKey && key == "files" {
+		text = name
+	}
+	path := join(dir, text)
+	isInline := strings.ContainsAny(text, "\n{") && !exists(path) && k.repo.holds(path)
+	switch {
+	case text == "" || !slices.Contains(slices.Concat(keysOfBases, keysOfData, keysOfPatches, keysOfPlugins), key):
+	case remotePath.MatchString(text):
+		k.unsupported = cmp.Or[error](k.unsupported, hint("keep a copy of it in the repository", "%s is remote", text))
+	case filepath.IsAbs(text) || !filepath.IsLocal(filepath.Join(inCopy(dir), text)):
+		k.err = cmp.Or[error](k.err, hint("give a relative path", "%s leads out of the repository", text))
+	case slices.Contains(keysOfPlugins, key) && (isInline || isDir(path) || manifest.IsKustomization(path)):
+		k.refuse("one of its %s is not a plain file", key)
+	case slices.Contains(keysOfPlugins, key):
+		k.addPlugins(dir, path)
+	case slices.Contains(keysOfBases, key) && isDir(path):
+		if _, err := k.repo.resolve(path); err != nil {
+			k.err = cmp.Or(k.err, err)
+			return nil
+		}
+		return []string{path}
+	case !slices.Contains(keysOfPatches, key):
+		k.copyFile(path)
+	case !isInline:
+		k.edits = append(k.edits, k.copyFile(path))
+	}
+	return nil
+}
+
+// refuse records a part that takes a plugin.
+func (k *kustomization) refuse(format string, args ...any) {
+	const remedy = "build it yourself, and give the result in its place"
+	k.unsupported = cmp.Or[error](k.unsupported, hint(remedy, format, args...))
+}
+
+// copyFile returns an empty file after an error.
+func (k *kustomization) copyFile(path string) *file {
+	f, err := k.repo.read(path)
+	if err != nil {
+		k.err = cmp.Or(k.err, err)
+		return &file{}
+	}
+	k.files[path], k.inputs = f.data, lists.AppendNew(k.inputs, f)
+	k.uses.Insert(f.path)
+	return f
+}
+
+// addPlugins takes a file of generators or transformers, if they are built into kustomize.
+func (k *kustomization) addPlugins(dir, path string) {
+	if k.inPlugins {
+		return // No built-in plugin names others, and a file that names itself would never end.
+	}
+	k.inPlugins = true
+	defer func() { k.inPlugins = false }()
+	f := k.copyFile(path)
+	configs, err := f.documents()
+	k.err, k.edits = cmp.Or(k.err, err), append(k.edits, f)
+	var text []byte
+	for _, config := range configs {
+		if config["apiVersion"] != "builtin" || config["kind"] == "HelmChartInflationGenerator" {
+			k.refuse("%s is a plugin", resource.String(config, "kind"))
+			continue
+		}
+		k.visit(dir, "", config)
+		text = fmt.Appendf(text, "---\n%s\n", resource.Text(config))
+	}
+	k.checked[path] = text
 }

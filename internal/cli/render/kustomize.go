@@ -1,119 +1,29 @@
 package render
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"os"
+	"maps"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/manifest"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 )
 
-// addKustomizationRoot plans a kustomization that nothing may include.
-func (l *loader) addKustomizationRoot(dir string) {
-	k := l.readKustomization(dir, nil)
-	j := l.addRoot(dir, l.repo.name(dir), l.repo.name(kustomizationFile(dir)))
-	if !k.isComponent {
-		l.planKustomization(j, k)
-		return
-	}
-	for _, f := range k.inputs {
-		j.root.uses.Insert(f.path)
-	}
-	j.done = true
-	if slices.ContainsFunc(k.inputs, func(f *file) bool { return canarySign.Match(f.data) }) {
-		j.report(hint("give an overlay that includes it", "it is a component that nothing includes"), false)
-	}
-}
-
-func (l *loader) planKustomization(j *job, k *kustomization) {
-	j.root.uses.Insert(k.uses.UnsortedList()...)
-	if mayHoldOwners(k.inputs) && j.turn != withVariables {
-		j.turn = withOwners
-	}
-	j.steps = append(j.steps, func(ctx context.Context) error {
-		if k.err != nil {
-			return k.err
-		}
-		objects, err := l.build(ctx, j, k)
-		j.add(objects, j.namespace)
-		if len(k.omitted) > 0 && !errors.Is(err, errNoTool) {
-			k.reportOmitted(j, objects, err)
-			return nil
-		}
-		return err
-	})
-}
-
-// reportOmitted says that a kustomization was built, or failed, without some of its parts.
-func (k *kustomization) reportOmitted(j *job, built []manifest.Object, failure error) {
-	const remedy = "keep a copy of it in the repository as plain files, or " + renderItYourself
-	inputs := k.inputs
-	if j.owner != nil {
-		inputs = append(slices.Clip(inputs), asFile(j.owner.Object["spec"]))
-	}
-	// Without a Rollout of its own, what a kustomization says about Rollouts is meant for one that it lacks.
-	hasOwn := slices.ContainsFunc(built, isRollout)
-	lacksOne := !hasOwn && (mayHoldRollout(inputs...) || failure != nil && mayHoldOwners(inputs))
-	for i, omitted := range k.omitted {
-		mayHold := omitted.hasSign || omitted.changesOthers && hasOwn
-		if failure != nil && i == 0 {
-			j.report(hint(remedy, "%s, and without it %s", omitted.what, unreadable(failure).Message), mayHold || lacksOne)
-		} else {
-			j.report(hint(remedy, "%s, so it was left out", omitted.what), mayHold || lacksOne && failure == nil)
-		}
-	}
-}
-
-func (l *loader) build(ctx context.Context, j *job, k *kustomization) ([]manifest.Object, error) {
-	program, verb, err := findKustomize()
-	if err != nil {
-		return nil, err
-	}
-	// The copy has each file under its whole path, so that every relative path leads to the same file in it.
-	inCopy := func(path string) string { return "." + path[len(filepath.VolumeName(path)):] }
-	files := map[string][]byte{}
-	for path, data := range k.files {
-		files[inCopy(path)] = data
-	}
-	dir, err := l.writeFiles(files)
-	if err != nil {
-		return nil, err
-	}
-	defer os.RemoveAll(dir)
-	top := filepath.Join(dir, inCopy(l.repo.top)) + string(filepath.Separator)
-	names := strings.NewReplacer(top, "", dir, "")
-	// Flux lets a kustomization name any file of the repository, and Argo CD can be set to.
-	output, err := runTool(ctx, dir, names, program, verb, "--load-restrictor=LoadRestrictionsNone", inCopy(k.dir))
-	if err != nil {
-		return nil, hint("correct the kustomization", "%w", err)
-	}
-	objects, err := l.parseOutput(j, output)
-	k.place(objects, j)
-	return objects, err
-}
-
-func findKustomize() (program, verb string, err error) {
-	if program, err := exec.LookPath("kustomize"); err == nil {
-		return program, "build", nil
-	}
-	if program, err := exec.LookPath("kubectl"); err == nil {
-		return program, "kustomize", nil
-	}
-	return "", "", hint("install kustomize or kubectl", "kustomize %w, so no kustomization was checked", errNoTool)
-}
-
 // overrides are the fields of a kustomization that an Application or a Flux Kustomization may set.
 type overrides struct {
-	NamePrefix, NameSuffix, Namespace string
-	Patches, Components               []any
+	NamePrefix, NameSuffix, Namespace           string
+	Patches, Components                         []any
+	CommonLabels, CommonAnnotations             resource.Object
+	LabelWithoutSelector, LabelIncludeTemplates bool
+	IgnoreMissingComponents                     bool
+	// resources are those that Flux lists for a directory with no kustomization.
+	resources []any
 }
 
-func (o overrides) apply(fields resource.Object) {
+func (o overrides) apply(fields resource.Object, dir string) {
 	for key, value := range map[string]string{
 		"namePrefix": o.NamePrefix, "nameSuffix": o.NameSuffix, "namespace": o.Namespace,
 	} {
@@ -121,55 +31,86 @@ func (o overrides) apply(fields resource.Object) {
 			fields[key] = value
 		}
 	}
-	appendTo(fields, "patches", o.Patches...)
-	appendTo(fields, "components", o.Components...)
-}
-
-// withoutMissingComponents leaves out the components that dir lacks.
-func (o overrides) withoutMissingComponents(dir string) overrides {
-	o.Components = slices.DeleteFunc(o.Components, func(name any) bool {
-		return !exists(filepath.Join(dir, resource.String(name)))
-	})
-	return o
-}
-
-func appendTo(fields resource.Object, key string, items ...any) {
-	if len(items) > 0 {
-		fields[key] = append(resource.List(fields, key), items...)
+	for name, value := range o.CommonAnnotations {
+		fields["commonAnnotations"] = resource.With(resource.Map(fields, "commonAnnotations"), value, name)
 	}
-}
-
-func mergeInto(fields resource.Object, key string, pairs resource.Object) {
-	for name, value := range pairs {
-		fields[key] = resource.With(resource.Map(fields, key), value, name)
-	}
-}
-
-// planFiles adds the step that reads plain manifests.
-func (l *loader) planFiles(j *job, paths []string) error {
-	var files []*file
-	for _, path := range paths {
-		f, err := l.repo.read(path)
-		if err != nil {
-			return err
+	added := map[string][]any{"resources": o.resources, "patches": o.Patches}
+	for _, name := range o.Components {
+		if !o.IgnoreMissingComponents || exists(filepath.Join(dir, resource.String(name))) {
+			added["components"] = append(added["components"], name)
 		}
-		files = append(files, f)
-		j.root.uses.Insert(f.path)
 	}
-	if mayHoldOwners(files) && j.turn != withVariables {
+	if len(o.CommonLabels) > 0 {
+		added["labels"] = []any{resource.Object{
+			"pairs": o.CommonLabels, "includeSelectors": !o.LabelWithoutSelector, "includeTemplates": o.LabelIncludeTemplates,
+		}}
+	}
+	for key, items := range added {
+		if len(items) > 0 {
+			fields[key] = append(resource.List(fields, key), items...)
+		}
+	}
+}
+
+// addKustomizationRoot plans a kustomization that nothing may include. A component cannot be built alone.
+func (l *loader) addKustomizationRoot(dir string) {
+	k := l.repo.readKustomization(dir, overrides{})
+	j := l.addRoot(dir, l.repo.name(dir), l.repo.name(kustomizationFile(dir)))
+	if k.isComponent {
+		j.root.use(k.inputs...)
+	} else {
+		l.planKustomization(j, k)
+	}
+}
+
+func (l *loader) planKustomization(j *job, k *kustomization) {
+	j.kustomizations = append(j.kustomizations, k)
+	if k.unsupported != nil && !mayHoldRollout(append(slices.Clip(k.inputs), j.spec())...) {
+		j.report(k.unsupported, false) // Its files are read by themselves, so that any Applications are still followed.
+		return
+	}
+	j.root.uses.Insert(k.uses.UnsortedList()...)
+	if mayHoldOwners(k.inputs...) {
 		j.turn = withOwners
 	}
-	j.steps = append(j.steps, func(context.Context) error {
-		var all []manifest.Object
-		for _, f := range files {
-			objects, err := f.objects(l.keeping(j))
-			if err != nil && (mayHoldRollout(f) || mayHoldOwners([]*file{f})) {
-				j.fail(err)
-			}
-			all = append(all, objects...)
-		}
-		j.add(all, j.namespace)
-		return nil
+	j.steps = append(j.steps, func(ctx context.Context) error {
+		objects, err := l.build(ctx, j, k)
+		l.placeInKustomization(j, k, objects)
+		j.add(objects, j.namespace)
+		return err
 	})
-	return nil
+}
+
+func (l *loader) build(ctx context.Context, j *job, k *kustomization) ([]manifest.Object, error) {
+	if err := cmp.Or(k.unsupported, k.err); err != nil {
+		return nil, err
+	}
+	verb := "build"
+	program, err := exec.LookPath("kustomize")
+	if err != nil {
+		verb = "kustomize"
+		program, err = exec.LookPath("kubectl")
+	}
+	if err != nil {
+		return nil, hint("install kustomize or kubectl", "kustomize %w, so no kustomization was checked", errNoTool)
+	}
+	run := toolRun{
+		// Flux lets a kustomization name any file of the repository, and Argo CD can be set to.
+		args:  []string{verb, "--load-restrictor=LoadRestrictionsNone", inCopy(k.dir)},
+		files: map[string][]byte{},
+		names: []string{inCopy(l.repo.top)[1:] + string(filepath.Separator), ""},
+	}
+	maps.Copy(k.files, k.checked)
+	for path, data := range k.files {
+		run.files[inCopy(path)] = data
+	}
+	output, err := run.output(ctx, program)
+	if err != nil {
+		failure := hint("correct the kustomization", "%w", err)
+		if len(k.overrides.Patches)+len(k.overrides.resources) == 0 { // Otherwise the owner may be the one to correct.
+			failure.File = l.repo.name(kustomizationFile(k.dir))
+		}
+		return nil, failure
+	}
+	return l.parseOutput(j, output)
 }

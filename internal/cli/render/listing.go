@@ -12,6 +12,9 @@ import (
 // templateExtensions are those of other tools' sources, which may become manifests.
 var templateExtensions = []string{".tpl", ".tmpl", ".gotmpl", ".j2", ".jinja", ".jsonnet", ".libsonnet", ".cue"}
 
+// chartDirectories are read only by helm, and by the tools that test a chart.
+var chartDirectories = []string{"templates", "charts", "crds", "ci", "tests"}
+
 // listing is what lies below a directory.
 type listing struct {
 	manifests, templates []string
@@ -19,7 +22,7 @@ type listing struct {
 	charts, kustomizations []string
 }
 
-// list leaves out what is hidden or excluded, and the directories of a chart that only helm can read.
+// list leaves out what is hidden or excluded, and a chart's own directories.
 func (r *repository) list(dir string) (found listing, err error) {
 	err = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
@@ -39,7 +42,7 @@ func (r *repository) list(dir string) (found listing, err error) {
 }
 
 func isPartOfChart(dir string) bool {
-	return slices.Contains([]string{"templates", "charts", "crds"}, filepath.Base(dir)) && isChart(filepath.Dir(dir))
+	return slices.Contains(chartDirectories, filepath.Base(dir)) && isChart(filepath.Dir(dir))
 }
 
 func (found *listing) add(path string) {

@@ -13,13 +13,33 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 )
 
-// TestMain makes the test binary a fake helm when it runs under that name. e2e/deploy has the tests with real tools.
+// TestMain makes the test binary a fake helm or kustomize when it runs under that name. e2e/deploy has the tests with real tools.
 func TestMain(m *testing.M) {
-	if filepath.Base(os.Args[0]) == "helm" {
+	switch filepath.Base(os.Args[0]) {
+	case "helm":
 		fakeHelm(os.Args[1:])
-		return
+	case "kustomize":
+		fakeKustomize(os.Args[len(os.Args)-1])
+	default:
+		m.Run()
 	}
-	m.Run()
+}
+
+// fakeKustomize prints the objects of the files that a kustomization lists, with its namespace and their origins.
+func fakeKustomize(dir string) {
+	data, _ := os.ReadFile(filepath.Join(dir, "kustomization.yaml"))
+	fields, _ := resource.Parse(data)
+	for _, name := range resource.List(fields, "resources") {
+		data, _ := os.ReadFile(filepath.Join(dir, resource.String(name)))
+		objects, _ := (&file{data: data}).documents()
+		for _, o := range objects {
+			o = resource.With(o, "path: "+resource.String(name), "metadata", "annotations", originAnnotation)
+			if fields["namespace"] != nil {
+				o = resource.With(o, fields["namespace"], "metadata", "namespace")
+			}
+			fmt.Println("---\n" + resource.Text(o))
+		}
+	}
 }
 
 // fakeHelm prints a Rollout that tells what helm was given. A release's name may make it misbehave.
@@ -48,7 +68,7 @@ func fakeHelm(args []string) {
 	}
 	_ = filepath.WalkDir(chart, func(path string, entry os.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
-			files = append(files, path[len(chart)+1:])
+			files = append(files, strings.TrimPrefix(path, "chart/"))
 		}
 		return err
 	})
@@ -58,7 +78,7 @@ func fakeHelm(args []string) {
 	}))
 }
 
-// checkout makes a repository the working directory, with the fake helm alone on PATH. A text
+// checkout makes a repository the working directory, with the fake tools alone on PATH. A text
 // that begins with "-> " is a symbolic link. Beside the repository lies the file secret.yaml.
 func checkout(t *testing.T, files map[string]string) {
 	t.Helper()
@@ -66,6 +86,7 @@ func checkout(t *testing.T, files map[string]string) {
 	self, err := os.Executable()
 	must(t, err)
 	must(t, os.Symlink(self, filepath.Join(bin, "helm")))
+	must(t, os.Symlink(self, filepath.Join(bin, "kustomize")))
 	must(t, os.MkdirAll(filepath.Join(dir, ".git"), 0o700))
 	t.Setenv("PATH", bin)
 	t.Chdir(dir)

@@ -2,7 +2,6 @@ package render
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"path/filepath"
 	"regexp"
@@ -11,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/manifest"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 )
 
@@ -18,7 +18,7 @@ const originAnnotation = "config.kubernetes.io/origin"
 
 var originPath = regexp.MustCompile(`(?m)^(?:path|configuredIn): ['"]?(.*?)['"]?$`)
 
-// passage is a file from a line on. If that is not the first, it ends with its YAML document.
+// passage is the YAML document of a file that begins at a line. With the line 0 it is the whole file.
 type passage struct {
 	*file
 	from int
@@ -31,7 +31,7 @@ func (p passage) find(pattern *regexp.Regexp) int {
 		number++
 		switch {
 		case number < p.from || bytes.HasPrefix(bytes.TrimSpace(line), []byte("#")):
-		case p.from > 1 && bytes.HasPrefix(line, []byte("---")):
+		case p.from > 0 && bytes.HasPrefix(line, []byte("---")):
 			return 0
 		case pattern.Match(line):
 			return number
@@ -40,10 +40,10 @@ func (p passage) find(pattern *regexp.Regexp) int {
 	return 0
 }
 
-// search returns the place of the first match in the first passage that has one.
+// search returns the place of the first pattern that any passage has.
 func search(passages []passage, patterns ...*regexp.Regexp) (name string, line int) {
-	for _, p := range passages {
-		for _, pattern := range patterns {
+	for _, pattern := range patterns {
+		for _, p := range passages {
 			if line := p.find(pattern); line > 0 && p.name != "" {
 				return p.name, line
 			}
@@ -52,14 +52,26 @@ func search(passages []passage, patterns ...*regexp.Regexp) (name string, line i
 	return "", 0
 }
 
-// ownerPassage returns the text of an owner, which may have values and patches of its own.
-func (l *loader) ownerPassage(owner *manifest.Object) []passage {
-	if owner != nil {
-		if f, err := l.repo.read(l.repo.abs(owner.File)); err == nil {
-			return []passage{{f, owner.Line}}
-		}
+func whole(f *file) passage { return passage{file: f} }
+
+// passageOf returns the text of an object, if it lies in a file of the repository.
+func (l *loader) passageOf(o manifest.Object) []passage {
+	if f, err := l.repo.read(l.repo.abs(o.File)); err == nil {
+		return []passage{{f, o.Line}}
 	}
 	return nil
+}
+
+// ownerPassages returns the text of a job's owner, which may have values and patches,
+// and then the values and patches that may have gone into the owner.
+func (l *loader) ownerPassages(j *job) []passage {
+	if j.owner == nil {
+		return nil
+	}
+	name := []byte(resource.String(j.owner.Object, "metadata", "name"))
+	return append(l.passageOf(*j.owner), lists.Filter(j.parent.sources, func(p passage) bool {
+		return bytes.Contains(p.data, name) || !bytes.Contains(p.data, []byte("metadata:"))
+	})...)
 }
 
 // valueAt returns the value at a path of keys and list indexes.
@@ -94,9 +106,15 @@ func spellings(object resource.Object, path []string) (key *regexp.Regexp, value
 }
 
 // placeInChart moves objects from helm's output to the templates that its "# Source:" lines name.
-func (l *loader) placeInChart(objects []manifest.Object, output []byte, r *release, owner *manifest.Object) {
+func (l *loader) placeInChart(j *job, r *release, objects []manifest.Object, output []byte) {
+	for _, f := range slices.Backward(r.values) {
+		j.sources = append(j.sources, whole(f))
+	}
+	defaults := lists.Map(r.chart.matching(valuesFile), whole)
+	sources := slices.Concat(j.sources, l.ownerPassages(j), defaults)
+	j.sources = append(j.sources, defaults...)
 	lines := strings.Split(string(output), "\n")
-	helpers, earlier := r.chart.helpers(), map[string]int{}
+	helpers, earlier := r.chart.matching("_*"), map[string]int{}
 	source, next := "", 0
 	for i, o := range objects {
 		for ; next < min(o.Line, len(lines)); next++ {
@@ -107,17 +125,8 @@ func (l *loader) placeInChart(objects []manifest.Object, output []byte, r *relea
 		kind := resource.String(o.Object, "kind")
 		template := findKind(kind, earlier[source+" "+kind], append([]*file{r.chart.template(source)}, helpers...))
 		earlier[source+" "+kind]++
-		objects[i] = manifest.Object{Object: o.Object, File: template.name, Line: template.from}
-		objects[i].Locate = func(path []string) (string, int) {
-			values := l.ownerPassage(owner)
-			for _, f := range slices.Backward(r.values) {
-				values = append(values, passage{f, 1})
-			}
-			if defaults := r.chart.files[valuesFile]; defaults != nil && !r.withoutDefaults {
-				values = append(values, passage{defaults, 1})
-			}
-			return locateInChart(o.Object, path, template, values)
-		}
+		objects[i] = manifest.Object{Object: o.Object, File: template.name, Line: max(1, template.from)}
+		objects[i].Locate = func(path []string) (string, int) { return locateInChart(o.Object, path, template, sources) }
 	}
 }
 
@@ -136,7 +145,7 @@ func findKind(kind string, n int, templates []*file) passage {
 			return passage{f, found[n%len(found)]}
 		}
 	}
-	return passage{templates[0], 1}
+	return whole(templates[0])
 }
 
 // locateInChart finds a field in the template or in the values, or else the nearest field above it.
@@ -155,13 +164,14 @@ func locateInChart(object resource.Object, path []string, template passage, valu
 			return name, line
 		}
 	}
-	return template.name, template.from
+	return template.name, max(1, template.from)
 }
 
-// place moves objects from kustomize's output to the files that its origin annotations name.
-func (k *kustomization) place(objects []manifest.Object, j *job) {
-	l, parsed := k.loader, map[*file][]manifest.Object{}
-	slices.SortStableFunc(k.edits, func(a, b edit) int { return cmp.Compare(a.depth, b.depth) })
+// placeInKustomization moves objects from kustomize's output to the files that its origin annotations name.
+func (l *loader) placeInKustomization(j *job, k *kustomization, objects []manifest.Object) {
+	parsed := map[*file][]manifest.Object{}
+	j.sources = append(j.sources, lists.Map(k.edits, whole)...)
+	edits := append(l.ownerPassages(j), j.sources...)
 	for i, o := range objects {
 		origin := manifest.Object{File: j.file, Line: j.line}
 		if f := k.originOf(o.Object); f != nil {
@@ -176,13 +186,7 @@ func (k *kustomization) place(objects []manifest.Object, j *job) {
 		}
 		objects[i] = origin
 		objects[i].Object = built
-		objects[i].Locate = func(path []string) (string, int) {
-			edits := l.ownerPassage(j.owner)
-			for _, e := range k.edits {
-				edits = append(edits, passage{e.file, 1})
-			}
-			return locateInOverlay(built, path, origin, edits)
-		}
+		objects[i].Locate = func(path []string) (string, int) { return locateInOverlay(built, path, origin, edits) }
 	}
 }
 
@@ -191,7 +195,7 @@ func (k *kustomization) originOf(object resource.Object) *file {
 	if found == nil {
 		return nil
 	}
-	f, _ := k.loader.repo.read(filepath.Join(k.dir, found[1]))
+	f, _ := k.repo.read(filepath.Join(k.dir, found[1]))
 	return f
 }
 

@@ -1,17 +1,16 @@
 // Package render turns a repository into the objects that go to each of its environments. It follows Argo CD's
 // Applications and Flux's HelmReleases and Kustomizations, and runs the user's helm and kustomize.
 //
-// The repository is not trusted. The tools see only a copy of files that lie inside it, in which nothing is remote.
+// The repository is not trusted. The tools see only a copy of files that lie inside it, and never one that names
+// something remote. A chart or kustomization is rendered whole, or not at all.
 package render
 
 import (
 	"context"
 	"errors"
 	"io"
-	"os"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 
 	"k8s.io/client-go/util/workqueue"
@@ -20,6 +19,8 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/manifest"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 )
+
+const looseTemplate = "it is a template that belongs to no chart in the input, so it was not checked"
 
 // Options say what to read.
 type Options struct {
@@ -59,7 +60,11 @@ type Unchecked struct {
 	// Check is the id of the finding. It is empty for what is kept elsewhere and shows no sign of a Rollout.
 	Check           string
 	Message, Remedy string
+	// once is set where one remedy serves all the Applications that have this message.
+	once bool
 }
+
+func (u Unchecked) isError() bool { return u.Check != "" }
 
 // Result is all that the input holds.
 type Result struct {
@@ -71,8 +76,6 @@ type Result struct {
 type loader struct {
 	Options
 	repo *repository
-	// temp returns the directory in which the tools work. Plain files need none.
-	temp func() (string, error)
 	// charts has each chart that has been read, by its directory.
 	charts map[string]*chart
 	roots  []*root
@@ -84,20 +87,9 @@ type loader struct {
 
 // Load reads and renders the input. Whatever goes wrong is in the result.
 func Load(ctx context.Context, options Options) Result {
-	l := &loader{Options: options, charts: map[string]*chart{}}
-	var temp string
-	defer func() { _ = os.RemoveAll(temp) }()
-	l.temp = sync.OnceValues(func() (_ string, err error) {
-		temp, err = os.MkdirTemp("", "lanekeeper-lint-")
-		return temp, err
-	})
-	var err error
-	l.repo, err = newRepository(options.Paths, options.Exclude)
+	l, err := newLoader(options)
 	if err == nil {
-		err = l.findRoots()
-	}
-	if err == nil {
-		err = l.runJobs(ctx)
+		err = l.run(ctx)
 	}
 	if err != nil {
 		return Result{Unchecked: []Unchecked{unreadable(err)}}
@@ -105,12 +97,20 @@ func Load(ctx context.Context, options Options) Result {
 	return l.result(outermost(l.roots))
 }
 
-// runJobs renders until no root has a job left. Each round may find Applications that name other roots.
-// It fails only past the limit for all objects together.
-func (l *loader) runJobs(ctx context.Context) error {
+func newLoader(options Options) (*loader, error) {
+	repo, err := newRepository(options.Paths, options.Exclude)
+	return &loader{Options: options, repo: repo, charts: map[string]*chart{}}, err
+}
+
+// run renders until no root has a job left, or none of the given turns. Each round may find Applications
+// that name other roots. It fails only on wrong options, or past the limit for all objects together.
+func (l *loader) run(ctx context.Context, turns ...turn) error {
+	if err := l.findRoots(); err != nil {
+		return err
+	}
 	for {
 		roots := outermost(l.roots)
-		jobs := nextJobs(roots)
+		jobs := nextJobs(roots, turns)
 		if len(jobs) == 0 {
 			return nil
 		}
@@ -140,7 +140,14 @@ func (l *loader) runJobs(ctx context.Context) error {
 }
 
 func (l *loader) result(roots []*root) Result {
-	result := Result{Unchecked: append(l.unchecked, l.unusedValues(roots)...)}
+	result := Result{Unchecked: l.unchecked}
+	if len(l.Values) > 0 && !slices.ContainsFunc(roots, func(r *root) bool { return r.hasValues }) {
+		result.Unchecked = append(result.Unchecked, Unchecked{
+			File: l.Values[0], Line: 1, Check: checks.NotRendered,
+			Message: "--values was not used, since the input has no chart that no Application or HelmRelease names",
+			Remedy:  "give only the chart's directory with -f",
+		})
+	}
 	keys, index, empty := environmentsOf(roots), map[environment]int{}, true
 	for _, r := range roots {
 		for _, j := range r.jobs {
@@ -165,21 +172,19 @@ func (l *loader) result(roots []*root) Result {
 			result.addUnchecked(group, j.unchecked)
 		}
 	}
-	failed := slices.ContainsFunc(result.Unchecked, func(u Unchecked) bool {
-		return u.Check != "" && u.Check != checks.UnusedValues
-	})
-	if empty && !failed {
+	if empty && !slices.ContainsFunc(result.Unchecked, Unchecked.isError) {
 		result.Unchecked = append(result.Unchecked, emptyInput(l.Paths[0]))
 	}
 	return result
 }
 
-// addUnchecked tells of a missing tool only once.
 func (r *Result) addUnchecked(group Group, all []Unchecked) {
 	for _, unchecked := range all {
 		unchecked.Application, unchecked.Environment = group.Application, group.Environment
-		said := func(other Unchecked) bool { return other.Message == unchecked.Message }
-		if !strings.Contains(unchecked.Message, errNoTool.Error()) || !slices.ContainsFunc(r.Unchecked, said) {
+		said := func(other Unchecked) bool {
+			return other.Message == unchecked.Message && other.Check == unchecked.Check
+		}
+		if !unchecked.once || !slices.ContainsFunc(r.Unchecked, said) {
 			r.Unchecked = append(r.Unchecked, unchecked)
 		}
 	}
@@ -200,17 +205,10 @@ func unreadable(err error) Unchecked {
 		unchecked.Message, unchecked.Remedy = cause.Cause.Error(), cause.Remedy
 	}
 	if errors.Is(err, manifest.ErrTemplate) {
-		return looseTemplate(unchecked.File, unchecked.Line)
+		unchecked.Check, unchecked.Message = checks.NotRendered, looseTemplate
+		unchecked.Remedy = "give its chart's directory, or " + renderItYourself
 	}
 	return unchecked
-}
-
-func looseTemplate(name string, line int) Unchecked {
-	return Unchecked{
-		File: name, Line: line, Check: checks.NotRendered,
-		Message: "it is a template that belongs to no chart in the input, so it was not checked",
-		Remedy:  "give its chart's directory, or " + renderItYourself,
-	}
 }
 
 // keeps accepts what the caller needs, and what says how to render more.

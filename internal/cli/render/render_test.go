@@ -9,26 +9,25 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/manifest"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 )
 
 func TestAChartIsRenderedForEachApplicationAndNotByItself(t *testing.T) {
 	checkout(t, withChart(map[string]string{
 		"charts/web/prod.yaml": "a: 1", "services/cart.yaml": "a: 2", "services/web.yaml": "a: 3",
-		"charts/web/.argocd-source-cart.yaml": "helm: {parameters: [{name: tag, value: v2}]}",
+		"charts/web/.argocd-source-cart.yaml": "helm: {parameters: [{name: image.tag, value: v2}]}",
 		"apps.yaml": argoApp("web", `destination: {namespace: shop}, source: {path: charts/web, helm: {releaseName: www,
   valueFiles: [prod.yaml, gone.yaml, /services/$ARGOCD_APP_NAME.yaml], ignoreMissingValueFiles: true, values: "a: 4",
   parameters: [{name: --post-renderer, value: "x,y$HOME"}, {name: b, value: "{1,2}", forceString: true}]}}`) +
 			argoApp("cart", `destination: {namespace: shop}, sources: [{ref: git}, {chart: web, targetRevision: 1.2.3,
-  helm: {valueFiles: [$git/services/c*.yaml], values: "a: 5", valuesObject: {a: 6}}}]`),
+  helm: {valueFiles: [$git/services/c*.yaml], values: "a: 5", valuesObject: {a: 6}, fileParameters: [{name: f, path: prod.yaml}]}}]`),
 	}))
 	result := load(t, Options{})
 	expectUnchecked(t, result)
 	expect(t, rollouts(result), "shop/www (Application web|), shop/cart (Application cart|)")
 	expect(t, told(result, "given"),
 		`template | --namespace=shop | a: 1 | a: 3 | a: 4 | --set=--post-renderer=x\,y | --set-string=b={1,2} | -- | www`,
-		"template | --namespace=shop | a: 2 | a: 6 | --set=tag=v2 | -- | cart")
+		"template | --namespace=shop | a: 2 | a: 6 | --set-literal=f=a: 1 | -- | cart")
 	group := result.Environments[0][1]
 	if o := group.Objects[0]; o.File != "charts/web/templates/web.yaml" || o.Line != 2 || group.Owner.File != "apps.yaml" {
 		t.Errorf("the Rollout is at %s:%d, and its owner in %s", o.File, o.Line, group.Owner.File)
@@ -57,29 +56,54 @@ func TestAHelmReleaseTakesItsValuesFromItsOwnEnvironment(t *testing.T) {
 func TestValuesRenderAChartOnceForEachMatch(t *testing.T) {
 	checkout(t, withChart(map[string]string{
 		"all.yaml": "a: 1", "envs/a.yaml": "setWeight: 2", "envs/b.yaml": "setWeight: 3", "forgotten.yaml": "setWeight: 4",
+		"charts/web/ci/values.yaml": "setWeight: 5", "charts/web/tests/web_test.yaml": "tests: [{set: {setWeight: 6}}]",
 	}))
 	result := load(t, Options{Values: []string{"all.yaml", "envs/*.yaml"}, Namespace: "shop"})
-	expectUnchecked(t, result, "forgotten.yaml:1 [unused-values]")
+	expectUnchecked(t, result, "forgotten.yaml:1 [not-rendered] .*nothing was rendered with it")
 	expect(t, rollouts(result),
 		"shop/web (|charts/web with all.yaml and envs/a.yaml)", "shop/web (|charts/web with all.yaml and envs/b.yaml)")
 	expect(t, told(result, "given")[1:], "template | --namespace=shop | a: 1 | setWeight: 3 | -- | web")
 	expectUnchecked(t, load(t, Options{Values: []string{"none/*"}}), "matches 0 files")
-	expectUnchecked(t, load(t, Options{Values: []string{"all.yaml"}, Paths: []string{"envs"}}), "[not-rendered] --values was not used")
+	expectUnchecked(t, load(t, Options{Values: []string{"all.yaml"}, Paths: []string{"all.yaml"}}), "[not-rendered] --values was not used")
 }
 
-func TestLocalDependenciesAreAddedAndRemoteOnesTold(t *testing.T) {
-	for values, want := range map[string]string{"db: {size: 1}\nsteps: [{setWeight: 1}]": "[]", "db: {canary: {}}": "[not-rendered]"} {
+func TestLocalDependenciesAreAddedInPlaceOfTheirArchives(t *testing.T) {
+	checkout(t, withChart(map[string]string{
+		"charts/web/Chart.yaml": `{name: web,
+  dependencies: [{name: lib, repository: "file://../lib"}, {name: packed}, {name: sub}]}`,
+		"charts/web/charts/packed-1.0.0.tgz": "", "charts/web/charts/lib-0.1.0.tgz": "", "charts/web/charts/dir/Chart.yaml": "name: sub",
+		"charts/lib/Chart.yaml": "name: lib", "charts/unused/Chart.yaml": "{name: unused, type: library}",
+	}))
+	result := load(t, Options{})
+	expectUnchecked(t, result)
+	expect(t, told(result, "files"),
+		"Chart.yaml charts/dependency0/Chart.yaml charts/dir/Chart.yaml charts/packed-1.0.0.tgz templates/web.yaml values.yaml")
+}
+
+func TestARemoteDependencyIsToldOnceAndIsAnErrorOnlyWithASignOfARollout(t *testing.T) {
+	for template, want := range map[string]string{"kind: Job": "[]", "kind: Rollout": "[not-rendered]"} {
 		checkout(t, withChart(map[string]string{
-			"charts/web/Chart.yaml": `{name: web, dependencies: [{name: lib, repository: "file://../lib"},
-  {name: redis, alias: db, repository: "oci://example.invalid"}, {name: packed}, {name: sub}]}`,
-			"charts/web/values.yaml": values, "charts/web/charts/packed-1.0.0.tgz": "", "charts/web/charts/dir/Chart.yaml": "name: sub",
-			"charts/lib/Chart.yaml": "name: lib", "charts/unused/Chart.yaml": "{name: unused, type: library}",
+			"charts/web/Chart.yaml":         `{name: web, dependencies: [{name: redis, repository: "oci://example.invalid"}]}`,
+			"charts/web/templates/web.yaml": template,
+			"apps.yaml":                     argoApp("a", "source: {path: charts/web}") + argoApp("b", "source: {path: charts/web}"),
 		}))
-		result := load(t, Options{})
-		expectUnchecked(t, result, want+" the dependency redis is not in the repository; run helm dependency build")
-		expect(t, told(result, "files"), "Chart.yaml charts/dir/Chart.yaml charts/lib/Chart.yaml charts/packed-1.0.0.tgz "+
-			"charts/redis/Chart.yaml templates/web.yaml values.yaml")
+		expectUnchecked(t, load(t, Options{}), want+" the dependency redis of charts/web .*; run helm dependency build")
 	}
+}
+
+func TestAnApplicationThatDoesNotParseIsAnError(t *testing.T) {
+	checkout(t, map[string]string{"app.yaml": "kind: Application\nspec: [", "other.yaml": "a: [", "web.yaml": rollout("web")})
+	expectUnchecked(t, load(t, Options{}), "app.yaml:. [unreadable-file]")
+}
+
+func TestTheApplicationsBesideARemoteBaseAreFollowed(t *testing.T) {
+	checkout(t, withChart(map[string]string{
+		"argocd/kustomization.yaml": "resources: [https://example.invalid/install.yaml, app.yaml]",
+		"argocd/app.yaml":           argoApp("cart", "source: {path: charts/web}"),
+	}))
+	result := load(t, Options{})
+	expectUnchecked(t, result, "argocd/kustomization.yaml:1 [] .*install.yaml is remote")
+	expect(t, rollouts(result), "default/cart (Application cart|)")
 }
 
 func TestEnvironments(t *testing.T) {
@@ -166,6 +190,8 @@ func TestWhatCannotBeRenderedIsAnErrorOnlyWithASignOfARollout(t *testing.T) {
 		argoApp("a", "source: {chart: x, helm: {parameters: [{name: rollout.enabled}]}}"):             "[not-rendered] the chart x",
 		argoApp("a", "sources: [{ref: v}, {chart: x, helm: {valueFiles: [$v/ours/values.yaml]}}]"):    "[not-rendered] the chart x",
 		argoApp("a", "source: {chart: web, targetRevision: 1.0.0}"):                                   "[not-rendered] the chart web",
+		argoApp("a", "source: {path: typo, repoURL: 'https://example.invalid/team/repo'}"):            "[not-rendered] typo: file",
+		argoApp("a", "source: {path: updated}"):                                                       "[not-rendered] .*source.yaml was not",
 		argoApp("a", "source: {path: elsewhere}"):                                                     "[] the path elsewhere",
 		argoApp("a", "source: {path: ., repoURL: 'https://example.invalid/other.git'}"):               "[] the path . ",
 		argoApp("a", "source: {path: elsewhere}, ignoreDifferences: [{kind: Rollout}]"):               "[not-rendered] the path elsewhere",
@@ -179,7 +205,7 @@ func TestWhatCannotBeRenderedIsAnErrorOnlyWithASignOfARollout(t *testing.T) {
 		set("path: charts/web, helm: {valueFiles: ['{{name}}.yaml']}"):  "[not-rendered] its Applications were not generated",
 		set("chart: x, helm: {valueFiles: ['$v/ours/{{name}}.yaml']}"):  "[not-rendered] its Applications",
 		set("chart: x, helm: {valueFiles: ['$v/theirs/{{name}}.yml']}"): "[] its Applications",
-		set("path: 'ours/{{name}}'"):                                    "[not-rendered] its Applications",
+		set("path: 'ours/{{name}}', kustomize: {}"):                     "[not-rendered] its Applications",
 		set("path: 'charts/{{name}}'"):                                  "[] its Applications",
 
 		helmRelease("a", remote):                                                                         "[] the chart x",
@@ -190,7 +216,8 @@ func TestWhatCannotBeRenderedIsAnErrorOnlyWithASignOfARollout(t *testing.T) {
 	} {
 		checkout(t, withChart(map[string]string{
 			"owner.yaml": owner, "ours/values.yaml": "trafficRouting: {}", "theirs/a.yml": "size: 1 # no trafficRouting",
-			"jsonnet/a.jsonnet": "{kind: 'Rollout'}", ".git/config": "[remote \"origin\"]\n\turl = git@example.invalid:team/repo.git",
+			"updated/.argocd-source.yaml": "helm: {parameters: [{name: canary.weight, value: '1'}]}",
+			"jsonnet/a.jsonnet":           "{kind: 'Rollout'}", ".git/config": "[remote \"origin\"]\n\turl = git@example.invalid:team/repo.git",
 		}))
 		expectUnchecked(t, load(t, Options{Paths: []string{"owner.yaml", "charts"}}), "owner.yaml:1 "+want)
 	}
@@ -229,16 +256,12 @@ func TestNothingOutsideTheRepositoryReachesHelm(t *testing.T) {
 		{"app.yaml", helm("valueFiles: [/.git/config]"), outside},
 		{"app.yaml", helm("valueFiles: [/link]"), outside},
 		{"app.yaml", helm("fileParameters: [{name: a, path: /link}]"), outside},
-		{"app.yaml", helm("fileParameters: [{name: 'a=../secret.yaml,b', path: values.yaml}]"), "a file parameter is named"},
-		{"app.yaml", helm("releaseName: --post-renderer=x"), "helm takes no release"},
-		{"app.yaml", helm("namespace: '-a b'"), "helm takes no release"},
 		{"app.yaml", argoApp("a", "source: {path: ..}"), outside},
 		{"app.yaml", helmRelease("a", "chart: {spec: {chart: charts/web, valuesFiles: [link], "+fromGit+"}}"), outside},
 		{"charts/web/templates/a.yaml", "-> ../../../../secret.yaml", outside},
 		{"charts/web/templates/loop", "-> .", "past the limit"},
 		{"charts/web/Chart.yaml", `{name: web, dependencies: [{name: a, repository: "file://../../.."}]}`, outside},
 		{"charts/web/Chart.yaml", `{name: web, dependencies: [{name: a, repository: "file://."}]}`, "past the limit"},
-		{"charts/web/Chart.yaml", `{name: web, dependencies: [{name: ../../a}]}`, "a dependency named"},
 	} {
 		files := withChart(map[string]string{c.file: c.text, "link": "-> ../secret.yaml", ".git/config": "token: hunter2"})
 		checkout(t, files)
@@ -291,7 +314,7 @@ func TestAToolThatFailsFloodsHangsOrIsMissingIsAnError(t *testing.T) {
 
 func TestAFieldIsPlacedWhereItsValueWasWritten(t *testing.T) {
 	built, _ := resource.Parse([]byte(`{"spec": {"name": "web", "steps": [{"setWeight": 20}, {"setWeight": 160}, {"pause": {}}], "port": 8}}`))
-	text := func(name, text string) passage { return passage{&file{name: name, data: []byte(text)}, 1} }
+	text := func(name, text string) passage { return whole(&file{name: name, data: []byte(text)}) }
 	template := text("template", "kind: Rollout\nspec:\n  name: web\n  port: {{ .Values.p }}\n  steps: {{ toYaml .Values.steps }}")
 	values := []passage{text("prod", "# setWeight: 160\nsteps:\n- setWeight: 20\n- setWeight: 160\nn: web"), text("defaults", "q: 80\np: 8")}
 	original, err := text("base", "kind: Rollout\nspec:\n  name: web\n  steps:\n  - setWeight: 20\n  - setWeight: 60").objects(nil)
@@ -311,7 +334,7 @@ func readTop(t *testing.T) *kustomization {
 	t.Helper()
 	repo, err := newRepository([]string{"."}, nil)
 	must(t, err)
-	return (&loader{repo: repo, charts: map[string]*chart{}}).readKustomization(repo.top, nil)
+	return repo.readKustomization(repo.top, overrides{})
 }
 
 // everyPath has each way in which a kustomization names a file or directory.
@@ -319,23 +342,29 @@ var everyPath = []string{
 	"resources: [X]", "Reſources: [X]", "bases: [X]", "components: [X]", "crds: [X]", "configurations: [X]", "openapi: {path: X}",
 	"patches: [{PATH: X}]", "patchesJson6902: [{path: X}]", "patchesStrategicMerge: [X]", "replacements: [{path: X}]",
 	"configMapGenerator: [{files: [X]}]", "secretGenerator: [{envs: [X]}]", "secretGenerator: [{env: X}]",
-	"generators: [X]", "transformers: [X]", `transformers: ["{apiVersion: builtin, kind: PatchTransformer, path: X}"]`,
-	`transformers: ["{apiVersion: builtin, kind: List, items: [{paths: [X]}, {targetFilePath: X}]}"]`,
-	"<<: {resources: [X]}",
+	"generators: [X]", "transformers: [X]", "validators: [X]", "transformers: [patch.yaml]", "transformers: [list.yaml]",
+	"<<: {resources: [X]}", `"<<": {resources: [X]}`,
 }
 
-func TestTheCopyOfAKustomizationHasNothingRemote(t *testing.T) {
+// naming is a kustomization in which a field names a path.
+func naming(field, path string) map[string]string {
+	files := map[string]string{
+		"kustomization.yaml": field, "link": "-> ../secret.yaml",
+		"patch.yaml": "{apiVersion: builtin, kind: PatchTransformer, path: X}",
+		"list.yaml":  "{apiVersion: builtin, kind: List, items: [{paths: [X]}, {targetFilePath: X}]}",
+	}
+	for name, text := range files {
+		files[name] = strings.ReplaceAll(text, "X", path)
+	}
+	return files
+}
+
+func TestAKustomizationWithARemotePartIsNotBuilt(t *testing.T) {
 	for _, field := range everyPath {
 		for _, url := range []string{"'https://example.invalid/a'", "git@example.invalid:a/b", "GitHub.com/invalid/b"} {
-			checkout(t, map[string]string{"kustomization.yaml": "resources: [base]", "base/kustomization.yaml": strings.ReplaceAll(field, "X", url)})
-			k := readTop(t)
-			for name, data := range k.files {
-				if strings.Contains(string(data), "invalid") {
-					t.Errorf("with %s, %s is %s", field, name, data)
-				}
-			}
-			if len(k.omitted) == 0 || k.err != nil {
-				t.Errorf("%s gave %v and %v", field, k.omitted, k.err)
+			checkout(t, naming(field, url))
+			if err := readTop(t).unsupported; err == nil || !strings.Contains(err.Error(), "is remote") {
+				t.Errorf("%s with %s gave %v", field, url, err)
 			}
 		}
 	}
@@ -343,8 +372,8 @@ func TestTheCopyOfAKustomizationHasNothingRemote(t *testing.T) {
 
 func TestAKustomizationCannotLeaveTheRepository(t *testing.T) {
 	for _, field := range everyPath {
-		for _, path := range []string{"../secret.yaml", "link", "/", ".git/config"} {
-			checkout(t, map[string]string{"kustomization.yaml": strings.ReplaceAll(field, "X", path), "link": "-> ../secret.yaml"})
+		for _, path := range []string{"../secret.yaml", "link", "/", ".git/config", strings.Repeat("../", 30) + "a"} {
+			checkout(t, naming(field, path))
 			if err := readTop(t).err; err == nil || !strings.Contains(err.Error(), "leads out of the repository") {
 				t.Errorf("%s with %s gave %v", field, path, err)
 			}
@@ -352,26 +381,18 @@ func TestAKustomizationCannotLeaveTheRepository(t *testing.T) {
 	}
 }
 
-func TestTheCopyOfAKustomizationHasNoPlugin(t *testing.T) {
-	checkout(t, map[string]string{
-		"kustomization.yaml": `{helmCharts: [{name: a}, {name: b, valuesInline: {canary: {}}}], helmGlobals: {chartHome: exec},
-  generators: [exec.yaml], transformers: [listed, built],
-  validators: [exec.yaml], configMapGenerator: [{files: [base/kustomization.yaml]}]}`,
-		"exec.yaml": "{apiVersion: example.invalid/v1, kind: exec}", "base/kustomization.yaml": "resources: [unchecked]",
-		"listed/kustomization.yaml": "resources: [a.yaml]", "listed/a.yaml": "{apiVersion: builtin, kind: PrefixTransformer}",
-		"built/kustomization.yaml": "{resources: [../listed], patches: []}",
-	})
-	k := readTop(t)
-	expect(t, []string{fmt.Sprint(k.omitted, k.err)}, "[{exec is a plugin false false} {the chart a needs --enable-helm false false} "+
-		"{the chart b needs --enable-helm false true} {built builds the configs of plugins true false}] <nil>")
-	var all string
-	for path, data := range k.files {
-		all += string(data)
-		if manifest.IsKustomization(path) && filepath.Dir(path) != k.dir {
-			t.Errorf("%s is in the copy as it was", path)
-		}
-	}
-	if strings.Contains(all, "exec") || !strings.Contains(all, "PrefixTransformer") {
-		t.Errorf("the copy is %s", all)
+func TestAKustomizationWithAPluginIsAnErrorOnlyWithASignOfARollout(t *testing.T) {
+	for field, want := range map[string]string{
+		"generators: [exec.yaml]":                             "[] exec is a plugin",
+		"generators: [exec.yaml]\nresources: [../web.yaml]":   "[not-rendered] exec is a plugin",
+		"transformers: ['{apiVersion: builtin}']":             "[] one of its transformers is not a plain file",
+		"helmCharts: [{name: a}]":                             "[] it needs --enable-helm",
+		"helmCharts: [{name: a, valuesFile: ../values.yaml}]": "[not-rendered] it needs --enable-helm",
+	} {
+		checkout(t, map[string]string{
+			"k/kustomization.yaml": field, "k/exec.yaml": "{apiVersion: example.invalid/v1, kind: exec}",
+			"web.yaml": rollout("web"), "values.yaml": "rollout: {enabled: true}",
+		})
+		expectUnchecked(t, load(t, Options{}), "k/kustomization.yaml:1 "+want)
 	}
 }

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -31,6 +32,8 @@ type repository struct {
 	// absolute is set if the user writes absolute paths.
 	absolute bool
 	exclude  []string
+	// remotes has the last part of the URL of each Git remote. Forks and mirrors differ in the rest.
+	remotes []string
 
 	mu    sync.Mutex
 	files map[string]*file
@@ -76,8 +79,14 @@ func newRepository(given, exclude []string) (*repository, error) {
 		r.top = r.workingDir
 	}
 	r.allowed = append(r.allowed, r.top)
+	config, _ := os.ReadFile(filepath.Join(r.top, ".git", "config")) // Without one, no URL is known.
+	for _, remote := range remoteURL.FindAllStringSubmatch(string(config), -1) {
+		r.remotes = append(r.remotes, lastPart(remote[1]))
+	}
 	return r, nil
 }
+
+func lastPart(url string) string { return strings.TrimSuffix(path.Base(strings.ToLower(url)), ".git") }
 
 func checkoutAround(dir string) string {
 	for !exists(filepath.Join(dir, ".git")) {
@@ -105,12 +114,15 @@ func within(dir, path string) bool {
 	return err == nil && filepath.IsLocal(rel)
 }
 
-func (r *repository) abs(name string) string {
+// join returns a path that is relative to dir, or absolute.
+func join(dir, name string) string {
 	if filepath.IsAbs(name) {
 		return filepath.Clean(name)
 	}
-	return filepath.Join(r.workingDir, name)
+	return filepath.Join(dir, name)
 }
+
+func (r *repository) abs(name string) string { return join(r.workingDir, name) }
 
 // name spells a path as the user would.
 func (r *repository) name(path string) string {
@@ -172,6 +184,17 @@ func (r *repository) read(path string) (*file, error) {
 	return f, nil
 }
 
+// readAll returns the files that can be read, and the first error.
+func (r *repository) readAll(paths []string) (files []*file, first error) {
+	for _, path := range paths {
+		f, err := r.read(path)
+		if first = cmp.Or(first, err); err == nil {
+			files = append(files, f)
+		}
+	}
+	return files, first
+}
+
 // excludes reports whether --exclude matches a path or a directory above it.
 func (r *repository) excludes(path string) bool {
 	for ; len(r.exclude) > 0 && path != filepath.Dir(path); path = filepath.Dir(path) {
@@ -184,23 +207,16 @@ func (r *repository) excludes(path string) bool {
 	return false
 }
 
-// directory returns the directory that a source of a Git repository names, or "" if this one lacks it. Forks and
-// mirrors have other URLs, so the URL decides only about the top directory, which every repository has.
+// directory returns the directory that a source of a Git repository names, or "" if it is kept elsewhere.
+// The URL decides only where the path cannot: if that is missing here, or is the top, which every repository has.
 func (r *repository) directory(url, name string) (string, error) {
+	isThis := slices.Contains(r.remotes, lastPart(url))
+	isOther := !isThis && url != "" && len(r.remotes) > 0
 	dir, err := r.resolve(filepath.Join(r.top, name))
-	if errors.Is(err, fs.ErrNotExist) || dir == r.top && !r.mayHaveURL(url) {
+	if errors.Is(err, fs.ErrNotExist) && !isThis || dir == r.top && isOther {
 		return "", nil
 	}
 	return dir, err
-}
-
-// mayHaveURL compares the last part of a URL with that of each Git remote, where both are known.
-func (r *repository) mayHaveURL(url string) bool {
-	last := func(url string) string { return strings.TrimSuffix(path.Base(strings.ToLower(url)), ".git") }
-	config, _ := os.ReadFile(filepath.Join(r.top, ".git", "config"))
-	remotes := remoteURL.FindAllStringSubmatch(string(config), -1)
-	return url == "" || len(remotes) == 0 ||
-		slices.ContainsFunc(remotes, func(remote []string) bool { return last(remote[1]) == last(url) })
 }
 
 func (f *file) documents() ([]resource.Object, error) {

@@ -3,15 +3,13 @@ package render
 import (
 	"cmp"
 	"errors"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/checks"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/manifest"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 )
 
 // root is a file, chart or kustomization of the input, with all that its Applications lead to.
@@ -20,14 +18,18 @@ type root struct {
 	path string
 	// name is that of a chart or kustomization, for people. It is empty for a plain file.
 	name string
-	// values are the files of --values with which a chart is rendered.
-	values []*file
-	// kindless is set for a plain file that has no object.
-	kindless bool
+	// hasValues is set for a chart that is rendered with --values.
+	hasValues bool
 	// jobs begins with the root's own.
 	jobs []*job
 	// uses has the files and directories that the jobs render.
 	uses sets.Set[string]
+}
+
+func (r *root) use(files ...*file) {
+	for _, f := range files {
+		r.uses.Insert(f.path)
+	}
 }
 
 func (l *loader) addRoot(path, name, file string) *job {
@@ -46,12 +48,6 @@ func (l *loader) findRoots() error {
 	for _, dir := range sets.List(sets.New(found.kustomizations...)) {
 		l.addKustomizationRoot(dir)
 	}
-	// Bases and patches are only parts of what is applied.
-	parts := sets.Set[string]{}
-	for _, r := range l.roots {
-		parts.Insert(r.uses.UnsortedList()...)
-	}
-	plain = slices.DeleteFunc(plain, func(f plainFile) bool { return parts.Has(f.path) })
 	variants, err := l.valuesVariants()
 	if err != nil {
 		return err
@@ -60,10 +56,13 @@ func (l *loader) findRoots() error {
 		l.addChartRoots(dir, variants)
 	}
 	for _, path := range found.templates {
-		if f, err := l.repo.read(path); err == nil && !parts.Has(f.path) && hasRollout(f) {
-			l.addRoot(f.path, "", f.name).finish(looseTemplate(f.name, 1))
+		if l.repo.shows(path, canarySign) {
+			l.addRoot(path, "", l.repo.name(path)).fail(&manifest.FileError{Cause: manifest.ErrTemplate})
 		}
 	}
+	// Bases, patches and values are only parts of what is applied.
+	parts := usedByOthers(l.roots)
+	plain = slices.DeleteFunc(plain, func(f plainFile) bool { return parts.Has(f.path) })
 	return l.addPlainRoots(plain)
 }
 
@@ -100,55 +99,42 @@ func (l *loader) findInDirectory(name, dir string, all *listing) (plain []plainF
 	all.kustomizations = append(all.kustomizations, found.kustomizations...)
 	for _, path := range found.manifests {
 		rel, _ := filepath.Rel(dir, path) // Both are absolute.
-		f := plainFile{filepath.Join(name, rel), path}
-		if info, err := os.Lstat(path); err == nil && info.Mode()&fs.ModeSymlink != 0 {
-			f.path, err = l.repo.resolve(path)
-			if err != nil {
-				unchecked := unreadable(err)
-				unchecked.File = f.name
-				l.unchecked = append(l.unchecked, unchecked)
-				continue
-			}
+		target, err := l.repo.resolve(path)
+		if err != nil {
+			l.unchecked = append(l.unchecked, unreadable(inFile(filepath.Join(name, rel), err)))
+		} else {
+			plain = append(plain, plainFile{filepath.Join(name, rel), target})
 		}
-		plain = append(plain, f)
 	}
 	return plain
 }
 
 func (l *loader) addPlainRoots(plain []plainFile) error {
-	names := make([]string, len(plain))
-	for i, f := range plain {
-		names[i] = f.name
-	}
+	names := lists.Map(plain, func(f plainFile) string { return f.name })
 	files, err := manifest.LoadEach(names, l.Paths, l.Stdin, l.keeps)
 	if err != nil {
 		return err
 	}
-	jobs := make([]*job, len(files))
+	first := len(l.roots)
 	for i, f := range files {
-		j := l.addRoot(plain[i].path, "", f.Name)
-		jobs[i], j.objects, j.hasObjects, j.done = j, f.Objects, !f.Empty, true
+		path := plain[i].path
+		j := l.addRoot(path, "", f.Name)
+		j.objects, j.hasObjects, j.done = f.Objects, !f.Empty, true
 		switch {
-		case f.Err != nil && (!f.Skippable || l.isRolloutTemplate(j.root.path, f.Err)):
-			j.finish(unreadable(f.Err))
+		case f.Err != nil && (!f.Skippable || l.repo.shows(path, canarySign) || l.repo.shows(path, ownerSign)):
+			j.unchecked = append(j.unchecked, unreadable(f.Err))
 		case f.Empty && names[i] == "-":
-			j.finish(emptyInput(f.Name))
-		default:
-			j.root.kindless = f.Empty && f.Err == nil
+			j.unchecked = append(j.unchecked, emptyInput(f.Name))
+		case f.Empty && filepath.Ext(path) != ".json" && l.repo.shows(path, canarySign):
+			// Like all of a root, this counts only while nothing else uses the file.
+			j.fail(hint("give the Application or HelmRelease that names it, give it with --values, or --exclude it",
+				"it looks like the values or a patch of a Rollout, and nothing was rendered with it"))
 		}
 	}
-	for _, j := range jobs {
-		l.follow(j)
+	for _, r := range l.roots[first:] {
+		l.follow(r.jobs[0])
 	}
 	return nil
-}
-
-func (l *loader) isRolloutTemplate(path string, parsing error) bool {
-	if !errors.Is(parsing, manifest.ErrTemplate) {
-		return false
-	}
-	f, err := l.repo.read(path)
-	return err == nil && hasRollout(f)
 }
 
 // outermost returns the roots that no other uses, in order. Of those that use each other, one is kept.
@@ -185,9 +171,7 @@ func (l *loader) valuesVariants() ([][]*file, error) {
 	for _, pattern := range l.Values {
 		matches, _ := filepath.Glob(pattern)
 		if len(matches) == 0 || len(matches)*len(variants) > maxJobs {
-			err := hint("correct --values", "it matches %d files", len(matches))
-			err.File = pattern
-			return nil, err
+			return nil, inFile(pattern, hint("correct --values", "it matches %d files", len(matches)))
 		}
 		var longer [][]*file
 		for _, match := range matches {
@@ -211,32 +195,13 @@ func (l *loader) readGiven(name string) (*file, error) {
 		path, l.repo.allowed = target, append(l.repo.allowed, target)
 	}
 	f, err := l.repo.read(path)
+	return f, inFile(name, err)
+}
+
+// inFile gives an error its file.
+func inFile(name string, err error) error {
 	if cause, ok := errors.AsType[*manifest.FileError](err); ok {
 		cause.File = name
 	}
-	return f, err
-}
-
-// unusedValues finds the values files that no chart was rendered with.
-func (l *loader) unusedValues(roots []*root) (unchecked []Unchecked) {
-	if len(l.Values) > 0 && !slices.ContainsFunc(roots, func(r *root) bool { return len(r.values) > 0 }) {
-		unchecked = append(unchecked, Unchecked{
-			File: l.Values[0], Line: 1, Check: checks.NotRendered,
-			Message: "--values was not used, since the input has no chart that no Application or HelmRelease names",
-			Remedy:  "give only the chart's directory with -f",
-		})
-	}
-	for _, r := range roots {
-		if !r.kindless || len(l.charts) == 0 || filepath.Ext(r.path) == ".json" {
-			continue
-		}
-		if f, err := l.repo.read(r.path); err == nil && canarySign.Match(f.data) {
-			unchecked = append(unchecked, Unchecked{
-				File: r.jobs[0].file, Line: 1, Check: checks.UnusedValues,
-				Message: "it looks like the values of a Rollout, and no chart was rendered with it",
-				Remedy:  "give the Application or HelmRelease that names it, give it with --values, or --exclude it",
-			})
-		}
-	}
-	return unchecked
+	return err
 }

@@ -20,24 +20,21 @@ const (
 )
 
 var (
-	canarySign  = regexp.MustCompile(notInComment + `(` + canaryWords + `)`)
-	rolloutSign = regexp.MustCompile(notInComment + `(trafficRouting\b|` + rolloutKind + `)`)
-	// anySign also finds the values with which charts turn a Rollout on.
-	anySign = regexp.MustCompile(notInComment + `(` + canaryWords + `|` + rolloutKind +
-		`|(^|[ "'{.])(rollout|canary)(["']?:|(\.\w+)+["']?(:|$)))`)
 	// rolloutDocument finds a Rollout itself, and no reference to one.
 	rolloutDocument = regexp.MustCompile(`(?m)^` + rolloutKind)
-	ownerSign       = regexp.MustCompile(`\bkind["']?: *["']?(Application|HelmRelease)\b|kustomize\.toolkit\.fluxcd\.io/v`)
+	canarySign      = regexp.MustCompile(notInComment + `(` + canaryWords + `)|^` + rolloutKind)
+	// anySign also finds references, and the values with which charts turn a Rollout on.
+	anySign = regexp.MustCompile(notInComment + `(` + canaryWords + `|` + rolloutKind +
+		`|(^|[ "'{.=])(rollout|canary)(["']?[:=]|(\.\w+)+["']?([:=,}]|$)))`)
+	ownerSign = regexp.MustCompile(
+		`\bkind["']?: *["']?(Application|ApplicationSet|HelmRelease)\b|kustomize\.toolkit\.fluxcd\.io/v`)
+	objectSign = regexp.MustCompile(`(?m)^\W?(["']|.*[{,] *["']?)?apiVersion["']?:`)
 )
 
-// hasRollout reports whether a template or source spells out a Rollout or its routing.
-func hasRollout(f *file) bool {
-	return f.mentions("Rollout", "trafficRouting") && rolloutSign.Match(f.data)
-}
-
-// mentions rules most files out far faster than a pattern does.
-func (f *file) mentions(words ...string) bool {
-	return slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(f.data, []byte(word)) })
+// shows reports whether a file of the repository has a sign.
+func (r *repository) shows(path string, sign *regexp.Regexp) bool {
+	f, err := r.read(path)
+	return err == nil && sign.Match(f.data)
 }
 
 // mayHoldRollout reports whether files show any sign of a Rollout.
@@ -46,10 +43,29 @@ func mayHoldRollout(files ...*file) bool {
 }
 
 // mayHoldOwners reports whether files seem to have an Application, HelmRelease or Flux Kustomization.
-func mayHoldOwners(files []*file) bool {
+func mayHoldOwners(files ...*file) bool {
 	return slices.ContainsFunc(files, func(f *file) bool {
-		return f.mentions("Application", "fluxcd.io") && ownerSign.Match(f.data)
+		// These words rule most files out far faster than the pattern does.
+		mentions := bytes.Contains(f.data, []byte("Application")) || bytes.Contains(f.data, []byte("fluxcd.io"))
+		return mentions && ownerSign.Match(f.data)
 	})
+}
+
+// mayHoldRolloutAt looks at a file, or at all that a directory holds or includes.
+func (l *loader) mayHoldRolloutAt(path string) bool {
+	path, err := l.repo.resolve(path)
+	if err != nil {
+		return false
+	}
+	found, _ := l.repo.list(path)
+	files, _ := l.repo.readAll(append(found.manifests, found.templates...))
+	for _, dir := range found.charts {
+		files = append(files, l.chart(dir).all()...)
+	}
+	for _, dir := range found.kustomizations {
+		files = append(files, l.repo.readKustomization(dir, overrides{}).inputs...)
+	}
+	return mayHoldRollout(files...)
 }
 
 // asFile returns a value as YAML that lies in no file.
@@ -60,21 +76,4 @@ func asFile(value any) *file {
 
 func isRollout(o manifest.Object) bool {
 	return resource.String(o.Object, "kind") == traffic.Rollout.Name
-}
-
-// mayHoldRolloutAt looks at a file, or at all that a directory holds or includes.
-func (l *loader) mayHoldRolloutAt(path string) bool {
-	path, err := l.repo.resolve(path)
-	if err != nil {
-		return false
-	}
-	found, _ := l.repo.list(path)
-	return slices.ContainsFunc(found.charts, func(dir string) bool { return mayHoldRollout(l.chart(dir).all()...) }) ||
-		slices.ContainsFunc(found.kustomizations, func(dir string) bool {
-			return mayHoldRollout(l.readKustomization(dir, nil).inputs...)
-		}) ||
-		slices.ContainsFunc(append(found.manifests, found.templates...), func(path string) bool {
-			f, err := l.repo.read(path)
-			return err == nil && mayHoldRollout(f)
-		})
 }

@@ -24,12 +24,9 @@ type postBuild struct {
 // substitute fills in the variables of a job's objects. Where the cluster may know
 // more of them than the input, an unknown one stays, which is an error in a Rollout's strategy.
 func (p *postBuild) substitute(j *job) error {
-	if p == nil {
-		return nil
-	}
 	values, complete := map[string]string{}, true
 	for _, ref := range p.SubstituteFrom {
-		data := j.dataOf(ref)
+		data, _ := j.dataOf(ref)
 		complete = complete && (data != nil || ref.Optional)
 		maps.Copy(values, data)
 	}

@@ -27,22 +27,37 @@ var (
 	errorStart = regexp.MustCompile(`(?im)^error: `)
 )
 
-// toolError is the message of a tool that failed.
-type toolError struct{ text string }
+// toolRun is one run of helm or kustomize.
+type toolRun struct {
+	args []string
+	// files are all that the tool's working directory has, by their relative paths.
+	files map[string][]byte
+	// names are pairs of a path in the tool's messages, and the one to show in its place.
+	names []string
+}
 
-func (e *toolError) Error() string { return e.text }
-
-// runTool runs a program in a directory that only lint has written, and returns its output.
-// names turns the paths in its messages back into those of the repository.
-func runTool(ctx context.Context, dir string, names *strings.Replacer, program string, args ...string) ([]byte, error) {
+func (run toolRun) output(ctx context.Context, program string) ([]byte, error) {
+	dir, err := os.MkdirTemp("", "lanekeeper-")
+	defer os.RemoveAll(dir)
+	for name, data := range run.files {
+		if err == nil {
+			err = os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700)
+		}
+		if err == nil {
+			err = os.WriteFile(filepath.Join(dir, name), data, 0o600)
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("its files cannot be copied into TMPDIR: %w", err)
+	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	ctx, cancel := context.WithTimeoutCause(ctx, toolTimeout, fmt.Errorf("it took over %v", toolTimeout))
 	defer cancel()
 	stdout, stderr := &limitedBuffer{limit: manifest.MaxInput, stop: stop}, &limitedBuffer{limit: maxStderr, stop: stop}
-	cmd := exec.CommandContext(ctx, program, args...)
+	cmd := exec.CommandContext(ctx, program, run.args...)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = dir, toolEnvironment(dir), stdout, stderr, time.Second
-	err := cmd.Run()
+	err = cmd.Run()
 	if err == nil && ctx.Err() == nil {
 		return stdout.buffer.Bytes(), nil
 	}
@@ -51,13 +66,14 @@ func runTool(ctx context.Context, dir string, names *strings.Replacer, program s
 		text = text[start[1]:] // Warnings come before it.
 	}
 	text, _, _ = strings.Cut(text, "Use --debug flag")
-	text = strings.Join(strings.Fields(names.Replace(text)), " ")
+	text = strings.NewReplacer(run.names...).Replace(strings.ReplaceAll(text, dir, ""))
+	text = strings.Join(strings.Fields(text), " ")
 	if ctx.Err() != nil {
 		text = context.Cause(ctx).Error()
 	} else if text == "" {
 		text = err.Error()
 	}
-	return nil, &toolError{fmt.Sprintf("%s %s failed: %.*s", filepath.Base(program), args[0], maxComplaint, text)}
+	return nil, fmt.Errorf("%s %s failed: %.*s", filepath.Base(program), run.args[0], maxComplaint, text)
 }
 
 // toolEnvironment passes on no credential and no setting, only what a version manager's wrapper needs.
@@ -89,32 +105,6 @@ func (b *limitedBuffer) Write(p []byte) (int, error) {
 		return 0, err
 	}
 	return b.buffer.Write(p)
-}
-
-// writeFiles writes files, by their relative paths, into a new directory. The caller may remove it early.
-func (l *loader) writeFiles(files map[string][]byte) (dir string, err error) {
-	temp, err := l.temp()
-	if err == nil {
-		dir, err = os.MkdirTemp(temp, "")
-	}
-	if err == nil {
-		dir, err = filepath.EvalSymlinks(l.repo.abs(dir)) // The tools' messages have the real path.
-	}
-	for name, data := range files {
-		if err == nil && !filepath.IsLocal(name) {
-			err = fmt.Errorf("%q is not a relative path", name)
-		}
-		if err == nil {
-			err = os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700)
-		}
-		if err == nil {
-			err = os.WriteFile(filepath.Join(dir, name), data, 0o600)
-		}
-	}
-	if err != nil {
-		return "", hint("set TMPDIR to a directory with room", "its files cannot be copied for rendering: %w", err)
-	}
-	return dir, nil
 }
 
 // parseOutput returns the objects that a tool has printed, with their lines in that text.
