@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	"github.com/spf13/cobra"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/ignorerules"
@@ -54,7 +55,15 @@ func (c *ignoreRulesCommand) run(cmd *cobra.Command, _ []string) error {
 	case len(c.input.files) == 0:
 		return errors.New("no manifest is given; add -f FILE, -f DIR or -f -")
 	}
-	objects, err := c.find(cmd)
+	source, rollouts, err := c.input.load(cmd, nil)
+	if err != nil {
+		return err
+	}
+	updates, err := c.decode(rollouts)
+	if err != nil {
+		return err
+	}
+	objects, err := ignorerules.Find(cmd.Context(), source, updates)
 	if err != nil {
 		return err
 	}
@@ -64,14 +73,10 @@ func (c *ignoreRulesCommand) run(cmd *cobra.Command, _ []string) error {
 	if c.serverSide {
 		printErrors(cmd.ErrOrStderr(), "warning:", ignorerules.CheckServerSide(objects)...)
 	}
-	return ignorerules.WriteArgoCD(cmd.OutOrStdout(), objects, c.serverSide)
+	return ignorerules.WriteArgoCD(cmd.OutOrStdout(), updates, objects, c.serverSide)
 }
 
-func (c *ignoreRulesCommand) find(cmd *cobra.Command) ([]*ignorerules.Object, error) {
-	source, rollouts, err := c.input.load(cmd, nil)
-	if err != nil {
-		return nil, err
-	}
+func (c *ignoreRulesCommand) decode(rollouts []*v1alpha1.Rollout) ([]ignorerules.Update, error) {
 	updates, errs := make([]ignorerules.Update, len(rollouts)), make([]error, len(rollouts))
 	for i, ro := range rollouts {
 		loader := config.LoaderFor(ro)
@@ -79,8 +84,5 @@ func (c *ignoreRulesCommand) find(cmd *cobra.Command) ([]*ignorerules.Object, er
 		cfg, err := loader.Load(ro)
 		updates[i], errs[i] = ignorerules.Update{Rollout: ro, Config: cfg}, errors.Join(err, preview.Validate(ro))
 	}
-	if err := errors.Join(errs...); err != nil {
-		return nil, err
-	}
-	return ignorerules.Find(cmd.Context(), source, updates)
+	return updates, errors.Join(errs...)
 }

@@ -47,23 +47,6 @@ const onShopRoute = "gatewayAPI: {httpRoute: shop.example}"
 
 func TestIgnoreRulesPrintsAWholeFragment(t *testing.T) {
 	manifests := routeWithRules(ruleFor("main", "web")) + rolloutNamed("web", onShopRoute, "{name: beta}", headerStepNamed("beta"))
-	const fluxRules = `- target:
-    group: gateway.networking.k8s.io
-    kind: HTTPRoute
-    name: shop\.example
-  paths:
-  - /spec/rules
-- target:
-    kind: Service
-    name: web-canary
-  paths:
-  - /spec/selector
-- target:
-    kind: Service
-    name: web-stable
-  paths:
-  - /spec/selector`
-	indented := func(indent string) string { return indent + strings.ReplaceAll(fluxRules, "\n", "\n"+indent) + "\n" }
 	for tool, want := range map[string]string{
 		"argocd": `# Merge this into the Application. If that has ServerSideApply=true, print it with --server-side.
 apiVersion: argoproj.io/v1alpha1
@@ -89,19 +72,59 @@ spec:
     jqPathExpressions:
     - .spec.selector["rollouts-pod-template-hash"]
 `,
-		"flux": `# Merge this into the Kustomization. Edits in Git under these paths no longer land.
+		"flux": `# Merge this into the Kustomization. An edit under these paths lands only while
+# its object has the annotation rollouts.argoproj.io/lanekeeper-apply-edits in Git.
 apiVersion: kustomize.toolkit.fluxcd.io/v1
 kind: Kustomization
 spec:
   ignore:
-` + indented("  ") + `---
-# Or merge this into the HelmRelease, if that corrects drift.
+  - target:
+      group: gateway.networking.k8s.io
+      kind: HTTPRoute
+      name: shop\.example
+      annotationSelector: '!rollouts.argoproj.io/lanekeeper-apply-edits'
+    paths:
+    - /spec/rules
+  - target:
+      kind: Service
+      name: web-canary
+      annotationSelector: '!rollouts.argoproj.io/lanekeeper-apply-edits'
+    paths:
+    - /spec/selector
+  - target:
+      kind: Service
+      name: web-stable
+      annotationSelector: '!rollouts.argoproj.io/lanekeeper-apply-edits'
+    paths:
+    - /spec/selector
+---
+# Or merge this into the HelmRelease.
 apiVersion: helm.toolkit.fluxcd.io/v2
 kind: HelmRelease
 spec:
+  install:
+    serverSideApply: false
+  upgrade:
+    serverSideApply: disabled
   driftDetection:
     ignore:
-` + indented("    "),
+    - target:
+        group: gateway.networking.k8s.io
+        kind: HTTPRoute
+        name: shop\.example
+      paths:
+      - /spec/rules
+    - target:
+        kind: Service
+        name: web-canary
+      paths:
+      - /spec/selector
+    - target:
+        kind: Service
+        name: web-stable
+      paths:
+      - /spec/selector
+`,
 	} {
 		if got, _, err := lanekeeper(t, manifests, "ignore-rules", "--for", tool, "-f", "-"); err != nil || got != want {
 			t.Errorf("%s: got %v and\n%s\nwant\n%s", tool, err, got, want)

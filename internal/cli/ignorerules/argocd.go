@@ -6,9 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/service"
 )
 
@@ -52,13 +54,14 @@ type ignoreDifference struct {
 }
 
 // WriteArgoCD prints the rules as a fragment of an Application, for client-side or for server-side apply.
-func WriteArgoCD(w io.Writer, objects []*Object, serverSideApply bool) error {
+func WriteArgoCD(w io.Writer, updates []Update, objects []*Object, serverSideApply bool) error {
 	app := application{APIVersion: "argoproj.io/v1alpha1", Kind: "Application"}
 	app.Spec.SyncPolicy.SyncOptions = []string{outOfSyncOnly}
 	comment := "# Merge this into the Application. If that has " + serverSide + ", print it with --server-side.\n"
 	if serverSideApply {
 		app.Metadata.Annotations = map[string]string{compareOptions: serverSideDiff}
 		app.Spec.SyncPolicy.SyncOptions = []string{outOfSyncOnly, serverSide}
+		app.Spec.IgnoreDifferences = experimentRules(updates)
 		comment = "# Merge this into the Application.\n"
 	}
 	for _, o := range objects {
@@ -67,6 +70,25 @@ func WriteArgoCD(w io.Writer, objects []*Object, serverSideApply bool) error {
 		})
 	}
 	return writeYAML(w, comment, app)
+}
+
+// experimentRules hide the empty fields that the controller adds to an experiment step when it stores
+// a new revision. Steps are applied as a whole, so a server-side diff takes those for drift.
+func experimentRules(updates []Update) (rules []ignoreDifference) {
+	const experiment = ".spec.strategy.canary.steps[]?.experiment"
+	isExperiment := func(step v1alpha1.CanaryStep) bool { return step.Experiment != nil }
+	for _, update := range updates {
+		if slices.ContainsFunc(rollout.Canary(update.Rollout).Steps, isExperiment) {
+			rules = append(rules, ignoreDifference{
+				Group: v1alpha1.SchemeGroupVersion.Group, Kind: "Rollout", Name: update.Rollout.Name,
+				JQPathExpressions: []string{
+					experiment + ".analysisRunMetadata | select(. == {})",
+					experiment + ".templates[]?.metadata | select(. == {})",
+				},
+			})
+		}
+	}
+	return rules
 }
 
 // CheckServerSide returns an error for each Service that would lose its hash to a server-side apply. A selector
