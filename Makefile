@@ -19,11 +19,14 @@ CONFORMANCE_TOOLS := traefik-3.7.1 moto-5.1.22 lbc-3.7.1 helm-4.2.0 kubectl-1.34
 # Each must compile with the installed Go: a later patch version of Argo can need a later one of Go.
 OLD_CONTROLLERS ?= v1.9.2 v1.8.5
 
+# The version of Flux's kustomize-controller that make test-flux runs. v1.10 needs Go 1.27.
+FLUX := v1.9.6
+
 # More arguments for go test, such as TESTFLAGS='-run NGINX -v'.
 TESTFLAGS ?=
 
-# The packages of the e2e module that make test-e2e runs.
-E2E_PACKAGES ?= ./...
+# The packages of the e2e module that make test-e2e runs. The one for Flux has a target of its own.
+E2E_PACKAGES ?= $(filter-out %/e2e/flux,$(shell go -C e2e list ./...))
 
 # How long make fuzz runs each fuzzer, and how long make soak runs.
 FUZZTIME ?= 30s
@@ -32,7 +35,7 @@ SOAKTIME ?= 10m
 # More arguments for the fleet benchmark, such as BENCHFLAGS='--rows alb,mesh --rollouts 10'.
 BENCHFLAGS ?=
 
-.PHONY: help build demo test test-unit test-e2e test-istio test-race test-ci test-old-controllers
+.PHONY: help build demo test test-unit test-e2e test-istio test-race test-ci test-old-controllers test-flux
 .PHONY: test-race-unit test-race-model fuzz soak bench lint harness conformance-tools clean
 
 help: ## List the targets
@@ -44,7 +47,7 @@ build: ## Build bin/lanekeeper, static and stripped
 demo: harness ## Watch an update and an abort on all four routers, under the real controller
 	@cd e2e && go run ./cmd/demo
 
-test: harness ## Run every test
+test: harness ## Run every test but those of test-flux and test-old-controllers
 	@$(MAKE) --no-print-directory -o harness test-unit test-istio test-e2e
 
 test-unit: ## Run the tests that need no control plane
@@ -65,10 +68,10 @@ test-race-model: harness
 	cd e2e && CGO_ENABLED=1 go test -race -count=1 -timeout=20m $(TESTFLAGS) ./model
 
 # The model test and the first end-to-end tests mostly wait, so they run side by side.
-test-ci: harness ## Run every test once, with the race detector where test-race has it (needs a C compiler)
+test-ci: harness ## Run the tests of make test, with the race detector where test-race has it (needs a C compiler)
 	@$(MAKE) --no-print-directory -o harness test-race-unit test-istio
 	@$(MAKE) --no-print-directory -o harness -j2 test-race-model test-e2e \
-		E2E_PACKAGES="$$(go -C e2e list ./... | grep -v '/e2e/model$$' | tr '\n' ' ')"
+		E2E_PACKAGES='$(filter-out %/e2e/model,$(E2E_PACKAGES))'
 
 # Go's test cache would not see a change to the planning results, which lie outside this module.
 test-istio: ## Check the planning results with Istio's own code (compiles for minutes, once)
@@ -93,6 +96,12 @@ test-old-controllers: harness ## Run an update and an abort under Argo Rollouts 
 		E2E_CONTROLLER_BINARY=$(CURDIR)/.tools/argo-rollouts-$$version/controller go -C e2e test -count=1 \
 			-run 'TestAnUpdateMovesAllThreeRouters|TestAnAbortReturnsEveryRouter' $(TESTFLAGS) .; \
 	done
+
+test-flux: .tools/flux-$(FLUX)/bin/kustomize-controller
+test-flux: harness ## Run the ignore rules under Flux's kustomize-controller (compiles for minutes, once)
+	@mkdir -p .tools/judges
+	@ln -sfn ../flux-$(FLUX) .tools/judges/flux
+	cd e2e && go test -count=1 $(TESTFLAGS) ./flux
 
 # GOGC above is for the compiler. Benchmarks get the default, as the binary does.
 bench: build harness ## Run the benchmarks, show the binary's size, and compare a fleet with the built-in routers
@@ -166,14 +175,23 @@ endef
 	GOBIN=$(CURDIR)/$(@D)/bin go install sigs.k8s.io/aws-load-balancer-controller/v3@v$*
 	@touch $@
 
-# go install refuses a module with a replace block, so a temporary module borrows Argo's go.mod.
 .tools/argo-rollouts-%/controller:
 	@echo 'building the Argo Rollouts controller $* (4 to 9 minutes on two cores, once)'
-	@set -e; argo=github.com/argoproj/argo-rollouts; module=$$(mktemp -d); trap 'rm -rf "$$module"' EXIT; cd "$$module"; \
-	go mod download $$argo@$*; \
-	source=$$(go env GOMODCACHE)/$$argo@$*; cat "$$source/go.mod" >go.mod; cat "$$source/go.sum" >go.sum; \
-	go mod edit -module=old-controller -require=$$argo@$*; \
-	go build -mod=mod -ldflags '-s -w' -o $(CURDIR)/$@ $$argo/cmd/rollouts-controller
+	@$(call build-module,github.com/argoproj/argo-rollouts,/cmd/rollouts-controller)
+
+.tools/flux-%/bin/kustomize-controller:
+	@echo "building Flux's kustomize-controller $* (about 3 minutes on two cores, once)"
+	@$(call build-module,github.com/fluxcd/kustomize-controller)
+
+# Builds the package $(2) of the module $(1). go install refuses a module with a replace block, so a temporary module
+# borrows its go.mod. A download lacks the nested module api, which is fetched by its own version.
+define build-module
+	set -e; module=$$(mktemp -d); trap 'rm -rf "$$module"' EXIT; cd "$$module"; \
+	go mod download $(1)@$*; \
+	source=$$(go env GOMODCACHE)/$(1)@$*; cat "$$source/go.mod" >go.mod; cat "$$source/go.sum" >go.sum; \
+	go mod edit -module=borrowed -require=$(1)@$* -dropreplace=$(1)/api; \
+	go build -mod=mod -ldflags '-s -w' -o $(CURDIR)/$@ $(1)$(2)
+endef
 
 # Releases. docs/releasing.md has the steps.
 .PHONY: dist publish image check-release

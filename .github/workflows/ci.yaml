@@ -34,6 +34,19 @@ jobs:
         env:
           E2E_ARGO_ROLLOUTS_CHART: ${{ runner.temp }}/argo-rollouts
 
+  flux:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-go@v6
+        with:
+          go-version: "1.26"
+          cache-dependency-path: "**/go.sum"
+      - run: make test-flux
+
   dist:
     runs-on: ubuntu-24.04
     timeout-minutes: 30

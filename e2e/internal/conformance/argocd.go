@@ -10,8 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"sigs.k8s.io/yaml"
-
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/e2e/internal/harness"
 )
 
@@ -43,6 +41,7 @@ func StartArgoCD(t *testing.T, cluster *harness.Cluster) *ArgoCD {
 	cluster.StartProcess(t, argocd, []string{
 		"--namespace=" + home.Name, "--repo-server=127.0.0.1:" + repoPort, "--repo-server-plaintext",
 		"--redis=127.0.0.1:" + redisPort, "--metrics-port=0",
+		"--self-heal-backoff-timeout-seconds=0", // By default, self-heals in a row soon come minutes apart.
 	}, "ARGOCD_BINARY_NAME=argocd-application-controller")
 	return &ArgoCD{home: home}
 }
@@ -71,9 +70,7 @@ spec: {sourceRepos: ["*"], destinations: [{server: "*", namespace: "*"}]}
 
 // Application syncs a Git repository of one file to a namespace, with selfHeal and prune.
 type Application struct {
-	// File is the path of that file.
-	File string
-
+	file     string
 	t        *testing.T
 	home     *harness.Namespace
 	name     string
@@ -81,32 +78,21 @@ type Application struct {
 	history  func() []string
 }
 
-// NewApplication commits the manifests. Nothing is synced until Start.
-func (a *ArgoCD) NewApplication(t *testing.T, ns *harness.Namespace, manifests string) *Application {
+// Deploy commits the manifests, makes an Application from a fragment of one, and waits until that is synced.
+func (a *ArgoCD) Deploy(t *testing.T, ns *harness.Namespace, manifests, fragment string) *Application {
 	t.Helper()
-	app := &Application{File: filepath.Join(t.TempDir(), "app.yaml"), t: t, home: a.home.For(t), name: ns.Name}
+	app := &Application{file: filepath.Join(t.TempDir(), "app.yaml"), t: t, home: a.home.For(t), name: ns.Name}
 	app.git("init", "--initial-branch=main")
 	app.commit(manifests)
-	return app
-}
-
-// Start creates the Application from a fragment of one, and waits until it is synced.
-func (app *Application) Start(fragment string) {
-	app.t.Helper()
-	var object map[string]any
-	must(app.t, yaml.Unmarshal([]byte(fragment), &object))
-	var rest map[string]any
-	must(app.t, yaml.Unmarshal(fmt.Appendf(nil, `
+	app.home.Apply(merged(app.t, fragment, fmt.Sprintf(`
+apiVersion: argoproj.io/v1alpha1
+kind: Application
 metadata: {name: %[1]s}
 spec:
   project: default
   source: {repoURL: "file://%[2]s", targetRevision: main, path: .}
   destination: {name: harness, namespace: %[1]s}
-  syncPolicy: {automated: {selfHeal: true, prune: true}}`, app.name, filepath.Dir(app.File)), &rest))
-	mergeInto(object, rest)
-	manifest, err := json.Marshal(object)
-	must(app.t, err)
-	app.home.Apply(string(manifest))
+  syncPolicy: {automated: {selfHeal: true, prune: true}}`, app.name, filepath.Dir(app.file))))
 	app.history = app.home.History(harness.Application, app.name)
 	app.t.Cleanup(func() {
 		if app.t.Failed() {
@@ -114,17 +100,7 @@ spec:
 		}
 	})
 	app.AwaitSynced()
-}
-
-func mergeInto(object, more map[string]any) {
-	for key, value := range more {
-		into, isObject := object[key].(map[string]any)
-		if from, _ := value.(map[string]any); isObject {
-			mergeInto(into, from)
-		} else {
-			object[key] = value
-		}
-	}
+	return app
 }
 
 // Push commits new manifests, and waits until they are synced.
@@ -134,10 +110,17 @@ func (app *Application) Push(manifests string) {
 	app.AwaitSynced()
 }
 
+// Commit is Push without the wait.
+func (app *Application) Commit(manifests string) {
+	app.t.Helper()
+	app.commit(manifests)
+	app.refresh()
+}
+
 // AwaitSynced has Argo CD compare Git with the cluster again, as a webhook does, and waits until they agree.
 func (app *Application) AwaitSynced() {
 	app.t.Helper()
-	app.home.Patch(harness.Application, app.name, "metadata: {annotations: {argocd.argoproj.io/refresh: normal}}")
+	app.refresh()
 	app.home.Await("the Application to be synced", func() error {
 		const pending = `{.metadata.annotations.argocd\.argoproj\.io/refresh}{.operation}`
 		return harness.Equal(app.field(pending+"{.status.sync.status} {.status.sync.revision}"), "Synced "+app.revision)
@@ -167,6 +150,11 @@ func (app *Application) Relapses() (objects []string) {
 	return objects
 }
 
+func (app *Application) refresh() {
+	app.t.Helper()
+	app.home.Patch(harness.Application, app.name, "metadata: {annotations: {argocd.argoproj.io/refresh: normal}}")
+}
+
 func (app *Application) field(path string) string {
 	app.t.Helper()
 	return app.home.Field(harness.Application, app.name, path)
@@ -174,7 +162,7 @@ func (app *Application) field(path string) string {
 
 func (app *Application) commit(manifests string) {
 	app.t.Helper()
-	must(app.t, os.WriteFile(app.File, []byte(manifests), 0o600))
+	must(app.t, os.WriteFile(app.file, []byte(manifests), 0o600))
 	app.git("add", ".")
 	app.git("-c", "user.name=Test", "-c", "user.email=test@example.com", "commit", "--message=Edit")
 	app.revision = app.git("rev-parse", "HEAD")
@@ -183,7 +171,7 @@ func (app *Application) commit(manifests string) {
 func (app *Application) git(args ...string) string {
 	app.t.Helper()
 	cmd := exec.CommandContext(app.t.Context(), "git", args...)
-	cmd.Dir, cmd.Env = filepath.Dir(app.File), []string{"GIT_CONFIG_NOSYSTEM=1"}
+	cmd.Dir, cmd.Env = filepath.Dir(app.file), []string{"GIT_CONFIG_NOSYSTEM=1"}
 	output, err := cmd.CombinedOutput()
 	if err != nil {
 		app.t.Fatalf("%s: %v\n%s", cmd, err, output)

@@ -1,7 +1,8 @@
-// Package conformance runs other projects' programs on what the plugin writes: Traefik, Argo CD,
-// and the AWS Load Balancer Controller against moto. `make conformance-tools` installs them.
+// Package conformance runs other projects' programs on what the plugin writes: Traefik, Argo CD, Flux,
+// and the AWS Load Balancer Controller against moto. `make conformance-tools` installs them, except
+// for Flux, which `make test-flux` builds.
 //
-// Each test starts its own, and they watch only that test's namespace.
+// Argo CD and Flux serve a whole cluster. Each test starts the others itself, and they watch only its namespace.
 package conformance
 
 import (
@@ -25,7 +26,8 @@ func programIn(t *testing.T, root, tool, name string) string {
 	t.Helper()
 	path := filepath.Join(root, toolchain.ConformanceTools, tool, "bin", name)
 	if _, err := os.Stat(path); err != nil {
-		toolchain.SkipUnlessCI(t, "%s is not installed (%v); run `make conformance-tools`", tool, err)
+		toolchain.SkipUnlessCI(t, "%s is not installed (%v); run `make conformance-tools`, or for Flux `make test-flux`",
+			tool, err)
 	}
 	return path
 }

@@ -127,6 +127,12 @@ func (ns *Namespace) Patch(kind Kind, name, patch string) {
 	must(ns.t, ns.client.Patch(ns.ctx, ns.object(kind, name), ns.parsePatch(patch), client.FieldOwner(PatchManager)))
 }
 
+// PatchStatus is Patch for the status subresource.
+func (ns *Namespace) PatchStatus(kind Kind, name, patch string) {
+	ns.t.Helper()
+	must(ns.t, ns.client.Status().Patch(ns.ctx, ns.object(kind, name), ns.parsePatch(patch)))
+}
+
 // Delete deletes an object. There is no garbage collector, so what it owns stays.
 func (ns *Namespace) Delete(kind Kind, name string) {
 	ns.t.Helper()

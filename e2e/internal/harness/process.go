@@ -87,6 +87,9 @@ func (p *Process) AwaitLine(parts ...string) string {
 	return found[0]
 }
 
+// Lines returns the lines of output so far that hold all the parts.
+func (p *Process) Lines(parts ...string) []string { return linesWith(p.log.lines(), parts...) }
+
 // Freeze suspends the process until the returned function is called.
 func (p *Process) Freeze() (thaw func()) {
 	p.t.Helper()
