@@ -135,7 +135,7 @@ func TestEveryKindOfRouteFollowsAnUpdateAPromotionAnAbortAndADeletion(t *testing
 	web.AwaitAborted()
 	expect(t, "the routes after the abort", allKindsState(ns), atRest)
 	expectNoTrafficToNowhere(t, timeline(), webRule, betaViaWeb)
-	expectNoWrites(t, ns.Writes().Routed().Unchanged())
+	expectNoWrites(t, ns.Writes().ToRoutedObjects().Unchanged())
 
 	web.Retry()
 	awaitAllKindsAt(ns, 20)

@@ -52,6 +52,9 @@ func (e *Engine) dispatch(event kube.Event) {
 			e.albStatus.RefreshSoon(key) // The load balancer may have come.
 		}
 	}
+	if event.Owned != "" && len(event.Watchers) > 0 {
+		e.owned.AddAfter(ownedFields{event.Ref, event.Owned}, relinquishDelay)
+	}
 	e.inventory.Observe(event.Ref, event.Record)
 }
 

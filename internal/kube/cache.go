@@ -72,7 +72,9 @@ type Event struct {
 	// version has changed it, which is the mark of a write by Lanekeeper.
 	Record   string
 	Recorded bool
-	Deleted  bool
+	// Owned is the fieldsV1 of our entry in the object's managedFields, as JSON.
+	Owned   string
+	Deleted bool
 	// Listed is true when the version is from the list with which a watch begins.
 	Listed bool
 	// Forbidden is true when nothing has changed, but RBAC does not let the object be watched.

@@ -1,6 +1,16 @@
 package kube
 
-import "github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/record"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
 
 // LastWriter names the field manager, other than ours or a subresource's, that last changed an object. It may be empty.
 func (c *Client) LastWriter(o resource.Object) string {
@@ -12,4 +22,57 @@ func (c *Client) LastWriter(o resource.Object) string {
 		}
 	}
 	return name
+}
+
+// Relinquish takes out of our entries in managedFields each field that is as it is in the original, so that the team's
+// server-side apply meets no conflict there. That takes a write of its own, since a write owns what it changes.
+// An object that nobody else has written stays ours.
+func (c *Client) Relinquish(ctx context.Context, ref traffic.Ref, original func(resource.Object) resource.Object) error {
+	err := RetryOnConflict(func() error {
+		live, err := c.Get(ctx, ref)
+		if err != nil || c.LastWriter(live) == "" {
+			return err
+		}
+		entries := slices.Clone(resource.List(live, "metadata", "managedFields"))
+		for i, entry := range entries {
+			if resource.String(entry, "manager") == c.options.FieldManager {
+				kept := WithoutPutBack(resource.Map(entry, "fieldsV1"), live, original(live))
+				entries[i] = resource.With(resource.Map(entry), kept, "fieldsV1")
+			}
+		}
+		next := resource.With(live, entries, "metadata", "managedFields")
+		if !resource.Equal(live, next) {
+			_, err = c.Write(ctx, ref, live, next, WriteOptions{managedFields: true})
+		}
+		return err
+	})
+	if errors.Is(err, traffic.ErrNotFound) {
+		return nil
+	}
+	return err
+}
+
+// WithoutPutBack returns a manager's fieldsV1 less the annotations and the keys of spec that an
+// object has as its original does. A key of spec is the smallest unit, since the routed lists are atomic.
+func WithoutPutBack(fields, live, original resource.Object) resource.Object {
+	for _, path := range [][]string{{"spec"}, {"metadata", "annotations"}} {
+		parent := lists.Map(path, func(key string) string { return "f:" + key })
+		for member := range resource.Map(fields, parent...) {
+			key, isField := strings.CutPrefix(member, "f:")
+			putBack := resource.Equal(resource.Map(live, path...)[key], resource.Map(original, path...)[key])
+			if isField && putBack && key != record.Annotation {
+				fields = withoutMember(fields, append(parent, member))
+			}
+		}
+	}
+	return fields
+}
+
+// withoutMember also removes the parents that it leaves empty, since an empty set owns its field.
+func withoutMember(fields resource.Object, path []string) resource.Object {
+	fields = resource.Without(fields, path...)
+	if parent := path[:len(path)-1]; len(parent) > 0 && len(resource.Map(fields, parent...)) == 0 {
+		return withoutMember(fields, parent)
+	}
+	return fields
 }

@@ -36,16 +36,17 @@ type source struct {
 	metadataOnly bool
 }
 
-// item is one version of an object. It has the record if only metadata was read, and otherwise the object.
+// item is one version of an object. If only metadata was read, it has record and owned in place of the object.
 type item struct {
 	ref     traffic.Ref
 	version uint64
 	record  string
+	owned   string
 	object  resource.Object
 	deleted bool
 }
 
-func (s source) item(stored runtime.Object) (it item) {
+func (s source) item(stored runtime.Object, manager string) (it item) {
 	if object, err := meta.Accessor(stored); err == nil {
 		it.ref = traffic.Ref{Kind: s.kind, Namespace: object.GetNamespace(), Name: object.GetName()}
 		it.version = resource.Version(object.GetResourceVersion())
@@ -55,6 +56,11 @@ func (s source) item(stored runtime.Object) (it item) {
 		it.object = stored.Object
 	case *metav1.PartialObjectMetadata:
 		it.record = stored.Annotations[record.Annotation]
+		for _, entry := range stored.ManagedFields {
+			if entry.Manager == manager && entry.FieldsV1 != nil {
+				it.owned = string(entry.FieldsV1.Raw)
+			}
+		}
 	}
 	return it
 }
@@ -79,7 +85,7 @@ func (c *Client) list(ctx context.Context, from source, visit func(item)) (strin
 	pages.PageSize, pages.PageBufferSize = pageSize, 0
 	options := metav1.ListOptions{LabelSelector: from.Labels, FieldSelector: from.Fields}
 	err := pages.EachListItem(ctx, options, func(stored runtime.Object) error {
-		visit(from.item(stored))
+		visit(from.item(stored, c.options.FieldManager))
 		return nil
 	})
 	if err != nil {
@@ -160,7 +166,7 @@ func (c *Client) listAndWatch(ctx context.Context, from source, f follower) (ver
 		if event.Type == kwatch.Error {
 			break // Most often the version has expired. A lasting error comes again with the next list.
 		}
-		it := reduce(from.item(event.Object))
+		it := reduce(from.item(event.Object, c.options.FieldManager))
 		it.deleted = event.Type == kwatch.Deleted
 		f.changed(it)
 	}

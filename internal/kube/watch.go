@@ -154,7 +154,7 @@ func (w *watch) see(it item) []Event {
 		now.summary = it.object
 	}
 	w.seen[it.ref] = now
-	event := Event{Ref: it.ref, Object: it.object, Record: it.record, Listed: !w.open}
+	event := Event{Ref: it.ref, Object: it.object, Record: it.record, Owned: it.owned, Listed: !w.open}
 	event.Recorded = known && it.record != "" && now.record != before.record
 	if it.deleted {
 		delete(w.seen, it.ref)

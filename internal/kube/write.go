@@ -51,6 +51,9 @@ type WriteOptions struct {
 	Status bool
 	// Withdrawn, if set, is asked after the wait for the rate limit. True ends the write with ErrConflict, unsent.
 	Withdrawn func() bool
+
+	// managedFields is true for the one write that changes them.
+	managedFields bool
 }
 
 var errWithdrawn = errors.New("the write was withdrawn")
@@ -104,9 +107,12 @@ func (c *Client) write(
 		create := metav1.CreateOptions{DryRun: dryRun, FieldManager: c.options.FieldManager, FieldValidation: validation}
 		return api.Create(ctx, &unstructured.Unstructured{Object: next}, create)
 	}
-	// The old side lacks resourceVersion, so the patch carries it. Either side may come from the cache.
-	before := resource.Without(trim(live), "metadata", "resourceVersion")
-	body, err := jsonpatch.CreateMergePatch([]byte(resource.Text(before)), []byte(resource.Text(trim(next))))
+	if !options.managedFields {
+		live, next = trim(live), trim(next) // Either side may come from the cache.
+	}
+	// The old side lacks resourceVersion, so the patch carries it.
+	before := resource.Without(live, "metadata", "resourceVersion")
+	body, err := jsonpatch.CreateMergePatch([]byte(resource.Text(before)), []byte(resource.Text(next)))
 	if err != nil {
 		return nil, err
 	}

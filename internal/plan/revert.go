@@ -126,3 +126,20 @@ func wholeFields(base merge.Base) merge.Base {
 	}
 	return merge.Base{"spec": spec}
 }
+
+// Original returns an object without the changes of any Rollout, or nil if the record does not tell it.
+func Original(ref traffic.Ref, live resource.Object) resource.Object {
+	stored, err := record.Parse(resource.Annotation(live, record.Annotation), ref.Path())
+	for _, entry := range stored.Entries {
+		if err == nil {
+			live, err = merge.Merge(live, entry.Routes, nil, ref.Kind.Routes)
+		}
+		if err == nil {
+			live, err = merge.Merge(live, entry.Fields, nil, ref.Kind.Fields)
+		}
+	}
+	if err != nil {
+		return nil
+	}
+	return live
+}

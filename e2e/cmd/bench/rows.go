@@ -71,7 +71,7 @@ func (b *bench) updateFleet(f *fleet) (c cost) {
 		c.routed = time.Since(start)
 		f.settle()
 		c.calls = since(before, b.cluster.AWS.Calls())
-	}).Routed()
+	}).ToRoutedObjects()
 	return c
 }
 

@@ -108,7 +108,7 @@ func stepAndAbort(w *weights) (c sharedCost) {
 		sent = w.patchStatuses(w.members, abort)
 		c.abort = span(sent, w.awaitWeight(w.members, 0))
 		w.await("aborted", func(ro *rolloutsv1.Rollout) bool { return ro.Status.AbortedAt != nil })
-	}).Routed()
+	}).ToRoutedObjects()
 	return c
 }
 

@@ -43,6 +43,8 @@ type Write struct {
 	DryRun         bool
 	// Unchanged marks a stored write that left a routed object's resourceVersion as it was.
 	Unchanged bool
+	// ManagedFields marks a patch of a routed object that changes only who owns its fields.
+	ManagedFields bool
 	// Version is the resourceVersion of a routed object after the write.
 	Version string
 	// The write took effect between Received and Answered.
@@ -70,8 +72,13 @@ func (ws Writes) To(resources ...string) Writes {
 	return ws.where(func(w Write) bool { return slices.Contains(resources, w.Resource) })
 }
 
-// Routed keeps the requests to the objects that route traffic.
+// Routed is ToRoutedObjects without the requests that change only managedFields, which follow an update a second later.
 func (ws Writes) Routed() Writes {
+	return ws.ToRoutedObjects().where(func(w Write) bool { return !w.ManagedFields })
+}
+
+// ToRoutedObjects keeps the requests to the objects that route traffic.
+func (ws Writes) ToRoutedObjects() Writes {
 	return ws.To("ingresses", "virtualservices", "destinationrules",
 		"httproutes", "grpcroutes", "tcproutes", "tlsroutes")
 }
@@ -191,6 +198,7 @@ func (a *auditLog) record(line []byte) error {
 		ObjectRef                                   struct{ Namespace, Resource, Subresource, Name string }
 		ResponseStatus                              struct{ Code int }
 		User                                        struct{ Username string }
+		RequestObject                               json.RawMessage
 		ResponseObject                              struct {
 			Metadata struct{ ResourceVersion string }
 		}
@@ -222,6 +230,8 @@ func (a *auditLog) record(line []byte) error {
 		Version:   event.ResponseObject.Metadata.ResourceVersion,
 		Received:  event.RequestReceivedTimestamp,
 		Answered:  event.StageTimestamp,
+
+		ManagedFields: bytes.HasPrefix(event.RequestObject, []byte(`{"metadata":{"managedFields":`)),
 	})
 	return nil
 }

@@ -100,17 +100,26 @@ func (c *Controller) open(t TB, name string) *Namespace {
 // Apply applies YAML documents in order, server-side and by force, as a GitOps tool would.
 func (ns *Namespace) Apply(manifests ...string) {
 	ns.t.Helper()
-	objects, err := parseManifest(strings.Join(manifests, "\n---\n"))
+	must(ns.t, ns.TryApply(strings.Join(manifests, "\n---\n"), client.ForceOwnership))
+}
+
+// TryApply applies YAML documents server-side. Without options it fails on a conflict, as Helm 4 does.
+func (ns *Namespace) TryApply(manifest string, options ...client.PatchOption) error {
+	ns.t.Helper()
+	objects, err := parseManifest(manifest)
 	must(ns.t, err)
+	options = append(options, client.FieldOwner(ApplyManager))
 	for _, obj := range objects {
 		if id := ns.controller.instanceID; id != "" && obj.GroupVersionKind().Group == RolloutKind.Group {
 			obj.SetLabels(labels.Merge(obj.GetLabels(), labels.Set{rolloutsv1.LabelKeyControllerInstanceID: id}))
 		}
 		data, err := obj.MarshalJSON()
 		must(ns.t, err)
-		must(ns.t, ns.client.Patch(ns.ctx, obj, client.RawPatch(types.ApplyPatchType, data),
-			client.FieldOwner(ApplyManager), client.ForceOwnership))
+		if err := ns.client.Patch(ns.ctx, obj, client.RawPatch(types.ApplyPatchType, data), options...); err != nil {
+			return err
+		}
 	}
+	return nil
 }
 
 // ApplyExample applies a file of the repository's examples folder.

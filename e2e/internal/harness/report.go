@@ -36,7 +36,7 @@ func (ns *Namespace) report() string {
 	}), err)
 
 	writes, err := ns.cluster.audit.writesTo(ns.Name)
-	section("writes to routed objects", describe(writes.Routed(), Write.String), err)
+	section("writes to routed objects", describe(writes.ToRoutedObjects(), Write.String), err)
 
 	var ingresses networkingv1.IngressList
 	err = ns.client.List(ns.ctx, &ingresses)

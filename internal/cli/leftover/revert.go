@@ -36,6 +36,9 @@ func (r run) revert(ctx context.Context, ro *store.Rollout, entries []cluster.En
 		}
 	}
 	report.Result = r.applier.Apply(ctx, ops, apply.Options{})
+	if !r.DryRun {
+		errs = append(errs, cleanup.Relinquish(ctx, r.Client, report.Result))
+	}
 	return traffic.Join(append(errs, report.Result.Err())...)
 }
 

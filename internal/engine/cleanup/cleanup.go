@@ -25,6 +25,8 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/kube"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/logging"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/queue"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/record"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
@@ -194,7 +196,25 @@ func (c *Cleaner) revert(ctx context.Context, key types.NamespacedName, ops []ap
 			c.Inventory.Remove(key, entry.Ref)
 		}
 	}
-	return result.Err()
+	return traffic.Join(result.Err(), Relinquish(ctx, c.Client, result))
+}
+
+// Relinquish ends our ownership of fields in the objects that a cleanup has left without a record.
+// The others still have a Rollout, whose watch sees to that.
+func Relinquish(ctx context.Context, client *kube.Client, result apply.Result) error {
+	original := func(live resource.Object) resource.Object {
+		if resource.Annotation(live, record.Annotation) != "" {
+			return nil
+		}
+		return live
+	}
+	var errs []error
+	for _, entry := range result.Entries {
+		if entry.Wrote() {
+			errs = append(errs, client.Relinquish(ctx, entry.Ref, original))
+		}
+	}
+	return traffic.Join(errs...)
 }
 
 func (c *Cleaner) clearStatus(ctx context.Context, key types.NamespacedName) error {

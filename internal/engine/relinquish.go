@@ -1,0 +1,49 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/kube"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/record"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+// relinquishDelay lets the last writes of an update pass first, with the status that a proxy's controller answers.
+const relinquishDelay = time.Second
+
+// ownedFields is an object, and kube.Event's Owned.
+type ownedFields struct {
+	ref  traffic.Ref
+	json string
+}
+
+// relinquish ends our ownership of the fields that are put back. The cache tells whether that needs a request.
+func (e *Engine) relinquish(ctx context.Context, owned ownedFields) (time.Duration, error) {
+	client := e.client.Background()
+	original := func(live resource.Object) resource.Object {
+		stored, _ := record.Parse(resource.Annotation(live, record.Annotation), owned.ref.Path())
+		if slices.ContainsFunc(stored.Entries, e.usesPingPong) {
+			return nil // The Service that has the weight in Git may be the one without pods, so an apply had better fail.
+		}
+		return plan.Original(owned.ref, live)
+	}
+	fields, _ := resource.Parse([]byte(owned.json)) // The API server wrote it.
+	cached, err := client.GetCached(ctx, owned.ref)
+	if err == nil && !resource.Equal(fields, kube.WithoutPutBack(fields, cached, original(cached))) {
+		err = client.Relinquish(ctx, owned.ref, original)
+	}
+	if kube.IsRefusal(err) {
+		e.options.Log.Debug("keeping the ownership of fields", "object", owned.ref, "reason", err)
+		return 0, nil
+	}
+	return 0, err
+}
+
+func (e *Engine) usesPingPong(entry record.Entry) bool {
+	ro := e.store.Rollout(entry.Key())
+	return ro != nil && ro.Spec.Strategy.Canary != nil && ro.Spec.Strategy.Canary.PingPong != nil
+}
