@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/e2e/internal/conformance"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/e2e/internal/fakeaws"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/e2e/internal/harness"
 )
@@ -111,12 +112,7 @@ func TestMetricsShowTheWeightAfterARestartAndTheTimeOfAnAbort(t *testing.T) {
 // freeAddress finds a port on loopback for the plugin's metrics.
 func freeAddress(t *testing.T) string {
 	t.Helper()
-	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer listener.Close()
-	return listener.Addr().String()
+	return fmt.Sprint("127.0.0.1:", conformance.FreePort(t))
 }
 
 // scrape sums the plugin's series that begin with a prefix.

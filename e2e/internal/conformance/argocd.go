@@ -29,7 +29,7 @@ func StartArgoCD(t *testing.T, cluster *harness.Cluster) *ArgoCD {
 	must(t, err)
 	home.Apply(fmt.Sprintf(argoCDSettings, cluster.Config.Host, access))
 
-	redisPort, repoPort := strconv.Itoa(freePort(t)), strconv.Itoa(freePort(t))
+	redisPort, repoPort := strconv.Itoa(FreePort(t)), strconv.Itoa(FreePort(t))
 	redis := cluster.StartProcess(t, program(t, cluster, "argocd", "redis-server"),
 		[]string{"--bind", "127.0.0.1", "--port", redisPort, "--save", ""})
 	redis.AwaitLine("Ready to accept connections")

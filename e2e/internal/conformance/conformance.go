@@ -10,6 +10,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"testing"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/e2e/internal/harness"
@@ -32,19 +33,21 @@ func programIn(t *testing.T, root, tool, name string) string {
 	return path
 }
 
-// freePort is for programs that cannot choose a port and tell it.
-func freePort(t *testing.T) int {
-	t.Helper()
-	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	must(t, err)
-	defer listener.Close()
-	return port(listener)
-}
+var portsTried atomic.Int32
 
-func port(listener net.Listener) int {
-	if address, ok := listener.Addr().(*net.TCPAddr); ok {
-		return address.Port
+// FreePort is for programs that cannot choose a port and tell it. It gives no port twice, and keeps below the
+// range from which the system chooses, since another listener could get such a one before the program starts.
+func FreePort(t *testing.T) int {
+	t.Helper()
+	const first, count = 20_000, 10_000
+	for range count {
+		port := first + (100*os.Getpid()+int(portsTried.Add(1)))%count
+		if listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", loopback(port)); err == nil {
+			must(t, listener.Close())
+			return port
+		}
 	}
+	t.Fatal("no port is free")
 	return 0
 }
 

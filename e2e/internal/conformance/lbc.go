@@ -48,7 +48,7 @@ func StartLBC(t *testing.T, cluster *harness.Cluster, ns *harness.Namespace, mot
 		"--enable-wafv2=false",
 		"--metrics-bind-addr=0",
 		"--health-probe-bind-addr=0",
-		fmt.Sprintf("--webhook-bind-port=%d", freePort(t)),
+		fmt.Sprintf("--webhook-bind-port=%d", FreePort(t)),
 		"--webhook-cert-dir=" + certs,
 		"--kube-ca-pem-filepath=" + filepath.Join(certs, "ca.crt"),
 	}, moto.Env()...)

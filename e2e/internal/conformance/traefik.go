@@ -25,7 +25,7 @@ type ports struct{ http, tcp, tls int }
 func StartTraefik(t *testing.T, cluster *harness.Cluster, ns *harness.Namespace) *Traefik {
 	t.Helper()
 	ns.Apply(ingressClassYAML("nginx", "k8s.io/ingress-nginx"))
-	return startTraefik(t, cluster, ns, ports{http: freePort(t)},
+	return startTraefik(t, cluster, ns, ports{http: FreePort(t)},
 		"--providers.kubernetesingressnginx.watchnamespace="+ns.Name)
 }
 
@@ -33,7 +33,7 @@ func StartTraefik(t *testing.T, cluster *harness.Cluster, ns *harness.Namespace)
 // It returns once Traefik has accepted the Gateway.
 func StartGateway(t *testing.T, cluster *harness.Cluster, ns *harness.Namespace) *Traefik {
 	t.Helper()
-	at := ports{http: freePort(t), tcp: freePort(t), tls: freePort(t)}
+	at := ports{http: FreePort(t), tcp: FreePort(t), tls: FreePort(t)}
 	// Each Traefik has a class of its own, so that no two write one status.
 	ns.Apply(fmt.Sprintf(`
 apiVersion: gateway.networking.k8s.io/v1
