@@ -16,8 +16,9 @@ import (
 
 const (
 	// freeRepairs are made at once. The next waits firstBackoff, and at rest each further one twice as long as the last.
+	// With the time that a repair takes, a reset during an update then lasts less than 2 s.
 	freeRepairs  = 5
-	firstBackoff = 2 * time.Second
+	firstBackoff = 1500 * time.Millisecond
 	maxBackoff   = 5 * time.Minute
 	// backoffResetAfter is how long a repair must last for the count to start again.
 	backoffResetAfter = time.Minute
