@@ -14,7 +14,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-var update = flag.Bool("update", false, "rewrite the tables of docs/checks.md")
+var update = flag.Bool("update", false, "rewrite the generated tables of the manual")
 
 func checkTables() string {
 	const head = "\n## %s\n\n| Id | Severity | What it finds |\n|---|---|---|\n"
@@ -41,9 +41,14 @@ func checkTables() string {
 }
 
 func TestTheManualListsEveryCheck(t *testing.T) {
-	const path = "docs/checks.md"
-	intro, _, _ := strings.Cut(read(t, path), "\n## The Rollout\n")
-	want := intro + checkTables()
+	expectGenerated(t, "docs/checks.md", "\n## The Rollout\n", checkTables())
+}
+
+// expectGenerated compares the end of a page, from a heading on.
+func expectGenerated(t *testing.T, path, heading, generated string) {
+	t.Helper()
+	intro, _, _ := strings.Cut(read(t, path), heading)
+	want := intro + generated
 	if *update {
 		if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
 			t.Fatal(err)
@@ -57,7 +62,8 @@ func TestTheManualListsEveryCheck(t *testing.T) {
 func TestEveryCheckHasItsOwnIDAndACaseThatItFinds(t *testing.T) {
 	var cases strings.Builder
 	for _, pattern := range []string{
-		"*/testdata/*/out.yaml", "*/checks_test.go", "internal/cli/testdata/plan/*.yaml", "internal/cli/lint*_test.go",
+		"*/testdata/*/out.yaml", "*/checks_test.go", "*/proxies_test.go",
+		"internal/cli/testdata/lint/*.yaml", "internal/cli/testdata/plan/*.yaml", "internal/cli/lint*_test.go",
 	} {
 		paths, _ := filepath.Glob(pattern)
 		for _, path := range paths {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/ingress"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/service"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
@@ -14,6 +15,15 @@ import (
 func (r *router) Checks() []traffic.Check {
 	parsed := &plannedActions{router: r}
 	return []traffic.Check{
+		{
+			ID: "alb-other-controller", Severity: traffic.Refusal,
+			When: func(s traffic.Subject) bool { return !s.Recorded || s.ServesCanary() },
+			Find: func(ctx context.Context, s traffic.Subject) error {
+				return ingress.FindOtherController(ctx, s, s.Ref, s.Doc, r.Name(), "actions")
+			},
+			Summary: "The Ingress belongs to [a controller](proxies.md) that reads no actions, so no weight would be " +
+				"served. An unknown controller is a warning.",
+		},
 		{
 			ID: "alb-service-auth", Severity: traffic.Refusal, Find: parsed.onActions(planned.findDroppedLogin),
 			Summary: "The write would remove a login. A Service's `auth-*` annotations count only while it is an action's " +

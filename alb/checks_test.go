@@ -186,7 +186,14 @@ func TestChecks(t *testing.T) {
 		"the usual redirect to HTTPS":           {Edits: earlier("ssl-redirect", "name: use-annotation")},
 		"an earlier member on another listener": {Edits: and(grouped, onIngress("certificate-arn: arn")), More: member("api", "shop", 1)},
 		"a class that may not be read": {Forbidden: "IngressClass",
-			Want: "warning [alb-shadowed-path] warning [alb-target-group-count]"},
+			Want: "warning [alb-other-controller] warning [alb-shadowed-path] warning [alb-target-group-count]"},
+		"a class of Traefik": {
+			More: "{kind: IngressClass, metadata: {name: alb}, spec: {controller: traefik.io/ingress-controller}}",
+			Want: "refusal [alb-other-controller]",
+		},
+		"a class of an unknown controller": {
+			More: "{kind: IngressClass, metadata: {name: alb}, spec: {controller: example.com/ingress}}", Want: "warning [alb-other-controller]",
+		},
 		"an earlier path that sorts later": {Edits: []string{"paths: [", "paths: [{path: '/*', backend: {service: {name: api}}},"}},
 	})
 }

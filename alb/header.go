@@ -81,8 +81,8 @@ func headerValues(matches []v1alpha1.StringMatch) (elb.Values, error) {
 		values.Regexes = nil
 	}
 	for _, value := range slices.Concat(values.Globs, values.Regexes) {
-		if len(value) > maxValueLength || !visible.MatchString(value) {
-			return values, fmt.Errorf("%.40q is not visible ASCII of at most %d characters", value, maxValueLength)
+		if len(value) > ruleQuota.LongestValue || !visible.MatchString(value) {
+			return values, fmt.Errorf("%.40q is not visible ASCII of at most %d characters", value, ruleQuota.LongestValue)
 		}
 	}
 	return values, nil

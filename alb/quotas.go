@@ -4,24 +4,18 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/ingress"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/proxy"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// AWS's quotas for one rule. Its documents give both 5 and 6 wildcards, so a rule of Lanekeeper's own keeps to 5.
-const (
-	maxRuleValues      = 5
-	maxConditionValues = 3
-	maxWildcards       = 5
-	maxValueLength     = 128
-)
+// ruleQuota is AWS's for one rule.
+var ruleQuota = proxy.ForRouter("alb").Limits.Is.Match
 
 // defaultMaxRules is the quota for a load balancer, which an account can have raised.
 const defaultMaxRules = 100
@@ -29,34 +23,13 @@ const defaultMaxRules = 100
 // maxTargetGroups is the quota for a load balancer, which cannot be raised.
 const maxTargetGroups = 100
 
-// ruleSize is what AWS counts in a rule.
-type ruleSize struct{ values, wildcards, largestCondition int }
-
 // sizeOf measures the rule of a path. Conditions that do not parse count as none.
-func (r *router) sizeOf(live resource.Object, path ingress.Path) (size ruleSize) {
+func (r *router) sizeOf(live resource.Object, path ingress.Path) (size proxy.Size) {
 	annotated, _ := r.conditions(traffic.Ref{}, live, path.Service)
 	for _, condition := range r.rule(live, path, annotated) {
-		values := condition.Values()
-		n := len(values.Globs) + len(values.Regexes)
-		size.values, size.largestCondition = size.values+n, max(size.largestCondition, n)
-		for _, glob := range values.Globs {
-			size.wildcards += strings.Count(glob, "*") + strings.Count(glob, "?")
-		}
+		size.Add(condition.Values().Globs, condition.Values().Regexes)
 	}
 	return size
-}
-
-// excess names the first quota that a rule is past, or is empty.
-func (size ruleSize) excess(quota ruleSize) string {
-	switch {
-	case size.largestCondition > quota.largestCondition:
-		return fmt.Sprintf("%d values in one condition, and the quota is %d", size.largestCondition, quota.largestCondition)
-	case size.values > quota.values:
-		return fmt.Sprintf("%d values with its host and path, and the quota is %d", size.values, quota.values)
-	case size.wildcards > quota.wildcards:
-		return fmt.Sprintf("%d wildcards, and the quota is %d", size.wildcards, quota.wildcards)
-	}
-	return ""
 }
 
 func (r *router) findOversizedHeaderRule(_ context.Context, s traffic.Subject) error {
@@ -67,7 +40,7 @@ func (r *router) findOversizedHeaderRule(_ context.Context, s traffic.Subject) e
 			if !slices.Contains(names, path.Service) || uses(s.Doc, path.Service) {
 				continue
 			}
-			if excess := r.sizeOf(s.Next, path).excess(ruleSize{maxRuleValues, maxWildcards, maxConditionValues}); excess != "" {
+			if excess := r.sizeOf(s.Next, path).Excess(ruleQuota); excess != "" {
 				errs = append(errs, &traffic.RouteError{Route: route.Name, Err: s.
 					Errorf("AWS would refuse %s on %s: the rule would have %s", route.Step(), describePath(path), excess).
 					WithHint("match fewer values, or join them in one regex")})
@@ -82,8 +55,7 @@ func describePath(path ingress.Path) string { return cmp.Or(path.Host+path.Path,
 
 func (p planned) findOversizedPath(context.Context) error {
 	for _, path := range pathsTo(p.Doc, p.action.name) {
-		quota := ruleSize{maxRuleValues, maxWildcards + 1, maxRuleValues}
-		if excess := p.router.sizeOf(p.Doc, path).excess(quota); excess != "" {
+		if excess := p.router.sizeOf(p.Doc, path).Excess(ruleQuota.Lenient()); excess != "" {
 			return p.Errorf("AWS rejects the rule for %s, which has %s", describePath(path), excess).
 				WithHint("match fewer values, or split the path")
 		}

@@ -5,9 +5,9 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/proxy"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/stringmatch"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
@@ -16,11 +16,11 @@ import (
 // findUnsupportedAffinity finds a controller that cannot set the cookie, and a rule that another Rollout weights too.
 func (r *router) findUnsupportedAffinity(ctx context.Context, s traffic.Subject) error {
 	var err error
-	controllers, readErr := findControllers(ctx, s)
-	for _, controller := range controllers {
-		if isAWS(controller) || strings.HasPrefix(controller, "gateway.nginx.org/") {
-			err = s.Errorf("its controller %s has no filters on backendRefs, so %s would break the route",
-				controller, traffic.AffinityRoute).WithHint("remove the key, or use another Gateway")
+	proxies, readErr := proxiesOf(ctx, s, s.Doc)
+	for _, p := range proxies {
+		if p.Cookies.Is != proxy.Yes {
+			err = s.Errorf("%s has no filters on backendRefs, so %s would break the route",
+				p.Name, traffic.AffinityRoute).WithHint("remove the key, or use another Gateway")
 		}
 	}
 	for _, rule := range r.read(s.Intent, s.Object).Chosen() {
@@ -44,7 +44,7 @@ func (r *router) findLostCookie(ctx context.Context, s traffic.Subject) error {
 			return err
 		}
 	}
-	siblings, err := r.siblingRoutes(ctx, s, nil)
+	siblings, err := r.siblingRoutes(ctx, s, nil, competes)
 	for _, sibling := range siblings {
 		if len(r.configOf(sibling.route.Ref)) == 0 || sibling.route.Namespace != s.Namespace {
 			err = cmp.Or(err, s.FindCookieIn(sibling.route.Ref, sibling.match[cookieField].Value))
@@ -53,10 +53,12 @@ func (r *router) findLostCookie(ctx context.Context, s traffic.Subject) error {
 	return errors.Join(cmp.Or(s.FindSharedCookie(), err), r.findSharedFilters(ctx, s))
 }
 
-// findSharedFilters finds a rule that is not weighted and names a Service of the Rollout. Up to
-// 3.7.5, Traefik gives all backendRefs for one Service and port the filters of the last.
+// findSharedFilters finds a rule that is not weighted and names a Service of the Rollout,
+// where a proxy gives all backendRefs for one Service and port the filters of the last.
 func (r *router) findSharedFilters(ctx context.Context, s traffic.Subject) error {
-	if !slices.Contains(controllersOf(s.Doc), traefikController) {
+	proxies, _ := proxiesOf(ctx, s, s.Doc) // The refusal tells of a read that fails.
+	p, mixes := lists.Find(proxies, func(p proxy.Proxy) bool { return p.MixesFilters.Is })
+	if !mixes {
 		return nil
 	}
 	routes, err := traffic.ListWidely(ctx, s, httpRouteKind, s.Namespace)
@@ -66,8 +68,9 @@ func (r *router) findSharedFilters(ctx context.Context, s traffic.Subject) error
 		t := r.read(s.Intent, other)
 		for _, rule := range t.Rules {
 			if rule.HoldsEither() && !slices.ContainsFunc(t.Chosen(), rule.Is) {
-				return s.Errorf("%s of %s names a Service of the Rollout, and Traefik before 3.7.6 mixes up their cookies",
-					rule, other.Ref).WithHint("give that rule a Service of its own, or upgrade Traefik and ignore this check")
+				return s.Errorf("%s of %s names a Service of the Rollout, and %s may mix up their cookies",
+					rule, other.Ref, p.Name).
+					WithHint("%s", withNote("give that rule a Service of its own, or upgrade and ignore this check", p.MixesFilters.Note))
 			}
 		}
 	}

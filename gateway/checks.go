@@ -3,9 +3,9 @@ package gateway
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/proxy"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/service"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
@@ -17,7 +17,8 @@ func (r *router) Checks() []traffic.Check {
 			ID: "gateway-sibling-rule", Severity: traffic.Refusal, ProtectsOthers: true,
 			When: traffic.Subject.HasRoutes, Find: r.findTakenRequests,
 			Summary: "A header, mirror or cookie rule would take requests from another rule, in the same route or in " +
-				"another with the same hostname and listener.",
+				"another for the same host and port, as [that proxy](proxies.md) ranks them. It is a warning if that " +
+				"depends on a setting of the proxy, or on a listener that cannot be read.",
 		},
 		{
 			ID: "gateway-rule-policy", Severity: traffic.Refusal, ProtectsOthers: true, Find: r.findUncoveredCopies(false),
@@ -27,22 +28,27 @@ func (r *router) Checks() []traffic.Check {
 		},
 		{
 			ID: "gateway-mirror-unsupported", Severity: traffic.Refusal, Find: findUnsupportedMirror,
-			Summary: "The route's controller is Traefik or the AWS Load Balancer Controller, which cannot mirror. " +
-				"Traefik would answer 500 for the whole rule.",
+			Summary: "The route's controller cannot mirror, or cannot mirror a percentage, by the `supportedFeatures` of its " +
+				"GatewayClass or else by [the table](proxies.md).",
+		},
+		{
+			ID: "gateway-rule-limits", Severity: traffic.Refusal,
+			When: func(s traffic.Subject) bool { return hasMatches(s.Kind) && s.ServesCanary() }, Find: r.findRejectedMatches,
+			Summary: "A weighted rule or its copy is past [the proxy's limits](proxies.md), or has a regex that the proxy " +
+				"reads as text. The route's status would not tell.",
 		},
 		{
 			ID: "gateway-affinity-unsupported", Severity: traffic.Refusal,
 			When: traffic.Subject.HasAffinity, Find: r.findUnsupportedAffinity,
-			Summary: "With `sessionAffinity`, the route's controller is the AWS Load Balancer Controller or NGINX Gateway " +
-				"Fabric, which cannot set the cookie. Or another Rollout weights the same rule, and the cookie rules would " +
-				"hold a copy of its weights.",
+			Summary: "With `sessionAffinity`, the route's controller [cannot set the cookie](proxies.md). Or another " +
+				"Rollout weights the same rule, and the cookie rules would hold a copy of its weights.",
 		},
 		{
 			ID: "gateway-affinity-cookie-lost", Severity: traffic.Warning,
 			When: traffic.Subject.HasAffinity, Find: r.findLostCookie,
 			Summary: "Visitors do not stay on one version: the rule sets or removes `Set-Cookie`, the cookie's `domain` or " +
-				"`path` does not cover it, another Rollout on the host uses the same cookie, or on Traefik a rule without " +
-				"weights names the same Service.",
+				"`path` does not cover it, another Rollout on the host uses the same cookie, or a rule without " +
+				"weights names the same Service on [a proxy](proxies.md) that mixes them up.",
 		},
 		{
 			ID: "gateway-affinity-rule-name", Severity: traffic.Refusal, ProtectsOthers: true, Find: r.findUncoveredCopies(true),
@@ -56,7 +62,8 @@ func (r *router) Checks() []traffic.Check {
 		},
 		{
 			ID: "gateway-unresolved-refs", Severity: traffic.Refusal, Find: r.findUnresolvedRefs,
-			Summary: "The route's status has `ResolvedRefs=False`, so some backend's share is answered with 500.",
+			Summary: "The route's status has `ResolvedRefs=False`, so some backend's share is answered with 500. " +
+				"A backend that the status shows to have no endpoint is a warning.",
 		},
 		{
 			ID: "gateway-backend-port", Severity: traffic.Refusal,
@@ -87,59 +94,27 @@ func (r *router) Checks() []traffic.Check {
 	}
 }
 
-func findUnsupportedMirror(ctx context.Context, s traffic.Subject) error {
-	var errs []error
-	for _, step := range s.Routes {
-		if len(step.Mirror) == 0 {
-			continue
-		}
-		controllers, err := findControllers(ctx, s)
-		errs = append(errs, err)
-		for _, controller := range controllers {
-			if controller == traefikController || isAWS(controller) {
-				err := s.Errorf("its controller %s cannot mirror, so %s would break the route", controller, step.Step()).
-					WithHint("remove the step, or abort the update")
-				errs = append(errs, &traffic.RouteError{Route: step.Name, Err: err})
-			}
-		}
-	}
-	return errors.Join(errs...)
-}
-
-// findControllers asks the GatewayClasses of a route whose status names no controller.
-func findControllers(ctx context.Context, s traffic.Subject) (controllers []string, err error) {
-	if known := controllersOf(s.Doc); len(known) > 0 {
-		return known, nil
-	}
-	for _, p := range parentsOf(s.Doc) {
-		if p.kind != gatewayKind.Name {
-			continue
-		}
-		found, readErr := s.Get(ctx, traffic.Ref{Kind: gatewayKind, Namespace: p.namespace, Name: p.name})
-		if class := resource.String(found, "spec", "gatewayClassName"); class != "" {
-			found, readErr = s.Get(ctx, traffic.Ref{Kind: gatewayClassKind, Name: class})
-		}
-		controllers, err = append(controllers, resource.String(found, "spec", "controllerName")), errors.Join(err, readErr)
-	}
-	return controllers, err
-}
-
 // findUnresolvedRefs passes a write that takes out an experiment that has ended, since the
 // status may be about its Service.
 func (r *router) findUnresolvedRefs(_ context.Context, s traffic.Subject) error {
 	retires := slices.ContainsFunc(s.Splits, func(split traffic.Split) bool {
 		return slices.ContainsFunc(split.Live, func(share traffic.Share) bool { return share.Role == traffic.Retired })
 	})
-	if retires || r.disableVerification || s.Direction != traffic.Increase {
+	if retires || r.disableVerification {
 		return nil
 	}
 	generation := resource.Int(s.Doc, "metadata", "generation")
+	var warning error
 	for _, status := range statusesOf(s.Doc) {
-		if err := status.refusal(s.Ref, generation, "ResolvedRefs", "False"); err != nil {
+		if err := status.refusal(s.Ref, generation, "ResolvedRefs", "False"); err != nil && s.Direction == traffic.Increase {
 			return err
 		}
+		if s.ServesCanary() {
+			endpoints := proxy.ForGateway(status.controller).Status.Is.Endpoints
+			warning = cmp.Or(warning, status.refusal(s.Ref, generation, endpoints, "False"))
+		}
 	}
-	return nil
+	return traffic.WarnUnless(false, warning)
 }
 
 func findMissingGrant(ctx context.Context, s traffic.Subject) error {

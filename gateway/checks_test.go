@@ -165,7 +165,6 @@ func TestChecksOfRoutesThatAreNotServed(t *testing.T) {
 		},
 		"a catch-all beside a regex, which each Gateway ranks as it likes": {
 			Edits: append([]string{"- backendRefs", "- matches: [{path: {type: RegularExpression, value: /a.*}}]\n    backendRefs"}, earlier...),
-			Want:  warned,
 		},
 		"an older route": {More: older, Want: refused},
 		"an older route of another namespace": {
@@ -182,7 +181,8 @@ func TestChecksOfRoutesThatAreNotServed(t *testing.T) {
 			Edits: slices.Concat(noStatus, then(mirrorStep)), More: class, Want: "refusal [gateway-mirror-unsupported]",
 		},
 		"the same, and a class that may not be read": {
-			Edits: slices.Concat(noStatus, then(mirrorStep)), More: class, Forbidden: "GatewayClass", Want: "warning [gateway-mirror-unsupported]",
+			Edits: slices.Concat(noStatus, then(mirrorStep)), More: class, Forbidden: "GatewayClass",
+			Want: "warning [gateway-mirror-unsupported] warning [gateway-sibling-rule]",
 		},
 	})
 }
@@ -201,7 +201,7 @@ func TestARuleThatIsShadowedAtFullWeightStopsOnlyThePromotion(t *testing.T) {
 }
 
 func TestChecksOfSessionAffinity(t *testing.T) {
-	const controller, traefik = "example.com/gateway", "traefik.io/gateway-controller"
+	const controller = unknown
 	rule := func(text string) string { return "  - " + text + "\nstatus: {parents" }
 	filter := func(action string) []string {
 		return []string{"- backendRefs", "- filters: [{type: ResponseHeaderModifier, responseHeaderModifier: {" + action + "}}]\n    backendRefs"}
@@ -220,7 +220,8 @@ metadata: {name: web, annotations: {rollouts.argoproj.io/lanekeeper:
 			Edits: []string{"status: {parents", rule("{matches: [{queryParams: [{name: v, value: old}]}], backendRefs: [{name: old}]}")},
 			Want:  "refusal [gateway-sibling-rule]",
 		},
-		"AWS": {Edits: []string{controller, "gateway.k8s.aws/alb"}, Want: "refusal [gateway-affinity-unsupported]"},
+		"AWS":  {Edits: []string{controller, "gateway.k8s.aws/alb"}, Want: "refusal [gateway-affinity-unsupported]"},
+		"Kong": {Edits: on(kong), Want: "refusal [gateway-affinity-unsupported]"},
 		"NGINX Gateway Fabric": {
 			Edits: []string{controller, "gateway.nginx.org/nginx-gateway-controller"}, Want: "refusal [gateway-affinity-unsupported]",
 		},
@@ -247,7 +248,7 @@ metadata: {name: web, annotations: {rollouts.argoproj.io/lanekeeper:
 			Edits: other(`"affinity": {"cookie": "lane=; Path=/"}`), Want: "warning [gateway-affinity-cookie-lost]",
 		},
 		"Traefik":                 {Edits: []string{controller, traefik}},
-		"a rule for stable alone": {Edits: []string{"status: {parents", admin}},
+		"a rule for stable alone": {Edits: []string{controller, istio, "status: {parents", admin}},
 		"a rule for stable alone on Traefik": {
 			Edits: []string{controller, traefik, "status: {parents", admin}, Want: "warning [gateway-affinity-cookie-lost]",
 		},

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/affinity"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/proxy"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/stringmatch"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
@@ -152,14 +153,15 @@ func (c managedRule) tiesWithBase(kind *traffic.Kind) bool {
 	})
 }
 
-// doc is the rule without its name. It keeps all else that the base has, such as filters and timeouts.
-func (c managedRule) doc(kind *traffic.Kind, canary resource.Object) resource.Object {
+func (c managedRule) matchDocs(kind *traffic.Kind, spelling proxy.Spelling) []any {
 	bases := matchesOf(c.base.Doc)
-	var matches []any
-	for _, m := range c.matches {
-		matches = append(matches, m.over(kind, bases[m.from]))
-	}
-	doc := resource.With(resource.Without(c.base.Doc, "name"), matches, "matches")
+	return lists.Map(c.matches, func(m narrowedMatch) any { return m.over(kind, bases[m.from], spelling) })
+}
+
+// doc is the rule without its name. It keeps all else that the base has, such as filters and timeouts.
+func (c managedRule) doc(kind *traffic.Kind, spelling proxy.Spelling) resource.Object {
+	canary := c.base.Find(traffic.Canary).Doc
+	doc := resource.With(resource.Without(c.base.Doc, "name"), c.matchDocs(kind, spelling), "matches")
 	if c.isHeaderRule() {
 		doc["backendRefs"] = []any{resource.With(canary, int64(100), "weight")}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/proxy"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/stringmatch"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
@@ -105,8 +106,9 @@ func (m match) isNarrowedBy(found match) bool {
 	return true
 }
 
-// isWrittenAs knows our spelling of a condition, and that of the Gateway API plugin, which neither escapes nor anchors.
+// isWrittenAs knows our spellings of a condition, and that of the Gateway API plugin, which neither escapes nor anchors.
 func isWrittenAs(condition, found stringmatch.Match) bool {
-	return found == condition || found == stringmatch.Regex.Is(resource.String(headerDoc("", condition), "value")) ||
+	isSpelled := func(p proxy.Proxy) bool { return found == spell(condition, p.Headers.Is) }
+	return found == condition || slices.ContainsFunc(proxy.All(), isSpelled) ||
 		condition.Type == stringmatch.Prefix && found == stringmatch.Regex.Is(condition.Value+".*")
 }

@@ -1,8 +1,11 @@
 package gateway
 
 import (
+	"cmp"
 	"slices"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/proxy"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
@@ -20,14 +23,32 @@ const (
 	maxPath         = 1024
 )
 
-// maxAWSWeight is the most that a listener rule of an AWS load balancer takes.
-const maxAWSWeight = 999
-
 func weightLimit(route resource.Object) int64 {
-	if slices.ContainsFunc(controllersOf(route), isAWS) {
-		return maxAWSWeight
+	limit := int64(maxWeight)
+	for _, controller := range controllersOf(route) {
+		limit = min(limit, cmp.Or(proxy.ForGateway(controller).Limits.Is.Weight, limit))
 	}
-	return maxWeight
+	return limit
+}
+
+// checkRegexes refuses a pattern for which a proxy would reject all routes of its Gateway, and write no status.
+func checkRegexes(obj traffic.Object, copies []managedRule, proxies []proxy.Proxy) error {
+	for _, p := range lists.Filter(proxies, func(p proxy.Proxy) bool { return p.Limits.Is.RegexProgram > 0 }) {
+		for _, c := range copies {
+			remedy := "shorten the step's regex"
+			if c.cookie != nil {
+				remedy = "shorten the cookie's name, or use fewer weights"
+			}
+			for _, doc := range c.matchDocs(obj.Kind, p.Headers.Is) {
+				size := slices.Max(append(lists.Map(headerRegexes(doc), proxy.RegexProgram), 0))
+				if size > p.Limits.Is.RegexProgram {
+					return obj.Errorf("%s needs a regex program of size %d, %w of %d on %s",
+						c.step.Step(), size, traffic.ErrNoRoom, p.Limits.Is.RegexProgram, p.Name).WithHint("%s", remedy)
+				}
+			}
+		}
+	}
+	return nil
 }
 
 // checkRoom refuses header, mirror and cookie rules for which the route has no room.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/proxy"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/stringmatch"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
@@ -39,6 +40,15 @@ func (m match) count(p part) int {
 	count := 0
 	for f := range m {
 		if f.part == p {
+			count++
+		}
+	}
+	return count
+}
+
+func (m match) countExact(p part) (count int) {
+	for f, condition := range m {
+		if f.part == p && condition.Type == stringmatch.Exact {
 			count++
 		}
 	}
@@ -140,7 +150,7 @@ func headerField(name string) field { return field{header, strings.ToLower(strin
 
 // over writes m on top of the match that it narrows, whose other fields stay as they are.
 // It spells out every type, so that the API server has no default to add.
-func (m match) over(kind *traffic.Kind, base resource.Object) resource.Object {
+func (m match) over(kind *traffic.Kind, base resource.Object, spelling proxy.Spelling) resource.Object {
 	doc, was := resource.Object{}, parseMatch(kind, base)
 	maps.Copy(doc, base)
 	for _, f := range m.fields() {
@@ -156,7 +166,7 @@ func (m match) over(kind *traffic.Kind, base resource.Object) resource.Object {
 			others := slices.DeleteFunc(slices.Clone(resource.List(doc, "headers")), func(item any) bool {
 				return headerField(resource.String(item, "name")) == f
 			})
-			doc["headers"] = append(others, headerDoc(f.name, condition))
+			doc["headers"] = append(others, headerDoc(f.name, spell(condition, spelling)))
 		default:
 			doc["method"] = m.grpcMethodDoc()
 		}
@@ -164,18 +174,44 @@ func (m match) over(kind *traffic.Kind, base resource.Object) resource.Object {
 	return doc
 }
 
-// headerDoc anchors each regex, because some proxies look for a match anywhere in the value.
-func headerDoc(name string, condition stringmatch.Match) resource.Object {
-	var pattern string
-	switch condition.Type {
-	case stringmatch.Exact:
-		return resource.Object{"type": "Exact", "name": name, "value": condition.Value}
-	case stringmatch.Prefix:
-		pattern = "^" + regexp.QuoteMeta(condition.Value) + ".*"
-	default:
-		pattern = "^(?:" + condition.Value + ")$"
+func headerDoc(name string, spelled stringmatch.Match) resource.Object {
+	if spelled.Type == stringmatch.Exact {
+		return resource.Object{"type": "Exact", "name": name, "value": spelled.Value}
 	}
-	return resource.Object{"type": "RegularExpression", "name": name, "value": pattern}
+	return resource.Object{"type": "RegularExpression", "name": name, "value": spelled.Value}
+}
+
+var (
+	// anyValue only asks for a header.
+	anyValue = stringmatch.Regex.Is(".+")
+
+	// In a list of globs a comma ends one, unless a backslash stands before it.
+	globInList  = regexp.MustCompile(`(?:\\.|[^,])+`)
+	escapeComma = strings.NewReplacer(`\`, `\\`, `,`, `\,`).Replace
+)
+
+// spell returns a header's condition as it is written: an exact value, or a regex.
+// It anchors each regex, because some proxies look for a match anywhere in the value.
+func spell(condition stringmatch.Match, spelling proxy.Spelling) stringmatch.Match {
+	value, globs := condition.Value, spelling == proxy.Globs
+	asGlob := globs && !strings.ContainsAny(value, "*?") // A glob has no escape for these.
+	switch {
+	case asGlob && condition == anyValue:
+		return stringmatch.Exact.Is("?*")
+	case asGlob && condition.Type == stringmatch.Exact:
+		return stringmatch.Exact.Is(escapeComma(value))
+	case asGlob && condition.Type == stringmatch.Prefix:
+		return stringmatch.Exact.Is(escapeComma(value) + "*")
+	case globs && condition.Type == stringmatch.Exact:
+		return stringmatch.Regex.Is("^" + regexp.QuoteMeta(value) + "$")
+	case condition.Type == stringmatch.Exact:
+		return condition
+	case condition.Type == stringmatch.Prefix:
+		return stringmatch.Regex.Is("^" + regexp.QuoteMeta(value) + ".*")
+	case spelling == proxy.Lookahead:
+		return stringmatch.Regex.Is("^(" + value + ")(?!.)")
+	}
+	return stringmatch.Regex.Is("^(?:" + value + ")$")
 }
 
 // grpcMethodDoc has one type for the service and the method, so a regex makes the other one too.

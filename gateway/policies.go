@@ -27,7 +27,7 @@ func (r *router) findUncoveredCopies(cookies bool) func(context.Context, traffic
 		}
 		named := slices.ContainsFunc(copies, func(c managedRule) bool { return nameOf(c.base) != "" })
 		policies, unread := policy.List(ctx, s, s.Namespace, named)
-		var errs []error
+		errs := findRenumberedMatches(s, copies)
 		for _, c := range copies {
 			i := slices.IndexFunc(policies, func(p policy.Policy) bool { return c.escapes(p, s.Object) })
 			switch {

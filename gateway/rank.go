@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/proxy"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/stringmatch"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
@@ -11,21 +12,33 @@ import (
 )
 
 // specRank orders matches by the precedence of Gateway API: the greater wins.
-// A regex path ranks as each Gateway likes. Here it is below every prefix, as on Istio.
-func specRank(kind *traffic.Kind, m match) []int {
+func specRank(kind *traffic.Kind, m match) []int { return rankBy(proxy.RegexLast, kind, m) }
+
+// rankBy is specRank in any order that compares one part of a match after the other.
+func rankBy(order proxy.Order, kind *traffic.Kind, m match) []int {
 	if kind == grpcRouteKind {
 		return []int{len(m[field{part: grpcService}].Value), len(m[field{part: grpcMethod}].Value), m.count(header)}
 	}
-	urlPath := m[field{part: path}]
-	class := slices.Index([]stringmatch.Type{stringmatch.Regex, stringmatch.Prefix, stringmatch.Exact}, urlPath.Type)
-	return []int{class, len(urlPath.Value), m.count(httpMethod), m.count(header), m.count(queryParam)}
+	types := []stringmatch.Type{stringmatch.Prefix, stringmatch.Regex, stringmatch.Exact}
+	if order == proxy.RegexLast {
+		types = []stringmatch.Type{stringmatch.Regex, stringmatch.Prefix, stringmatch.Exact}
+	}
+	urlPath, methods := m[field{part: path}], m.count(httpMethod)
+	class, length := slices.Index(types, urlPath.Type), len(urlPath.Value)
+	if order == proxy.MethodAsHeader {
+		return []int{
+			class, length, methods + m.count(header), methods + m.countExact(header),
+			m.count(queryParam), m.countExact(queryParam),
+		}
+	}
+	return []int{class, length, methods, m.count(header), m.count(queryParam)}
 }
 
-// traefikPriority is the priority that Traefik 3.7 gives a match, before it adds the place of the rule.
+// score is the priority of a match in the order Score, before its hostname and the place of its rule are added.
 // A header counts as much as one character of the path.
-func traefikPriority(kind *traffic.Kind, m match) int {
+func score(kind *traffic.Kind, m match) int {
 	if kind == grpcRouteKind {
-		return traefikRuleLength(m)
+		return ruleLength(m)
 	}
 	priority := 1000*m.count(httpMethod) + 100*m.count(header) + 10*m.count(queryParam)
 	switch urlPath := m[field{part: path}]; {
@@ -38,8 +51,8 @@ func traefikPriority(kind *traffic.Kind, m match) int {
 	}
 }
 
-// traefikRuleLength is the length of a gRPC match in Traefik's rule language, which is its priority.
-func traefikRuleLength(m match) int {
+// ruleLength is the length of a gRPC match in the proxy's own rule language, which is its score.
+func ruleLength(m match) int {
 	length := len(`PathPrefix("/")`)
 	if m.count(grpcService)+m.count(grpcMethod) > 0 {
 		const anyName = "[^/]+"
@@ -81,6 +94,10 @@ func (m *placedMatch) describe(about traffic.Ref) string {
 // inManifest is the age of a route that is not stored yet. It is newer than any in a cluster.
 const inManifest = "9"
 
+func createdAt(route resource.Object) string {
+	return cmp.Or(resource.String(route, "metadata", "creationTimestamp"), inManifest)
+}
+
 type placedRoute struct {
 	traffic.Ref
 	doc     resource.Object
@@ -88,30 +105,44 @@ type placedRoute struct {
 	rules   int
 }
 
-// precedence reports whether a takes a request that both match.
+// precedence reports whether a is sure to take a request that both match.
 type precedence func(a, b *placedMatch) bool
 
-func bySpec(a, b *placedMatch) bool {
-	return cmp.Or(
-		slices.Compare(specRank(a.route.Kind, a.match), specRank(b.route.Kind, b.match)),
-		cmp.Compare(b.route.created, a.route.created), cmp.Compare(b.route.Path(), a.route.Path()),
-		cmp.Compare(b.place, a.place),
-	) > 0
-}
-
-func byTraefik(a, b *placedMatch) bool {
-	priority := func(m *placedMatch) int { return traefikPriority(m.route.Kind, m.match) + m.route.rules - m.place }
-	return priority(a) > priority(b) || priority(a) == priority(b) && bySpec(a, b)
-}
-
-// precedencesOf returns the orders in which a route's controllers try its matches.
-func precedencesOf(route resource.Object) []precedence {
-	controllers := controllersOf(route)
-	switch {
-	case !slices.Contains(controllers, traefikController):
-		return []precedence{bySpec}
-	case slices.ContainsFunc(controllers, func(controller string) bool { return controller != traefikController }):
-		return []precedence{bySpec, byTraefik}
+// precedence returns an order as it works for the requests to this host.
+func (h virtualHost) precedence(order proxy.Order) precedence {
+	return func(a, b *placedMatch) bool {
+		byRank := slices.Compare(h.rank(order, a), h.rank(order, b))
+		if order == proxy.Score { // Its ties have no order.
+			return byRank > 0
+		}
+		return cmp.Or(
+			byRank, cmp.Compare(b.route.created, a.route.created), cmp.Compare(b.route.Path(), a.route.Path()),
+			cmp.Compare(b.place, a.place),
+		) > 0
 	}
-	return []precedence{byTraefik}
+}
+
+func (h virtualHost) rank(order proxy.Order, m *placedMatch) []int {
+	var longest, longestMatching, exact, wildcards int
+	for _, hostname := range h.hostnames[m.route] {
+		longest = max(longest, len(hostname))
+		if coversHost(hostname, h.name) {
+			longestMatching = max(longestMatching, len(hostname))
+		}
+		if isWildcard(hostname) {
+			wildcards = 1
+		} else if hostname == h.name {
+			exact = len(hostname)
+		}
+	}
+	switch order {
+	case proxy.Score:
+		return []int{score(m.route.Kind, m.match) + longest + m.route.rules - m.place}
+	case proxy.HeadersFirst:
+		hosts := min(longest, 1)
+		kinds := hosts + m.count(httpMethod) + min(m.count(header), 1)
+		return append([]int{kinds, hosts - wildcards, m.count(header)}, rankBy(order, m.route.Kind, m.match)...)
+	default:
+		return append([]int{exact, longestMatching}, rankBy(order, m.route.Kind, m.match)...)
+	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/affinity"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/proxy"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/weighted"
@@ -35,15 +36,16 @@ func (r *router) Routes(
 	if len(steps) == 0 {
 		return managedRules.DropUnrecorded(t.Table, t.leftoverOf), nil
 	}
+	proxies, _ := proxiesOf(ctx, read, obj.Doc) // The checks meet the same error.
 	copies, err := t.copyRules(steps)
 	if err == nil {
-		err = checkRoom(obj, copies)
+		err = cmp.Or(checkRoom(obj, copies), checkRegexes(obj, copies, proxies))
 	}
 	live, readErr := read.Get(ctx, obj.Ref)
 	if err != nil || readErr != nil {
 		return traffic.Desired{}, cmp.Or(err, readErr)
 	}
-	desired, err := t.place(live, copies, traffic.AffinityOf(steps))
+	desired, err := t.place(live, copies, traffic.AffinityOf(steps), spellingOf(proxies))
 	desired.Warnings = r.idleSteps(in, obj, steps, copies)
 	if len(desired.Routes) > 0 {
 		r.label.set(&desired, obj)
@@ -71,11 +73,13 @@ func (r *router) idleSteps(
 }
 
 // place wants the copies. live is the route as it is stored, with the copies of the last write.
-func (t table) place(live resource.Object, copies []managedRule, split *affinity.Split) (traffic.Desired, error) {
+func (t table) place(
+	live resource.Object, copies []managedRule, split *affinity.Split, spelling proxy.Spelling,
+) (traffic.Desired, error) {
 	wanted, names := managedRules.NewCopies(t.Object), sets.New(ruleList.Identities(resource.List(t.Doc, rulesPath...))...)
 	percents := map[string]traffic.ManagedRoute{}
 	for _, c := range copies {
-		doc := c.doc(t.Kind, c.base.Find(traffic.Canary).Doc)
+		doc := c.doc(t.Kind, spelling)
 		if split != nil && !c.isHeaderRule() {
 			items, err := t.setCookies(wanted.In(c.base), c.base, split)
 			if err != nil {

@@ -8,6 +8,9 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/proxy"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/service"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/stringmatch"
@@ -68,15 +71,25 @@ func (r *router) findShadowedRule(ctx context.Context, s traffic.Subject) error 
 	if !hasMatches(s.Kind) || s.Intent.AtRest() {
 		return nil
 	}
-	siblings, err := r.siblingRoutes(ctx, s, nil)
+	siblings, err := r.siblingRoutes(ctx, s, nil, competes)
 	own := placeMatches(s.Object, nil)
 	rules := r.read(s.Intent, s.Object).Chosen()
 	others := slices.DeleteFunc(slices.Concat(own, siblings), func(m *placedMatch) bool {
 		alone := traffic.Object{Ref: m.route.Ref, Doc: resource.With(nil, []any{m.rule.Doc}, rulesPath...)}
 		return len(r.configOf(m.route.Ref)) > 0 && r.read(s.Intent, alone).Rules[0].HoldsBoth()
 	})
+	host := virtualHost{hostnames: map[*placedRoute][]string{}}
+	for _, m := range slices.Concat(own, others) {
+		host.hostnames[m.route] = hostnamesOf(m.route.doc)
+	}
+	proxies, _ := proxiesOf(ctx, s, s.Doc) // An unknown proxy gets only what is true of all.
 	errs, certain := []error{err}, true
-	for _, wins := range precedencesOf(s.Doc) {
+	for _, p := range proxies {
+		// Where it is open which order a proxy uses, only what they all agree on is a finding.
+		wins := precedence(func(a, b *placedMatch) bool {
+			loses := func(order proxy.Order) bool { return host.precedence(order)(b, a) }
+			return !slices.ContainsFunc(slices.Concat(p.Ranking.Is.Orders, p.Ranking.Is.Optional), loses)
+		})
 		surely := precedence(func(a, b *placedMatch) bool { return wins(a, b) && winsEverywhere(a, b) })
 		for _, rule := range rules {
 			certain = certain && surely.shadowOf(rule, own, others) != nil
@@ -89,18 +102,19 @@ func (r *router) findShadowedRule(ctx context.Context, s traffic.Subject) error 
 	return traffic.WarnUnless(certain, errs...)
 }
 
-// winsEverywhere reports whether a comes before b on each of b's hostnames and listeners, on any Gateway.
-// Each ranks regex paths as it likes, and a listener may not admit another namespace.
+// winsEverywhere reports whether a comes before b on each of b's hostnames and listeners.
+// Proxies differ in how they rank two regexes, and a listener may not admit another namespace.
 func winsEverywhere(a, b *placedMatch) bool {
 	first, second := a.match[field{part: path}], b.match[field{part: path}]
-	if first != second && (first.Type == stringmatch.Regex || second.Type == stringmatch.Regex) {
+	if first != second && first.Type == stringmatch.Regex && second.Type == stringmatch.Regex {
 		return false
 	}
 	lacksParent := slices.ContainsFunc(parentsOf(b.route.doc), func(p parent) bool {
 		return !slices.Contains(parentsOf(a.route.doc), p)
 	})
-	return a.route == b.route || bySpec(a, b) && a.route.created != inManifest && a.route.Namespace == b.route.Namespace &&
-		!lacksParent && hostsOf(a.route.doc).IsSuperset(hostsOf(b.route.doc))
+	return a.route == b.route || virtualHost{}.precedence(proxy.RegexLast)(a, b) && a.route.created != inManifest &&
+		a.route.Namespace == b.route.Namespace && !lacksParent &&
+		sets.New(hostnamesOf(a.route.doc)...).HasAll(hostnamesOf(b.route.doc)...)
 }
 
 // shadowOf returns one of the matches that together take all of a rule's requests, or nil.

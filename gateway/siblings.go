@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/proxy"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/stringmatch"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
@@ -17,28 +18,63 @@ import (
 
 // findTakenRequests finds each step whose rules would take requests that a sibling of their base serves now.
 func (r *router) findTakenRequests(ctx context.Context, s traffic.Subject) error {
-	siblings, listErr := r.siblingRoutes(ctx, s, s.Routes)
-	if errors.Is(listErr, traffic.ErrTransient) {
+	proxies, unread := proxiesOf(ctx, s, s.Doc)
+	sharesPorts := slices.ContainsFunc(proxies, func(p proxy.Proxy) bool { return p.Ranking.Is.SharesPorts })
+	siblings, listErr := r.siblingRoutes(ctx, s, s.Routes, func(a, b resource.Object) bool {
+		isShared := func(p parent) bool { return slices.ContainsFunc(parentsOf(b), p.isSame) }
+		return len(commonHostnames(hostnamesOf(a), hostnamesOf(b))) > 0 &&
+			(sharesPorts || slices.ContainsFunc(parentsOf(a), isShared))
+	})
+	copies, err := r.read(s.Intent, s.Object).copyRules(s.Routes)
+	own := placeMatches(s.Object, copies)
+	if len(own) == 0 || errors.Is(listErr, traffic.ErrTransient) {
 		return listErr
 	}
-	copies, err := r.read(s.Intent, s.Object).copyRules(s.Routes)
-	taken := takenRequests(s.Object, copies, siblings)
-	for _, step := range slices.Sorted(maps.Keys(taken)) {
-		err = errors.Join(err, &traffic.RouteError{Route: step, Err: taken[step]})
+	routes := slices.Compact(lists.Map(siblings, func(m *placedMatch) *placedRoute { return m.route }))
+	hosts, hostErr := virtualHostsOf(ctx, s, own[0].route, routes, sharesPorts)
+
+	// Each step gets one finding, and a certain one counts before the others.
+	certain, uncertain := map[string]error{}, map[string]error{}
+	for _, host := range hosts {
+		all := slices.Concat(own, lists.Filter(siblings, func(m *placedMatch) bool {
+			// A sibling with a match of the route's own shows that their hostnames differ, or one would be idle.
+			repeats := func(o *placedMatch) bool { return maps.Equal(o.match, m.match) }
+			return host.hostnames[m.route] != nil && (!host.guessed || !slices.ContainsFunc(own, repeats))
+		}))
+		for _, p := range proxies {
+			for _, order := range slices.Concat(p.Ranking.Is.Orders, p.Ranking.Is.Optional) {
+				found, note := certain, ""
+				switch {
+				case host.guessed:
+					found, note = uncertain, "That is so if the listener's hostname is "+host.name
+				case slices.Contains(p.Ranking.Is.Optional, order):
+					found, note = uncertain, p.Ranking.Note
+				case !p.Known():
+					note = p.Ranking.Note
+				}
+				host.precedence(order).findTaken(own, all, note, found)
+			}
+		}
 	}
-	return errors.Join(listErr, err)
+	errs := []error{unread, listErr, hostErr, err}
+	for _, step := range s.Routes {
+		if found := cmp.Or(certain[step.Name], uncertain[step.Name]); found != nil {
+			errs = append(errs, traffic.WarnUnless(certain[step.Name] != nil, &traffic.RouteError{Route: step.Name, Err: found}))
+		}
+	}
+	return errors.Join(errs...)
 }
 
-// siblingRoutes returns the matches of the other routes that serve the same hostname on the same listener.
+// siblingRoutes returns the matches of the other routes that are related to the subject.
 // Where the whole cluster may not be listed it looks in the route's namespace.
 func (r *router) siblingRoutes(
-	ctx context.Context, s traffic.Subject, steps []traffic.ManagedRoute,
+	ctx context.Context, s traffic.Subject, steps []traffic.ManagedRoute, related func(a, b resource.Object) bool,
 ) ([]*placedMatch, error) {
 	routes, err := traffic.ListWidely(ctx, s, s.Kind, s.Namespace)
 	var matches []*placedMatch
 	for _, route := range routes {
 		sibling := traffic.Object{Ref: traffic.RefOf(s.Kind, route), Doc: route}
-		if sibling.Ref == s.Ref || !competes(s.Doc, route) {
+		if sibling.Ref == s.Ref || !related(s.Doc, route) {
 			continue
 		}
 		var copies []managedRule
@@ -63,15 +99,9 @@ func (t table) withoutManagedRules() resource.Object {
 	return resource.With(t.Doc, kept, rulesPath...)
 }
 
-func hostsOf(route resource.Object) sets.Set[string] {
-	hosts := resource.List(route, "spec", "hostnames")
-	return sets.New(lists.Map(hosts, func(host any) string { return resource.String(host) })...)
-}
-
-// competes reports whether the matches of two routes decide between them. Otherwise their hostnames do.
+// competes reports whether two routes name one hostname and listener, so that only their matches decide between them.
 func competes(a, b resource.Object) bool {
-	ours, theirs := hostsOf(a), hostsOf(b)
-	if len(ours)+len(theirs) > 0 && len(ours.Intersection(theirs)) == 0 {
+	if !sets.New(hostnamesOf(a)...).HasAny(hostnamesOf(b)...) {
 		return false
 	}
 	// A mesh route applies to the callers in its own namespace, or to all if it is in the Service's.
@@ -84,8 +114,7 @@ func competes(a, b resource.Object) bool {
 // placeMatches returns the matches that a route has with these copies. Other Rollouts'
 // managed rules are left out: their requests belong to the rules that they were copied from.
 func placeMatches(obj traffic.Object, copies []managedRule) []*placedMatch {
-	created := cmp.Or(resource.String(obj.Doc, "metadata", "creationTimestamp"), inManifest)
-	route := &placedRoute{Ref: obj.Ref, doc: obj.Doc, created: created}
+	route := &placedRoute{Ref: obj.Ref, doc: obj.Doc, created: createdAt(obj.Doc)}
 	var matches []*placedMatch
 	rules := rulesOf(obj)
 	own := make([][]*placedMatch, len(rules))
@@ -122,30 +151,24 @@ func placeMatches(obj traffic.Object, copies []managedRule) []*placedMatch {
 	return matches
 }
 
-// takenRequests gives the first case of each step.
-func takenRequests(obj traffic.Object, copies []managedRule, siblings []*placedMatch) map[string]error {
-	taken := map[string]error{}
-	own := placeMatches(obj, copies)
-	all := slices.Concat(own, siblings)
-	for _, wins := range precedencesOf(obj.Doc) {
-		for _, managed := range own {
-			if managed.step == nil || taken[managed.step.Name] != nil {
-				continue
-			}
-			if i := slices.IndexFunc(all, func(s *placedMatch) bool { return wins.takes(managed, s, all) }); i >= 0 {
-				taken[managed.step.Name] = obj.Errorf("%s on %s would take requests from %s, which it outranks",
-					managed.step.Step(), managed.rule, all[i].describe(obj.Ref)).
-					WithHint("give that rule a match that outranks both, such as its own with the step's added, or change the step")
-			}
+// findTaken adds to found the first case of each step that has none yet.
+func (wins precedence) findTaken(own, all []*placedMatch, note string, found map[string]error) {
+	const remedy = "give that rule a match that outranks both, such as its own with the step's added, or change the step"
+	for _, managed := range own {
+		if managed.step == nil || found[managed.step.Name] != nil {
+			continue
+		}
+		if sibling, ok := lists.Find(all, func(s *placedMatch) bool { return wins.takes(managed, s, all) }); ok {
+			found[managed.step.Name] = managed.route.Errorf("%s on %s would take requests from %s, which it outranks",
+				managed.step.Step(), managed.rule, sibling.describe(managed.route.Ref)).WithHint("%s", withNote(remedy, note))
 		}
 	}
-	return taken
 }
 
-// takes reports whether some request would go to a managed rule that goes to a sibling without it.
+// takes reports whether some request may go to a managed rule that may go to a sibling without it.
 func (wins precedence) takes(managed, sibling *placedMatch, all []*placedMatch) bool {
 	isBases := func(m *placedMatch) bool { return m.route == managed.route && m.rule.Index == managed.rule.Index }
-	if sibling.step != nil || isBases(sibling) || !wins(sibling, managed.base) || !wins(managed, sibling) {
+	if sibling.step != nil || isBases(sibling) || wins(managed.base, sibling) || wins(sibling, managed) {
 		return false
 	}
 	if _, err := managed.and(sibling.match); errors.Is(err, stringmatch.ErrDisjoint) {

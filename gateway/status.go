@@ -3,16 +3,12 @@ package gateway
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/proxy"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
-
-const traefikController = "traefik.io/gateway-controller"
-
-func isAWS(controller string) bool { return strings.HasPrefix(controller, "gateway.k8s.aws/") }
 
 // parent is a parentRef with the API server's defaults.
 type parent struct {
@@ -42,10 +38,14 @@ func parentsOf(route resource.Object) []parent {
 
 func (p parent) isMesh() bool { return p.kind == "Service" }
 
+// isSame reports whether two references name one object.
+func (p parent) isSame(other parent) bool {
+	return p.group == other.group && p.kind == other.kind && p.namespace == other.namespace && p.name == other.name
+}
+
 // overlaps reports whether two references can mean the same listener.
 func (p parent) overlaps(other parent) bool {
-	return p.group == other.group && p.kind == other.kind && p.namespace == other.namespace && p.name == other.name &&
-		(p.section == other.section || p.section == "" || other.section == "") &&
+	return p.isSame(other) && (p.section == other.section || p.section == "" || other.section == "") &&
 		(p.port == other.port || p.port == 0 || other.port == 0)
 }
 
@@ -97,9 +97,14 @@ func controllersOf(route resource.Object) []string {
 	return lists.Map(statusesOf(route), func(status parentStatus) string { return status.controller })
 }
 
-// refusals maps each condition that can refuse a route to the status that does so.
-var refusals = []struct{ condition, status string }{
-	{"Accepted", "False"}, {"ResolvedRefs", "False"}, {"PartiallyInvalid", "True"},
+// rejection explains the first condition that refuses the route, if one does.
+func (s parentStatus) rejection(route traffic.Ref, generation int64) error {
+	for _, name := range append([]string{"Accepted", "ResolvedRefs"}, proxy.ForGateway(s.controller).Status.Is.Refusing...) {
+		if err := s.refusal(route, generation, name, "False"); err != nil {
+			return err
+		}
+	}
+	return s.refusal(route, generation, "PartiallyInvalid", "True")
 }
 
 // refusal explains one condition, if it refuses the route at this generation or at an unknown one.

@@ -12,7 +12,7 @@ import (
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/proxy"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/stringmatch"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
@@ -84,11 +84,11 @@ func multiply(matches []match, f field, conditions []stringmatch.Match) []match 
 }
 
 func headerCondition(name string, value *v1alpha1.StringMatch) (field, stringmatch.Match, error) {
-	f, condition := headerField(name), cmp.Or(stringmatch.Of(value), stringmatch.Regex.Is(".+"))
+	f, condition := headerField(name), cmp.Or(stringmatch.Of(value), anyValue)
 	if !headerName.MatchString(f.name) {
 		return f, condition, fmt.Errorf("%.80q cannot be matched as a header", name)
 	}
-	if len(resource.String(headerDoc(f.name, condition), "value")) > maxHeaderValue {
+	if len(spell(condition, proxy.Lookahead).Value) > maxHeaderValue {
 		return f, condition, fmt.Errorf("the value of header %s is longer than %d bytes", f.name, maxHeaderValue)
 	}
 	return f, condition, condition.Check(maxHeaderValue)

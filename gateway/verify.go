@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/proxy"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
@@ -34,10 +36,8 @@ func (r *router) Verify(ctx context.Context, in *traffic.Intent, env traffic.Env
 func (r *router) verifyRoute(ref traffic.Ref, route resource.Object) traffic.Verification {
 	generation, statuses := resource.Int(route, "metadata", "generation"), statusesOf(route)
 	for _, status := range statuses {
-		for _, by := range refusals {
-			if err := status.refusal(ref, generation, by.condition, by.status); err != nil {
-				return traffic.Verification{State: traffic.Rejected, Reason: err}
-			}
+		if err := status.rejection(ref, generation); err != nil {
+			return traffic.Verification{State: traffic.Rejected, Reason: err}
 		}
 	}
 	parents := parentsOf(route)
@@ -86,9 +86,12 @@ func lackOf(p parent, statuses []parentStatus, generation int64) (lack string, a
 }
 
 func (s parentStatus) lack(generation int64) string {
-	awaited := []string{"Accepted", "ResolvedRefs"}
-	if s.conditions["Programmed"].status != "" { // Kong adds it.
-		awaited = append(awaited, "Programmed")
+	writes := proxy.ForGateway(s.controller).Status.Is
+	isPresent := func(name string) bool { return s.conditions[name].status != "" }
+	more := lists.Filter(writes.Awaited, isPresent)
+	awaited := append([]string{"Accepted", "ResolvedRefs"}, more...)
+	if writes.OmitsResolvedRefs && len(more) > 0 {
+		awaited = append([]string{"Accepted"}, more...)
 	}
 	for _, name := range awaited {
 		switch c := s.conditions[name]; {

@@ -21,6 +21,8 @@ func TestWhatEachStatusMeans(t *testing.T) {
 	of := func(parent, conditions string) string {
 		return fmt.Sprintf(`{"parentRef":{"name":%q,"namespace":"shop","kind":"Gateway"},"conditions":[%s]}`, parent, conditions)
 	}
+	by := func(controller, status string) string { return `{"controllerName":"` + controller + `",` + status[1:] }
+	const kong, gke = "konghq.com/kic-gateway-controller", "networking.gke.io/gateway"
 	good := conditions(5, "Accepted=True", "ResolvedRefs=True")
 	for name, c := range map[string]struct {
 		second, reason string
@@ -34,6 +36,10 @@ func TestWhatEachStatusMeans(t *testing.T) {
 		"no generation":     {of("b", conditions(0, "Accepted=True", "ResolvedRefs=True")), "no observedGeneration", traffic.Pending},
 		"half a status":     {of("b", conditions(5, "Accepted=True")), "has not reported ResolvedRefs", traffic.Pending},
 		"not programmed":    {of("b", good+","+conditions(5, "Programmed=Unknown")), "Programmed=Unknown", traffic.Pending},
+		"not translated":    {by(kong, of("b", good+","+conditions(5, "Programmed=False"))), "Programmed=False", traffic.Rejected},
+		"Kong's whole":      {by(kong, of("b", conditions(5, "Accepted=True", "Programmed=True"))), "", traffic.Verified},
+		"another's half":    {of("b", conditions(5, "Accepted=True", "Programmed=True")), "not reported ResolvedRefs", traffic.Pending},
+		"not reconciled":    {by(gke, of("b", good+","+conditions(4, "Reconciled=True"))), "Reconciled=True for", traffic.Pending},
 		"refused":           {of("b", conditions(5, "Accepted=False")), "Accepted=False, Because", traffic.Rejected},
 		"refused some time": {of("b", conditions(0, "ResolvedRefs=False")), "ResolvedRefs=False", traffic.Rejected},
 		"partly invalid":    {of("b", good+","+conditions(5, "PartiallyInvalid=True")), "PartiallyInvalid", traffic.Rejected},

@@ -6,9 +6,9 @@ import (
 	"errors"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/ingress"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/proxy"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/service"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
@@ -18,8 +18,8 @@ func (r *router) Checks() []traffic.Check {
 	return []traffic.Check{
 		{
 			ID: "nginx-other-controller", Severity: traffic.Refusal, Find: r.findOtherController,
-			Summary: "The stable Ingress belongs to a controller that reads no canary annotations, such as the AWS Load " +
-				"Balancer Controller. It would serve the canary Ingress as an ordinary one.",
+			Summary: "The stable Ingress belongs to [a controller](proxies.md) that reads no canary annotations. It would " +
+				"serve the canary Ingress as an ordinary one, at weight 0 too. An unknown controller is a warning.",
 		},
 		{
 			ID: "nginx-canary-port", Severity: traffic.Refusal,
@@ -66,14 +66,6 @@ func (r *router) Checks() []traffic.Check {
 	}
 }
 
-// These controllers ignore canary annotations. The class names stand in where the IngressClass cannot be read.
-var (
-	otherControllers = []string{
-		"ingress.k8s.aws/alb", "eks.amazonaws.com/alb", "nginx.org/ingress-controller", "azure/application-gateway",
-	}
-	otherClasses = []string{"alb", "gce", "gce-internal", "azure/application-gateway"}
-)
-
 func (r *router) findOtherController(ctx context.Context, s traffic.Subject) error {
 	if s.Live != nil && !s.ServesCanary() || r.prefix != defaultPrefix+"/" {
 		return nil
@@ -83,30 +75,21 @@ func (r *router) findOtherController(ctx context.Context, s traffic.Subject) err
 	if err != nil {
 		return err
 	}
-	controller, err := controllerOf(ctx, s, stable)
-	switch class := ingress.ClassName(stable); {
-	case ingress.HasPath(s.Doc,
-		func(path ingress.Path) bool { return path.Port == ingress.UseAnnotation }):
+	if ingress.HasPath(s.Doc, func(path ingress.Path) bool { return path.Port == ingress.UseAnnotation }) {
 		return ref.Errorf("it routes to an ALB action, so no canary Ingress can split it").
 			WithHint("name it under alb in place of nginx")
-	case slices.Contains(otherControllers, controller) || controller == "" && slices.Contains(otherClasses, class):
-		return ref.Errorf("the controller of its class %s reads no canary annotations", class).
-			WithHint("name an Ingress of ingress-nginx or Traefik, or use that controller's router")
 	}
-	return err
+	return ingress.FindOtherController(ctx, s, ref, stable, r.Name(), "canary annotations")
 }
 
-// controllerOf is empty where no IngressClass tells.
-func controllerOf(ctx context.Context, read traffic.Reader, doc resource.Object) (string, error) {
-	class, err := ingress.Class(ctx, read, doc)
-	return resource.String(class, "spec", "controller"), err
-}
-
-// isIngressNGINX is true unless the IngressClass names another product. Traefik often serves ingress-nginx's class,
-// and no object shows that. The check of the controller reports a read that fails.
-func isIngressNGINX(ctx context.Context, s traffic.Subject) bool {
-	controller, _ := controllerOf(ctx, s, s.Doc)
-	return controller == "" || strings.Contains(controller, "nginx")
+// proxyOf is the router's usual proxy unless the IngressClass names another. The check of the controller
+// reports a read that fails.
+func proxyOf(ctx context.Context, s traffic.Subject) proxy.Proxy {
+	row, name, _ := ingress.ProxyOf(ctx, s, s.Doc)
+	if name == "" {
+		return proxy.ForRouter("nginx")
+	}
+	return row
 }
 
 // isOlder reports whether ingress-nginx is sure to read another Ingress before the canary. A manifest has no age.
@@ -159,7 +142,7 @@ func (r *router) findSharedBackend(ctx context.Context, s traffic.Subject) error
 					WithHint("delete it"))
 			}
 		}
-		errs = append(errs, traffic.WarnUnless(isOlder(other, s) && isIngressNGINX(ctx, s), found...))
+		errs = append(errs, traffic.WarnUnless(isOlder(other, s) && proxyOf(ctx, s).KeepsOldest.Is, found...))
 	}
 	return errors.Join(errs...)
 }
@@ -170,7 +153,7 @@ func findEmptiedStable(ctx context.Context, s traffic.Subject) error {
 	case !s.Intent.DynamicStableScale || s.Intent.Weight == 0 || s.Intent.Aborting:
 		return nil
 	case s.Intent.EmptiesStable:
-		return traffic.WarnUnless(isIngressNGINX(ctx, s), s.Intent.Rollout().
+		return traffic.WarnUnless(proxyOf(ctx, s).NeedsStablePod.Is, s.Intent.Rollout().
 			Errorf("with dynamicStableScale, the step with the full weight leaves stable no pod, "+
 				"and ingress-nginx then answers every request with 503").
 			WithHint("remove that step, turn dynamicStableScale off, or ignore this check if Traefik serves the Ingress"))

@@ -49,6 +49,8 @@ func TestChecks(t *testing.T) {
 	routertest.RunChecks(t, clean, map[string]routertest.CheckCase{
 		"the class alb":                 {Edits: []string{"Name: nginx", "Name: alb"}, Want: "refusal [nginx-other-controller]"},
 		"ingress-nginx under that name": {Edits: []string{"Name: nginx", "Name: alb"}, More: fmt.Sprintf(class, "alb", "k8s.io/ingress-nginx")},
+		"the class traefik":             {Edits: []string{"Name: nginx", "Name: traefik"}, Want: "refusal [nginx-other-controller]"},
+		"a second ingress-nginx":        {More: fmt.Sprintf(class, "nginx", "k8s.io/internal-ingress-nginx")},
 		"F5's controller": {More: fmt.Sprintf(class, "nginx", "nginx.org/ingress-controller"),
 			Want: "refusal [nginx-other-controller]"},
 		"a canary without the port":       {Edits: []string{"[{port: 80,", "[{port: 81,"}, Want: "refusal [nginx-canary-port]"},
@@ -65,7 +67,8 @@ func TestChecks(t *testing.T) {
 			Edits: emptied, Forbidden: "IngressClass", Want: "refusal [nginx-dynamic-stable-scale]",
 		},
 		"the same on another product": {
-			Edits: emptied, More: fmt.Sprintf(class, "nginx", "higress.io/higress-controller"), Want: "warning [nginx-dynamic-stable-scale]",
+			Edits: emptied, More: fmt.Sprintf(class, "nginx", "higress.io/higress-controller"),
+			Want: "warning [nginx-dynamic-stable-scale] warning [nginx-other-controller]",
 		},
 		"the full weight alone":        {Edits: emptied[:2]},
 		"a class that may not be read": {Forbidden: "IngressClass", Want: "warning [nginx-other-controller]"},

@@ -10,6 +10,14 @@ import (
 	"unicode"
 )
 
+// commentValues returns the value of each line "# key: value". The key is a regex.
+func commentValues(text []byte, key string) (values []string) {
+	for _, found := range regexp.MustCompile(`(?m)^# `+key+`(?:: (.*))?$`).FindAllSubmatch(text, -1) {
+		values = append(values, string(found[1]))
+	}
+	return values
+}
+
 // TestPlanCases plans each file of testdata/plan. Comment lines at its top say how, and what must come of it:
 //
 //	# flags: --step 1
@@ -24,12 +32,7 @@ func TestPlanCases(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			given := func(key string) (values []string) {
-				for _, found := range regexp.MustCompile(`(?m)^# `+key+`(?:: (.*))?$`).FindAllSubmatch(text, -1) {
-					values = append(values, string(found[1]))
-				}
-				return values
-			}
+			given := func(key string) []string { return commentValues(text, key) }
 			flags := strings.Fields(strings.Join(given("flags"), " "))
 			out, errs, err := lanekeeper(t, "", append([]string{"plan", "-f", path}, flags...)...)
 			if refused := len(given("refused")) > 0; refused != (err != nil) || len(given("(?:never )?says")) == 0 {

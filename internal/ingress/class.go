@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/proxy"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
@@ -33,4 +34,33 @@ func Class(ctx context.Context, read traffic.Reader, ingress resource.Object) (r
 		return nil, nil
 	}
 	return class, err
+}
+
+// ProxyOf returns the row of an Ingress's controller. name is that of the controller, if its IngressClass tells.
+func ProxyOf(
+	ctx context.Context, read traffic.Reader, ingress resource.Object,
+) (row proxy.Proxy, name string, err error) {
+	class, err := Class(ctx, read, ingress)
+	name = resource.String(class, "spec", "controller")
+	return proxy.ForIngress(name, ClassName(ingress)), name, err
+}
+
+// FindOtherController finds an Ingress whose controller does not read the annotations that a router writes.
+func FindOtherController(
+	ctx context.Context, read traffic.Reader, ref traffic.Ref, ingress resource.Object, router, annotations string,
+) error {
+	row, name, err := ProxyOf(ctx, read, ingress)
+	remedy := "name an Ingress of a controller that does, or use another router"
+	if row.Router != "" {
+		remedy = "name it under " + row.Router + " in place of " + router
+	}
+	switch class := ClassName(ingress); {
+	case row.Known() && row.Router != router:
+		return ref.Errorf("its class %s is that of %s, which reads no %s", class, row.Name, annotations).WithHint("%s", remedy)
+	case !row.Known() && name != "":
+		return traffic.WarnUnless(false, ref.
+			Errorf("its class %s has the controller %s, which may read no %s", class, name, annotations).
+			WithHint("ignore this check if it does, or use another router"))
+	}
+	return err
 }

@@ -1,0 +1,166 @@
+// Package proxy is what Lanekeeper knows of each Gateway implementation and Ingress controller.
+//
+// Routers and checks ask this package and name no product, and the manual's table is made from it.
+// A fact that a row leaves out is as the specification has it.
+package proxy
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
+)
+
+// Proxy is one row of the table.
+type Proxy struct {
+	Name string
+	// Router is the key of the router that works there. It is empty for an Ingress controller that has none.
+	Router string
+
+	// GatewayController matches a controllerName, and IngressController the controller of an IngressClass.
+	GatewayController, IngressController *regexp.Regexp
+	// Classes are the usual names of its IngressClass, which stand in where that cannot be read.
+	Classes []string
+
+	Ranking Fact[Ranking]
+	Headers Fact[Spelling]
+	// Mirror is a RequestMirror filter, and MirrorPercent its percent.
+	Mirror, MirrorPercent Fact[Support]
+	// Cookies is a Set-Cookie header for each backend, which sessionAffinity needs.
+	Cookies Fact[Support]
+	// MixesFilters is true if all backendRefs for one Service and port get the filters of the last.
+	MixesFilters Fact[bool]
+	// MatchFilter is the kind of an ExtensionRef that restricts a rule's matches by their positions.
+	MatchFilter Fact[string]
+	Limits      Fact[Limits]
+	Status      Fact[Status]
+	// KeepsOldest is true if only the oldest Ingress defines a backend.
+	KeepsOldest Fact[bool]
+	// NeedsStablePod is true if a request fails while stable has no pod, even with all of the weight on the canary.
+	NeedsStablePod Fact[bool]
+
+	// Tested says what the project's tests run of it, if anything.
+	Tested string
+}
+
+// Fact is something that a proxy does.
+type Fact[T any] struct {
+	Is T
+	// Note is for users, in whole sentences. The manual and the findings give it.
+	Note string
+	// Source is where a maintainer can check it.
+	Source string
+}
+
+// Support says whether a proxy can do something.
+type Support int
+
+// The answers.
+const (
+	Yes Support = iota
+	No
+	InLaterVersions
+)
+
+// Ranking is how a Gateway chooses among the matches that a request meets.
+type Ranking struct {
+	// Orders are those of which it uses one.
+	Orders []Order
+	// Optional are those that it uses only with some setting, which no route shows.
+	Optional []Order
+	// SharesPorts is true if all Gateways of a class are one proxy, so that their routes compete.
+	SharesPorts bool
+}
+
+// Order is one way to rank matches.
+type Order int
+
+// The orders. The specification's is by hostname, path, method, headers and query, and leaves regex paths open.
+const (
+	RegexLast      Order = iota // the specification's, with a regex after every prefix
+	RegexFirst                  // the specification's, with a regex before every prefix
+	MethodAsHeader              // RegexFirst, but a method counts as a header, and exact values break a tie
+	Score                       // a sum, in which a header counts 100 and a hostname its length
+	HeadersFirst                // by the kinds of condition and the number of headers, and only then by the path
+)
+
+// Spelling is how a header's value must be written.
+type Spelling int
+
+// The spellings.
+const (
+	Anchored  Spelling = iota // a prefix or a regex is a regex between ^ and $
+	Lookahead                 // the same, with neither a colon nor a dollar sign
+	Globs                     // an exact value is a list of globs, and a GRPCRoute has no regex
+)
+
+// Limits are those beyond the CRDs'. Zero means none.
+type Limits struct {
+	Weight int64
+	// RegexProgram is the largest RE2 program of a header's value.
+	RegexProgram int
+	// Match is the most that one match may hold.
+	Match Size
+}
+
+// Status is what a controller writes to a route besides Accepted and ResolvedRefs.
+type Status struct {
+	// Awaited conditions must be True where they are present. Those in Refusing refuse the route if they are False.
+	Awaited, Refusing []string
+	// OmitsResolvedRefs is true if some kinds of route get an awaited condition in its place.
+	OmitsResolvedRefs bool
+	// Endpoints is a condition that is False while a backend has no endpoint.
+	Endpoints string
+}
+
+// Known is false for a controller that has no row.
+func (p Proxy) Known() bool {
+	return p.GatewayController != nil || p.IngressController != nil || p.Classes != nil
+}
+
+// All returns the table.
+func All() []Proxy { return table }
+
+// ForRouter returns the first row of a router.
+func ForRouter(router string) Proxy {
+	row, _ := lists.Find(table, func(p Proxy) bool { return p.Router == router })
+	return row
+}
+
+// Specification is a Gateway that does just what the specification says.
+var Specification = Proxy{Ranking: Fact[Ranking]{Is: Ranking{Orders: eitherRegexOrder}}}
+
+// ForGateway returns the row of a controllerName. An unknown one is taken to support what the
+// specification has, to rank in any way that a known one does, and to mean their conditions if it writes them.
+func ForGateway(controller string) Proxy {
+	unknown := Proxy{Name: controller}
+	for _, p := range table {
+		if p.GatewayController != nil && p.GatewayController.MatchString(controller) {
+			return p
+		}
+		ranking, status := &unknown.Ranking.Is, &unknown.Status.Is
+		ranking.Orders = union(ranking.Orders, p.Ranking.Is.Orders)
+		ranking.Optional = union(ranking.Optional, p.Ranking.Is.Optional)
+		status.Awaited = union(status.Awaited, p.Status.Is.Awaited)
+	}
+	unknown.Ranking.Note = "Lanekeeper does not know this controller, so it allows for every order that it knows."
+	return unknown
+}
+
+func union[T comparable](all, more []T) []T {
+	for _, item := range more {
+		all = lists.AppendNew(all, item)
+	}
+	return all
+}
+
+// ForIngress returns the row of an IngressClass's controller, or where that is empty, of the class's name.
+func ForIngress(controller, class string) Proxy {
+	row, _ := lists.Find(table, func(p Proxy) bool {
+		if controller == "" {
+			return slices.Contains(p.Classes, class)
+		}
+		return p.IngressController != nil && p.IngressController.MatchString(controller)
+	})
+	return row
+}

@@ -1,0 +1,216 @@
+package proxy
+
+import "regexp"
+
+var eitherRegexOrder = []Order{RegexLast, RegexFirst}
+
+// awsRule has AWS's quotas for a listener rule, whichever object it is made from.
+var awsRule = Fact[Limits]{
+	Is: Limits{Weight: 999, Match: Size{Values: 5, Wildcards: 5, LargestCondition: 3, LongestValue: 128}},
+	Note: "A rule may have five values, and its host and path take up to three. " +
+		"A rule past that would stop every change to the load balancer, so its step is refused.",
+	Source: "Quotas for your Application Load Balancers; aws-load-balancer-controller, " +
+		"pkg/gateway/routeutils/route_rule_condition.go",
+}
+
+// table is searched from the top. A source is a repository and a file in it.
+var table = []Proxy{
+	{
+		Name: "AWS Load Balancer Controller", Router: "gatewayAPI", GatewayController: regexp.MustCompile(`^gateway\.k8s\.aws/`),
+		Ranking: Fact[Ranking]{
+			Is:     Ranking{Orders: []Order{RegexLast}},
+			Source: "aws-load-balancer-controller, pkg/gateway/routeutils/route_rule_precedence.go",
+		},
+		Headers: Fact[Spelling]{
+			Is:     Globs,
+			Note:   "A header's value is compared without case. A regex works only on an HTTPRoute, from v3.2.0.",
+			Source: "aws-load-balancer-controller, pkg/gateway/routeutils/route_rule_condition.go",
+		},
+		Mirror:  Fact[Support]{Is: No, Source: "aws-load-balancer-controller, pkg/gateway/routeutils/route_rule_action.go"},
+		Cookies: Fact[Support]{Is: No, Source: "aws-load-balancer-controller, pkg/gateway/routeutils/route_rule_action.go"},
+		MatchFilter: Fact[string]{
+			Is:     "ListenerRuleConfiguration",
+			Source: "aws-load-balancer-controller, pkg/gateway/routeutils/route_rule_condition.go",
+		},
+		Limits: awsRule,
+	},
+	{
+		Name: "Cilium", Router: "gatewayAPI", GatewayController: regexp.MustCompile(`^io\.cilium/`),
+		Ranking: Fact[Ranking]{
+			Is:     Ranking{Orders: []Order{RegexFirst}},
+			Source: "cilium/cilium, operator/pkg/model/translation/envoy_virtual_host.go",
+		},
+		Limits: Fact[Limits]{
+			Is: Limits{RegexProgram: 100},
+			Note: "One long regex would stop every change to the Gateway, so its step is refused. " +
+				"With `sessionAffinity`, keep the cookie's name under 20 characters.",
+			Source: "envoyproxy/envoy, source/common/common/regex.cc; cilium/cilium, issue 41314",
+		},
+	},
+	{
+		Name: "Envoy Gateway", Router: "gatewayAPI", GatewayController: regexp.MustCompile(`^gateway\.envoyproxy\.io/`),
+		Ranking: Fact[Ranking]{
+			Is:     Ranking{Orders: []Order{MethodAsHeader}},
+			Note:   "A method counts as one header, so the copy for a step with two headers outranks a rule for `POST`.",
+			Source: "envoyproxy/gateway, internal/gatewayapi/sort.go",
+		},
+		Mirror: Fact[Support]{
+			Note: "Versions 1.6.0 to 1.6.5, 1.7.0 and 1.7.1 answer 500 for a mirrored request while the canary has no ready " +
+				"pod, until Lanekeeper has removed the mirror.",
+			Source: "envoyproxy/gateway, internal/gatewayapi/filters.go",
+		},
+		Status: Fact[Status]{
+			Is:     Status{Endpoints: "BackendsAvailable"},
+			Source: "envoyproxy/gateway, internal/gatewayapi/route.go",
+		},
+	},
+	{
+		Name: "GKE Gateway", Router: "gatewayAPI", GatewayController: regexp.MustCompile(`^networking\.gke\.io/`),
+		Ranking: Fact[Ranking]{Is: Ranking{Orders: eitherRegexOrder}, Source: "assumed, as its code is not public"},
+		Status: Fact[Status]{
+			Is:     Status{Awaited: []string{"Reconciled"}},
+			Source: "kubernetes-sigs/gateway-api, issue 642; not confirmed",
+		},
+	},
+	{
+		Name: "Istio", Router: "gatewayAPI", GatewayController: regexp.MustCompile(`^istio\.io/`),
+		Ranking: Fact[Ranking]{
+			Is:     Ranking{Orders: []Order{RegexLast}},
+			Source: "istio/istio, pilot/pkg/config/kube/gateway/conversion.go",
+		},
+		Tested: "its controller and route compiler",
+	},
+	{
+		Name: "kgateway", Router: "gatewayAPI", GatewayController: regexp.MustCompile(`^kgateway\.dev/kgateway$`),
+		Ranking: Fact[Ranking]{
+			Is:     Ranking{Orders: []Order{RegexFirst}},
+			Source: "kgateway-dev/kgateway, translator/routeutils/sortable_route.go",
+		},
+	},
+	{
+		Name: "Kong", Router: "gatewayAPI", GatewayController: regexp.MustCompile(`^konghq\.com/`),
+		Ranking: Fact[Ranking]{
+			Is: Ranking{Orders: eitherRegexOrder, Optional: []Order{HeadersFirst}, SharesPorts: true},
+			Note: "Unless `router_flavor` is `expressions`, a header outranks a longer path. " +
+				"The copy of a rule for `/` then takes requests for `/admin` too.",
+			Source: "Kong/kong, kong/router/transform.lua",
+		},
+		Mirror: Fact[Support]{
+			Is:     No,
+			Source: "Kong/kubernetes-ingress-controller, internal/dataplane/translator/subtranslator/httproute.go",
+		},
+		Cookies: Fact[Support]{
+			Is:     No,
+			Source: "Kong/kubernetes-ingress-controller, internal/admission/validation/gateway/httproute.go",
+		},
+		Status: Fact[Status]{
+			Is:     Status{Awaited: []string{"Programmed"}, Refusing: []string{"Programmed"}, OmitsResolvedRefs: true},
+			Source: "Kong/kubernetes-ingress-controller, internal/controllers/gateway/httproute_controller.go",
+		},
+	},
+	{
+		Name: "Linkerd", Router: "gatewayAPI", GatewayController: regexp.MustCompile(`^linkerd\.io/`),
+		Ranking: Fact[Ranking]{
+			Is:     Ranking{Orders: eitherRegexOrder},
+			Source: "linkerd/linkerd2-proxy, linkerd/http/route/src/http/match.rs",
+		},
+		Mirror: Fact[Support]{
+			Is:     No,
+			Note:   "It ignores every version of a route that has a mirror, and so every later weight.",
+			Source: "linkerd/linkerd2, policy-controller/k8s/index/src/outbound/index.rs",
+		},
+		Status: Fact[Status]{
+			Note:   "Its status has no `observedGeneration`, so each step waits 30 s unless you set `disableVerification`.",
+			Source: "linkerd/linkerd2, issue 14964",
+		},
+	},
+	{
+		Name: "NGINX Gateway Fabric", Router: "gatewayAPI", GatewayController: regexp.MustCompile(`^gateway\.nginx\.org/`),
+		Ranking: Fact[Ranking]{
+			Is:     Ranking{Orders: eitherRegexOrder},
+			Source: "nginx/nginx-gateway-fabric, internal/controller/state/dataplane/sort.go",
+		},
+		Headers: Fact[Spelling]{
+			Is:     Lookahead,
+			Note:   "Before 2.6 it rejects a header's value that has `:` or `$`.",
+			Source: "nginx/nginx-gateway-fabric, internal/controller/nginx/config/validation/http_njs_match.go",
+		},
+		MirrorPercent: Fact[Support]{
+			Is:     InLaterVersions,
+			Note:   "Before 2.1 it mirrors every request, whatever the percentage.",
+			Source: "nginx/nginx-gateway-fabric, CHANGELOG.md",
+		},
+		Cookies: Fact[Support]{Is: No, Source: "nginx/nginx-gateway-fabric, internal/controller/state/graph/backend_refs.go"},
+	},
+	{
+		Name: "Traefik", Router: "gatewayAPI", GatewayController: regexp.MustCompile(`^traefik\.io/gateway-controller$`),
+		Ranking: Fact[Ranking]{
+			Is: Ranking{Orders: []Order{Score}, SharesPorts: true},
+			Note: "A header outranks a narrower hostname and one character of a path. " +
+				"The copy of a rule for `*.example.com` would take requests for `admin.example.com`.",
+			Source: "traefik/traefik, pkg/provider/kubernetes/gateway/httproute.go",
+		},
+		Mirror: Fact[Support]{
+			Is: No,
+			Note: "Version 3.7 answers 500 for a rule with a mirror. Version 3.8.3 mirrors, " +
+				"which Lanekeeper allows if the GatewayClass lists that feature.",
+			Source: "traefik/traefik, pkg/provider/kubernetes/gateway/httproute.go",
+		},
+		MixesFilters: Fact[bool]{
+			Is:     true,
+			Note:   "Before 3.7.6, a rule without weights gets the cookie of `sessionAffinity` if it names the same Service.",
+			Source: "traefik/traefik, pkg/provider/kubernetes/gateway/httproute.go",
+		},
+		Tested: "real requests",
+	},
+
+	{
+		Name: "AWS Load Balancer Controller, EKS Auto Mode", Router: "alb", Classes: []string{"alb"},
+		IngressController: regexp.MustCompile(`^(ingress\.k8s\.aws|eks\.amazonaws\.com)/alb$`),
+		Mirror:            Fact[Support]{Is: No, Source: "aws-load-balancer-controller, pkg/ingress/config_types.go"},
+		Cookies: Fact[Support]{
+			Is:     No,
+			Note:   "Use the action's own stickiness in place of `sessionAffinity`.",
+			Source: "aws-load-balancer-controller, pkg/ingress/config_types.go",
+		},
+		Limits: awsRule,
+		Tested: "its controller, on a stand-in for AWS",
+	},
+	{Name: "Istio", Router: "istio", Tested: "its validator and route compiler"},
+
+	// These Ingress controllers read neither ALB actions nor canary annotations.
+	{Name: "Azure Application Gateway", IngressController: regexp.MustCompile(`^azure/application-gateway$`),
+		Classes: []string{"azure/application-gateway", "azure-application-gateway"}},
+	{Name: "Cilium", IngressController: regexp.MustCompile(`^cilium\.io/`), Classes: []string{"cilium"}},
+	{Name: "Contour", IngressController: regexp.MustCompile(`^projectcontour\.io/`), Classes: []string{"contour"}},
+	{Name: "F5 NGINX Ingress Controller", IngressController: regexp.MustCompile(`^nginx\.org/`)},
+	{Name: "GKE Ingress", Classes: []string{"gce", "gce-internal"}},
+	{Name: "Istio", IngressController: regexp.MustCompile(`^istio\.io/`), Classes: []string{"istio"}},
+	{Name: "Kong", IngressController: regexp.MustCompile(`^ingress-controllers\.konghq\.com/`), Classes: []string{"kong"}},
+	{Name: "Traefik's ordinary Ingress provider", IngressController: regexp.MustCompile(`^traefik\.io/ingress-controller$`),
+		Classes: []string{"traefik"}},
+
+	{
+		// Each installation may name its controller, and keeps that word.
+		Name: "ingress-nginx", Router: "nginx", IngressController: regexp.MustCompile(`nginx`), Classes: []string{"nginx"},
+		Mirror: Fact[Support]{Is: No, Source: "kubernetes/ingress-nginx, internal/ingress/annotations/canary/main.go"},
+		Cookies: Fact[Support]{
+			Is:     No,
+			Note:   "Use its own `affinity: cookie` in place of `sessionAffinity`.",
+			Source: "kubernetes/ingress-nginx, internal/ingress/annotations/canary/main.go",
+		},
+		KeepsOldest: Fact[bool]{Is: true, Source: "kubernetes/ingress-nginx, internal/ingress/controller/controller.go"},
+		NeedsStablePod: Fact[bool]{
+			Is:     true,
+			Note:   "It answers 503 while stable has no pod, so `dynamicStableScale` cannot go to the full weight.",
+			Source: "kubernetes/ingress-nginx, rootfs/etc/nginx/lua/balancer.lua",
+		},
+	},
+	{
+		// It serves the IngressClass of ingress-nginx, so no object tells the two apart.
+		Name: "Traefik's ingress-nginx provider", Router: "nginx",
+		Mirror:  Fact[Support]{Is: No, Source: "traefik/traefik, pkg/provider/kubernetes/ingress-nginx/annotations.go"},
+		Cookies: Fact[Support]{Is: No, Source: "traefik/traefik, pkg/provider/kubernetes/ingress-nginx/annotations.go"},
+		Tested:  "real requests",
+	},
+}
