@@ -62,7 +62,7 @@ func promote(c *enginetest.Cluster) {
 func TestAtRestRepairsAreFreeFiveTimesAndThenBackOff(t *testing.T) {
 	run(t, func(t *testing.T, c *enginetest.Cluster) {
 		promote(c)
-		for i, seconds := range []int{0, 0, 0, 0, 0, 2, 4, 8, 16, 32, 64, 128, 256, 300, 300} {
+		for i, seconds := range []int{0, 0, 0, 0, 0, 2, 3, 6, 12, 24, 48, 96, 192, 300, 300} {
 			if waited := undo(t, c); waited != time.Duration(seconds)*time.Second {
 				t.Fatalf("repair %d waited %s, not %d s", i+1, waited, seconds)
 			}
