@@ -115,12 +115,7 @@ func backend(key string, item resource.Object, namespace string) weighted.Backen
 func (t table) newBackend(
 	rule weighted.Rule, name string, ports service.Ports, like service.Port,
 ) (weighted.Backend, error) {
-	port, ok := ports.Counterpart(like)
-	if !ok {
-		return weighted.Backend{}, t.Intent.Ref(service.Kind, name).
-			Errorf("none of its ports (%s) stands for port %s of %s", ports, like, t.NameOf(traffic.Stable)).
-			WithHint("give the container's port the name of the stable Service's port")
-	}
+	port, err := t.ExperimentPort(name, ports, like)
 	item := resource.With(resource.With(rule.Find(traffic.Stable).Doc, name, "name"), port.Number, "port")
-	return backend(backendIdentity(item), item, t.Namespace), nil
+	return backend(backendIdentity(item), item, t.Namespace), err
 }

@@ -56,7 +56,7 @@ func TestAnErrorNamesTheRolloutTheCauseAndTheRemedy(t *testing.T) {
 		{"{istio: {virtualServices: [{name: a, Route: b}]}}", "",
 			`"istio.virtualServices[0].Route"; remove it, or use the nearest known key, "routes"`},
 		{"{}", "", "it names no router; add"},
-		{"web", "", `it is "web"; give a mapping with the keys alb, gatewayAPI, istio, nginx, settle`},
+		{"web", "", `it is "web"; give a mapping with the keys alb, gatewayAPI, istio, nginx, traefik, settle`},
 		{"{alb: {}}", "", "alb: ingress is not set; set it"},
 		{"{alb: {ingress: 'a, b'}}", "", `ingress "a, b" is not a Kubernetes name; use`},
 		{"{alb: {ingress: [a]}}", "", `alb.ingress is ["a"]; give one text`},

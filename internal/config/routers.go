@@ -7,6 +7,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/istio"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/nginx"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/traefik"
 )
 
 // Routers is the one list of routers. aws is nil outside the plugin.
@@ -16,5 +17,6 @@ func Routers(aws *elb.Client) []traffic.Definition {
 		gateway.Definition(),
 		istio.Definition(),
 		nginx.Definition(),
+		traefik.Definition(),
 	}
 }

@@ -261,10 +261,7 @@ func TestAKindOutsideStockRBACIsUpdatedWherePatchIsForbidden(t *testing.T) {
 		s.Patch("widgets/web", "spec: {colour: red}")
 		s.Intercept("patch widgets/web", kubetest.Forbid)
 		write := func(live resource.Object, size int64) error {
-			live["spec"] = resource.Object{} // What a copy lacks must survive, as it does under a patch.
-			next := maps.Clone(live)
-			next["spec"] = resource.Object{"size": size}
-			_, err := client.Write(t.Context(), ref, live, next, kube.WriteOptions{})
+			_, err := client.Write(t.Context(), ref, live, resource.With(live, size, "spec", "size"), kube.WriteOptions{})
 			return err
 		}
 		first := s.Get("widgets/web")

@@ -146,7 +146,10 @@ func (c *Client) listAndWatch(ctx context.Context, from source, f follower) (ver
 		return it
 	}
 	var items []item
-	version, err := c.list(ctx, from, func(it item) { items = append(items, reduce(it)) })
+	var version string
+	if !from.kind.NoListOrPatch { // A watch from no version begins with an event for each object.
+		version, err = c.list(ctx, from, func(it item) { items = append(items, reduce(it)) })
+	}
 	if err != nil {
 		return "list", err
 	}

@@ -110,6 +110,11 @@ func (c *Client) write(
 	if !options.managedFields {
 		live, next = trim(live), trim(next) // Either side may come from the cache.
 	}
+	// An update that has no managedFields leaves them as they are.
+	update := metav1.UpdateOptions{DryRun: dryRun, FieldManager: c.options.FieldManager, FieldValidation: validation}
+	if ref.Kind.NoListOrPatch {
+		return api.Update(ctx, &unstructured.Unstructured{Object: next}, update)
+	}
 	// The old side lacks resourceVersion, so the patch carries it.
 	before := resource.Without(live, "metadata", "resourceVersion")
 	body, err := jsonpatch.CreateMergePatch([]byte(resource.Text(before)), []byte(resource.Text(next)))
@@ -122,31 +127,11 @@ func (c *Client) write(
 		return stored, err
 	}
 	// For the kinds that stock RBAC lacks, Argo's Helm chart grants update and no patch.
-	update := metav1.UpdateOptions{DryRun: dryRun, FieldManager: c.options.FieldManager, FieldValidation: validation}
-	stored, updateErr := updateWith(ctx, api, ref.Name, body, update)
+	stored, updateErr := api.Update(ctx, &unstructured.Unstructured{Object: next}, update)
 	if apierrors.IsForbidden(updateErr) {
 		return nil, err // It names the right that our role gives.
 	}
 	return stored, updateErr
-}
-
-// updateWith applies a merge patch through an update. The patch's resourceVersion still guards it.
-func updateWith(
-	ctx context.Context, api dynamic.ResourceInterface, name string, patch []byte, options metav1.UpdateOptions,
-) (*unstructured.Unstructured, error) {
-	whole, err := api.Get(ctx, name, metav1.GetOptions{})
-	if err != nil {
-		return nil, err
-	}
-	patched, err := jsonpatch.MergePatch([]byte(resource.Text(whole.Object)), patch)
-	if err != nil {
-		return nil, err
-	}
-	next, err := resource.Parse(patched)
-	if err != nil {
-		return nil, err
-	}
-	return api.Update(ctx, &unstructured.Unstructured{Object: next}, options)
 }
 
 // Update reads an object and writes what edit makes of it, again after a

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 )
 
 // AnyList is a Shape's Claim that covers an item and its repeats in the whole object, whichever list holds them.
@@ -50,4 +52,29 @@ func (b Base) withoutClaims(shape *Shape, path []string, drop func(claim string)
 		return nil
 	}
 	return rest
+}
+
+// ClaimedList is a list whose items can be claimed.
+type ClaimedList struct {
+	*Shape
+	Path  []string
+	Items []any
+}
+
+// ClaimedLists finds those that a document has, outside of embedded JSON.
+func (s *Shape) ClaimedLists(doc any, path ...string) (found []ClaimedList) {
+	switch {
+	case s == nil:
+	case s.Claim != nil && doc != nil:
+		return []ClaimedList{{s, slices.Clone(path), resource.List(doc)}}
+	case s.Identity != nil:
+		for i, key := range s.Identities(resource.List(doc)) {
+			found = append(found, s.Item.ClaimedLists(resource.List(doc)[i], append(path, key)...)...)
+		}
+	default:
+		for _, key := range slices.Sorted(maps.Keys(s.members)) {
+			found = append(found, s.members[key].ClaimedLists(resource.Get(doc, key), append(path, key)...)...)
+		}
+	}
+	return found
 }

@@ -61,6 +61,8 @@ func (c Change) Settled() bool {
 // draft is a change in the making, with the entry that will describe it.
 type draft struct {
 	Change
+	// Next is the object so far, and opened what that began as. Both have their idle backends. Only stamp sets Change.Next.
+	Next, opened resource.Object
 	// others is the record without the Rollout's entry.
 	others, stored record.Record
 	entry          record.Entry
@@ -82,12 +84,6 @@ type draft struct {
 
 func open(ref traffic.Ref, live resource.Object, owner record.Owner) *draft {
 	d := &draft{Change: Change{Ref: ref, Live: live, Next: live}}
-	if live == nil {
-		d.Next = resource.Object{
-			"apiVersion": ref.Kind.APIVersion, "kind": ref.Kind.Name,
-			"metadata": resource.Object{"namespace": ref.Namespace, "name": ref.Name},
-		}
-	}
 	stored, err := record.Parse(resource.Annotation(live, record.Annotation), ref.Path())
 	d.frozen = errors.Is(err, record.ErrNewer)
 	if err != nil {
@@ -101,6 +97,14 @@ func open(ref traffic.Ref, live resource.Object, owner record.Owner) *draft {
 	d.stored, d.others = stored, stored.Without(owner)
 	d.claimed, d.cluster = d.claimedByOthers(), owner.Cluster
 	d.entry.Fields = d.unclaimed(d.entry.Fields)
+	d.opened = WithIdle(ref.Kind, live, d.entry)
+	d.Next, d.entry.Idle = d.opened, nil
+	if live == nil {
+		d.Next = resource.Object{
+			"apiVersion": ref.Kind.APIVersion, "kind": ref.Kind.Name,
+			"metadata": resource.Object{"namespace": ref.Namespace, "name": ref.Name},
+		}
+	}
 	return d
 }
 
@@ -146,11 +150,12 @@ func withoutLabelsOf(base, other merge.Base) merge.Base {
 	return base.Without(merge.Base{"metadata": map[string]any{"labels": map[string]any(labels)}})
 }
 
-func (d *draft) changed() bool { return d.Live != nil && !resource.Equal(d.Live, d.Next) }
+func (d *draft) changed() bool { return d.Live != nil && !resource.Equal(d.opened, d.Next) }
 
 // close records the entry. An object that needs no change and has nothing to
 // revert or claim gets none.
 func (d *draft) close(now time.Time) (Change, error) {
+	d.omitIdle(d.entry.Claims)
 	changed := d.Live == nil || d.changed()
 	if changed {
 		d.entry.Written = now.UTC().Truncate(time.Millisecond)
@@ -182,7 +187,7 @@ func (d *draft) stamp(updated record.Record) (Change, error) {
 			next, _ = d.others.Stamp(d.Next)
 		}
 	}
-	d.Next, d.Changed = next, !resource.Equal(d.Live, next)
+	d.Change.Next, d.Changed = next, !resource.Equal(d.Live, next)
 	return d.Change, nil
 }
 

@@ -48,6 +48,7 @@ func (p Planner) drain(
 		incomplete = p.revertDrained(ctx, target, d, read)
 	}
 	d.Written = d.entry.Written
+	d.omitIdle(slices.DeleteFunc(slices.Concat(d.entry.Claims, desired.Claims), d.object().IsClaimed))
 	if !d.changed() {
 		return d.Change, incomplete
 	}

@@ -46,6 +46,7 @@ func Revert(ref traffic.Ref, live resource.Object, owner record.Owner, scope Sco
 		return d.stamp(d.others)
 	}
 	if scope == ManagedRoutes {
+		d.omitIdle(d.entry.Claims)
 		return d.stamp(d.others.With(d.entry))
 	}
 	fields, gaps := merge.Follow(d.Next, d.entry.Fields, ref.Kind.Fields, nil)
@@ -59,6 +60,7 @@ func Revert(ref traffic.Ref, live resource.Object, owner record.Owner, scope Sco
 	if err := d.revertFields(fields.Without(kept)); err != nil {
 		return unchanged, err
 	}
+	d.omitIdle(d.entry.Claims)
 	if scope == Everything {
 		return d.stamp(d.others)
 	}

@@ -177,6 +177,19 @@ var table = []Proxy{
 		Tested: "its controller, on a stand-in for AWS",
 	},
 	{Name: "Istio", Router: "istio", Tested: "its validator and route compiler"},
+	{
+		Name: "Traefik", Router: "traefik",
+		Mirror: Fact[Support]{
+			Is:     No,
+			Note:   "Its mirror has no match, so it would copy writes too.",
+			Source: "traefik/traefik, pkg/server/service/loadbalancer/mirror/mirror.go",
+		},
+		Cookies: Fact[Support]{
+			Note:   "`sessionAffinity` needs a TraefikService, and steps with only one weight below the full one.",
+			Source: "traefik/traefik, pkg/server/service/loadbalancer/wrr/wrr.go",
+		},
+		Tested: "real requests",
+	},
 
 	// These Ingress controllers read neither ALB actions nor canary annotations.
 	{Name: "Azure Application Gateway", IngressController: regexp.MustCompile(`^azure/application-gateway$`),

@@ -70,9 +70,18 @@ type Entry struct {
 	Sums map[string]Sum `json:"sums,omitempty"`
 	// Affinity is set while the object has cookie rules, which are part of Routes.
 	Affinity Affinity `json:"affinity,omitzero"`
+	// Idle are the Rollout's backends that have no weight, on a kind that cannot list such ones.
+	Idle []IdleBackend `json:"idle,omitempty"`
 
 	// encoded is the entry as JSON, where a shared record has it at hand.
 	encoded string
+}
+
+// IdleBackend is an item that was taken out of the list at Path, where it stood before the item Before, or last.
+type IdleBackend struct {
+	Path   []string        `json:"path"`
+	Before string          `json:"before,omitempty"`
+	Item   resource.Object `json:"item"`
 }
 
 // Affinity says which cookies the object sets, and which visitors may hold.

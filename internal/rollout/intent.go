@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
@@ -51,6 +52,9 @@ func Intent(ro *v1alpha1.Rollout, weight int32, destinations []v1alpha1.WeightDe
 	for _, step := range canary.Steps {
 		if route, ok := routeOf(step); ok && len(route.Headers)+len(route.Mirror) > 0 {
 			in.StepRoutes = append(in.StepRoutes, route)
+		}
+		if weight := int64(ptr.Deref(step.SetWeight, 0)); weight > 0 && weight < in.Max {
+			in.SplitWeights = lists.AppendNew(in.SplitWeights, weight)
 		}
 	}
 	in.Revision, in.StableRevision = ro.Status.CurrentPodHash, ro.Status.StableRS

@@ -53,24 +53,24 @@ func (s *scene) revert(scope plan.Scope) *scene {
 
 // damagedAborts are more scenarios: aborts on objects that no longer fit the config.
 var damagedAborts = map[string]scenario{
-	"a misspelt rule name does not cost the team its weights": {lists, "", func(s *scene) {
+	"a misspelt rule name does not cost the team its weights": {lists | namedRules, "", func(s *scene) {
 		s.write(atRest + teamsOwn).step(20)
 		s.rule = "mian"
 		s.abort()
 		s.rule = "main"
 		s.step(0).want(atRest + teamsOwn)
 	}},
-	"a named rule that lacks the canary does not cost the team its weights": {lists | unnamedRules, "", func(s *scene) {
+	"a named rule that lacks the canary does not cost the team its weights": {lists | namedRules | unnamedRules, "", func(s *scene) {
 		s.steps = "{setWeight: 20}"
 		s.write("main: web-stable 100, legacy 0" + teamsOwn).abort()
 		_, own, _ := strings.Cut(s.read(s.world.Objects[s.key]), "; ")
 		s.write(atRest + "; " + own)
 		s.step(0).want(atRest + teamsOwn)
 	}},
-	"an abort in stages does not cost the team its weights": {lists, "", func(s *scene) {
+	"an abort in stages does not cost the team its weights": {lists | namedRules, "", func(s *scene) {
 		s.write(atRest + teamsOwn).step(60).write(renamed + teamsOwn).abortTo(40).abortTo(20).abortTo(0).want(drained + teamsOwn)
 	}},
-	"a rename that resets the weights does not cost the team its own": {lists, "", func(s *scene) {
+	"a rename that resets the weights does not cost the team its own": {lists | namedRules, "", func(s *scene) {
 		s.write(atRest + teamsOwn).step(20).write(drained + teamsOwn).abort().abort()
 		s.rule = "primary"
 		s.step(0).want(drained + teamsOwn)
@@ -107,7 +107,7 @@ var damagedAborts = map[string]scenario{
 		s.put(webAll).write("main: web-all 20, web-stable 80, web-canary 0").sticky("main").step(50)
 		s.abort().want("main: web-all 20, web-stable 80").abort().want("main: web-all 20, web-stable 80")
 	}},
-	"a drain leaves a rule that never had the canary": {lists | unnamedRules | services, "", func(s *scene) {
+	"a drain leaves a rule that never had the canary": {lists | severalRules | unnamedRules | services, "", func(s *scene) {
 		const own = "; own: web-stable 50, web-all 50"
 		s.rule = ""
 		s.put(webAll).write(atRest + own).step(60)
@@ -116,12 +116,12 @@ var damagedAborts = map[string]scenario{
 		s.canary = "web-canary"
 		s.step(0).want(atRest + own)
 	}},
-	"a drain needs no Service where it knows the canary": {lists, "", func(s *scene) {
+	"a drain needs no Service where it knows the canary": {lists | severalRules, "", func(s *scene) {
 		s.write("main: legacy 20, web-stable 80, web-canary 0").step(50).write("primary: legacy 20, web-stable 40, web-canary 40")
 		s.world.Forbidden = "Service"
 		s.abort().want("primary: legacy 20, web-stable 80, web-canary 0")
 	}},
-	"a revert gives a borrowed rule at 100 no canary traffic": {lists, "", func(s *scene) {
+	"a revert gives a borrowed rule at 100 no canary traffic": {lists | severalRules, "", func(s *scene) {
 		s.write(atRest).step(100).write("primary: web-stable 0, web-canary 100; own: web-stable 0, web-canary 100").abort()
 		s.wantEach("web-stable 100, web-canary 0", 2).revert(plan.Traffic).wantEach("web-stable 100, web-canary 0", 2)
 	}},
@@ -188,7 +188,7 @@ var damagedAborts = map[string]scenario{
 			s.t.Fatal(errs)
 		}
 	}},
-	"a team's backend stays, whichever hash it is pinned to": {lists | services, "", func(s *scene) {
+	"a team's backend stays, whichever hash it is pinned to": {lists | severalRules | services, "", func(s *scene) {
 		const rules = "main: web-eu 20, web-stable 80, web-canary 0; own: web-stable 50, web-eu 50"
 		if s.lacks&unnamedRules == 0 {
 			s.rule = ""

@@ -45,10 +45,10 @@ var scenarios = map[string]scenario{
 		s.write("main: legacy 20, web-stable 80, web-canary 0").step(50).want("main: legacy 20, web-stable 40, web-canary 40")
 		s.abort().want("main: legacy 20, web-stable 80, web-canary 0")
 	}},
-	"a rule that the config does not name stays": {lists, "", func(s *scene) {
+	"a rule that the config does not name stays": {lists | namedRules, "", func(s *scene) {
 		s.write(atRest + teamsOwn).step(60).want(atSixty + teamsOwn).abort().want(atRest + teamsOwn)
 	}},
-	"a lone backend stays": {lists | unnamedRules, "", func(s *scene) {
+	"a lone backend stays": {lists | severalRules | unnamedRules, "", func(s *scene) {
 		s.rule = ""
 		s.write(atRest + "; preview: web-canary 100").step(60).abort().want(atRest + "; preview: web-canary 100")
 	}},
@@ -65,7 +65,7 @@ var scenarios = map[string]scenario{
 		const shared = "main: web-stable 70, web-canary 0, baseline.other 30"
 		s.write(shared).experiment().want("main: web-stable 63, web-canary 0, baseline.other 30, baseline 7").abort().want(shared)
 	}},
-	"a rule that has lost stable keeps a weight": {lists | unnamedRules, "", func(s *scene) {
+	"a rule that has lost stable keeps a weight": {lists | severalRules | unnamedRules, "", func(s *scene) {
 		s.rule = ""
 		s.write(atRest + "; api: web-stable 100, web-canary 0").step(20)
 		s.write("main: web-stable 80, web-canary 20; api: web-canary 20, legacy 0").step(60)
@@ -87,12 +87,12 @@ var scenarios = map[string]scenario{
 		s.step(60).wantEach("web-stable 20, web-canary 30, cart-stable 50, cart-canary 0", 2)
 		s.abort().wantEach("web-stable 50, web-canary 0, cart-stable 50, cart-canary 0", 2)
 	}},
-	"a renamed rule is drained": {lists, "", func(s *scene) {
+	"a renamed rule is drained": {lists | severalRules, "", func(s *scene) {
 		s.write(atRest).step(60).write(renamed).abort().want(drained)
 		s.rule = "primary"
 		s.abort().want(drained)
 	}},
-	"the team's own rules stay after a rename": {lists, "", func(s *scene) {
+	"the team's own rules stay after a rename": {lists | namedRules, "", func(s *scene) {
 		const own = teamsOwn + "; all: web-stable 0, web-canary 100"
 		s.write(atRest + own).step(60).write(renamed + own).abort().abort().want(drained + own)
 		s.revert(plan.Everything).want(drained + own)
@@ -102,7 +102,7 @@ var scenarios = map[string]scenario{
 		s.write(atRest + "; api: web-stable 100, web-canary 0").step(60).write(renamed + "; api2: web-stable 41, web-canary 59")
 		s.abort().wantEach("web-stable 100, web-canary 0", 2)
 	}},
-	"a team's rule with the same weights gets them back": {lists, "", func(s *scene) {
+	"a team's rule with the same weights gets them back": {lists | namedRules, "", func(s *scene) {
 		s.write(atRest + teamsOwn).step(20).write("primary: web-stable 80, web-canary 20" + teamsOwn).abort()
 		s.rule = "primary"
 		s.abort().want(drained + teamsOwn)
@@ -266,7 +266,7 @@ func (s *scene) wantAmong(errs []error, text string) *scene {
 
 func (s *scene) want(rules string) *scene {
 	s.t.Helper()
-	if got := s.read(s.world.Objects[s.key]); got != rules {
+	if got := s.read(s.world.Objects[s.key]); got != s.listed(rules) {
 		s.t.Fatalf("got  %s\nwant %s", got, rules)
 	}
 	return s
@@ -275,7 +275,7 @@ func (s *scene) want(rules string) *scene {
 // wantEach wants so many rules, all with these backends.
 func (s *scene) wantEach(backends string, rules int) *scene {
 	s.t.Helper()
-	if got := s.read(s.world.Objects[s.key]); strings.Count(got, backends) != rules || strings.Count(got, ":") != rules {
+	if got := s.read(s.world.Objects[s.key]); strings.Count(got, s.listed(backends)) != rules || strings.Count(got, ":") != rules {
 		s.t.Fatalf("got %s, want %d rules with %s", got, rules, backends)
 	}
 	return s

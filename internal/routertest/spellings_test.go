@@ -3,6 +3,7 @@ package routertest_test
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
@@ -69,6 +70,18 @@ type spelling struct {
 	read    func(object resource.Object) string
 	// lacks are the needs of scenarios that the proxy cannot meet.
 	lacks need
+	// omitsIdle is true where the Rollout's backends are not listed while they have no weight.
+	omitsIdle bool
+}
+
+var idleBackend = regexp.MustCompile(`, web-(stable|canary) 0\b|web-(stable|canary) 0, `)
+
+// listed returns rules as the proxy must have them.
+func (s spelling) listed(rules string) string {
+	if s.omitsIdle {
+		return idleBackend.ReplaceAllString(rules, "")
+	}
+	return rules
 }
 
 // need is something that not every proxy has.
@@ -77,6 +90,8 @@ type need int
 const (
 	lists need = 1 << iota // a list of backends, which NGINX has not
 	namespaces
+	severalRules // an object has several lists, and tells them apart by something that can change
+	namedRules   // the config can choose among those
 	unnamedRules // the config can leave the choice of rules open
 	omittedWeights
 	headerRules // copies that are rules with a name
@@ -144,6 +159,29 @@ func gateway(fields string) spelling {
 	}
 }
 
+func traefik(kind, key string, lacks need, spec func(rules []rule, entries func(rule) string) string) spelling {
+	s := spelling{key: kind + " shop/web", lacks: lacks | namedRules | omittedWeights | headerRules | mirrors, omitsIdle: true}
+	s.block = func(_, _ string) string { return "traefik: {" + key + ": web}" }
+	s.objects = func(rules []rule) string {
+		return "{kind: " + kind + ", metadata: {name: web}, spec: " + spec(rules, func(r rule) string {
+			return "services: [" + join(r.backends, ", ", func(b backend) string { return "{port: 80, " + b.reference("name") + "}" }) + "]"
+		}) + "}"
+	}
+	s.read = func(object resource.Object) string {
+		routes := resource.List(object, "spec", "routes")
+		if routes == nil {
+			routes = []any{resource.With(resource.Map(object, "spec", "weighted"), "Path(`/main`)", "match")}
+		}
+		return join(routes, "; ", func(route any) string {
+			name := strings.TrimSuffix(strings.TrimPrefix(resource.String(route, "match"), "Path(`/"), "`)")
+			return name + ": " + join(resource.List(route, "services"), ", ", func(item any) string {
+				return show(resource.String(item, "name")+"."+resource.String(item, "namespace"), resource.Get(item, "weight"))
+			})
+		})
+	}
+	return s
+}
+
 const actionPrefix = "alb.ingress.kubernetes.io/actions."
 
 func paths(object resource.Object) []any {
@@ -155,6 +193,12 @@ var spellings = map[string]spelling{
 	"Istio subsets":            istio(true),
 	"Gateway API":              gateway(""),
 	"Gateway API, Linkerd way": gateway("group: core, kind: Service, "),
+	"TraefikService": traefik("TraefikService", "weightedTraefikServiceName", severalRules, func(rules []rule, entries func(rule) string) string {
+		return "{weighted: {" + entries(rules[0]) + "}}"
+	}),
+	"Traefik IngressRoute": traefik("IngressRoute", "ingressRoute", 0, func(rules []rule, entries func(rule) string) string {
+		return "{routes: [" + join(rules, ", ", func(r rule) string { return "{match: 'Path(`/" + r.name + "`)', " + entries(r) + "}" }) + "]}"
+	}),
 	"toy": {
 		key: "Split shop/web", lacks: omittedWeights | headerRules | mirrors,
 		block: func(rule, _ string) string { return "toy: {split: web, rule: '" + rule + "'}" },

@@ -49,6 +49,8 @@ type Intent struct {
 	// Revision is the pod template hash of the update, and EarlierWeights the other weights of its steps so far.
 	Revision       string
 	EarlierWeights []int64
+	// SplitWeights are the different weights between 0 and Max that any step has.
+	SplitWeights []int64
 
 	// StableRevision is stable's hash, and LastWeight the canary's weight in the status. A drain knows backends by them.
 	StableRevision string

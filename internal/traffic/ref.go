@@ -21,6 +21,11 @@ type Kind struct {
 	// NeedsRole kinds are routed, and stock RBAC does not cover them. A role for them may lack watch,
 	// and may grant update in place of patch, as Argo's Helm chart does.
 	NeedsRole bool
+	// NoListOrPatch kinds are those of which stock RBAC grants only get, watch and update.
+	NoListOrPatch bool
+	// OmitsIdle kinds fail all requests for one backend without endpoints, even at weight 0.
+	// So a Rollout's backend is kept in the record, and not in its list, while it has no weight.
+	OmitsIdle bool
 	// ListedSpec, if set, keeps what plans need of a spec in a list. Less saves memory and needless planning.
 	ListedSpec func(spec resource.Object) resource.Object
 	// ListedAnnotation, if set, picks the annotations that plans need in a list.

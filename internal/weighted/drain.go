@@ -120,7 +120,7 @@ func (t *Table) toDrain(lost int) (known, guessed []Rule) {
 	var damaged []Rule
 	for _, rule := range t.Rules {
 		switch {
-		case isNamed(rule), rule.Open && rule.HoldsBoth():
+		case isNamed(rule), rule.Open && (rule.HoldsBoth() || rule.Has(traffic.Stable) && rule.Has(traffic.Retired)):
 			known = append(known, rule)
 		case !renamed && !rule.Open:
 		case rule.HoldsBoth() && !rule.Foreign:
@@ -202,7 +202,7 @@ func (t *Table) lower(desired *traffic.Desired, rule Rule, borrowed bool) error 
 		if d.Role == traffic.Retired {
 			list.In(d.Key).Drop()
 		} else if division.Weights[i] != d.Live {
-			list.In(d.Key, "weight").Set(division.Weights[i]).Restore(rest)
+			rule.Backends[i].want(list, division.Weights[i], rest)
 		}
 	}
 	return nil

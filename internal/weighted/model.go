@@ -82,6 +82,19 @@ type Backend struct {
 	Weight any
 	// Doc is nil for a stable or canary backend that the router is about to add.
 	Doc resource.Object
+	// IsNew marks a stable or canary backend that the team has not listed. It is written as Doc has it.
+	IsNew bool
+}
+
+// want wants a backend's weight. Of the new ones only the canary is ours to remove, since stable must stay.
+func (b Backend) want(list *merge.Want, weight, rest int64) {
+	list.In(b.Key, "weight").Set(weight).Restore(rest)
+	if b.IsNew {
+		list.In(b.Key).Set(resource.With(b.Doc, weight, "weight"))
+	}
+	if b.IsNew && b.Role == traffic.Canary {
+		list.In(b.Key).Own()
+	}
 }
 
 // Add adds a rule, and gives its backends their weights and roles.
@@ -150,6 +163,17 @@ func (t *Table) PortOf(ctx context.Context, b Backend, read traffic.Reader) (ser
 		return ports[0], nil
 	}
 	return service.Port{Number: number}, nil
+}
+
+// ExperimentPort returns the port of an experiment's Service that stands for stable's.
+func (t *Table) ExperimentPort(name string, ports service.Ports, like service.Port) (service.Port, error) {
+	port, ok := ports.Counterpart(like)
+	if !ok {
+		return port, t.Intent.Ref(service.Kind, name).
+			Errorf("none of its ports (%s) stands for port %s of %s", ports, like, t.NameOf(traffic.Stable)).
+			WithHint("give the container's port the name of the stable Service's port")
+	}
+	return port, nil
 }
 
 // recorded returns what the record has of a rule's backends.

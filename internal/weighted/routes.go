@@ -22,6 +22,7 @@ type RouteList struct {
 	// MatchesCookie reports whether a rule asks for a cookie of sessionAffinity.
 	MatchesCookie func(rule any) bool
 	// Cookies returns the Set-Cookie headers of sessionAffinity that a backend has, for whichever Rollout.
+	// It is nil where backends set none, and so are the three fields above if nothing asks for HasRoute.
 	Cookies func(backend any) []Cookie
 
 	cookies resource.Memo[[]Cookie]
@@ -137,7 +138,8 @@ func (l *RouteList) HasCookies(obj traffic.Object) bool {
 
 // CookieBackend returns the first of the Rollout's backends that sets a cookie of sessionAffinity in a rule.
 func (l *RouteList) CookieBackend(rule Rule) (Backend, bool) {
-	return lists.Find(rule.Backends, func(b Backend) bool { return b.Role.Ours() && l.Cookies(b.Doc) != nil })
+	sets := func(b Backend) bool { return b.Role.Ours() && l.Cookies != nil && l.Cookies(b.Doc) != nil }
+	return lists.Find(rule.Backends, sets)
 }
 
 // DropCookies is for traffic.Kind's field of that name.

@@ -169,7 +169,7 @@ func (t *Table) write(desired *traffic.Desired, rule Rule, b Backend, weight, re
 		}
 		omitted := t.OmitsZero && (b.Weight == nil || t.recorded(rule).In(b.Key).Owns("weight"))
 		if !omitted || rest > 0 {
-			list.In(b.Key, "weight").Set(weight).Restore(rest)
+			b.want(list, weight, rest)
 		} else if weight > 0 {
 			list.In(b.Key, "weight").Set(weight).Own()
 		}

@@ -1,0 +1,71 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/record"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+// On a kind that omits idle backends, a plan begins by putting them back and ends by taking them out.
+// So weights, drains and reverts see the same lists there as on every other kind.
+
+// WithIdle returns an object with the backends that an entry keeps of it, in the lists that it still has.
+func WithIdle(kind *traffic.Kind, live resource.Object, entry record.Entry) resource.Object {
+	if entry.Idle == nil {
+		return live
+	}
+	var want merge.Want
+	for _, list := range kind.Fields.ClaimedLists(live) {
+		keys := list.Identities(list.Items)
+		for _, idle := range entry.Idle {
+			if key := list.Identity(idle.Item); slices.Equal(idle.Path, list.Path) && !slices.Contains(keys, key) {
+				item := want.In(list.Path...).In(key).Set(idle.Item)
+				if slices.Contains(keys, idle.Before) {
+					item.Before(idle.Before)
+				}
+			}
+		}
+	}
+	whole, err := merge.Merge(live, nil, &want, kind.Fields)
+	if err != nil {
+		return live // The plan meets the same error.
+	}
+	return whole
+}
+
+// omitIdle moves the Rollout's backends that have no weight from the draft to its entry. One that was there
+// before and is no longer claimed is dropped, since its Service may be gone. No list is left empty.
+func (d *draft) omitIdle(claims []string) {
+	if !d.Kind.OmitsIdle {
+		return
+	}
+	stored, _ := d.stored.Entry(d.entry.Owner)
+	hasWeight := func(item any) bool { return resource.Get(item, "weight") != int64(0) }
+	var want merge.Want
+	for _, list := range d.Kind.Fields.ClaimedLists(d.Next) {
+		keys := append(list.Identities(list.Items), "")
+		for i, item := range list.Items {
+			claimed := slices.Contains(claims, list.Claim(list.Path, keys[i]))
+			wasIdle := slices.ContainsFunc(stored.Idle, func(idle record.IdleBackend) bool {
+				return slices.Equal(idle.Path, list.Path) && list.Identity(idle.Item) == keys[i]
+			})
+			if hasWeight(item) || !claimed && !wasIdle || !slices.ContainsFunc(list.Items, hasWeight) {
+				continue
+			}
+			want.In(list.Path...).In(keys[i]).Drop()
+			if claimed {
+				d.entry.Idle = append(d.entry.Idle, record.IdleBackend{Path: list.Path, Before: keys[i+1], Item: resource.Map(item)})
+			}
+		}
+	}
+	if next, err := merge.Merge(d.Next, nil, &want, d.Kind.Fields); err == nil {
+		d.Next = next
+	}
+	d.opened = d.Live
+	if d.Direction == traffic.NoWeightChange && d.changed() {
+		d.Direction = traffic.Decrease // Until it is written, stable is at risk.
+	}
+}

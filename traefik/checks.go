@@ -1,0 +1,96 @@
+package traefik
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/service"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/weighted"
+)
+
+func (r *router) Checks() []traffic.Check {
+	return []traffic.Check{
+		{
+			ID: "traefik-sibling-route", Severity: traffic.Refusal, ProtectsOthers: true, Find: r.findTakenRequests,
+			When: func(s traffic.Subject) bool { return s.Kind == routeKind && s.HasRoutes() },
+			Summary: "A route of some IngressRoute may match the requests of a header route's base, and has the priority of " +
+				"that base or one more. The header route would take its requests, and skip its middlewares.",
+		},
+		{
+			ID: "traefik-service-port", Severity: traffic.Refusal, When: traffic.Subject.ServesCanary, Find: r.findMissingPort,
+			Summary: "The canary's entry names a port that its Service lacks. Traefik would drop the whole service, and " +
+				"answer every request with 404.",
+		},
+		service.ExperimentPortCheck("traefik"),
+	}
+}
+
+func (r *router) findMissingPort(ctx context.Context, s traffic.Subject) error {
+	t := r.read(s.Intent, s.Object)
+	canary, err := service.Stored(ctx, s, s.Intent.Ref(service.Kind, t.Services.Canary))
+	ports := service.PortsOf(canary)
+	for _, rule := range t.Chosen() {
+		port := rule.Find(traffic.Canary).Port
+		if _, found := ports.Find(port); !found && len(ports) > 0 {
+			return s.Errorf("%s names port %q of %s, which has %s", rule, port, t.NameOf(traffic.Canary), ports).
+				WithHint("give both Services that port, or list the canary with its own")
+		}
+	}
+	return err
+}
+
+// findTakenRequests goes by priorities. A copy has its base's plus one, so it keeps the
+// base's place among all routes but those that have one of these two numbers.
+func (r *router) findTakenRequests(ctx context.Context, s traffic.Subject) error {
+	others, unread := traffic.ListWidely(ctx, s, routeKind, s.Namespace)
+	others = lists.Filter(others, func(other resource.Object) bool {
+		return traffic.RefOf(routeKind, other) != s.Ref && sharesEntryPoint(s.Doc, other)
+	})
+	t := r.read(s.Intent, s.Object)
+	for _, base := range r.bases(t) {
+		isOwn := func(i int) bool { return i == base.Index || t.Rules[i].Foreign }
+		rival := findRival(s.Intent, base, s.Doc, isOwn)
+		for _, other := range others {
+			if name := findRival(s.Intent, base, other, func(int) bool { return false }); rival == "" && name != "" {
+				rival = name + " of " + traffic.RefOf(routeKind, other).String()
+			}
+		}
+		if rival == "" {
+			continue
+		}
+		return errors.Join(lists.Map(s.Routes, func(step traffic.ManagedRoute) error {
+			return &traffic.RouteError{Route: step.Name, Err: s.
+				Errorf("%s on %s would have priority %d, and could take requests from %s",
+					step.Step(), base, priorityOf(base.Doc)+1, rival).
+				WithHint("give the two routes priorities that differ by 2 or more")}
+		})...)
+	}
+	return unread
+}
+
+// findRival names a route of an IngressRoute that may lose requests to the copy of a base, or is empty.
+func findRival(in *traffic.Intent, base weighted.Rule, doc resource.Object, skip func(index int) bool) string {
+	routes := resource.List(doc, routesPath...)
+	for i, route := range routes {
+		if above := priorityOf(route) - priorityOf(base.Doc); above != 0 && above != 1 || skip(i) {
+			continue
+		}
+		match := parseMatch(route) // Traefik does not serve one that does not parse.
+		if match != nil && !disjoint(parseMatch(base.Doc), match) && stepOf(in, route, routes) == "" {
+			return fmt.Sprintf("route %d", i+1)
+		}
+	}
+	return ""
+}
+
+// sharesEntryPoint knows that an IngressRoute with none listed is on all.
+func sharesEntryPoint(a, b resource.Object) bool {
+	ours, theirs := resource.List(a, "spec", "entryPoints"), resource.List(b, "spec", "entryPoints")
+	return len(ours) == 0 || len(theirs) == 0 ||
+		slices.ContainsFunc(ours, func(name any) bool { return slices.Contains(theirs, name) })
+}
