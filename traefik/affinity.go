@@ -21,6 +21,10 @@ func stickyCookie(in *traffic.Intent, split *affinity.Split, obj traffic.Object)
 			Errorf("with %s, Traefik's cookie would keep visitors on stable from weight %d to %d, so the second would not be served",
 				traffic.AffinityRoute, in.SplitWeights[0], in.SplitWeights[1]).
 			WithHint("use one weight below the full one, or route through an HTTPRoute")
+	case len(obj.Others) > 0:
+		return desired, obj.
+			Errorf("it has one cookie, so %s would also hold the visitors of Rollout %s", traffic.AffinityRoute, obj.Others[0].Owner).
+			WithHint("give each Rollout its own TraefikService")
 	case split.Cookie.Partitioned:
 		return desired, in.Rollout().Errorf("Traefik's cookie cannot be partitioned").
 			WithHint("remove %s.partitioned, or route through an HTTPRoute", traffic.AffinityRoute)

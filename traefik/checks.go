@@ -31,7 +31,7 @@ func (r *router) Checks() []traffic.Check {
 }
 
 func (r *router) findMissingPort(ctx context.Context, s traffic.Subject) error {
-	t := r.read(s.Intent, s.Object)
+	t := r.read(ctx, s.Intent, s.Object, s)
 	canary, err := service.Stored(ctx, s, s.Intent.Ref(service.Kind, t.Services.Canary))
 	ports := service.PortsOf(canary)
 	for _, rule := range t.Chosen() {
@@ -51,7 +51,7 @@ func (r *router) findTakenRequests(ctx context.Context, s traffic.Subject) error
 	others = lists.Filter(others, func(other resource.Object) bool {
 		return traffic.RefOf(routeKind, other) != s.Ref && sharesEntryPoint(s.Doc, other)
 	})
-	t := r.read(s.Intent, s.Object)
+	t := r.read(ctx, s.Intent, s.Object, s)
 	for _, base := range r.bases(t) {
 		isOwn := func(i int) bool { return i == base.Index || t.Rules[i].Foreign }
 		rival := findRival(s.Intent, base, s.Doc, isOwn)
@@ -66,7 +66,7 @@ func (r *router) findTakenRequests(ctx context.Context, s traffic.Subject) error
 		return errors.Join(lists.Map(s.Routes, func(step traffic.ManagedRoute) error {
 			return &traffic.RouteError{Route: step.Name, Err: s.
 				Errorf("%s on %s would have priority %d, and could take requests from %s",
-					step.Step(), base, priorityOf(base.Doc)+1, rival).
+					step.Step(), base, priorityAbove(base.Doc), rival).
 				WithHint("give the two routes priorities that differ by 2 or more")}
 		})...)
 	}
@@ -77,7 +77,7 @@ func (r *router) findTakenRequests(ctx context.Context, s traffic.Subject) error
 func findRival(in *traffic.Intent, base weighted.Rule, doc resource.Object, skip func(index int) bool) string {
 	routes := resource.List(doc, routesPath...)
 	for i, route := range routes {
-		if above := priorityOf(route) - priorityOf(base.Doc); above != 0 && above != 1 || skip(i) {
+		if at := priorityOf(route); at != priorityOf(base.Doc) && at != priorityAbove(base.Doc) || skip(i) {
 			continue
 		}
 		match := parseMatch(route) // Traefik does not serve one that does not parse.

@@ -61,8 +61,8 @@ func entryIdentity(entry any) string {
 
 func isService(entry any) bool { return cmp.Or(resource.String(entry, "kind"), "Service") == "Service" }
 
-// routeIdentity is made of the match, since a route has no name.
-func routeIdentity(route any) string { return "@" + resource.Digest(resource.Get(route, "match")) }
+// routeIdentity is the match, since a route has no name. Unlike a digest, that lets an ignore rule single a route out.
+func routeIdentity(route any) string { return resource.String(route, "match") }
 
 // withoutEntries keeps one Rollout's steps from waking every other that watches the list.
 func withoutEntries(spec resource.Object) resource.Object {
@@ -76,7 +76,7 @@ type router struct{ services, routes []string }
 func Definition() traffic.Definition {
 	return traffic.Definition{
 		Name: "traefik", Help: "Route through a TraefikService or an IngressRoute.", BuiltIn: true,
-		Writes: []*traffic.Kind{serviceKind, routeKind}, Lists: []*traffic.Kind{routeKind},
+		Writes: []*traffic.Kind{serviceKind, routeKind},
 		Checks: new(router).Checks(), Constructor: traffic.Construct(newRouter),
 	}
 }

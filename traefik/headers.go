@@ -1,6 +1,7 @@
 package traefik
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -41,7 +42,7 @@ func (r *router) Routes(
 	if obj.Kind == serviceKind {
 		return stickyCookie(in, traffic.AffinityOf(steps), obj)
 	}
-	t := r.read(in, obj)
+	t := r.read(ctx, in, obj, read)
 	if len(steps) == 0 {
 		return headerRoutes.DropUnrecorded(t, func(rule weighted.Rule) (step, claim string) {
 			if len(rule.Backends) != 1 || !t.MayBeCanary(rule.Backends[0]) {
@@ -62,7 +63,7 @@ func (r *router) Routes(
 			if err != nil {
 				return traffic.Desired{}, err
 			}
-			doc := resource.With(resource.With(base.Doc, match, "match"), priorityOf(base.Doc)+1, "priority")
+			doc := resource.With(resource.With(base.Doc, match, "match"), priorityAbove(base.Doc), "priority")
 			copies.Add(step, base, resource.With(doc, []any{resource.Without(canary, "weight")}, "services"), true)
 		}
 	}
@@ -78,6 +79,9 @@ func priorityOf(route any) int64 {
 	}
 	return int64(len(resource.String(route, "match")))
 }
+
+// priorityAbove is that of a route's copy. It skips 0, which would mean the copy's length.
+func priorityAbove(route any) int64 { return cmp.Or(priorityOf(route)+1, 1) }
 
 // stepOf names the header step whose copy of one of these routes a route is, if any.
 func stepOf(in *traffic.Intent, route any, routes []any) string {
@@ -106,7 +110,7 @@ func (r *router) canaryOf(
 	stored, _ := record.Parse(resource.Annotation(live, record.Annotation), obj.Path()) // Its own plan tells of an error.
 	obj.Entry, obj.Recorded = stored.Entry(t.Intent.Owner())
 	obj.Doc = plan.WithIdle(serviceKind, live, obj.Entry)
-	canary := r.read(t.Intent, obj).Rules[0].Find(traffic.Canary).Doc
+	canary := r.read(ctx, t.Intent, obj, read).Rules[0].Find(traffic.Canary).Doc
 	if canary == nil {
 		return nil, obj.Errorf("it has no service for %s", t.NameOf(traffic.Stable)).WithHint("%s", format.AddHint)
 	}

@@ -116,8 +116,7 @@ func TestAnIdleEntryNeverReturnsOnceTheRolloutHasAnotherCanary(t *testing.T) {
 }
 
 func TestPingPongListsOnlyTheServicesThatHaveWeight(t *testing.T) {
-	w, ro := parse(t, "stableService: web-stable\n      canaryService: web-canary", "pingPong: {pingService: ping, pongService: pong}",
-		"name: web-stable", "name: ping")
+	w, ro := parse(t, twoServices, pingPong, "name: web-stable", "name: ping")
 	for _, c := range []struct {
 		stable       v1alpha1.PingPongType
 		rest, update string
@@ -164,32 +163,150 @@ func TestAHeaderRouteIsFoundWithoutTheRecord(t *testing.T) {
 	}
 }
 
-func TestChecks(t *testing.T) {
-	const refused = "refusal [traefik-sibling-route]"
-	sibling := func(entryPoints, match string, priority int) string {
-		return fmt.Sprintf("{kind: IngressRoute, metadata: {name: other, namespace: ops}, "+
-			"spec: {entryPoints: [%s], routes: [{match: %q, priority: %d}]}}", entryPoints, match, priority)
+// sync replaces the TraefikService's entries, and leaves its record.
+func sync(t *testing.T, w *routertest.World, entries string) {
+	git := routertest.Parse(t, "{kind: TraefikService, metadata: {name: web}, spec: {weighted: {services: ["+entries+"]}}}")
+	w.Objects[split] = resource.With(w.Objects[split], git.Objects[split]["spec"], "spec")
+}
+
+const (
+	legacy      = "{name: legacy, port: 80, weight: 100}"
+	idleCanary  = "{name: web-canary, port: 80, weight: 0}"
+	twoServices = "stableService: web-stable\n      canaryService: web-canary"
+	pingPong    = "pingPong: {pingService: ping, pongService: pong}"
+)
+
+func TestPingPongReturnsToPongAfterASyncBesideAThirdService(t *testing.T) {
+	const git = legacy + ", {name: ping, port: 80, weight: 100}"
+	w, ro := parse(t, twoServices, pingPong, stable, git)
+	ro.Status.Canary.StablePingPong, ro.Status.StableRS = v1alpha1.PPPong, "new"
+	for range 2 {
+		sync(t, w, git)
+		w.MustReconcile(t, ro)
+		expectEntries(t, w, "legacy 100, pong 100")
 	}
-	const api = "Host(`shop.test`) && PathPrefix(`/api`)"
-	onAPI := []string{base, api}
-	routertest.RunChecks(t, clean, map[string]routertest.CheckCase{
-		"a longer match":             {More: sibling("", api, 0)},
-		"one priority above":         {More: sibling("", api, len(base)+1), Want: refused},
-		"the same priority":          {More: sibling("web", api, len(base)), Want: refused},
-		"two above":                  {More: sibling("", api, len(base)+2)},
-		"another entry point":        {More: sibling("admin", api, len(base)+1)},
-		"another host of its length": {More: sibling("", "Host(`cart.test`)", 0)},
-		"its host in capitals":       {More: sibling("", "Host(`SHOP.test`)", 0), Want: refused},
-		"one of two hosts":           {More: sibling("", "Host(`a`) || Host(`shop.test`)", len(base)), Want: refused},
-		"a pattern":                  {More: sibling("", "HostRegexp(`.+`)", len(base)), Want: refused},
-		"a negation":                 {More: sibling("", "!Host(`cart.test`)", 0), Want: refused},
-		"another path":               {Edits: onAPI, More: sibling("", strings.Replace(api, "api", "app", 1), 0)},
-		"a path below":               {Edits: onAPI, More: sibling("", strings.Replace(api, "api", "api/", 1), 0), Want: refused},
-		"a route of its own object": {
-			Edits: []string{"  routes:\n", "  routes:\n  - {match: \"PathPrefix(`/api`)\"}\n"}, Want: refused,
-		},
-		"a canary without the port": {
-			More: "{kind: Service, metadata: {name: web-canary}, spec: {ports: [{port: 81}]}}", Want: "refusal [traefik-service-port]",
-		},
-	})
+}
+
+func TestAnAbortAtFullWeightWithoutTheRecordAddsStableOnlyIfItExists(t *testing.T) {
+	for _, others := range []struct{ git, want string }{{"", ""}, {legacy + ", ", "legacy 100, "}} {
+		w, ro := parse(t, stable, others.git+stable)
+		atStep(t, w, ro, 2)
+		w.Objects[split] = routertest.WithoutRecord(w.Objects[split])
+
+		misspelt := routertest.Aborted(ro)
+		misspelt.Spec.Strategy.Canary.StableService = "missing"
+		if _, _, errs := w.Reconcile(t, misspelt); errs == nil {
+			t.Error("the abort succeeds, though the canary keeps its weight")
+		}
+		expectEntries(t, w, others.want+"web-canary 100")
+		w.Abort(t, ro)
+		expectEntries(t, w, others.want+"web-stable 100")
+	}
+}
+
+func TestAnAbortWithAMisspeltServiceGoesByTheRecord(t *testing.T) {
+	for _, git := range []string{stable, stable + ", " + idleCanary} {
+		for _, step := range []int32{0, 2} {
+			for _, names := range [][2]string{{"missing", "web-canary"}, {"web-stable", "missing"}, {"missing", "missing-too"}} {
+				w, ro := parse(t, stable, git)
+				atStep(t, w, ro, step)
+				ro.Spec.Strategy.Canary.StableService, ro.Spec.Strategy.Canary.CanaryService = names[0], names[1]
+				for range 2 {
+					w.Abort(t, ro)
+					expectEntries(t, w, "web-stable 100")
+				}
+			}
+		}
+	}
+}
+
+func TestAnAbortThatMustKeepTheWeightKeepsAMisspeltCanary(t *testing.T) {
+	w, ro := parse(t)
+	atStep(t, w, ro, 0)
+	ro.Spec.Strategy.Canary.CanaryService = "missing"
+	planner := w.Planner(t, routertest.Aborted(ro))
+	planner.Intent.Weight = 20 // Stable lacks pods.
+	w.Apply(t, planner)
+	expectEntries(t, w, "web-stable 80, web-canary 20")
+}
+
+func TestAnAbortAfterASyncHasNothingToWarnOf(t *testing.T) {
+	for _, git := range []string{stable, legacy + ", " + stable} {
+		w, ro := parse(t, stable, git)
+		atStep(t, w, ro, 0)
+		sync(t, w, git)
+		if warnings := w.Abort(t, ro); warnings != nil {
+			t.Error(warnings)
+		}
+	}
+}
+
+func TestAFormerCanaryThatHadWeightIsNotLeftListed(t *testing.T) {
+	w, ro := parse(t, stable, stable+", "+idleCanary)
+	atStep(t, w, ro, 0)
+	ro.Spec.Strategy.Canary.CanaryService = "web-next"
+	w.MustReconcile(t, ro)
+	if text := resource.Text(w.Objects[split]["spec"]); strings.Contains(text, "web-canary") {
+		t.Error(text)
+	}
+}
+
+func TestACanaryWhoseServiceIsDeletedLosesItsEntry(t *testing.T) {
+	w, ro := parse(t)
+	atStep(t, w, ro, 0)
+	w.Objects["Service shop/web-canary"] = nil
+	w.MustReconcile(t, ro)
+	expectEntries(t, w, "web-stable 100")
+}
+
+func TestARollbackRestoresTheListAndItsIdleEntries(t *testing.T) {
+	for _, git := range []string{stable, stable + ", {name: web-canary, port: 80, scheme: h2c, weight: 0}"} {
+		for _, step := range []int32{0, 2} {
+			w, ro := parse(t, stable, git)
+			w.Abort(t, ro)
+			before := w.Objects[split]
+			ro.Status.CurrentStepIndex = &step
+			changes, _, _ := w.Reconcile(t, ro)
+			back, err := changes[0].Rollback(w.Objects[split], w.Planner(t, ro).Intent.Owner())
+			if err != nil || !resource.Equal(back.Next, before) {
+				t.Errorf("got %s (%v)\nwant %s", resource.Text(back.Next), err, resource.Text(before))
+			}
+		}
+	}
+}
+
+func withCart(t *testing.T, edits ...string) (w *routertest.World, web, cart *v1alpha1.Rollout) {
+	w, web = parse(t, append(edits, stable, stable+", {name: cart-stable, port: 80, weight: 100}", ", ingressRoute: web", "")...)
+	web.Spec.Strategy.Canary.Steps[1] = web.Spec.Strategy.Canary.Steps[0]
+	cart = web.DeepCopy()
+	cart.Name, cart.Spec.Strategy.Canary.StableService, cart.Spec.Strategy.Canary.CanaryService = "cart", "cart-stable", "cart-canary"
+	return w, web, cart
+}
+
+func TestTwoRolloutsKeepEachOthersShareAndIdleEntries(t *testing.T) {
+	w, web, cart := withCart(t)
+	atStep(t, w, web, 2)
+	w.MustReconcile(t, cart)
+	expectEntries(t, w, "cart-stable 80, web-canary 100, cart-canary 20")
+	w.Cleanup(t, cart)
+	expectEntries(t, w, "cart-stable 100, web-canary 100")
+	w.Abort(t, web)
+	expectEntries(t, w, "web-stable 100, cart-stable 100")
+}
+
+func TestSessionAffinityIsRefusedOnASharedTraefikService(t *testing.T) {
+	w, web, cart := withCart(t, "{traefik: {", "{sessionAffinity: {cookieName: lane}, traefik: {")
+	cart.Status.StableRS = cart.Status.CurrentPodHash
+	w.MustReconcile(t, cart)
+	if _, _, errs := w.Reconcile(t, web); !strings.Contains(fmt.Sprint(errs), "Rollout shop/cart") {
+		t.Errorf("got the errors %v", errs)
+	}
+}
+
+func TestTheCopyOfARouteWithPriorityMinusOneDoesNotRankByItsLength(t *testing.T) {
+	w, ro := parse(t, base+`",`, base+`", priority: -1,`)
+	atStep(t, w, ro, 1)
+	if got := resource.Int(resource.List(w.Objects["IngressRoute shop/web"], "spec", "routes")[1], "priority"); got != 1 {
+		t.Errorf("got priority %d", got)
+	}
 }

@@ -3,6 +3,7 @@ package traefik
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -24,13 +25,13 @@ var format = &weighted.Format{
 func (r *router) Weights(
 	ctx context.Context, in *traffic.Intent, obj traffic.Object, read traffic.Reader,
 ) (traffic.Desired, error) {
-	t := r.read(in, obj)
+	t := r.read(ctx, in, obj, read)
 	isWeighted := func(rule weighted.Rule) bool { return rule.HoldsBoth() || rule.Has(traffic.Retired) }
 	if obj.Kind == routeKind && len(r.services) > 0 && !slices.ContainsFunc(t.Rules, isWeighted) {
 		return traffic.Desired{}, r.checkBases(t) // It is there for header routes.
 	}
 	served, empty := withEndpoints(ctx, in, read)
-	desired, err := r.read(served, obj).Weights(ctx, read)
+	desired, err := r.read(ctx, served, obj, read).Weights(ctx, read)
 	if served.Weight < in.Weight && desired.Direction != traffic.Decrease && !in.Aborting {
 		return desired, cmp.Or(err, empty[0]) // The step must not pass at a weight that is not served.
 	}
@@ -41,12 +42,16 @@ func (r *router) Weights(
 func (r *router) Drain(
 	ctx context.Context, in *traffic.Intent, obj traffic.Object, read traffic.Reader,
 ) (traffic.Desired, error) {
-	return r.read(in, obj).Drain(ctx, read)
+	return r.read(ctx, in, obj, read).Drain(ctx, read)
 }
 
-// withEndpoints gives stable the weight of each Service that is known to have no endpoint, the canary's first.
+// withEndpoints gives stable the weight of each Service that is gone or has no endpoint, the canary's first.
 func withEndpoints(ctx context.Context, in *traffic.Intent, read traffic.Reader) (_ *traffic.Intent, empty []error) {
 	isEmpty := func(name string) bool {
+		if _, err := read.Get(ctx, in.Ref(service.Kind, name)); errors.Is(err, traffic.ErrNotFound) {
+			empty = append(empty, err)
+			return true
+		}
 		endpoints, err := read.Get(ctx, in.Ref(service.EndpointsKind, name))
 		if err != nil || len(service.Addresses(endpoints, "addresses")) > 0 {
 			return false
@@ -67,7 +72,7 @@ func withEndpoints(ctx context.Context, in *traffic.Intent, read traffic.Reader)
 func servicesOf(in *traffic.Intent) traffic.Pair { return cmp.Or(in.PingPong, in.Services) }
 
 // read gives a TraefikService one rule, and an IngressRoute one for each route.
-func (r *router) read(in *traffic.Intent, obj traffic.Object) *weighted.Table {
+func (r *router) read(ctx context.Context, in *traffic.Intent, obj traffic.Object, read traffic.Reader) *weighted.Table {
 	t := &weighted.Table{Object: obj, Format: format, Intent: in, Services: servicesOf(in)}
 	t.NewBackend = func(rule weighted.Rule, name string, ports service.Ports, like service.Port) (weighted.Backend, error) {
 		port, err := t.ExperimentPort(name, ports, like)
@@ -95,7 +100,7 @@ func (r *router) read(in *traffic.Intent, obj traffic.Object) *weighted.Table {
 		}, resource.List(routes[i], "services"))
 	}
 	if t.Invalid == nil && (obj.Kind == serviceKind || len(r.services) == 0) {
-		t.Complete(func(like weighted.Backend, name string) weighted.Backend {
+		t.Complete(ctx, read, func(like weighted.Backend, name string) weighted.Backend {
 			return backend(renamed(like, name), obj.Namespace)
 		})
 	}

@@ -191,7 +191,7 @@ func (r *run) request(ctx context.Context, w *write, dryRun bool) error {
 		switch {
 		case err == nil && change.Changed && change.Direction == traffic.Increase && !mayIncrease:
 			return change, errBecameIncrease
-		case err != nil && r.Aborting && change.Changed && change.Direction == traffic.Decrease:
+		case err != nil && change.Changed && change.Direction == traffic.Decrease:
 			partial.Store(&err)
 			return change, nil
 		}

@@ -48,8 +48,8 @@ func (r *run) decrease(ctx context.Context, writes []*write) {
 		if r.Aborting && (err != nil || !w.goes(traffic.Decrease)) {
 			err = r.planLive(ctx, w, err == nil)
 		}
-		// In an abort, an object of which only some routes can be drained has an error and a decrease.
-		if err != nil && !r.Aborting || !w.goes(traffic.Decrease) {
+		// An object can have an error and a decrease, as when only some of its routes can be drained.
+		if !w.goes(traffic.Decrease) {
 			return err
 		}
 		need.Do(func() { close(needed) })
@@ -58,9 +58,9 @@ func (r *run) decrease(ctx context.Context, writes []*write) {
 		}
 		<-done
 		if anyFailed(selectors) || w.Deferred {
-			return nil
+			return err
 		}
-		return r.send(ctx, w, false)
+		return traffic.Join(r.send(ctx, w, false), err)
 	})
 	need.Do(func() { close(unneeded) })
 	<-done

@@ -15,7 +15,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// Change is one object before and after. With an error, it is not to be written.
+// Change is one object before and after. With an error, only a decrease is to be written.
 type Change struct {
 	traffic.Ref
 	// Live is nil for an object that is to be created.

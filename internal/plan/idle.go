@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"time"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/record"
@@ -36,8 +37,8 @@ func WithIdle(kind *traffic.Kind, live resource.Object, entry record.Entry) reso
 	return whole
 }
 
-// omitIdle moves the Rollout's backends that have no weight from the draft to its entry. One that was there
-// before and is no longer claimed is dropped, since its Service may be gone. No list is left empty.
+// omitIdle moves the Rollout's backends that have no weight from the draft to its entry. One that
+// is no longer claimed is dropped, since its Service may be gone. No list is left empty.
 func (d *draft) omitIdle(claims []string) {
 	if !d.Kind.OmitsIdle {
 		return
@@ -48,11 +49,9 @@ func (d *draft) omitIdle(claims []string) {
 	for _, list := range d.Kind.Fields.ClaimedLists(d.Next) {
 		keys := append(list.Identities(list.Items), "")
 		for i, item := range list.Items {
-			claimed := slices.Contains(claims, list.Claim(list.Path, keys[i]))
-			wasIdle := slices.ContainsFunc(stored.Idle, func(idle record.IdleBackend) bool {
-				return slices.Equal(idle.Path, list.Path) && list.Identity(idle.Item) == keys[i]
-			})
-			if hasWeight(item) || !claimed && !wasIdle || !slices.ContainsFunc(list.Items, hasWeight) {
+			claim := list.Claim(list.Path, keys[i])
+			claimed, wasClaimed := slices.Contains(claims, claim), slices.Contains(stored.Claims, claim)
+			if hasWeight(item) || !claimed && !wasClaimed || !slices.ContainsFunc(list.Items, hasWeight) {
 				continue
 			}
 			want.In(list.Path...).In(keys[i]).Drop()
@@ -68,4 +67,14 @@ func (d *draft) omitIdle(claims []string) {
 	if d.Direction == traffic.NoWeightChange && d.changed() {
 		d.Direction = traffic.Decrease // Until it is written, stable is at risk.
 	}
+}
+
+// onlyOmitIdle is for an object that cannot be planned. It takes out the idle backends that a sync has listed again.
+func (p Planner) onlyOmitIdle(ref traffic.Ref, live resource.Object, now time.Time) (_ Change, omits bool) {
+	if !ref.Kind.OmitsIdle {
+		return Change{}, false
+	}
+	d := p.open(ref, live)
+	change, err := d.close(now)
+	return change, err == nil && change.Direction == traffic.Decrease
 }

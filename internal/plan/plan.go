@@ -56,6 +56,7 @@ func (p Planner) Targets() []Target {
 // more than the intent's weight afterwards. An object that cannot be planned is
 // drained instead, and the planning error is a warning. If only some of its
 // routes can be drained, the error comes with a decrease that is safe to write.
+// Outside an abort, so does an error about an object that lists an idle backend and must not.
 //
 // A Rollout is refused with traffic.ErrClaimed where another one owns a destination
 // or subset, and with traffic.ErrNoConsent where it lacks consent. If it has never
@@ -76,7 +77,13 @@ func (p Planner) Plan(ctx context.Context, target Target, read traffic.Reader, n
 	// A Rollout that has routed here may still return to stable, and be scaled between updates.
 	rests := errors.Is(err, traffic.ErrNoConsent) && p.Intent.AtRest() && len(p.Intent.Routes) == 0 &&
 		p.open(target.Ref, live).recorded
-	if err == nil || !p.Intent.Aborting && !rests {
+	if err == nil {
+		return change, nil
+	}
+	if !p.Intent.Aborting && !rests {
+		if safer, omits := p.onlyOmitIdle(target.Ref, live, now); omits {
+			change.Next, change.Changed, change.Direction = safer.Next, true, traffic.Decrease
+		}
 		return change, err
 	}
 	change, drainErr := p.drain(ctx, target, live, read, now)

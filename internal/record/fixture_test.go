@@ -85,3 +85,21 @@ func TestAVersion1RecordIsEnoughToCleanUpItsObject(t *testing.T) {
 		}
 	}
 }
+
+// idle.json has Traefik's kinds at full weight, where only the record has stable.
+func TestAnIdleBackendReturnsFromAStoredRecord(t *testing.T) {
+	kinds := config.Loader{}.Kinds()
+	for key, value := range fixture(t, "idle.json") {
+		object := resource.Map(value)
+		text := resource.Annotation(object, record.Annotation)
+		if parsed, err := record.Parse(text, "shop/web"); err != nil || resource.Text(parsed) != text {
+			t.Errorf("the record of %s opens as\n%s (%v), not\n%s", key, resource.Text(parsed), err, text)
+		}
+		kind := kinds[slices.IndexFunc(kinds, func(kind *traffic.Kind) bool { return kind.Name == object["kind"] })]
+		change, err := plan.Revert(traffic.RefOf(kind, object), object, record.Owner{Namespace: "shop", Name: "web"}, plan.Everything)
+		want := strings.Replace(resource.Text(object["spec"]), "web-canary", "web-stable", 1)
+		if got := resource.Text(change.Next["spec"]); err != nil || got != want {
+			t.Errorf("%s after the cleanup is %s (%v), want %s", key, got, err, want)
+		}
+	}
+}

@@ -72,7 +72,12 @@ var scenarios = map[string]scenario{
 		s.want(atSixty + "; api: web-canary 20, legacy 0").wantWarning("all of its requests go to the canary")
 	}},
 	"an abort fails while a rule has lost stable": {lists | unnamedRules, "", func(s *scene) {
-		s.write(atRest).step(60).write("main: legacy 40, web-canary 60").failToAbort("no stable")
+		s.write(atRest).step(60).write("main: legacy 40, web-canary 60")
+		if s.omitsIdle { // There stable is added.
+			s.abort().want("main: legacy 40, web-stable 60")
+		} else {
+			s.failToAbort("no stable")
+		}
 	}},
 	"another Rollout's claim is refused, also in an abort": {lists | services, "", func(s *scene) {
 		s.write(atRest).step(60)

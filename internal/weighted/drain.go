@@ -51,8 +51,13 @@ func (t *Table) rolesFromRecord() {
 	roles := traffic.RecordedRoles(t.Entry.Fields)
 	for _, rule := range t.Rules {
 		for i, b := range rule.Backends {
-			if b.Role == traffic.Unmanaged {
-				rule.Backends[i].Role = roles[b.Key]
+			if b.Role != traffic.Unmanaged {
+				continue
+			}
+			rule.Backends[i].Role = roles[b.Key]
+			// Complete adds the canary as a plan adds an experiment, but only the canary is claimed.
+			if t.Kind.OmitsIdle && roles[b.Key] == traffic.Retired && slices.Contains(t.Entry.Claims, b.Claim) {
+				rule.Backends[i].Role = traffic.Canary
 			}
 		}
 	}

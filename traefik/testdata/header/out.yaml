@@ -2,7 +2,9 @@ apiVersion: traefik.io/v1alpha1
 kind: IngressRoute
 metadata:
   annotations:
-    rollouts.argoproj.io/lanekeeper: '{"version":1,"object":"shop/web","rollouts":[{"namespace":"shop","name":"web","uid":"uid","written":"2026-01-02T03:04:05Z","routes":{"spec":{"routes":{"@9139ac1081":true}}},"steps":["beta"]}]}'
+    rollouts.argoproj.io/lanekeeper: '{"version":1,"object":"shop/web","rollouts":[{"namespace":"shop","name":"web","uid":"uid","written":"2026-01-02T03:04:05Z","routes":{"spec":{"routes":{"(Host(`a.test`)
+      || Host(`b.test`)) && (Header(\"x-user\", \"a`b\\\"c\") || HeaderRegexp(\"x-user\",
+      \"^qa\\\\.\")) && (HeaderRegexp(\"x-region\", \"^(?:eu|us)$\"))":true}}},"steps":["beta"]}]}'
   name: web
   namespace: shop
 spec:

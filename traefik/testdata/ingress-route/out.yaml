@@ -2,7 +2,9 @@ apiVersion: traefik.io/v1alpha1
 kind: IngressRoute
 metadata:
   annotations:
-    rollouts.argoproj.io/lanekeeper: '{"version":1,"object":"shop/web","rollouts":[{"namespace":"shop","name":"web","uid":"uid","written":"2026-01-02T03:04:05Z","fields":{"spec":{"routes":{"@e9be849f25":{"services":{"web-canary":true,"web-stable":{"weight":[100]}}}}}},"routes":{"spec":{"routes":{"@b916796093":true}}},"steps":["beta"],"claims":["web-canary","web-stable"]}]}'
+    rollouts.argoproj.io/lanekeeper: '{"version":1,"object":"shop/web","rollouts":[{"namespace":"shop","name":"web","uid":"uid","written":"2026-01-02T03:04:05Z","fields":{"spec":{"routes":{"Host(`a.test`)":{"services":{"web-canary":true,"web-stable":{"weight":[100]}}}}}},"routes":{"spec":{"routes":{"(Host(`a.test`))
+      && (Headers(\"x-user\", \"a`b\\\"c\") || HeadersRegexp(\"x-user\", \"^qa\\\\.\"))
+      && (HeadersRegexp(\"x-region\", \"^(?:eu|us)$\"))":true}}},"steps":["beta"],"claims":["web-canary","web-stable"]}]}'
   name: web
   namespace: shop
 spec:
