@@ -1,5 +1,5 @@
 // Lanekeeper is a traffic-router plugin for Argo Rollouts. It routes canaries
-// through ALB, Istio and NGINX, and changes only the fields that it owns.
+// through ALB, Gateway API, Istio, NGINX and Traefik, and changes only the fields that it owns.
 package main
 
 import (

@@ -130,3 +130,27 @@ func TestHelmValuesGrantTheGatewayRights(t *testing.T) {
 	checkAWS(t, c, find(t, objects, "ServiceAccount", c.pod.ServiceAccountName).GetAnnotations(),
 		rulesOf(objects, "ClusterRole"))
 }
+
+func TestEveryInstallCanGrantTheTraefikRights(t *testing.T) {
+	check := func(rules []rbacv1.PolicyRule) {
+		checkRights(t, rules, "traefik.io", "ingressroutes", "get", "list", "watch", "patch")
+		checkRights(t, rules, "traefik.io", "traefikservices", "list")
+	}
+	for _, install := range []struct{ file, component, kind string }{
+		{"install.yaml", "traefik", "ClusterRole"}, {"namespace-install.yaml", "traefik-namespaced", "Role"},
+	} {
+		objects := parse(t, kustomize(t, map[string]string{
+			"argo.yaml":          withoutCRDs(argoFile(t, "manifests/"+install.file)),
+			"kustomization.yaml": "namespace: delivery\nresources: [argo.yaml]\ncomponents: [deploy/kustomize/" + install.component + "]",
+		}))
+		check(typed[rbacv1.Role](t, find(t, objects, install.kind, "lanekeeper-traefik")).Rules)
+		binding := typed[rbacv1.RoleBinding](t, find(t, objects, install.kind+"Binding", "lanekeeper-traefik"))
+		want := []rbacv1.Subject{{Kind: "ServiceAccount", Name: "argo-rollouts", Namespace: "delivery"}}
+		if binding.RoleRef.Kind != install.kind || !slices.Equal(binding.Subjects, want) {
+			t.Errorf("%s binds %+v to %+v", install.component, binding.RoleRef, binding.Subjects)
+		}
+	}
+	var v values
+	must(t, yaml.Unmarshal([]byte(read(t, valuesPath("values-traefik.yaml"))), &v))
+	check(v.ProviderRBAC.AdditionalRules)
+}

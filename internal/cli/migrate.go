@@ -31,7 +31,7 @@ func newMigrate() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "migrate -f FILE|DIR|-",
 		Short: "Move Rollouts from the built-in routers or the Gateway API plugin, or back",
-		Long: "Migrate moves the alb, istio and nginx blocks of each Rollout, and its block for\n" +
+		Long: "Migrate moves each Rollout's built-in blocks (" + migrate.Routers() + "), and its block for\n" +
 			config.GatewayPluginName + ", under the plugin's name. It edits kustomize's\n" +
 			"patches to match, and leaves comments, layout and every other document as they are.\n\n" +
 			"It converts what it can, and ends with a list of what needs a hand edit, such as a Helm\n" +
@@ -116,8 +116,8 @@ func (s *migrateSettings) conclude(cmd *cobra.Command, m *migration) error {
 	case len(m.changed) == 0 && s.options.Reverse:
 		cmd.PrintErrf("Nothing to move: no Rollout has a block for %s.\n", s.options.Plugin)
 	case len(m.changed) == 0:
-		cmd.PrintErrf("Nothing to move: no Rollout has a built-in alb, istio or nginx block, or one for %s.\n",
-			config.GatewayPluginName)
+		cmd.PrintErrf("Nothing to move: no Rollout has a built-in block (%s), or one for %s.\n",
+			migrate.Routers(), config.GatewayPluginName)
 	}
 	if m.unconverted > 0 {
 		return fmt.Errorf("converted %s, and could not convert %s; see the list above",

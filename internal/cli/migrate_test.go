@@ -131,10 +131,10 @@ func TestMigrateConvertsWhatItCanAndListsTheRest(t *testing.T) {
 	const preview = " (helm template | lanekeeper migrate -f - shows the result)"
 	want := strings.Join([]string{
 		"a-chart.yaml:7: it is a template; in the values or the named template that fill trafficRouting, " +
-			"indent the alb, istio and nginx blocks under plugins.lanekeeper/router, " +
+			"indent the alb, istio, nginx and traefik blocks under plugins.lanekeeper/router, " +
 			"and move the keys of plugins.argoproj-labs/gatewayAPI under plugins.lanekeeper/router.gatewayAPI" + preview,
 		"b-chart.yaml:7: it is a template; in the template, indent the nginx block under plugins.lanekeeper/router" + preview,
-		"both.yaml: Rollout web: both trafficRouting and lanekeeper/router have an nginx block; combine the two by hand",
+		"both.yaml: Rollout web: both trafficRouting and lanekeeper/router have a block for nginx; combine the two by hand",
 		"values.yaml:2: it has a router under trafficRouting; indent the istio block under plugins.lanekeeper/router",
 	}, "\n  ") + "\nError: converted 2 files, and could not convert 3 files; see the list above\n"
 

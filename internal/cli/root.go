@@ -28,7 +28,7 @@ func New() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "lanekeeper",
 		Short: "A traffic router for Argo Rollouts that changes only what it owns",
-		Long: "Lanekeeper routes canaries through ALB, Gateway API, Istio and NGINX for Argo Rollouts.\n\n" +
+		Long: "Lanekeeper routes canaries through ALB, Gateway API, Istio, NGINX and Traefik for Argo Rollouts.\n\n" +
 			"The controller starts it as a plugin, with the flags below. Each flag can also\n" +
 			"be set as LANEKEEPER_<FLAG>, such as LANEKEEPER_LOG_LEVEL.",
 		Args:         cobra.NoArgs,

@@ -55,6 +55,7 @@ func TestAnErrorNamesTheRolloutTheCauseAndTheRemedy(t *testing.T) {
 		{"{nginx: {stableIngres: a}}", "", `unknown key "nginx.stableIngres"; remove it, or use the nearest known key, "stableIngress"`},
 		{"{istio: {virtualServices: [{name: a, Route: b}]}}", "",
 			`"istio.virtualServices[0].Route"; remove it, or use the nearest known key, "routes"`},
+		{"{apisix: {route: {name: web}}}", "", `unknown key "apisix"; keep it under trafficRouting`},
 		{"{}", "", "it names no router; add"},
 		{"web", "", `it is "web"; give a mapping with the keys alb, gatewayAPI, istio, nginx, traefik, settle`},
 		{"{alb: {}}", "", "alb: ingress is not set; set it"},

@@ -107,9 +107,13 @@ func (d *decoder) object(path string, value any, into reflect.Value) resource.Ob
 
 // remedyForUnknown knows the Rollout's own keys, which land in the block when too much is indented.
 func remedyForUnknown(key string, known []string) string {
+	isRouting := Keys(reflect.TypeFor[v1alpha1.RolloutTrafficRouting]())[key] != nil
+	isOurs := slices.ContainsFunc(Routers(nil), func(d traffic.Definition) bool { return d.Name == key })
 	switch {
 	case key == "managedRoutes" || key == "maxTrafficWeight":
 		return "move it up to trafficRouting"
+	case isRouting && !isOurs && key != "plugins":
+		return "keep it under trafficRouting, since only Argo's built-in router has it"
 	case Keys(reflect.TypeFor[v1alpha1.CanaryStrategy]())[key] != nil:
 		return "move it up to strategy.canary"
 	}

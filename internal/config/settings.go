@@ -27,7 +27,7 @@ type Settings struct {
 	Settle             time.Duration    `json:"settle" help:"How long proxies get to see a write before a step goes on. Default 0, and at least 5s before pods are removed."`
 	MinStableAvailable string           `json:"minStableAvailable" help:"How many available pods stable needs before Lanekeeper returns traffic to it on its own: a number, or a percentage of spec.replicas. Default 50%."`
 	IgnoreChecks       []string         `json:"ignoreChecks" help:"The ids of checks that are not to run for this Rollout."`
-	SessionAffinity    *affinity.Cookie `json:"sessionAffinity" help:"Keep each visitor on one version during an update, with a cookie. For Istio and Gateway API. ALB and NGINX beside them need their own stickiness."`
+	SessionAffinity    *affinity.Cookie `json:"sessionAffinity" help:"Keep each visitor on one version during an update, with a cookie. For Istio, Gateway API and a TraefikService. ALB and NGINX beside them need their own stickiness."`
 }
 
 // check leaves the default in place of a minStableAvailable that it refuses, since an abort still needs one.

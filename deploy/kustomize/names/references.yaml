@@ -71,6 +71,32 @@ nameReference:
     path: spec/strategy/canary/trafficRouting/plugins/argoproj-labs\/gatewayAPI/tlsRoute
   - kind: Rollout
     path: spec/strategy/canary/trafficRouting/plugins/argoproj-labs\/gatewayAPI/tlsRoutes/name
+- kind: TraefikService
+  group: traefik.io
+  fieldSpecs:
+  - kind: Rollout
+    path: spec/strategy/canary/trafficRouting/plugins/lanekeeper\/router/traefik/weightedTraefikServiceName
+  - kind: Rollout
+    path: spec/strategy/canary/trafficRouting/plugins/lanekeeper\/router/traefik/weightedTraefikServiceNames
+  - kind: IngressRoute
+    group: traefik.io
+    path: spec/routes/services/name
+  - kind: TraefikService
+    group: traefik.io
+    path: spec/weighted/services/name
+  - kind: TraefikService
+    group: traefik.io
+    path: spec/mirroring/name
+  - kind: TraefikService
+    group: traefik.io
+    path: spec/mirroring/mirrors/name
+- kind: IngressRoute
+  group: traefik.io
+  fieldSpecs:
+  - kind: Rollout
+    path: spec/strategy/canary/trafficRouting/plugins/lanekeeper\/router/traefik/ingressRoute
+  - kind: Rollout
+    path: spec/strategy/canary/trafficRouting/plugins/lanekeeper\/router/traefik/ingressRoutes
 - kind: Service
   version: v1
   fieldSpecs:
@@ -131,3 +157,16 @@ nameReference:
   - kind: TLSRoute
     group: gateway.networking.k8s.io
     path: spec/rules/backendRefs/name
+  # Nor any of Traefik.
+  - kind: IngressRoute
+    group: traefik.io
+    path: spec/routes/services/name
+  - kind: TraefikService
+    group: traefik.io
+    path: spec/weighted/services/name
+  - kind: TraefikService
+    group: traefik.io
+    path: spec/mirroring/name
+  - kind: TraefikService
+    group: traefik.io
+    path: spec/mirroring/mirrors/name

@@ -6,7 +6,7 @@ rules:
 - apiGroups: [traefik.io]
   resources: [ingressroutes]
   verbs: [get, list, watch, patch]
-# Argo Rollouts' own role has get, watch and update. With list, cleanup also finds what a Rollout left while the controller was down.
+# Argo Rollouts' own role has get, watch and update. With list, cleanup also finds those that no Rollout names any more.
 - apiGroups: [traefik.io]
   resources: [traefikservices]
   verbs: [list]

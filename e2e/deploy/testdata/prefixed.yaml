@@ -70,6 +70,26 @@ spec:
   - name: web
     backendRefs: [{name: prod-web}, {name: elsewhere}]
 ---
+apiVersion: traefik.io/v1alpha1
+kind: TraefikService
+metadata: {name: prod-split}
+spec:
+  weighted:
+    services: [{name: prod-web}, {name: elsewhere}]
+---
+apiVersion: traefik.io/v1alpha1
+kind: TraefikService
+metadata: {name: prod-copies}
+spec:
+  mirroring: {name: prod-split, kind: TraefikService, mirrors: [{name: prod-web}]}
+---
+apiVersion: traefik.io/v1alpha1
+kind: IngressRoute
+metadata: {name: prod-entry}
+spec:
+  routes:
+  - services: [{name: prod-split, kind: TraefikService}, {name: prod-web}, {name: elsewhere}]
+---
 apiVersion: argoproj.io/v1alpha1
 kind: Rollout
 metadata: {name: prod-web}
@@ -95,6 +115,11 @@ spec:
             nginx:
               stableIngress: prod-public
               stableIngresses: [prod-public]
+            traefik:
+              weightedTraefikServiceName: prod-split
+              weightedTraefikServiceNames: [prod-split, elsewhere]
+              ingressRoute: prod-entry
+              ingressRoutes: [prod-entry, elsewhere]
             gatewayAPI:
               httpRoute: prod-http
               httpRoutes: [{name: prod-http, ruleName: http}, {name: elsewhere}]

@@ -44,7 +44,11 @@ func (e *diagnosis) neededPermissions(ctx context.Context, cfg config.Config, re
 	}
 	for _, router := range cfg.Routers {
 		for _, target := range router.Targets(rollout.Key(e.ro)) {
-			need(target.Kind, target.Namespace, "get", "list", "watch", "patch")
+			if target.Kind.NoListOrPatch {
+				need(target.Kind, target.Namespace, "get", "watch", "update")
+			} else {
+				need(target.Kind, target.Namespace, "get", "list", "watch", "patch")
+			}
 			if target.Creates {
 				need(target.Kind, target.Namespace, "create")
 			}

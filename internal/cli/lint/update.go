@@ -117,11 +117,16 @@ func (s *subject) checkRestingState(ctx context.Context, atRest preview.Outcome)
 	const removeHash = "remove the label " + v1alpha1.DefaultRolloutUniqueLabelKey + ", which is set in the cluster"
 	var errs []error
 	for _, change := range atRest.Steps {
+		remedy := "give stable all of the Rollout's weight, and the canary weight 0"
+		if change.Kind.OmitsIdle {
+			remedy = "list only the stable Service, since Lanekeeper adds the canary while it has weight"
+			errs = append(errs, checkIdleSide(change, rollout.Canary(s.ro).PingPong))
+		}
 		for _, split := range change.Splits {
 			// A manifest does not say which of ping and pong is stable.
 			if rollout.Canary(s.ro).PingPong == nil && split.Live.CanaryWeight(rollout.MaxWeight(s.ro)) > 0 {
 				errs = append(errs, change.Errorf("%s gives the canary traffic between updates (%s)", split.Route, split.Live).
-					WithHint("give stable all of the Rollout's weight, and the canary weight 0"))
+					WithHint("%s", remedy))
 			}
 			for _, share := range split.Live {
 				if share.Hash != "" && share.Role != traffic.Unmanaged {

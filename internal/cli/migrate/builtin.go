@@ -40,6 +40,9 @@ func (r *rollout) builtIn(block resource.Object) resource.Object {
 		r.gather("nginx", nginx, "stableIngress", "stableIngresses")
 		trimPrefix(nginx)
 	}
+	if traefik := resource.Map(block, "traefik"); traefik != nil {
+		r.builtInTraefik(traefik)
+	}
 	if len(r.refusals) > 0 || block == nil {
 		return block
 	}
@@ -91,6 +94,16 @@ func (r *rollout) builtInIstio(istio resource.Object) {
 		istio["destinationRule"] = rules[0]
 	}
 	delete(istio, "destinationRules")
+}
+
+func (r *rollout) builtInTraefik(traefik resource.Object) {
+	const one, several = "weightedTraefikServiceName", "weightedTraefikServiceNames"
+	if names := lenient.Distinct(traefik[one], traefik[several]); len(names) > 1 {
+		r.refuse("traefik.%s makes %d TraefikServices, and the built-in router weights one; name one", several, len(names))
+	} else if len(names) == 1 {
+		traefik[one] = names[0]
+	}
+	delete(traefik, several)
 }
 
 // gather lists everything under the key for several, unless only that or the
@@ -149,7 +162,7 @@ func (r *rollout) checkSteps(moved resource.Object) {
 	}
 	set := func(text string) bool { return text != "" }
 	if len(r.steps("setHeaderRoute")) > 0 && !has("alb", "istio", "apisix", "plugins") {
-		r.refuse("the built-in NGINX router has no setHeaderRoute; remove those steps")
+		r.refuse("the built-in NGINX and Traefik routers have no setHeaderRoute; remove those steps")
 	}
 	if has("alb") && (r.matchesHeader("prefix", set) || r.matchesHeader("regex", set)) {
 		r.refuse("the built-in ALB router matches no header by prefix or regex; use exact in setHeaderRoute, " +
@@ -159,9 +172,9 @@ func (r *rollout) checkSteps(moved resource.Object) {
 		r.refuse("of the built-ins, only Istio has setMirrorRoute; remove those steps")
 	}
 	if r.weightsExperiment() && !has("alb", "istio", "smi", "plugins") {
-		r.refuse("the built-in NGINX router gives an experiment no weight; remove the weights from its templates")
+		r.refuse("the built-in NGINX and Traefik routers give an experiment no weight; remove the weights from its templates")
 	}
-	outOf100 := moved["alb"] != nil || moved["istio"] != nil
+	outOf100 := moved["alb"] != nil || moved["istio"] != nil || moved["traefik"] != nil
 	if has("maxTrafficWeight") && (!has("nginx", "plugins") || r.maxWeight() != 100 && outOf100) {
 		r.refuse("of the built-ins, only NGINX has maxTrafficWeight; remove it, and give the steps' weights out of 100")
 	}
@@ -169,6 +182,6 @@ func (r *rollout) checkSteps(moved resource.Object) {
 		r.refuse("with pingPong, the built-in router needs alb.rootService; set it to the action's name")
 	}
 	if r.canary["pingPong"] != nil && !has("alb", "istio", "plugins") {
-		r.refuse("the built-in NGINX router has no pingPong; use stableService and canaryService")
+		r.refuse("the built-in NGINX and Traefik routers have no pingPong; use stableService and canaryService")
 	}
 }

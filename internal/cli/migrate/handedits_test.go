@@ -41,7 +41,7 @@ func TestATemplateIsToldOfJustTheBlocksThatItHas(t *testing.T) {
 		"done": {ourGateway(route), "", inTemplate + "move the keys of plugins.@.gatewayAPI under plugins." + other},
 		"filled": {
 			routed("") + "{{ toYaml .Values.routing | indent 8 }}\n",
-			inValues + "indent the alb, istio and nginx blocks under plugins.@, and " + moveGateway, "",
+			inValues + "indent the alb, istio, nginx and traefik blocks under plugins.@, and " + moveGateway, "",
 		},
 		"plugins filled":      {routed("plugins: {{ toJson .Values.plugins }}"), inValues + moveGateway, ""},
 		"a switch":            {routed(either), "", ""},

@@ -71,8 +71,9 @@ func inEachLineEnding(from, to string, check func(from, to string)) {
 }
 
 const (
-	alb   = "alb: {ingress: a, servicePort: 80}"
-	nginx = "nginx: {stableIngress: w}"
+	alb     = "alb: {ingress: a, servicePort: 80}"
+	nginx   = "nginx: {stableIngress: w}"
+	traefik = "traefik: {weightedTraefikServiceName: w}"
 )
 
 func TestMovesOverAndBackByteForByte(t *testing.T) {
@@ -117,6 +118,7 @@ nginx:
 				alb + "\n\n  # Fine.\n  smi: {}\n# Steps.\nsteps: []"),
 		},
 		"four spaces":    {canary("trafficRouting:\n    " + alb), canary("trafficRouting:\n    plugins:\n        @:\n            " + alb)},
+		"Traefik":        {routed(traefik), ours(traefik)},
 		"a flow value":   {routed("nginx: {\n  stableIngress: w\n}"), ours("nginx: {\n  stableIngress: w\n}")},
 		"another plugin": {routed(alb + "\nplugins:\n   a/b: {}"), routed("plugins:\n   a/b: {}\n   @:\n     " + alb)},
 		"an alias as value": {
@@ -217,6 +219,7 @@ func TestGoingBackConvertsWhatTheBuiltInsCanExpress(t *testing.T) {
 			"alb:\n  ingress: a\n  servicePort: 80\n  stickinessConfig:\n    enabled: 'false'",
 			"alb:\n  ingress: a\n  servicePort: 80\n  stickinessConfig:\n    enabled: false\n    durationSeconds: 0",
 		},
+		{"traefik: {weightedTraefikServiceNames: [w]}", traefik},
 		{"settle: 0s\nnginx: {stableIngress: a, stableIngresses: b}", "nginx: {stableIngresses: [a, b]}"},
 		{
 			"nginx:\n  stableIngress: a\n  canaryIngressAnnotations:\n    a: true\n    b: 1",
@@ -253,14 +256,14 @@ func TestRefusalsNameTheCauseAndTheRemedy(t *testing.T) {
 		reverse    bool
 		text, want string
 	}{
-		{false, routed(alb + "\nplugins: {@: {" + alb + "}}"), "have an alb block; combine"},
+		{false, routed(alb + "\nplugins: {@: {" + alb + "}}"), "have a block for alb; combine"},
 		{false, routed(alb + "\nplugins: [x]"), `plugins is ["x"]; make it a mapping`},
 		{false, routed("<<: {" + alb + "}"), "line 8: an anchor, alias or merge key"},
 		{false, canary("x: &r {" + alb + "}\ntrafficRouting: *r"), "an anchor, alias or merge key"},
 		{false, routed("alb: &a {ingress: a}\nsmi: *a\nplugins:\n  a/b: {}"), "an anchor, alias or merge key"},
 		{false, routed("smi: &p {}\nplugins: *p\n" + alb), "an anchor, alias or merge key"},
 		{false, routed(alb + "\nplugins: { # Kept.\n  a/b: {}}"), "write it in plain block style"},
-		{true, routed(alb + "\nplugins: {@: {" + alb + "}}"), "have an alb block; combine"},
+		{true, routed(alb + "\nplugins: {@: {" + alb + "}}"), "have a block for alb; combine"},
 		{true, ours("settle: 5s\n" + alb), "no settle; remove it, and use a timed pause"},
 		{true, ours("alb: {ingress: a}"), "alb.servicePort is not set"},
 		{true, ours("alb: {ingress: a, servicePort: http}"), `alb.servicePort is the name "http"`},
@@ -273,13 +276,15 @@ func TestRefusalsNameTheCauseAndTheRemedy(t *testing.T) {
 		{true, routed("plugins: {@: }"), "names no router"},
 		{true, patch(ours("alb: {additionalIngresses: [b]}")), "list them all in ingresses by hand"},
 		{true, patch(ours("alb: [a]")), "not of the type"},
-		{true, withSteps(ours(nginx), header("exact: a")), "NGINX router has no setHeaderRoute"},
+		{true, withSteps(ours(nginx), header("exact: a")), "have no setHeaderRoute"},
 		{true, withSteps(ours(alb), header("regex: a")), "by prefix or regex"},
 		{true, withSteps(ours(alb), "{setMirrorRoute: {name: m}}"), "only Istio has setMirrorRoute"},
-		{true, withSteps(ours(nginx), "{experiment: {templates: [{weight: 5}]}}"), "gives an experiment no weight"},
+		{true, withSteps(ours(nginx), "{experiment: {templates: [{weight: 5}]}}"), "give an experiment no weight"},
 		{true, ours(alb) + "        maxTrafficWeight: 1000\n", "only NGINX has maxTrafficWeight"},
 		{true, ours(alb) + "      pingPong: {}\n", "needs alb.rootService"},
-		{true, ours(nginx) + "      pingPong: {}\n", "has no pingPong"},
+		{true, ours(nginx) + "      pingPong: {}\n", "have no pingPong"},
+		{true, ours(traefik) + "      pingPong: {}\n", "Traefik routers have no pingPong"},
+		{true, ours("traefik: {weightedTraefikServiceNames: [a, b]}"), "makes 2 TraefikServices"},
 	} {
 		_, err := rewrite(c.text, c.reverse)
 		if got := fmt.Sprint(err); !strings.HasPrefix(got, "web.yaml: Rollout web") || !strings.Contains(got, c.want) {
@@ -292,7 +297,7 @@ func TestRefusalsNameTheCauseAndTheRemedy(t *testing.T) {
 func TestReverseRefusesAKeyWithNoBuiltInCounterpart(t *testing.T) {
 	for path, text := range map[string]string{
 		"minStableAvailable":           `{"minStableAvailable": "50%", "nginx": {"stableIngress": "a"}}`,
-		"traefik":                      `{"traefik": {"weightedTraefikServiceName": "web"}}`,
+		"traefik.ingressRoute":         `{"traefik": {"ingressRoute": "web"}}`,
 		"nginx.cookie":                 `{"nginx": {"stableIngress": "a", "cookie": "lane"}}`,
 		"istio.virtualServices[0].tag": `{"istio": {"virtualServices": [{"name": "a", "tag": "b"}]}}`,
 	} {
@@ -353,6 +358,8 @@ func TestWarnsOnlyOfWhatApplies(t *testing.T) {
 		{false, routed("nginx: {}"), patch(routed("nginx: {}")), "will refuse"},
 		{false, patch(routed(nginx)), routed(nginx), "migrate its base too"},
 		{false, "trafficRouting:\n  " + alb, "trafficRouting:\n  smi: {}", "web.yaml:1: it has a router under trafficRouting; indent"},
+		{false, routed(traefik), routed(nginx), "list only the stable Service"},
+		{true, ours(traefik), ours(nginx), "needs both Services"},
 		{true, ours(alb), ours(nginx), "delete other destinations"},
 		{true, ours("istio: {virtualService: {name: v}}"), ours(istio), "no routes of the VirtualService v"},
 		{true, withSteps(ours(istio+"\n"+nginx), header("exact: a")), ours(nginx), "ignores header steps"},

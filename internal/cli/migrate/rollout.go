@@ -15,7 +15,18 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 )
 
-var routers = []string{"alb", "istio", "nginx"}
+// routers are those that Argo has too.
+var routers = func() (names []string) {
+	for _, definition := range config.Routers(nil) {
+		if definition.BuiltIn {
+			names = append(names, definition.Name)
+		}
+	}
+	return names
+}()
+
+// Routers names the built-in blocks that move, as in "alb, istio".
+func Routers() string { return strings.Join(routers, ", ") }
 
 // rollout works out what one Rollout is to become.
 type rollout struct {
@@ -174,7 +185,7 @@ func (r *rollout) mapping(parent resource.Object, key string) resource.Object {
 
 func (r *rollout) checkVacant(home resource.Object, router string) {
 	if home[router] != nil {
-		r.refuse("both trafficRouting and %s have an %s block; combine the two by hand", r.Plugin, router)
+		r.refuse("both trafficRouting and %s have a block for %s; combine the two by hand", r.Plugin, router)
 	}
 }
 

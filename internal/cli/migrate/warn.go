@@ -46,8 +46,12 @@ func (r *rollout) warnOver(moved resource.Object) {
 				"so each step sends more traffic to the canary", total)
 		}
 	}
-	if total := r.maxWeight(); total != 100 && (moved["alb"] != nil || moved["istio"] != nil) {
-		r.warn("maxTrafficWeight %d now holds for ALB and Istio too", total)
+	if moved["traefik"] != nil {
+		r.general = append(r.general, "a TraefikService must be in the group traefik.io; "+
+			"once the plugin routes it, list only the stable Service there")
+	}
+	if total := r.maxWeight(); total != 100 && (moved["alb"] != nil || moved["istio"] != nil || moved["traefik"] != nil) {
+		r.warn("maxTrafficWeight %d now holds for ALB, Istio and Traefik too", total)
 	}
 }
 
@@ -78,6 +82,9 @@ func (r *rollout) warnBack(moved resource.Object) {
 	if moved["alb"] != nil || moved["istio"] != nil {
 		r.general = append(r.general, "the built-ins delete other destinations and subsets beside the Rollout's; "+
 			"move any to objects of their own first")
+	}
+	if moved["traefik"] != nil {
+		r.warn("the built-in Traefik router needs both Services in the TraefikService; list the canary there, with weight 0")
 	}
 	headers := len(r.steps("setHeaderRoute")) > 0
 	if moved["alb"] != nil && headers {

@@ -7,6 +7,7 @@ import (
 	"maps"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/service"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
@@ -31,6 +32,9 @@ func (s *Store) Fork() *Store {
 
 // Get returns the latest version of an object.
 func (s *Store) Get(ctx context.Context, ref traffic.Ref) (resource.Object, error) {
+	if ref.Kind == service.EndpointsKind {
+		return nil, ref.NotFound() // Today's say nothing of the pods that a stage will have.
+	}
 	if object, ok := s.objects[ref]; ok {
 		return object, nil
 	}
