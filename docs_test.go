@@ -134,7 +134,7 @@ func TestTheReferenceHasEveryKeyFlagAndMetric(t *testing.T) {
 }
 
 func TestEachRoutersPageBeginsWithAWholeExample(t *testing.T) {
-	for _, page := range []string{"alb", "gateway-api", "istio", "nginx"} {
+	for _, page := range []string{"alb", "gateway-api", "istio", "nginx", "traefik"} {
 		_, rest, _ := strings.Cut(read(t, "docs/"+page+".md"), "```yaml\n")
 		example, _, _ := strings.Cut(rest, "```")
 		var out strings.Builder
@@ -150,7 +150,7 @@ func TestEachRoutersPageBeginsWithAWholeExample(t *testing.T) {
 
 func TestTroubleshootingQuotesTheRealMessages(t *testing.T) {
 	var source strings.Builder
-	for _, dir := range []string{"alb", "gateway", "istio", "nginx", "internal"} {
+	for _, dir := range []string{"alb", "gateway", "istio", "nginx", "traefik", "internal"} {
 		err := filepath.WalkDir(dir, func(file string, _ fs.DirEntry, err error) error {
 			if err == nil && isSource(file) {
 				source.WriteString(read(t, file))
