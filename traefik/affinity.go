@@ -18,12 +18,14 @@ func stickyCookie(in *traffic.Intent, split *affinity.Split, obj traffic.Object)
 		return desired, nil
 	case len(in.SplitWeights) > 1:
 		return desired, in.Rollout().
-			Errorf("with %s, Traefik's cookie would keep visitors on stable from weight %d to %d, so the second would not be served",
+			Errorf("with %s, Traefik's cookie would keep visitors on stable from weight %d to %d, "+
+				"so the second would not be served",
 				traffic.AffinityRoute, in.SplitWeights[0], in.SplitWeights[1]).
 			WithHint("use one weight below the full one, or route through an HTTPRoute")
 	case len(obj.Others) > 0:
 		return desired, obj.
-			Errorf("it has one cookie, so %s would also hold the visitors of Rollout %s", traffic.AffinityRoute, obj.Others[0].Owner).
+			Errorf("it has one cookie, so %s would also hold the visitors of Rollout %s",
+				traffic.AffinityRoute, obj.Others[0].Owner).
 			WithHint("give each Rollout its own TraefikService")
 	case split.Cookie.Partitioned:
 		return desired, in.Rollout().Errorf("Traefik's cookie cannot be partitioned").
@@ -32,7 +34,8 @@ func stickyCookie(in *traffic.Intent, split *affinity.Split, obj traffic.Object)
 	given := split.Cookie
 	cookie := resource.Object{
 		"name": given.Name + "-" + split.Revision, "path": cmp.Or(given.Path, "/"),
-		"secure": given.Secure, "httpOnly": given.HTTPOnly == nil || *given.HTTPOnly, "maxAge": int64(given.MaxAge / time.Second),
+		"secure": given.Secure, "httpOnly": given.HTTPOnly == nil || *given.HTTPOnly,
+		"maxAge": int64(given.MaxAge / time.Second),
 	}
 	for key, value := range map[string]string{"domain": given.Domain, "sameSite": strings.ToLower(given.SameSite)} {
 		if value != "" {

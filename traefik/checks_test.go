@@ -35,7 +35,9 @@ func TestChecks(t *testing.T) {
 		"above a base at -1, whose copy cannot have 0": {
 			Edits: []string{base + `",`, base + `", priority: -1,`}, More: sibling("", api, 1), Want: refused,
 		},
-		"weights alone, with no right to IngressRoutes": {Forbidden: "IngressRoute", Edits: []string{", ingressRoute: web", "", "Index: 1", "Index: 0"}},
+		"weights alone, with no right to IngressRoutes": {
+			Forbidden: "IngressRoute", Edits: []string{", ingressRoute: web", "", "Index: 1", "Index: 0"},
+		},
 		"an experiment without stable's container port": {
 			Edits: []string{"{setWeight: 20}", "{experiment: {templates: [{name: baseline, weight: 10}]}}", "Index: 1", "Index: 0"},
 			More: "{kind: Service, metadata: {name: web-stable}, spec: {ports: [{name: http, port: 80, targetPort: 8080}]}}\n---\n" +

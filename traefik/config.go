@@ -89,7 +89,8 @@ func newRouter(config Config) (traffic.Router, error) {
 		r.routes, routeErr = traffic.Names("ingressRoute", append([]string{config.IngressRoute}, config.IngressRoutes...))
 	}
 	if !hasRoutes || config.Service != "" || len(config.Services) > 0 {
-		r.services, serviceErr = traffic.Names("weightedTraefikServiceName", append([]string{config.Service}, config.Services...))
+		given := append([]string{config.Service}, config.Services...)
+		r.services, serviceErr = traffic.Names("weightedTraefikServiceName", given)
 	}
 	return &r, errors.Join(serviceErr, routeErr)
 }

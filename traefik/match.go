@@ -43,12 +43,14 @@ func withHeaders(route any, headers []v1alpha1.HeaderRoutingMatch) (string, erro
 		if err := value.Check(maxRegex); err != nil {
 			return "", err
 		}
-		// Traefik looks for a regex anywhere in the value.
-		call := fmt.Sprintf("%sRegexp(%q, %q)", matcher, name, "^(?:"+value.Value+")$")
-		if value.Type == stringmatch.Prefix {
+		var call string
+		switch value.Type {
+		case stringmatch.Prefix:
 			call = fmt.Sprintf("%sRegexp(%q, %q)", matcher, name, "^"+regexp.QuoteMeta(value.Value))
-		} else if value.Type == stringmatch.Exact {
+		case stringmatch.Exact:
 			call = fmt.Sprintf("%s(%q, %q)", matcher, name, value.Value)
+		default: // Traefik looks for a regex anywhere in the value.
+			call = fmt.Sprintf("%sRegexp(%q, %q)", matcher, name, "^(?:"+value.Value+")$")
 		}
 		names, values[name] = lists.AppendNew(names, name), append(values[name], call)
 	}

@@ -65,16 +65,22 @@ func withEndpoints(ctx context.Context, in *traffic.Intent, read traffic.Reader)
 	if in.Weight > 0 && isEmpty(servicesOf(in).Canary) {
 		served.Weight = 0
 	}
-	served.Experiments = lists.Filter(in.Experiments, func(e traffic.ExperimentDestination) bool { return !isEmpty(e.Service) })
+	served.Experiments = lists.Filter(in.Experiments, func(e traffic.ExperimentDestination) bool {
+		return !isEmpty(e.Service)
+	})
 	return &served, empty
 }
 
 func servicesOf(in *traffic.Intent) traffic.Pair { return cmp.Or(in.PingPong, in.Services) }
 
 // read gives a TraefikService one rule, and an IngressRoute one for each route.
-func (r *router) read(ctx context.Context, in *traffic.Intent, obj traffic.Object, read traffic.Reader) *weighted.Table {
+func (r *router) read(
+	ctx context.Context, in *traffic.Intent, obj traffic.Object, read traffic.Reader,
+) *weighted.Table {
 	t := &weighted.Table{Object: obj, Format: format, Intent: in, Services: servicesOf(in)}
-	t.NewBackend = func(rule weighted.Rule, name string, ports service.Ports, like service.Port) (weighted.Backend, error) {
+	t.NewBackend = func(
+		rule weighted.Rule, name string, ports service.Ports, like service.Port,
+	) (weighted.Backend, error) {
 		port, err := t.ExperimentPort(name, ports, like)
 		return backend(resource.With(renamed(rule.Find(traffic.Stable), name), port.Number, "port"), obj.Namespace), err
 	}
@@ -90,7 +96,8 @@ func (r *router) read(ctx context.Context, in *traffic.Intent, obj traffic.Objec
 		t.Add(rule)
 	}
 	if obj.Kind == serviceKind {
-		add(weighted.Rule{Path: entriesPath, SumKey: "weighted", Name: "weighted", Named: true}, resource.List(obj.Doc, entriesPath...))
+		only := weighted.Rule{Path: entriesPath, SumKey: "weighted", Name: "weighted", Named: true}
+		add(only, resource.List(obj.Doc, entriesPath...))
 	}
 	routes, isForeign := resource.List(obj.Doc, routesPath...), headerRoutes.Foreign(obj)
 	for i, key := range routeList.Identities(routes) {

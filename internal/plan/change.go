@@ -61,7 +61,8 @@ func (c Change) Settled() bool {
 // draft is a change in the making, with the entry that will describe it.
 type draft struct {
 	Change
-	// Next is the object so far, and opened what that began as. Both have their idle backends. Only stamp sets Change.Next.
+	// Next is the object so far, and opened what that began as. Both have their idle backends.
+	// Only stamp sets Change.Next.
 	Next, opened resource.Object
 	// others is the record without the Rollout's entry.
 	others, stored record.Record

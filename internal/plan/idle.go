@@ -56,7 +56,8 @@ func (d *draft) omitIdle(claims []string) {
 			}
 			want.In(list.Path...).In(keys[i]).Drop()
 			if claimed {
-				d.entry.Idle = append(d.entry.Idle, record.IdleBackend{Path: list.Path, Before: keys[i+1], Item: resource.Map(item)})
+				idle := record.IdleBackend{Path: list.Path, Before: keys[i+1], Item: resource.Map(item)}
+				d.entry.Idle = append(d.entry.Idle, idle)
 			}
 		}
 	}

@@ -193,9 +193,10 @@ var spellings = map[string]spelling{
 	"Istio subsets":            istio(true),
 	"Gateway API":              gateway(""),
 	"Gateway API, Linkerd way": gateway("group: core, kind: Service, "),
-	"TraefikService": traefik("TraefikService", "weightedTraefikServiceName", severalRules, func(rules []rule, entries func(rule) string) string {
-		return "{weighted: {" + entries(rules[0]) + "}}"
-	}),
+	"TraefikService": traefik("TraefikService", "weightedTraefikServiceName", severalRules,
+		func(rules []rule, entries func(rule) string) string {
+			return "{weighted: {" + entries(rules[0]) + "}}"
+		}),
 	"Traefik IngressRoute": traefik("IngressRoute", "ingressRoute", 0, func(rules []rule, entries func(rule) string) string {
 		return "{routes: [" + join(rules, ", ", func(r rule) string { return "{match: 'Path(`/" + r.name + "`)', " + entries(r) + "}" }) + "]}"
 	}),

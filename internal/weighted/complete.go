@@ -20,8 +20,8 @@ func (t *Table) Complete(ctx context.Context, read traffic.Reader, spell func(li
 		add := func(role traffic.Role, like Backend, live int64) {
 			b := spell(like, t.Services.Of(role))
 			b.Role, b.Live, b.Weight, b.IsNew = role, live, live, true
-			others := slices.DeleteFunc(rule.Backends, func(had Backend) bool { return had.Role == role })
-			t.Rules[i].Backends = append(others, b)
+			isReplaced := func(had Backend) bool { return had.Role == role }
+			t.Rules[i].Backends = append(slices.DeleteFunc(rule.Backends, isReplaced), b)
 		}
 		switch {
 		case rule.Foreign:
@@ -40,7 +40,7 @@ func (t *Table) Complete(ctx context.Context, read traffic.Reader, spell func(li
 	}
 }
 
-// mayAddStable is false where the config may misspell stable, since a backend that leads nowhere would fail every request.
+// mayAddStable is false where the config may misspell stable, since a missing Service would fail every request.
 func (t *Table) mayAddStable(ctx context.Context, rule Rule, read traffic.Reader) bool {
 	wasStable := func(b Backend) bool {
 		return b.Role == traffic.Unmanaged && traffic.RecordedRole(t.recorded(rule), b.Key) == traffic.Stable
