@@ -27,7 +27,9 @@ var (
 )
 
 // Refusals lists them.
-func Refusals() []traffic.Check { return []traffic.Check{ServiceSelectsNoPod, RouteWithoutPods} }
+func Refusals() []traffic.Check {
+	return []traffic.Check{ServiceSelectsNoPod, RouteWithoutPods, WeightsOverTotal}
+}
 
 // Subject is a Rollout as these checks see it.
 type Subject struct {
@@ -60,6 +62,16 @@ func All() []Check {
 			ID: "headers-differ", Find: findDifferingHeaders,
 			Summary: "A header step names several headers. A request needs all of them on ALB and Gateway API, " +
 				"and any one on Istio, and the Rollout has routers of both kinds.",
+		},
+		{
+			ID: "canary-overloaded", Find: findOverloadedCanary,
+			Summary: "`setCanaryScale` holds the canary at so few pods that a step's weight gives each " +
+				"three times its usual share of requests, or more.",
+		},
+		{
+			ID: "canary-scaled-to-zero", Find: findCanaryScaledToZero,
+			Summary: "A step leaves the canary no pod while it has weight, or takes its last pod while a header or " +
+				"mirror route leads to it. `matchTrafficWeight` does that at weight 0.",
 		},
 	}
 }

@@ -8,6 +8,8 @@ const (
 	DuplicateObject   = "duplicate-object"
 	MissingObject     = "missing-object"
 	InvalidRollout    = "invalid-rollout"
+	InvalidObject     = "invalid-object"
+	RepeatedKey       = "repeated-key"
 	UnknownField      = "unknown-field"
 	InvalidConfig     = "invalid-config"
 	CannotRoute       = "cannot-route"
@@ -31,6 +33,9 @@ func OfLint() []LintCheck {
 		{DuplicateObject, "error", "Two files define one object differently, as two environments do."},
 		{MissingObject, "error", "The input lacks an object that a Rollout names, or a selector matches nothing."},
 		{InvalidRollout, "error", "The controller would refuse the Rollout, or could not carry out one of its steps."},
+		{InvalidObject, "error", "Kubernetes would refuse an object that a Rollout names, " +
+			"for a misspelt kind or a number in quotes."},
+		{RepeatedKey, "error", "A Rollout, or an object that it names, has one key twice. Only the last value counts."},
 		{UnknownField, "error", "A Rollout has a field that Argo Rollouts does not know, so the field has no effect."},
 		{InvalidConfig, "error", "The plugin's block has an unknown key or a wrong value."},
 		{CannotRoute, "error", "The plugin would refuse a step, as it does when a named route does not exist."},

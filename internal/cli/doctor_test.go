@@ -194,3 +194,24 @@ func TestDoctorWarnsOfWhatTheNextUpdateWillMeet(t *testing.T) {
 		}
 	})
 }
+
+func TestDoctorFindsTwoEntriesWithOneMetricsPort(t *testing.T) {
+	const shared = "both serve metrics on port 8091"
+	withSubsets(t, func(t *testing.T, c *enginetest.Cluster) {
+		register(c)
+		putDeployment(c, 1, `env: [{name: LANEKEEPER_METRICS_ADDR, value: ":8091"}]`)
+		for second, warns := range map[string]bool{
+			"name: argoproj-labs/gatewayAPI, location: /bin/lanekeeper":                              true,
+			"name: acme/lanes, location: /bin/lanekeeper, args: ['--metrics-addr=0.0.0.0:8091']":     true,
+			"name: argoproj-labs/gatewayAPI, location: /bin/lanekeeper, args: ['--metrics-addr=:1']": false,
+			"name: argoproj-labs/gatewayAPI, location: /bin/gatewayapi-plugin-linux-amd64":           false,
+			"name: argoproj-labs/contour, location: /bin/contour":                                    false,
+		} {
+			c.Put(fmt.Sprintf(`{apiVersion: v1, kind: ConfigMap, metadata: {name: argo-rollouts-config, namespace: argo-rollouts},
+  data: {trafficRouterPlugins: "[{name: lanekeeper/router, location: /bin/lanekeeper}, {%s}]"}}`, second))
+			if out, _, err := lanekeeper(t, "", append(doctorWeb, "-n", "shop")...); err != nil || strings.Contains(out, shared) != warns {
+				t.Errorf("beside %s, got %v\n%s", second, err, out)
+			}
+		}
+	})
+}

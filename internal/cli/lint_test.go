@@ -89,7 +89,7 @@ func TestLintFindsTypicalMistakesAtTheirLines(t *testing.T) {
 		{[]string{"pause: {}", "pause: {durtion: 5m}"}, unknown + ".*duration", "durtion"},
 		{[]string{second, "- setWieght: 60"}, unknown + ".*setWeight", "setWieght"},
 		{[]string{second, "- setWeight: 160"}, invalid + "step 2 has weight 160", "160"},
-		{[]string{second, "- setWeight: 60%"}, invalid + ".*does not decode", "spec:"},
+		{[]string{second, "- setWeight: 60%"}, invalid + ".*no percent sign", "60%"},
 		{[]string{"20\n      - pause", "20\n        pause"}, invalid + "step 0 has more than one", "setWeight: 20"},
 		{[]string{"pause: {}", "pause: {duration: 1d}"}, invalid + `step 1 pauses for "1d"`, "1d"},
 		{[]string{"pause: {}", "pause:"}, invalid + ".*pause: {}", "pause:"},

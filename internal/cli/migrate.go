@@ -141,7 +141,9 @@ type migration struct {
 
 // rewrite goes on after a file that it cannot convert. It fails only on a wrong path, or past a limit.
 func (s *migrateSettings) rewrite(ctx context.Context, stdin io.Reader) (m migration, err error) {
-	paths, err := manifest.Expand(s.paths)
+	paths, err := manifest.Expand(s.paths, func(path string) bool {
+		return manifest.IsManifest(path) || manifest.IsTemplate(path)
+	})
 	if err != nil {
 		return m, err
 	}
@@ -149,9 +151,12 @@ func (s *migrateSettings) rewrite(ctx context.Context, stdin io.Reader) (m migra
 	texts := map[*migrate.Input]manifest.Text{} // as they were read, of the inputs that are to be printed or written
 	var tally manifest.Tally
 	for _, path := range distinctBy(paths, migrate.RealPath) {
+		text, err := manifest.Read(path, stdin)
+		if manifest.IsTemplate(path) && text.Skippable(s.paths) {
+			continue
+		}
 		input := &migrate.Input{Path: path}
 		inputs = append(inputs, input)
-		text, err := manifest.Read(path, stdin)
 		if err != nil && slices.Contains(s.paths, path) {
 			return m, err
 		} else if err != nil {
@@ -223,7 +228,7 @@ func (m *migration) collect(
 // passOver returns the hand edits of a file that cannot be converted. One that needs none gets
 // a warning, and all such templates together get one.
 func (s *migrateSettings) passOver(m *migration, text manifest.Text, err error) (edits []string) {
-	isTemplate := errors.Is(err, manifest.ErrTemplate)
+	isTemplate := errors.Is(err, manifest.ErrTemplate) || manifest.IsTemplate(text.Name)
 	switch {
 	case text.Skippable(s.paths) && !isTemplate:
 		m.warnings = append(m.warnings, text.Name+" is skipped: it cannot be read as a manifest, and has no trafficRouting")

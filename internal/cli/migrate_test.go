@@ -210,3 +210,22 @@ func TestMigrateKeepsWhatIsServedOrSaysWhatWillStop(t *testing.T) {
 		t.Errorf("a mesh's own host names gave\n%s%s", out, errs)
 	}
 }
+
+func TestMigrateListsARolloutInANamedTemplate(t *testing.T) {
+	for block, want := range map[string]string{
+		"        nginx:\n          stableIngress: {{ .Release.Name }}\n":                              "indent the nginx block",
+		"        alb:\n          ingress: {{ .Release.Name }}\n":                                      "indent the alb block",
+		"        plugins:\n          argoproj-labs/gatewayAPI:\n            httpRoute: {{ .Name }}\n": "move the keys of plugins.argoproj-labs",
+	} {
+		for _, name := range []string{"_rollout.tpl", "rollout.yaml.gotmpl", "rollout.yaml"} {
+			dir := migrateDir(t, map[string]string{
+				name:           "{{- define \"web.rollout\" -}}\n" + migrateHead + block + "{{- end -}}\n",
+				"_helpers.tpl": "{{- define \"web.name\" -}}web{{- end -}}\n",
+			})
+			_, errs, err := runMigrate("", "-f", dir)
+			if err == nil || !strings.Contains(errs, name+":8: it is a template; in the template, "+want) || strings.Contains(errs, "_helpers") {
+				t.Errorf("%s gave %v\n%s", name, err, errs)
+			}
+		}
+	}
+}

@@ -95,10 +95,10 @@ func (p *planCommand) play(cmd *cobra.Command, report *planReport, played *previ
 	loader := config.LoaderFor(ro)
 	loader.CrossNamespace = p.crossNamespace.policy
 	cfg, err := loader.Load(ro)
+	ro, unread := rollout.WithWorkload(cmd.Context(), played, ro)
 	if err := errors.Join(err, preview.Validate(ro)); err != nil {
 		return err
 	}
-	ro, unread := rollout.WithWorkload(cmd.Context(), played, ro)
 	report.warn(traffic.Flatten(unread))
 	report.warn(cfg.Warnings(cmd.Context(), played, ro, config.DefaultName, config.GatewayPluginName))
 	stages, err := p.stages(cmd, cfg, ro)

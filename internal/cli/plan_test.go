@@ -97,7 +97,7 @@ func TestPlanFailsWithTheCauseAndPrintsNoObjects(t *testing.T) {
 		{"routes: [main]", "routes: [man]", "", `VirtualService default/mesh: it has no http route "man"`},
 		{"metadata:\n  name: web-canary", "metadata:\n  name: other", "", "Service default/web-canary: not found"},
 		{"setWeight: 60", "setWeight: 160", "", "step 2 has weight 160; give a weight from 0 to 100"},
-		{"weight: 100", `weight: "100"`, "", "give a whole number"},
+		{"weight: 100", `weight: "100"`, "", "no quotes"},
 		{"replicas: 5", "replicas: many", "", "Rollout default/web: it does not decode"},
 		{"lanekeeper/router:\n", "other/plugin: {}\n        x:\n", "", "found 1 Rollout, and none uses lanekeeper/router"},
 		{"setWeight: 60", "setWieght: 60", "", "step 2 is of no known kind"},

@@ -29,6 +29,7 @@ func parsePluginArgs(args []string, env map[string]string) (doctor.PluginSetting
 	}
 	return doctor.PluginSettings{
 		CrossNamespace: settings.crossNamespace.policy, VerifiesWithAWS: settings.aws.mode != elb.Never,
+		MetricsAddress: settings.metricsAddress,
 	}, err
 }
 

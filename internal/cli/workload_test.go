@@ -22,6 +22,8 @@ func TestAWorkloadRefsPodsAreChecked(t *testing.T) {
 		t.Errorf("the right labels gave %+v", report.Findings)
 	}
 	expectFinding(t, rollout, "warning [missing-object] Deployment", "workloadRef")
+	expectFinding(t, with("shop"), "error [invalid-rollout] .*app=web", "selector")
+	rollout = edited(t, rollout, "matchLabels:\n      app: web", "matchLabels:\n      app: shop")
 	expectFinding(t, with("shop"), "error [istio-subset-selects-no-pod] app=web", "apiVersion")
 	if _, errs, err := lanekeeper(t, with("shop"), "plan", "-f", "-"); err == nil || !strings.Contains(errs, "app=web") {
 		t.Errorf("plan gave %v:\n%s", err, errs)

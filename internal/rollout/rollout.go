@@ -8,6 +8,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
+	"reflect"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -144,8 +146,14 @@ func Decode(stored resource.Object) (*v1alpha1.Rollout, error) {
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(light, ro); err != nil {
 		// Only the JSON decoder names the field.
 		err = cmp.Or(json.Unmarshal([]byte(resource.Text(light)), ro), err)
-		return nil, traffic.RefOf(traffic.Rollout, stored).Errorf("it does not decode (%w)", err).
-			WithHint("correct that field")
+		ref := traffic.RefOf(traffic.Rollout, stored)
+		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Value == "string" {
+			if kind := wrong.Type.Kind(); kind == reflect.Bool || kind == reflect.Int32 || kind == reflect.Int64 {
+				return nil, ref.Errorf("it does not decode, since %s is text", wrong.Field).
+					WithHint("write a number, or true or false, with no quotes")
+			}
+		}
+		return nil, ref.Errorf("it does not decode (%w)", err).WithHint("correct that field")
 	}
 	ro.Spec.Template.Labels = templateLabels(resource.Map(stored, "spec"))
 	return ro, nil

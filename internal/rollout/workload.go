@@ -33,6 +33,7 @@ func WithWorkload(ctx context.Context, read traffic.Reader, ro *v1alpha1.Rollout
 		workload = resource.Map(workload, "spec")
 	}
 	resolved := *ro
+	resolved.Spec.TemplateResolvedFromRef = ro.Spec.Template.Labels == nil
 	resolved.Spec.Template.Labels = templateLabels(workload)
 	return &resolved, nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net"
 	"path"
 	"slices"
 	"strings"
@@ -22,6 +23,7 @@ import (
 type PluginSettings struct {
 	CrossNamespace  plan.CrossNamespace
 	VerifiesWithAWS bool
+	MetricsAddress  string
 }
 
 // install is one argo-rollouts-config ConfigMap.
@@ -146,7 +148,26 @@ func (e *diagnosis) checkRegistered(ctx context.Context, home home, name string)
 	if err == nil {
 		e.ok("plugin", "%s is registered in %s/argo-rollouts-config, and its args parse", name, home.namespace)
 	}
+	e.checkMetricsPort(ctx, home, plugin, settings.MetricsAddress)
 	return settings
+}
+
+// checkMetricsPort finds another entry of Lanekeeper with the same port. Each entry is a process of its own.
+func (e *diagnosis) checkMetricsPort(ctx context.Context, home home, plugin registration, address string) {
+	_, port, _ := net.SplitHostPort(address)
+	for _, other := range home.plugins {
+		usualName := other.Name == config.DefaultName || other.Name == config.GatewayPluginName && !other.isGatewayPlugin()
+		sameFile := other.Location == plugin.Location
+		if port == "" || other.Name == plugin.Name || !usualName && !sameFile {
+			continue
+		}
+		settings, _ := e.ParseArgs(other.Args, e.controllerIn(ctx, home).env)
+		if _, otherPort, _ := net.SplitHostPort(settings.MetricsAddress); otherPort == port {
+			message := "%s and %s both serve metrics on port %s, so the Rollouts of the second to start have no metrics or alerts"
+			e.add(Warning, "plugin", fmt.Sprintf(message, plugin.Name, other.Name, port),
+				"give one entry another --metrics-addr in its args, and scrape that port too")
+		}
+	}
 }
 
 // checkBeforeSwitch examines a Rollout that the Gateway API plugin still routes.

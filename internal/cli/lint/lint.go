@@ -6,6 +6,7 @@ import (
 	"io"
 	"runtime"
 	"slices"
+	"strings"
 
 	"k8s.io/client-go/util/workqueue"
 
@@ -94,7 +95,7 @@ func checkEnvironment(ctx context.Context, groups render.Environment, options Op
 }
 
 func isRollout(o manifest.Object) bool {
-	return resource.String(o.Object, "kind") == traffic.Rollout.Name
+	return strings.EqualFold(strings.TrimSpace(resource.String(o.Object, "kind")), traffic.Rollout.Name)
 }
 
 func inParallel(ctx context.Context, n int, do func(i int)) {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
@@ -113,7 +112,11 @@ func idOf(err error, otherwise string) string {
 // locate finds the line to edit: in the object that an error is about, or else in the Rollout.
 func (s *subject) locate(err error, about traffic.Ref, path []string) (file string, line int) {
 	if field, ok := errors.AsType[*preview.FieldError](err); ok {
-		return s.source.Place(field.Path...)
+		found, _ := s.files.Find(about)
+		return found.Place(field.Path...)
+	}
+	if step, ok := errors.AsType[*checks.StepError](err); ok {
+		return s.source.Place(preview.StepPath(step.Index)...)
 	}
 	if key, ok := errors.AsType[*config.UnknownKeyError](err); ok {
 		return s.source.Place(s.blockPath(keySeparators.Split(key.Path, -1)...)...)
@@ -135,5 +138,3 @@ func (s *subject) locate(err error, about traffic.Ref, path []string) (file stri
 func (s *subject) blockPath(keys ...string) []string {
 	return append(preview.CanaryPath("trafficRouting", "plugins", s.loader.Name), keys...)
 }
-
-func mentionsPlugin(text string) bool { return strings.Contains(strings.ToLower(text), "lanekeeper") }

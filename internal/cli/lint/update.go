@@ -26,8 +26,8 @@ func (s *subject) check(ctx context.Context) {
 		s.loader = config.LoaderFor(s.ro)
 		s.usesPlugin = s.loader.Uses(s.ro)
 	}
-	// A block at the wrong depth is meant for the plugin too.
-	if !s.usesPlugin && !mentionsPlugin(resource.Text(resource.Without(s.source.Object, "spec", "template")["spec"])) {
+	unknown := s.unknownFields(resource.Without(s.source.Object, "status"), rolloutType)
+	if !s.usesPlugin && !s.mayHaveLostBlock(unknown) {
 		return
 	}
 	if _, err := s.files.Get(ctx, s.ref); err != nil {
@@ -40,7 +40,7 @@ func (s *subject) check(ctx context.Context) {
 		s.config, err = s.loader.Load(s.ro)
 		s.report(checks.InvalidConfig, Error, s.blockPath(), err)
 	}
-	s.report(checks.UnknownField, Error, nil, s.unknownFields(s.source.Object["spec"], specType, "spec")...)
+	s.report(checks.UnknownField, Error, nil, unknown...)
 	if !s.usesPlugin {
 		return
 	}

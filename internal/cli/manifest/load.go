@@ -36,7 +36,7 @@ type File struct {
 // Load reads files, directories and "-", and returns the objects that keep accepts, in order.
 // It fails only on a directory, or past the limit for all files together.
 func Load(given []string, stdin io.Reader, keep func(resource.Object) bool) (Loaded, error) {
-	paths, err := Expand(given)
+	paths, err := Expand(given, IsManifest)
 	if err != nil {
 		return Loaded{}, err
 	}

@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 )
@@ -35,6 +34,8 @@ type Object struct {
 	Line int
 	// Locate is set for a rendered object, whose fields may come from other files than File.
 	Locate func(path []string) (file string, line int)
+	// Repeated has the path of each key that is written twice. The object has the last value.
+	Repeated [][]string
 
 	positions []position
 }
@@ -49,7 +50,7 @@ func (t Text) Objects(keep func(resource.Object) bool) ([]Object, error) {
 	text := bytes.ReplaceAll(t.UTF8, []byte("\n"+byteOrderMark), []byte("\n"))
 	found := &collector{file: t.Name, keep: keep}
 	err := parseJSON(text, found)
-	if jsonErr := err; err != nil && found.full == nil {
+	if jsonErr := err; err != nil && found.err == nil {
 		found = &collector{file: t.Name, keep: keep}
 		err = parseYAML(text, found)
 		if err != nil && bytes.HasPrefix(bytes.TrimLeft(text, "[{ \t\r\n"), []byte(`"`)) {
@@ -57,8 +58,8 @@ func (t Text) Objects(keep func(resource.Object) bool) ([]Object, error) {
 		}
 	}
 	switch {
-	case found.full != nil:
-		return nil, found.full
+	case found.err != nil:
+		return nil, found.err
 	case err != nil:
 		return nil, t.explain(text, err)
 	}
@@ -88,28 +89,44 @@ type collector struct {
 	keep    func(resource.Object) bool
 	objects []Object
 	tally   Tally
-	// full is the tally's error.
-	full error
+	// err ends the reading. It is not about syntax.
+	err error
 }
 
 // add takes a value that begins at a line. Its node, if it has one, tells where the items of a List begin.
-func (c *collector) add(value any, line int, node *yaml.Node) {
+// JSON has no node, and brings its repeated keys instead.
+func (c *collector) add(value any, line int, node *yaml.Node, repeated [][]string) {
+	if second := secondKind(node); second != nil && c.err == nil {
+		c.err = errorAt(c.file, second.Line, "a second object begins in one document, and would replace the first").
+			withHint("put a line with --- between them")
+	}
 	kind := resource.String(value, "kind")
 	items, isList := value.([]any)
 	if list, ok := resource.Get(value, "items").([]any); ok && strings.HasSuffix(kind, "List") {
-		items, isList, node = list, true, memberOf(node, "items")
+		items, isList, node, repeated = list, true, memberOf(node, "items"), below(repeated, "items")
 	}
 	for i, item := range items {
 		if node != nil && len(node.Content) == len(items) {
-			c.add(item, node.Content[i].Line, node.Content[i])
+			c.add(item, node.Content[i].Line, node.Content[i], nil)
 		} else {
-			c.add(item, line, nil)
+			c.add(item, line, nil, below(repeated, strconv.Itoa(i)))
 		}
 	}
-	if !isList && kind != "" && c.full == nil && (c.keep == nil || c.keep(resource.Map(value))) {
-		object := Object{Object: resource.Map(value), File: c.file, Line: line, positions: positionsBelow(node)}
-		c.objects, c.full = append(c.objects, object), c.tally.Add(object)
+	wanted := func() bool { return c.keep == nil || c.keep(resource.Map(value)) || anyOddSpace.MatchString(kind) }
+	if isList || kind == "" || c.err != nil || !wanted() {
+		return
 	}
+	if node != nil {
+		if odd := findOddSpace(node); odd != nil {
+			c.err = oddSpaceError(c.file, odd.Line, odd.Value)
+			return
+		}
+		repeated = repeatedInYAML(nil, node, nil)
+	}
+	object := Object{
+		Object: resource.Map(value), File: c.file, Line: line, Repeated: repeated, positions: positionsBelow(node),
+	}
+	c.objects, c.err = append(c.objects, object), c.tally.Add(object)
 }
 
 func memberOf(mapping *yaml.Node, key string) *yaml.Node {
@@ -140,6 +157,9 @@ func (t Text) explain(text []byte, err error) error {
 		return errorAt(t.Name, lineAt(text, mark[1]), "%w (line %d: %w)", ErrTemplate, syntax.Line, syntax.Cause).
 			withHint("render it first, as with helm template")
 	}
+	if odd := oddLine.FindIndex(text); odd != nil && syntax.Remedy == "" && parsesWithPlainSpaces(text) {
+		return oddSpaceError(t.Name, lineAt(text, odd[0]), string(text[odd[0]:odd[1]]))
+	}
 	var nearby []byte
 	number := 0
 	for line := range bytes.Lines(text) {
@@ -157,13 +177,14 @@ func (t Text) explain(text []byte, err error) error {
 
 func parseJSON(text []byte, found *collector) error {
 	line := 1
-	for decoder := json.NewDecoder(bytes.NewReader(text)); found.full == nil; {
+	for decoder := json.NewDecoder(bytes.NewReader(text)); found.err == nil; {
 		var raw json.RawMessage
 		var document any
+		var repeated [][]string
 		from := int(decoder.InputOffset())
 		err := decoder.Decode(&raw)
 		if err == nil {
-			err = kjson.Unmarshal(raw, &document)
+			document, repeated, err = unmarshalJSON(raw)
 		}
 		if errors.Is(err, io.EOF) {
 			return nil
@@ -175,9 +196,9 @@ func parseJSON(text []byte, found *collector) error {
 			return &FileError{Line: lineAt(text, offset), Cause: err}
 		}
 		line += bytes.Count(text[from:decoder.InputOffset()], []byte("\n"))
-		found.add(document, line-bytes.Count(raw, []byte("\n")), nil)
+		found.add(document, line-bytes.Count(raw, []byte("\n")), nil, repeated)
 	}
-	return found.full
+	return found.err
 }
 
 func parseYAML(text []byte, found *collector) error {
@@ -185,12 +206,12 @@ func parseYAML(text []byte, found *collector) error {
 		if err != nil {
 			return err
 		}
-		found.add(document.value, document.node.Line, document.node)
-		if found.full != nil {
+		found.add(document.value, document.node.Line, document.node, nil)
+		if found.err != nil {
 			break
 		}
 	}
-	return found.full
+	return found.err
 }
 
 type yamlDocument struct {

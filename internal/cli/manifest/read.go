@@ -35,8 +35,14 @@ func IsManifest(path string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
 }
 
-// Expand replaces each directory by the YAML and JSON files below it, leaving out hidden ones.
-func Expand(paths []string) ([]string, error) {
+// IsTemplate reports whether a file is named as another tool's source, which may become manifests.
+func IsTemplate(path string) bool {
+	extensions := []string{".tpl", ".tmpl", ".gotmpl", ".j2", ".jinja", ".jsonnet", ".libsonnet", ".cue"}
+	return slices.Contains(extensions, filepath.Ext(path))
+}
+
+// Expand replaces each directory by the files below it that are wanted or kustomizations, leaving out hidden ones.
+func Expand(paths []string, wanted func(path string) bool) ([]string, error) {
 	var files []string
 	for _, root := range paths {
 		if info, err := os.Stat(root); root == "-" || err != nil || !info.IsDir() {
@@ -51,7 +57,7 @@ func Expand(paths []string) ([]string, error) {
 				return err
 			case hidden && entry.IsDir():
 				return fs.SkipDir
-			case !hidden && !entry.IsDir() && (IsManifest(path) || IsKustomization(path)):
+			case !hidden && !entry.IsDir() && (wanted(path) || IsKustomization(path)):
 				files = append(files, filepath.Join(root, path))
 			}
 			return nil

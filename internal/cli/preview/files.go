@@ -33,6 +33,7 @@ func Reads(object resource.Object) bool {
 	kind, group := resource.String(object, "kind"), groupOf(resource.String(object, "apiVersion"))
 	return kind == traffic.Rollout.Name || kind == service.Kind.Name || kind == "TargetGroupBinding" ||
 		strings.HasPrefix(kind, ingress.Kind.Name) || policy.NamesSection(object) || rollout.WorkloadKinds[kind] != nil ||
+		meantKind(object) != nil ||
 		slices.ContainsFunc(config.Loader{}.Kinds(), func(routed *traffic.Kind) bool {
 			return groupOf(routed.APIVersion) == group
 		})
@@ -44,6 +45,8 @@ type Files struct {
 	// sources lists the files of an object's different versions. With several, no plan of it could be trusted.
 	sources  map[fileKey][]string
 	rollouts []fileKey
+	// mistakes has what is wrong with the way that an object is written.
+	mistakes map[fileKey]error
 	// byKind has the objects of each kind under their namespace, and again under none. Its keys have no name.
 	byKind map[fileKey][]resource.Object
 	// lists holds the answer for each list that was asked for.
@@ -59,7 +62,7 @@ type fileKey struct{ group, kind, namespace, name string }
 func NewFiles(objects []manifest.Object, namespace string) *Files {
 	namespace = cmp.Or(namespace, soleNamespace(objects, "Rollout"),
 		soleNamespace(objects, "Service", "Ingress", "DestinationRule"), "default")
-	f := &Files{objects: map[fileKey]manifest.Object{}, sources: map[fileKey][]string{}}
+	f := &Files{objects: map[fileKey]manifest.Object{}, sources: map[fileKey][]string{}, mistakes: map[fileKey]error{}}
 	for _, found := range objects {
 		object := found.Object
 		metadata := resource.Map(object, "metadata")
@@ -74,12 +77,16 @@ func NewFiles(objects []manifest.Object, namespace string) *Files {
 			group: groupOf(resource.String(object, "apiVersion")), kind: resource.String(object, "kind"),
 			namespace: resource.String(metadata, "namespace"), name: resource.String(metadata, "name"),
 		}
+		if kind := meantKind(object); kind != nil { // Reading it then says what is wrong.
+			key.group, key.kind = groupOf(kind.APIVersion), kind.Name
+		}
 		if key.is(traffic.Rollout) && f.objects[key].Object == nil {
 			f.rollouts = append(f.rollouts, key)
 		}
 		if !resource.Equal(f.objects[key].Object, object) {
 			f.objects[key] = found
 			f.sources[key] = append(f.sources[key], found.File)
+			f.mistakes[key] = mistakesIn(found, key.ref())
 		}
 	}
 	f.index()
@@ -110,6 +117,15 @@ func (k fileKey) is(kind *traffic.Kind) bool {
 	return k.kind == kind.Name && k.group == groupOf(kind.APIVersion)
 }
 
+// ref names an object in a message.
+func (k fileKey) ref() traffic.Ref {
+	kind := &traffic.Kind{Name: k.kind}
+	if i := slices.IndexFunc(namedKinds, k.is); i >= 0 {
+		kind = namedKinds[i]
+	}
+	return traffic.Ref{Kind: kind, Namespace: k.namespace, Name: k.name}
+}
+
 func soleNamespace(objects []manifest.Object, kinds ...string) string {
 	var sole string
 	for _, found := range objects {
@@ -127,7 +143,9 @@ func soleNamespace(objects []manifest.Object, kinds ...string) string {
 
 // With returns the manifests as they are after some changes.
 func (f *Files) With(changes map[traffic.Ref]resource.Object) *Files {
-	changed := &Files{objects: maps.Clone(f.objects), sources: f.sources, rollouts: f.rollouts, assumed: f.assumed}
+	changed := &Files{
+		objects: maps.Clone(f.objects), sources: f.sources, mistakes: f.mistakes, rollouts: f.rollouts, assumed: f.assumed,
+	}
 	for ref, object := range changes {
 		found, _ := f.Find(ref)
 		found.Object = object
@@ -177,17 +195,19 @@ func (f *Files) Rollouts() ([]resource.Object, error) {
 	rollouts, errs := make([]resource.Object, len(f.rollouts)), make([]error, len(f.rollouts))
 	for i, key := range f.rollouts {
 		rollouts[i] = f.objects[key].Object
-		errs[i] = f.checkSingle(key, traffic.Rollout)
+		errs[i] = f.check(key, traffic.Rollout)
 	}
 	return rollouts, errors.Join(errs...)
 }
 
-func (f *Files) checkSingle(key fileKey, kind *traffic.Kind) error {
+// check fails for an object of which no plan could be trusted.
+func (f *Files) check(key fileKey, kind *traffic.Kind) error {
+	ref := traffic.RefOf(kind, f.objects[key].Object)
 	if files := f.sources[key]; len(files) > 1 {
-		return traffic.RefOf(kind, f.objects[key].Object).Errorf("%s and %s %w", files[0], files[1], ErrDuplicate).
+		return ref.Errorf("%s and %s %w", files[0], files[1], ErrDuplicate).
 			WithHint("give each by itself, or render them first, as with kustomize build")
 	}
-	return nil
+	return f.mistakes[key]
 }
 
 // Get returns an object, in whatever version of its API group it was written.
@@ -200,7 +220,7 @@ func (f *Files) Get(_ context.Context, ref traffic.Ref) (resource.Object, error)
 		return resource.Map(list), nil
 	}
 	if found, ok := f.Find(ref); ok {
-		return found.Object, f.checkSingle(keyOf(ref), ref.Kind)
+		return found.Object, f.check(keyOf(ref), ref.Kind)
 	}
 	if ref.Kind == service.Kind && f.assumed != nil {
 		return f.assumed, nil

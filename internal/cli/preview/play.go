@@ -51,8 +51,8 @@ func (s *Store) Play(ctx context.Context, cfg config.Config, stage Stage, now ti
 	warnings, refusal := planner.Refusals()
 	errs := []error{refusal}
 	for _, ref := range Services(ro) { // Without one of these, the controller never calls the plugin.
-		_, err := s.Get(ctx, ref)
-		errs = append(errs, err)
+		stored, err := s.Get(ctx, ref)
+		errs = append(errs, err, validateService(ro, ref, stored))
 	}
 	for _, target := range planner.Targets() {
 		change, err := planner.Plan(ctx, target, s, now)

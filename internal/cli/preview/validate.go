@@ -7,16 +7,25 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/checks"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/service"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// FieldError is an error about one field of a Rollout. Path holds keys and list indexes.
+// defaultDeadline is the controller's progressDeadlineSeconds.
+const defaultDeadline = 600
+
+// FieldError is an error about one field of an object. Path holds keys and list indexes.
 type FieldError struct {
 	Path []string
 	Err  error
@@ -52,7 +61,10 @@ func Services(ro *v1alpha1.Rollout) []traffic.Ref {
 // Validate finds the errors in a canary strategy for which the controller never calls the plugin.
 func Validate(ro *v1alpha1.Rollout) error {
 	v := validator{ro: ro}
+	v.numbers()
+	v.pods()
 	v.strategy()
+	v.builtIn()
 	for i, step := range rollout.Canary(ro).Steps {
 		v.step(i, step)
 		v.route(i, step)
@@ -86,15 +98,89 @@ func (v *validator) strategy() {
 	if canary.DynamicStableScale && canary.ScaleDownDelaySeconds != nil {
 		v.fail(CanaryPath("scaleDownDelaySeconds"), "remove one", "it has both dynamicStableScale and scaleDownDelaySeconds")
 	}
-	if spec.Selector == nil || spec.WorkloadRef != nil || spec.Template.Labels == nil {
-		return
+	if isZero(canary.MaxSurge) && isZero(canary.MaxUnavailable) {
+		v.fail(CanaryPath("maxSurge"), "raise one, or remove both", "maxSurge and maxUnavailable are both 0")
 	}
-	for _, key := range slices.Sorted(maps.Keys(spec.Selector.MatchLabels)) {
-		if value := spec.Selector.MatchLabels[key]; spec.Template.Labels[key] != value {
-			v.fail([]string{"spec", "selector"}, "make the two agree",
-				"its selector asks for the label %s=%s, which its pod template lacks", key, value)
+	if a := canary.AntiAffinity; a != nil {
+		preferred := a.PreferredDuringSchedulingIgnoredDuringExecution
+		both := (preferred != nil) == (a.RequiredDuringSchedulingIgnoredDuringExecution != nil)
+		if both || preferred != nil && (preferred.Weight < 1 || preferred.Weight > 100) {
+			v.fail(CanaryPath("antiAffinity"), "give either the required rule, or the preferred one with a weight from 1 to 100",
+				"its antiAffinity is not valid")
 		}
 	}
+}
+
+func isZero(amount *intstr.IntOrString) bool {
+	return amount != nil && strings.TrimSuffix(amount.String(), "%") == "0"
+}
+
+func (v *validator) numbers() {
+	spec := v.ro.Spec
+	numbers := map[string]*int32{
+		"replicas": spec.Replicas, "minReadySeconds": &spec.MinReadySeconds, "revisionHistoryLimit": spec.RevisionHistoryLimit,
+	}
+	for _, key := range slices.Sorted(maps.Keys(numbers)) {
+		if number := ptr.Deref(numbers[key], 0); number < 0 {
+			v.fail([]string{"spec", key}, "give 0 or more", "%s is %d", key, number)
+		}
+	}
+	if deadline := ptr.Deref(spec.ProgressDeadlineSeconds, defaultDeadline); deadline <= spec.MinReadySeconds {
+		v.fail([]string{"spec", "minReadySeconds"}, "raise progressDeadlineSeconds",
+			"progressDeadlineSeconds is %d, and must be above minReadySeconds, %d", deadline, spec.MinReadySeconds)
+	}
+}
+
+// pods says nothing of a Rollout whose pod labels are unknown.
+func (v *validator) pods() {
+	spec, at := v.ro.Spec, []string{"spec", "selector"}
+	selector, err := metav1.LabelSelectorAsSelector(spec.Selector)
+	switch named := spec.WorkloadRef; {
+	case named != nil && rollout.WorkloadKinds[named.Kind] == nil:
+		v.fail([]string{"spec", "workloadRef"}, "give Deployment, ReplicaSet or PodTemplate",
+			"its workloadRef has the kind %.60q", named.Kind)
+	case err != nil:
+		v.fail(at, "correct it", "its selector is not valid (%v)", err)
+	case spec.Template.Labels == nil:
+	case named != nil && !spec.TemplateResolvedFromRef:
+		v.fail([]string{"spec", "template"}, "remove one", "it has both a workloadRef and a pod template")
+	case spec.Selector == nil && named != nil:
+	case spec.Selector == nil || selector.Empty():
+		v.fail(at, "give it matchLabels that its pod template has", "it has no selector")
+	case !selector.Matches(labels.Set(spec.Template.Labels)):
+		v.fail(at, "make the two agree", "its selector asks for %.200s, which its pod template lacks", selector)
+	}
+}
+
+// builtIn checks what the controller asks for the sake of a built-in router beside the plugin.
+func (v *validator) builtIn() {
+	canary, r := rollout.Canary(v.ro), rollout.Routing(v.ro)
+	byHost := r.ALB != nil || r.Istio != nil && r.Istio.DestinationRule == nil
+	needsServices := byHost && canary.PingPong == nil ||
+		r.Nginx != nil || r.SMI != nil || r.Apisix != nil || r.Ambassador != nil || r.AppMesh != nil || r.Traefik != nil
+	if needsServices && (canary.StableService == "" || canary.CanaryService == "") {
+		v.fail(CanaryPath("trafficRouting"), "name both", "its built-in router needs stableService and canaryService")
+	}
+	if r.ALB != nil && r.ALB.RootService == "" && canary.PingPong != nil {
+		v.fail(CanaryPath("trafficRouting", "alb"), "name one", "with pingPong, its built-in alb block needs a rootService")
+	}
+}
+
+// validateService fails where the controller refuses a Rollout for its Service, though that selects pods.
+func validateService(ro *v1alpha1.Rollout, ref traffic.Ref, stored resource.Object) error {
+	canary := rollout.Canary(ro)
+	selector := resource.Map(stored, "spec", "selector")
+	for _, key := range slices.Sorted(maps.Keys(selector)) {
+		value := resource.String(selector[key])
+		adds := func(added *v1alpha1.PodTemplateMetadata) bool { return added != nil && added.Labels[key] == value }
+		lacking := ro.Spec.Template.Labels != nil && ro.Spec.Template.Labels[key] != value
+		if lacking && (adds(canary.StableMetadata) || adds(canary.CanaryMetadata)) {
+			return &traffic.Finding{ID: checks.InvalidRollout, Err: ref.
+				Errorf("it selects %s=%s, which only stableMetadata or canaryMetadata gives, so the controller refuses the Rollout",
+					key, value).WithHint("take that label out of its selector, since the controller adds the revision's hash")}
+		}
+	}
+	return nil
 }
 
 func (v *validator) step(i int, step v1alpha1.CanaryStep) {
@@ -119,6 +205,10 @@ func (v *validator) step(i int, step v1alpha1.CanaryStep) {
 	if weight < 0 || weight > most {
 		v.fail(StepPath(i), "give a weight from 0 to "+strconv.FormatInt(most, 10), "step %d has weight %d", i, weight)
 	}
+	scale := ptr.Deref(step.SetCanaryScale, v1alpha1.SetCanaryScale{})
+	if ptr.Deref(scale.Replicas, 0) < 0 || ptr.Deref(scale.Weight, 0) < 0 {
+		v.fail(StepPath(i), "give 0 or more", "step %d scales the canary below 0", i)
+	}
 	if step.Pause != nil && step.Pause.DurationSeconds() < 0 {
 		v.fail(StepPath(i), "give a time such as 30s, 10m or 24h", "step %d pauses for %q", i, step.Pause.Duration)
 	}
@@ -137,6 +227,11 @@ func (v *validator) route(i int, step v1alpha1.CanaryStep) {
 	var matches []*v1alpha1.StringMatch
 	for _, match := range header.Match {
 		matches = append(matches, cmp.Or(match.HeaderValue, &v1alpha1.StringMatch{}))
+	}
+	inexact := func(match *v1alpha1.StringMatch) bool { return match.Exact == "" }
+	if rollout.Routing(v.ro).ALB != nil && slices.ContainsFunc(matches, inexact) {
+		v.fail(StepPath(i), "use exact, or move the alb block into the plugin's",
+			"step %d matches a header in a way that the built-in alb router cannot", i)
 	}
 	for _, match := range mirror.Match {
 		matches = append(matches, match.Method, match.Path)

@@ -9,9 +9,6 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/manifest"
 )
 
-// templateExtensions are those of other tools' sources, which may become manifests.
-var templateExtensions = []string{".tpl", ".tmpl", ".gotmpl", ".j2", ".jinja", ".jsonnet", ".libsonnet", ".cue"}
-
 // chartDirectories are read only by helm, and by the tools that test a chart.
 var chartDirectories = []string{"templates", "charts", "crds", "ci", "tests"}
 
@@ -53,7 +50,7 @@ func (found *listing) add(path string) {
 		found.kustomizations = append(found.kustomizations, filepath.Dir(path))
 	case manifest.IsManifest(path):
 		found.manifests = append(found.manifests, path)
-	case slices.Contains(templateExtensions, filepath.Ext(path)):
+	case manifest.IsTemplate(path):
 		found.templates = append(found.templates, path)
 	}
 }

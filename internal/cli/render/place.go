@@ -125,7 +125,7 @@ func (l *loader) placeInChart(j *job, r *release, objects []manifest.Object, out
 		kind := resource.String(o.Object, "kind")
 		template := findKind(kind, earlier[source+" "+kind], append([]*file{r.chart.template(source)}, helpers...))
 		earlier[source+" "+kind]++
-		objects[i] = manifest.Object{Object: o.Object, File: template.name, Line: max(1, template.from)}
+		objects[i] = manifest.Object{Object: o.Object, File: template.name, Line: max(1, template.from), Repeated: o.Repeated}
 		objects[i].Locate = func(path []string) (string, int) { return locateInChart(o.Object, path, template, sources) }
 	}
 }

@@ -1,0 +1,51 @@
+# At step 3 the weight is 0, so matchTrafficWeight removes the only pod of the header route.
+# finds: warning [canary-scaled-to-zero]
+# says: step 3 takes the canary's last pod
+# says: put a setWeight above 0 before matchTrafficWeight
+apiVersion: argoproj.io/v1alpha1
+kind: Rollout
+metadata: {name: web}
+spec:
+  replicas: 5
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec:
+      containers:
+      - {name: web, image: argoproj/rollouts-demo:blue, ports: [{containerPort: 8080}]}
+  strategy:
+    canary:
+      stableService: web-stable
+      canaryService: web-canary
+      trafficRouting:
+        managedRoutes: [{name: beta}]
+        plugins:
+          lanekeeper/router:
+            gatewayAPI: {httpRoute: web}
+      steps:
+      - setCanaryScale: {replicas: 1}
+      - setHeaderRoute: {name: beta, match: [{headerName: x-lane, headerValue: {exact: beta}}]}
+      - pause: {}
+      - setCanaryScale: {matchTrafficWeight: true}
+      - setWeight: 10
+      - pause: {}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata: {name: web}
+spec:
+  parentRefs: [{name: public}]
+  rules:
+  - backendRefs:
+    - {name: web-stable, port: 80, weight: 100}
+    - {name: web-canary, port: 80, weight: 0}
+---
+apiVersion: v1
+kind: Service
+metadata: {name: web-stable}
+spec: {selector: {app: web}, ports: [{name: http, port: 80, targetPort: 8080}]}
+---
+apiVersion: v1
+kind: Service
+metadata: {name: web-canary}
+spec: {selector: {app: web}, ports: [{name: http, port: 80, targetPort: 8080}]}
