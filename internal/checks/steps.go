@@ -80,9 +80,9 @@ func findCanaryScaledToZero(_ context.Context, s Subject) error {
 			return &StepError{i, ref.Errorf("at step %d the canary has weight %d, while setCanaryScale gives it no pod",
 				i, state.Weight).WithHint("set the weight to 0 before the pods go, and bring them back before it rises")}
 		case state.Route != "" && i > 0 && states[i-1].Pods > 0:
-			return &StepError{i, ref.Errorf("step %d takes the canary's last pod, while route %.80q leads to it", i, state.Route).
-				WithHint("put a setWeight above 0 before matchTrafficWeight, keep a pod with setCanaryScale, " +
-					"or remove the route first")}
+			return &StepError{i, ref.Errorf("step %d takes the canary's last pod, while route %.80q leads to it",
+				i, state.Route).WithHint("put a setWeight above 0 before matchTrafficWeight, keep a pod with setCanaryScale, " +
+				"or remove the route first")}
 		}
 	}
 	return nil

@@ -195,6 +195,15 @@ func TestDoctorWarnsOfWhatTheNextUpdateWillMeet(t *testing.T) {
 	})
 }
 
+func TestDoctorWarnsOfStepsWhoseNumbersDoNotFit(t *testing.T) {
+	withSubsets(t, func(t *testing.T, c *enginetest.Cluster) {
+		c.Patch("rollouts/web", `spec: {replicas: 10, strategy: {canary: {steps: [{setWeight: 20}, {pause: {}},
+  {setCanaryScale: {replicas: 1}}, {setWeight: 50}, {setCanaryScale: {replicas: 0}}]}}}`)
+		register(c)
+		expectRun(t, 0, doctorWeb, "warning +canary-overloaded .*step 3", "warning +canary-scaled-to-zero .*step 4")
+	})
+}
+
 func TestDoctorFindsTwoEntriesWithOneMetricsPort(t *testing.T) {
 	const shared = "both serve metrics on port 8091"
 	withSubsets(t, func(t *testing.T, c *enginetest.Cluster) {

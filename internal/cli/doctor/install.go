@@ -163,7 +163,7 @@ func (e *diagnosis) checkMetricsPort(ctx context.Context, home home, plugin regi
 		}
 		settings, _ := e.ParseArgs(other.Args, e.controllerIn(ctx, home).env)
 		if _, otherPort, _ := net.SplitHostPort(settings.MetricsAddress); otherPort == port {
-			message := "%s and %s both serve metrics on port %s, so the Rollouts of the second to start have no metrics or alerts"
+			message := "%s and %s both serve metrics on port %s, so the Rollouts of the second to start have none"
 			e.add(Warning, "plugin", fmt.Sprintf(message, plugin.Name, other.Name, port),
 				"give one entry another --metrics-addr in its args, and scrape that port too")
 		}

@@ -20,7 +20,7 @@ import (
 var (
 	rolloutType = reflect.TypeFor[v1alpha1.Rollout]()
 	podType     = reflect.TypeFor[corev1.PodTemplateSpec]()
-	pluginsType = reflect.TypeOf(v1alpha1.RolloutTrafficRouting{}.Plugins)
+	pluginsType = config.Keys(reflect.TypeFor[v1alpha1.RolloutTrafficRouting]())["plugins"]
 
 	// routingKey matches a key that holds a router's block, however it is spelt.
 	routingKey = regexp.MustCompile(

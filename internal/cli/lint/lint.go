@@ -6,7 +6,6 @@ import (
 	"io"
 	"runtime"
 	"slices"
-	"strings"
 
 	"k8s.io/client-go/util/workqueue"
 
@@ -63,7 +62,7 @@ func checkEnvironment(ctx context.Context, groups render.Environment, options Op
 		objects = append(objects, group.Objects...)
 	}
 	guessed := options.Namespace == "" && !slices.ContainsFunc(objects, func(o manifest.Object) bool {
-		return isRollout(o) && resource.String(o.Object, "metadata", "namespace") != ""
+		return preview.IsRollout(o.Object) && resource.String(o.Object, "metadata", "namespace") != ""
 	})
 	files := preview.NewFiles(objects, options.Namespace)
 	if options.IgnoreMissing {
@@ -72,7 +71,7 @@ func checkEnvironment(ctx context.Context, groups render.Environment, options Op
 	groupsOf := map[traffic.Ref][]render.Group{}
 	for _, group := range groups {
 		for _, o := range group.Objects {
-			if isRollout(o) {
+			if preview.IsRollout(o.Object) {
 				ref := traffic.RefOf(traffic.Rollout, o.Object)
 				groupsOf[ref] = append(groupsOf[ref], group)
 			}
@@ -92,10 +91,6 @@ func checkEnvironment(ctx context.Context, groups render.Environment, options Op
 	checkTogether(ctx, files, all)
 	checkIgnoreRules(ctx, files, groups, all)
 	return all
-}
-
-func isRollout(o manifest.Object) bool {
-	return strings.EqualFold(strings.TrimSpace(resource.String(o.Object, "kind")), traffic.Rollout.Name)
 }
 
 func inParallel(ctx context.Context, n int, do func(i int)) {

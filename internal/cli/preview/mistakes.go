@@ -8,6 +8,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/agnivade/levenshtein"
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/checks"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/manifest"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
@@ -18,8 +21,11 @@ import (
 
 // This file finds the mistakes for which a cluster would not hold an object as it is written.
 
-// maxMistakes bounds the findings about one object.
-const maxMistakes = 10
+const (
+	// maxMistakes bounds the findings about one object.
+	maxMistakes   = 10
+	maxKindLength = 63
+)
 
 var (
 	namedKinds = append(config.Loader{}.Kinds(), traffic.Rollout, service.Kind)
@@ -43,22 +49,28 @@ var (
 	}
 )
 
-// meantKind returns the kind of an object that misspells its kind or its API group, and otherwise nil.
+// meantKind returns the kind of an object that misspells its kind or its apiVersion, and otherwise nil.
 // Another project's kind of the same name has a group with a dot.
 func meantKind(object resource.Object) *traffic.Kind {
-	name, group := resource.String(object, "kind"), groupOf(resource.String(object, "apiVersion"))
+	name, apiVersion := resource.String(object, "kind"), resource.String(object, "apiVersion")
+	group, plain := groupOf(apiVersion), strings.ToLower(norm.NFKC.String(name[:min(len(name), maxKindLength)]))
 	var meant *traffic.Kind
 	for _, kind := range namedKinds {
 		right := groupOf(kind.APIVersion)
 		switch {
-		case name == kind.Name && group == right:
+		case name == kind.Name && group == right && (kind != traffic.Rollout || apiVersion == kind.APIVersion):
 			return nil
-		case !strings.EqualFold(strings.TrimSpace(name), kind.Name):
-		case strings.EqualFold(group, right), group != "" && !strings.Contains(group, "."):
+		case strings.EqualFold(group, right) && levenshtein.ComputeDistance(plain, strings.ToLower(kind.Name)) <= 1,
+			strings.EqualFold(name, kind.Name) && group != "" && !strings.Contains(group, "."):
 			meant = kind
 		}
 	}
 	return meant
+}
+
+// IsRollout also accepts a Rollout whose kind is misspelt.
+func IsRollout(object resource.Object) bool {
+	return resource.String(object, "kind") == traffic.Rollout.Name || meantKind(object) == traffic.Rollout
 }
 
 // mistakesIn returns what is wrong with the way that an object is written.

@@ -118,7 +118,8 @@ func isZero(amount *intstr.IntOrString) bool {
 func (v *validator) numbers() {
 	spec := v.ro.Spec
 	numbers := map[string]*int32{
-		"replicas": spec.Replicas, "minReadySeconds": &spec.MinReadySeconds, "revisionHistoryLimit": spec.RevisionHistoryLimit,
+		"replicas": spec.Replicas, "minReadySeconds": &spec.MinReadySeconds,
+		"revisionHistoryLimit": spec.RevisionHistoryLimit,
 	}
 	for _, key := range slices.Sorted(maps.Keys(numbers)) {
 		if number := ptr.Deref(numbers[key], 0); number < 0 {

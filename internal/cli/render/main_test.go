@@ -52,6 +52,9 @@ func fakeHelm(args []string) {
 		for {
 			fmt.Print(strings.Repeat("#\n", 1<<16))
 		}
+	case "repeats":
+		fmt.Println("# Source: web/templates/web.yaml\n{kind: Rollout, spec: {replicas: 1, replicas: 2}}")
+		return
 	case "fails":
 		fmt.Fprint(os.Stderr, "a warning\nError: execution error at (web/templates/web.yaml:7:3): values-0.copy lacks a host\n")
 		os.Exit(1)

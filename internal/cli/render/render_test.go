@@ -34,6 +34,12 @@ func TestAChartIsRenderedForEachApplicationAndNotByItself(t *testing.T) {
 	}
 }
 
+func TestAKeyThatHelmPrintsTwiceIsKnown(t *testing.T) {
+	checkout(t, withChart(map[string]string{"apps.yaml": argoApp("repeats", "source: {path: charts/web}")}))
+	rendered := load(t, Options{}).Environments[0][1].Objects[0]
+	expect(t, []string{fmt.Sprint(rendered.Repeated)}, "[[spec replicas]]")
+}
+
 func TestAHelmReleaseTakesItsValuesFromItsOwnEnvironment(t *testing.T) {
 	release := helmRelease("web", `targetNamespace: shop, values: {a: 9},
   chart: {spec: {chart: ./charts/web, `+fromGit+`, valuesFiles: [common.yaml]}},
