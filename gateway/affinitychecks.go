@@ -70,7 +70,8 @@ func (r *router) findSharedFilters(ctx context.Context, s traffic.Subject) error
 			if rule.HoldsEither() && !slices.ContainsFunc(t.Chosen(), rule.Is) {
 				return s.Errorf("%s of %s names a Service of the Rollout, and %s may mix up their cookies",
 					rule, other.Ref, p.Name).
-					WithHint("%s", withNote("give that rule a Service of its own, or upgrade and ignore this check", p.MixesFilters.Note))
+					WithHint("%s", withNote("give that rule a Service of its own, or upgrade and ignore this check",
+						p.MixesFilters.Note))
 			}
 		}
 	}

@@ -18,7 +18,7 @@ func (r *router) Checks() []traffic.Check {
 			When: traffic.Subject.HasRoutes, Find: r.findTakenRequests,
 			Summary: "A header, mirror or cookie rule would take requests from another rule, in the same route or in " +
 				"another for the same host and port, as [that proxy](proxies.md) ranks them. It is a warning if that " +
-				"depends on a setting of the proxy, or on a listener that cannot be read.",
+				"depends on a setting of the proxy, on two regexes, or on a listener that cannot be read.",
 		},
 		{
 			ID: "gateway-rule-policy", Severity: traffic.Refusal, ProtectsOthers: true, Find: r.findUncoveredCopies(false),

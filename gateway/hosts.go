@@ -99,6 +99,8 @@ type virtualHost struct {
 	hostnames map[*placedRoute][]string
 	// guessed is true if the routes compete like this only on a listener of that name, and their Gateway cannot be read.
 	guessed bool
+	// beforeCopies ranks the routes' own rules as if they had no copies beside them.
+	beforeCopies bool
 }
 
 // virtualHostsOf returns each virtual host that a route has a part in.

@@ -106,7 +106,8 @@ func (m match) isNarrowedBy(found match) bool {
 	return true
 }
 
-// isWrittenAs knows our spellings of a condition, and that of the Gateway API plugin, which neither escapes nor anchors.
+// isWrittenAs knows our spellings of a condition, and that of the Gateway API plugin,
+// which neither escapes nor anchors.
 func isWrittenAs(condition, found stringmatch.Match) bool {
 	isSpelled := func(p proxy.Proxy) bool { return found == spell(condition, p.Headers.Is) }
 	return found == condition || slices.ContainsFunc(proxy.All(), isSpelled) ||

@@ -55,6 +55,12 @@ func (m match) countExact(p part) (count int) {
 	return count
 }
 
+// isCatchAll reports whether m asks for nothing.
+func (m match) isCatchAll() bool {
+	urlPath := m[field{part: path}]
+	return len(m) == 0 || len(m) == 1 && (urlPath == stringmatch.Prefix.Is("/") || urlPath == stringmatch.Regex.Is(".*"))
+}
+
 func (m match) fields() []field {
 	return slices.SortedFunc(maps.Keys(m), func(a, b field) int {
 		return cmp.Or(cmp.Compare(a.part, b.part), cmp.Compare(a.name, b.name))

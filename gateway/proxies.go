@@ -31,7 +31,9 @@ func proxiesOf(ctx context.Context, read traffic.Reader, route resource.Object) 
 }
 
 // classesOf returns those GatewayClasses of a route's parents that can be read.
-func classesOf(ctx context.Context, read traffic.Reader, route resource.Object) (classes []resource.Object, errs error) {
+func classesOf(
+	ctx context.Context, read traffic.Reader, route resource.Object,
+) (classes []resource.Object, errs error) {
 	for _, p := range parentsOf(route) {
 		gateway, err := p.gateway(ctx, read)
 		if name := resource.String(gateway, "spec", "gatewayClassName"); name != "" {

@@ -68,7 +68,25 @@ func TestACopyIsRankedAsItsProxyRanksIt(t *testing.T) {
 	narrower, withQuery := route(public, "admin.example.com", "{}"), route(public, "shop.example.com", query)
 	const http = "[{name: http, port: 80}]"
 	secondGateway := route("{name: second}", "admin.example.com", "{}") + gatewayYAML("public", http)
+	slash, noSlash := withMatches("[{path: {value: /a/}}]"), withRule("{matches: [{path: {value: /a}, queryParams: [{name: v, value: old}]}]}")
+	regexes := slices.Concat(withMatches("[{path: {type: RegularExpression, value: /a/b.*}}]"),
+		withRule("{matches: [{path: {type: RegularExpression, value: /a.*}, queryParams: [{name: v, value: old}]}]}"))
+	api := route(public, "shop.example.com", "{path: {value: /api}}") + gatewayYAML("public", "[{port: 80, hostname: shop.example.com}]")
+	// The rule for /health has no copy, and its route's hostname is one character shorter than the other's.
+	health := slices.Concat(withMatches("[{path: {value: /shop}}]"), withRule("{matches: [{path: {value: /health}}]}"), wildcard)
 	routertest.RunChecks(t, plain, map[string]routertest.CheckCase{
+		"a last slash on Istio":            {Edits: on(istio, one, slash, noSlash), Want: refused},
+		"a last slash on AWS":              {Edits: on(aws, one, slash, noSlash)},
+		"a shorter regex on kgateway":      {Edits: on(kgateway, one, regexes), Want: warned},
+		"a shorter regex on Envoy Gateway": {Edits: on(envoy, one, regexes)},
+		"the listener's hostname on Istio": {Edits: on(istio, one), More: api, Want: refused},
+		"the same, spelled alike":          {Edits: on(istio, one, shop), More: api},
+		"the same on Envoy Gateway":        {Edits: on(envoy, one), More: api},
+		"a rule that a copy raises on Traefik": {
+			Edits: on(traefik, one, health), More: route(public, "ab.example.com", "{path: {value: /health}}"), Want: refused,
+		},
+		"one that stays below": {Edits: on(traefik, one, health), More: route(public, "shop.example.com", "{path: {value: /health}}")},
+
 		"a longer path on Istio":            {Edits: on(istio, one, admin)},
 		"a longer path on Kong":             {Edits: on(kong, one, admin), Want: warned},
 		"a longer path on an unknown proxy": {Edits: on(unknown, one, admin), Want: warned},
@@ -121,12 +139,17 @@ func TestAMirrorNeedsTheSupportOfItsClassOrElseOfTheTable(t *testing.T) {
 			controller, strings.Join(features, ", ")) + gatewayYAML("public", "[]")
 	}
 	routertest.RunChecks(t, plain, map[string]routertest.CheckCase{
-		"Linkerd":                          {Edits: on(linkerd, all), Want: refused},
-		"Kong":                             {Edits: on(kong, all), Want: refused},
-		"Istio":                            {Edits: on(istio, half)},
-		"Istio, with an unread class":      {Edits: on(istio, half), Forbidden: "Gateway"},
-		"a Traefik that lists nothing":     {Edits: on(traefik, all), More: class(traefik), Want: refused},
-		"a Traefik that lists mirrors":     {Edits: on(traefik, half), More: class(traefik, mirrors, percents)},
+		"Linkerd":                      {Edits: on(linkerd, all), Want: refused},
+		"Kong":                         {Edits: on(kong, all), Want: refused},
+		"Istio":                        {Edits: on(istio, half)},
+		"Istio, with an unread class":  {Edits: on(istio, half), Forbidden: "Gateway"},
+		"a Traefik that lists nothing": {Edits: on(traefik, all), More: class(traefik), Want: refused},
+		"a Traefik that lists mirrors": {Edits: on(traefik, half), More: class(traefik, mirrors, percents)},
+		"the same, on a GRPCRoute": {
+			Edits: on(traefik, all, []string{"httpRoute", "grpcRoute", "kind: HTTPRoute", "kind: GRPCRoute"},
+				[]string{"method: {exact: GET}", "path: {prefix: /shop.Cart/}"}),
+			More: class(traefik, mirrors, percents), Want: refused,
+		},
 		"an unknown proxy":                 {Edits: on(unknown, half)},
 		"one that lists no mirrors":        {Edits: on(unknown, all), More: class(unknown, "{name: HTTPRoute}"), Want: refused},
 		"one that lists them the old way":  {Edits: on(unknown, all), More: class(unknown, "HTTPRouteRequestMirror")},

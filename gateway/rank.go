@@ -3,6 +3,7 @@ package gateway
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/proxy"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
@@ -20,12 +21,17 @@ func rankBy(order proxy.Order, kind *traffic.Kind, m match) []int {
 		return []int{len(m[field{part: grpcService}].Value), len(m[field{part: grpcMethod}].Value), m.count(header)}
 	}
 	types := []stringmatch.Type{stringmatch.Prefix, stringmatch.Regex, stringmatch.Exact}
-	if order == proxy.RegexLast {
+	if order == proxy.RegexLast || order == proxy.ByHostname {
 		types = []stringmatch.Type{stringmatch.Regex, stringmatch.Prefix, stringmatch.Exact}
 	}
 	urlPath, methods := m[field{part: path}], m.count(httpMethod)
 	class, length := slices.Index(types, urlPath.Type), len(urlPath.Value)
-	if order == proxy.MethodAsHeader {
+	switch {
+	case order == proxy.ByHostname && urlPath.Type == stringmatch.Prefix:
+		length = len(strings.TrimSuffix(urlPath.Value, "/"))
+	case order == proxy.RegexUnranked && urlPath.Type == stringmatch.Regex:
+		length = 0
+	case order == proxy.MethodAsHeader:
 		return []int{
 			class, length, methods + m.count(header), methods + m.countExact(header),
 			m.count(queryParam), m.countExact(queryParam),
@@ -102,7 +108,8 @@ type placedRoute struct {
 	traffic.Ref
 	doc     resource.Object
 	created string
-	rules   int
+	// rules counts the copies too, and ownRules does not.
+	rules, ownRules int
 }
 
 // precedence reports whether a is sure to take a request that both match.
@@ -115,11 +122,48 @@ func (h virtualHost) precedence(order proxy.Order) precedence {
 		if order == proxy.Score { // Its ties have no order.
 			return byRank > 0
 		}
+		if order == proxy.ByHostname && h.joins(a.route, b.route) {
+			return h.precedesInJoin(a, b)
+		}
 		return cmp.Or(
 			byRank, cmp.Compare(b.route.created, a.route.created), cmp.Compare(b.route.Path(), a.route.Path()),
 			cmp.Compare(b.place, a.place),
 		) > 0
 	}
+}
+
+// joins reports whether two routes spell their hostnames differently, and a listener narrows both to this host.
+func (h virtualHost) joins(a, b *placedRoute) bool {
+	return slices.Contains(h.hostnames[a], h.name) && slices.Contains(h.hostnames[b], h.name) &&
+		h.spelledBy(a) != h.spelledBy(b)
+}
+
+// spelledBy returns the narrowest of a route's own hostnames that takes this host.
+func (h virtualHost) spelledBy(route *placedRoute) (narrowest string) {
+	for _, hostname := range hostnamesOf(route.doc) {
+		if coversHost(hostname, h.name) && coversHost(narrowest, hostname) {
+			narrowest = hostname
+		}
+	}
+	return narrowest
+}
+
+// precedesInJoin is the order ByHostname between two groups of routes.
+func (h virtualHost) precedesInJoin(a, b *placedMatch) bool {
+	if a.isCatchAll() != b.isCatchAll() {
+		return b.isCatchAll()
+	}
+	oldest := func(m *placedMatch) string {
+		created := m.route.created
+		for route := range h.hostnames {
+			if h.spelledBy(route) == h.spelledBy(m.route) {
+				created = min(created, route.created)
+			}
+		}
+		return created
+	}
+	// Of groups of one age, either may be first. That matters only to a catch-all, as other copies stay with their base.
+	return oldest(a) < oldest(b) || oldest(a) == oldest(b) && !a.isCatchAll() && a.step == nil && b.step == nil
 }
 
 func (h virtualHost) rank(order proxy.Order, m *placedMatch) []int {
@@ -137,7 +181,11 @@ func (h virtualHost) rank(order proxy.Order, m *placedMatch) []int {
 	}
 	switch order {
 	case proxy.Score:
-		return []int{score(m.route.Kind, m.match) + longest + m.route.rules - m.place}
+		fromEnd := m.route.rules - m.place
+		if h.beforeCopies {
+			fromEnd = m.route.ownRules - m.rule.Index
+		}
+		return []int{score(m.route.Kind, m.match) + longest + fromEnd}
 	case proxy.HeadersFirst:
 		hosts := min(longest, 1)
 		kinds := hosts + m.count(httpMethod) + min(m.count(header), 1)

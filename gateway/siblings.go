@@ -41,6 +41,7 @@ func (r *router) findTakenRequests(ctx context.Context, s traffic.Subject) error
 			repeats := func(o *placedMatch) bool { return maps.Equal(o.match, m.match) }
 			return host.hostnames[m.route] != nil && (!host.guessed || !slices.ContainsFunc(own, repeats))
 		}))
+		isJoined := func(route *placedRoute) bool { return host.joins(own[0].route, route) }
 		for _, p := range proxies {
 			for _, order := range slices.Concat(p.Ranking.Is.Orders, p.Ranking.Is.Optional) {
 				found, note := certain, ""
@@ -49,10 +50,13 @@ func (r *router) findTakenRequests(ctx context.Context, s traffic.Subject) error
 					found, note = uncertain, "That is so if the listener's hostname is "+host.name
 				case slices.Contains(p.Ranking.Is.Optional, order):
 					found, note = uncertain, p.Ranking.Note
-				case !p.Known():
+				case !p.Known(), order == proxy.ByHostname && slices.ContainsFunc(routes, isJoined):
 					note = p.Ranking.Note
 				}
-				host.precedence(order).findTaken(own, all, note, found)
+				host.change(order).findTaken(own, all, note, found)
+				if order == proxy.Score {
+					host.change(order).findRaised(own, all, note, found)
+				}
 			}
 		}
 	}
@@ -114,9 +118,9 @@ func competes(a, b resource.Object) bool {
 // placeMatches returns the matches that a route has with these copies. Other Rollouts'
 // managed rules are left out: their requests belong to the rules that they were copied from.
 func placeMatches(obj traffic.Object, copies []managedRule) []*placedMatch {
-	route := &placedRoute{Ref: obj.Ref, doc: obj.Doc, created: createdAt(obj.Doc)}
-	var matches []*placedMatch
 	rules := rulesOf(obj)
+	route := &placedRoute{Ref: obj.Ref, doc: obj.Doc, created: createdAt(obj.Doc), ownRules: len(rules)}
+	var matches []*placedMatch
 	own := make([][]*placedMatch, len(rules))
 	addCopy := func(c managedRule) {
 		for _, m := range c.matches {
@@ -151,34 +155,62 @@ func placeMatches(obj traffic.Object, copies []managedRule) []*placedMatch {
 	return matches
 }
 
+// change is the precedence without the copies and with them. They differ where the number of rules counts.
+type change struct{ won, wins precedence }
+
+func (h virtualHost) change(order proxy.Order) change {
+	before := h
+	before.beforeCopies = true
+	return change{won: before.precedence(order), wins: h.precedence(order)}
+}
+
 // findTaken adds to found the first case of each step that has none yet.
-func (wins precedence) findTaken(own, all []*placedMatch, note string, found map[string]error) {
+func (c change) findTaken(own, all []*placedMatch, note string, found map[string]error) {
 	const remedy = "give that rule a match that outranks both, such as its own with the step's added, or change the step"
 	for _, managed := range own {
 		if managed.step == nil || found[managed.step.Name] != nil {
 			continue
 		}
-		if sibling, ok := lists.Find(all, func(s *placedMatch) bool { return wins.takes(managed, s, all) }); ok {
+		if sibling, ok := lists.Find(all, func(s *placedMatch) bool { return c.takes(managed, s, all) }); ok {
 			found[managed.step.Name] = managed.route.Errorf("%s on %s would take requests from %s, which it outranks",
 				managed.step.Step(), managed.rule, sibling.describe(managed.route.Ref)).WithHint("%s", withNote(remedy, note))
 		}
 	}
 }
 
-// takes reports whether some request may go to a managed rule that may go to a sibling without it.
-func (wins precedence) takes(managed, sibling *placedMatch, all []*placedMatch) bool {
-	isBases := func(m *placedMatch) bool { return m.route == managed.route && m.rule.Index == managed.rule.Index }
-	if sibling.step != nil || isBases(sibling) || wins(managed.base, sibling) || wins(sibling, managed) {
+// findRaised finds a rule of the team's that the copies lift over another route's, and blames the last step.
+func (c change) findRaised(own, all []*placedMatch, note string, found map[string]error) {
+	var last *traffic.ManagedRoute
+	for _, m := range own {
+		last = cmp.Or(m.step, last)
+	}
+	for _, raised := range own {
+		if last == nil || found[last.Name] != nil || raised.step != nil {
+			continue
+		}
+		loses := func(s *placedMatch) bool { return s.route != raised.route && c.takes(raised, s, all) }
+		if sibling, ok := lists.Find(all, loses); ok {
+			found[last.Name] = raised.route.Errorf("with the rules of %s, %s would take requests from %s, as each rule ranks "+
+				"higher for every one after it", last.Step(), raised.rule, sibling.describe(raised.route.Ref)).
+				WithHint("%s", withNote("move that rule to a route of its own, or narrow its match", note))
+		}
+	}
+}
+
+// takes reports whether some request may go to a match that may go to a sibling without the copies.
+func (c change) takes(m, sibling *placedMatch, all []*placedMatch) bool {
+	isBases := func(other *placedMatch) bool { return other.route == m.route && other.rule.Index == m.rule.Index }
+	if sibling.step != nil || isBases(sibling) || c.won(cmp.Or(m.base, m), sibling) || c.wins(sibling, m) {
 		return false
 	}
-	if _, err := managed.and(sibling.match); errors.Is(err, stringmatch.ErrDisjoint) {
+	if _, err := m.and(sibling.match); errors.Is(err, stringmatch.ErrDisjoint) {
 		return false
 	}
 	// A third match may take all of their common requests: from both, or as the base's from the sibling.
 	return !slices.ContainsFunc(all, func(third *placedMatch) bool {
 		if isBases(third) {
-			return third.step == nil && wins(third, sibling) && third.covers(managed.match, sibling.match)
+			return third.step == nil && c.won(third, sibling) && third.covers(m.match, sibling.match)
 		}
-		return wins(third, managed) && third.covers(managed.match, sibling.match)
+		return c.wins(third, m) && third.covers(m.match, sibling.match)
 	})
 }

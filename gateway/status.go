@@ -99,7 +99,8 @@ func controllersOf(route resource.Object) []string {
 
 // rejection explains the first condition that refuses the route, if one does.
 func (s parentStatus) rejection(route traffic.Ref, generation int64) error {
-	for _, name := range append([]string{"Accepted", "ResolvedRefs"}, proxy.ForGateway(s.controller).Status.Is.Refusing...) {
+	refusing := proxy.ForGateway(s.controller).Status.Is.Refusing
+	for _, name := range append([]string{"Accepted", "ResolvedRefs"}, refusing...) {
 		if err := s.refusal(route, generation, name, "False"); err != nil {
 			return err
 		}

@@ -29,6 +29,9 @@ func findUnsupportedMirror(ctx context.Context, s traffic.Subject) error {
 		p := proxy.ForGateway(controller)
 		class, _ := lists.Find(classes, func(class resource.Object) bool { return controllerOfClass(class) == controller })
 		mirror := supportOf(class, "HTTPRouteRequestMirror", p.Mirror.Is)
+		if s.Kind == grpcRouteKind && p.Mirror.Is == proxy.No { // The feature tells only of HTTPRoutes.
+			mirror = proxy.No
+		}
 		percent := supportOf(class, "HTTPRouteRequestPercentageMirror", p.MirrorPercent.Is)
 		for _, step := range steps {
 			var err error
@@ -83,7 +86,8 @@ func (r *router) findRejectedMatches(ctx context.Context, s traffic.Subject) err
 				err = s.Errorf("%s would reject %s on %s, as a match would have %s", p.Name, c.step.Step(), c.base, excess).
 					WithHint("match fewer or shorter values")
 			} else if s.Kind == grpcRouteKind && p.Headers.Is == proxy.Globs && len(headerRegexes(doc)) > 0 {
-				err = s.Errorf("%s reads a GRPCRoute's header values as globs, so %s would match no request", p.Name, c.step.Step()).
+				err = s.Errorf("%s reads a GRPCRoute's header values as globs, so %s would match no request",
+					p.Name, c.step.Step()).
 					WithHint("match an exact value or a prefix, with no * or ?")
 			} else {
 				continue
@@ -103,7 +107,8 @@ func sizeOf(kind *traffic.Kind, hostnames []string, doc any) (size proxy.Size) {
 		glob("host")
 	}
 	switch value := resource.String(doc, "path", "value"); {
-	case kind == grpcRouteKind && resource.Get(doc, "method", "service") != nil && resource.Get(doc, "method", "method") != nil:
+	case kind == grpcRouteKind && resource.Get(doc, "method", "service") != nil &&
+		resource.Get(doc, "method", "method") != nil:
 		glob("/service/method")
 	case value == "" || value == "/" && resource.String(doc, "path", "type") != "Exact":
 		glob("/*")
@@ -153,7 +158,8 @@ func findRenumberedMatches(s traffic.Subject, copies []managedRule) (errs []erro
 			restricts := func(p proxy.Proxy) bool { return p.MatchFilter.Is == kind }
 			if !inPlace && kind != "" && slices.ContainsFunc(proxy.All(), restricts) {
 				errs = append(errs, &traffic.RouteError{Route: c.step.Name, Err: s.
-					Errorf("%s would renumber the matches of %s, whose %s may restrict them by their numbers", c.step.Step(), c.base, kind).
+					Errorf("%s would renumber the matches of %s, whose %s may restrict them by their numbers",
+						c.step.Step(), c.base, kind).
 					WithHint("give the step one value for each header")})
 			}
 		}

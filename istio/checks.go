@@ -17,7 +17,8 @@ func (r *router) Checks() []traffic.Check {
 			ID: "istio-sibling-route", Severity: traffic.Refusal, Find: w.onRoutes(planned.findTakenRequests),
 			ProtectsOthers: true,
 			Summary: "A header, mirror or cookie route would take requests from another VirtualService with the same " +
-				"gateway and host. Istio moves a catch-all route behind that one's routes, but not a narrower copy of it.",
+				"gateway and host. Istio moves a catch-all route behind that one's routes, but not a narrower copy of it. " +
+				"It is a warning if they share the host only through a wildcard.",
 		},
 		{
 			ID: "istio-destination-port", Severity: traffic.Refusal, Find: w.onRoutes(planned.findMissingPort),

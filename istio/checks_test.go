@@ -85,7 +85,11 @@ func TestChecks(t *testing.T) {
   - name: last
 `},
 		},
-		"an older sibling stays in front":      {Edits: headerStep, More: other(older, "public", api)},
+		"an older sibling stays in front": {Edits: headerStep, More: other(older, "public", api)},
+		"a sibling whose wildcard a Gateway may narrow": {
+			Edits: headerStep, More: strings.Replace(other(newer, "public", api), "Shop.example.com", "'*.example.com'", 1),
+			Want: "warning [istio-sibling-route]",
+		},
 		"a sibling on another gateway":         {Edits: headerStep, More: other(newer, "office", api)},
 		"a newer catch-all got nothing before": {Edits: headerStep, More: other(newer, "public", "")},
 		"a mirror of other paths":              {Edits: []string{pause, mirror}, More: other(newer, "public", api)},

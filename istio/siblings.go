@@ -26,6 +26,8 @@ type sibling struct {
 	older, newer bool
 	// wins is true if every proxy that has our routes is sure to have its routes first.
 	wins bool
+	// onlyOn is set if the two spell no host alike. A Gateway joins their routes only if it names this host.
+	onlyOn string
 }
 
 func hostsOf(object resource.Object) []string {
@@ -57,15 +59,34 @@ func gatewayNames(items []any, namespace string) sets.Set[string] {
 	return gateways
 }
 
-// siblingsAmong returns the VirtualServices that share one of these gateways and a host with a root.
+// narrowerHost returns a host of one set that a wildcard of the other takes, or nothing.
+func narrowerHost(a, b sets.Set[string]) string {
+	for _, ours := range sets.List(a) {
+		for _, theirs := range sets.List(b) {
+			if domain, ok := strings.CutPrefix(ours, "*"); ok && strings.HasSuffix(theirs, domain) {
+				return theirs
+			}
+			if domain, ok := strings.CutPrefix(theirs, "*"); ok && strings.HasSuffix(ours, domain) {
+				return ours
+			}
+		}
+	}
+	return ""
+}
+
+// siblingsAmong returns the VirtualServices that share one of these gateways with a root, and a host or a part of one.
 func (r root) siblingsAmong(all []resource.Object, gateways sets.Set[string]) []sibling {
 	var siblings []sibling
-	hosts := qualifiedHosts(r.doc).UnsortedList()
+	hosts := qualifiedHosts(r.doc)
 	for _, other := range all {
 		s := sibling{Ref: traffic.RefOf(virtualServiceKind, other)}
-		sharesHost := qualifiedHosts(other).HasAny(hosts...)
-		if s.Ref == r.Ref || !sharesHost || len(gateways.Intersection(gatewaysOf(other))) == 0 {
+		if s.Ref == r.Ref || len(gateways.Intersection(gatewaysOf(other))) == 0 {
 			continue
+		}
+		if len(hosts.Intersection(qualifiedHosts(other))) == 0 {
+			if s.onlyOn = narrowerHost(hosts, qualifiedHosts(other)); s.onlyOn == "" {
+				continue
+			}
 		}
 		// exportTo changes the order in ways that depend on the proxy.
 		ours, theirs := resource.String(r.doc, "metadata", "creationTimestamp"), resource.String(other, "metadata",
@@ -130,6 +151,13 @@ func expand(r root, all []resource.Object) []any {
 
 // onGateways returns the VirtualServices whose routes a gateway joins with a root's.
 func (w planned) onGateways(ctx context.Context, r root) ([]sibling, error) {
+	siblings, err := w.overlappingOnGateways(ctx, r)
+	return lists.Filter(siblings, sibling.spellsHostAlike), err
+}
+
+func (s sibling) spellsHostAlike() bool { return s.onlyOn == "" }
+
+func (w planned) overlappingOnGateways(ctx context.Context, r root) ([]sibling, error) {
 	gateways := gatewaysOf(r.doc).Delete(meshGateway)
 	if len(gateways) == 0 {
 		return nil, nil
@@ -139,26 +167,33 @@ func (w planned) onGateways(ctx context.Context, r root) ([]sibling, error) {
 }
 
 func (w planned) findTakenRequests(ctx context.Context) error {
-	return w.eachCopy(func(step traffic.ManagedRoute, base weighted.Rule, copied resource.Object) error {
+	var open error
+	certain := w.eachCopy(func(step traffic.ManagedRoute, base weighted.Rule, copied resource.Object) error {
 		roots, err := w.roots(ctx)
 		for _, root := range roots {
 			if blocks, _ := root.merged(base.Doc); !slices.ContainsFunc(blocks, isCatchAll) {
 				continue // The copy stays beside its base.
 			}
 			blocks, _ := root.merged(copied)
-			siblings, err := w.onGateways(ctx, root)
+			siblings, err := w.overlappingOnGateways(ctx, root)
 			if err != nil {
 				return err
 			}
-			if i := slices.IndexFunc(siblings, func(s sibling) bool { return s.losesTo(blocks) }); i >= 0 {
-				return w.Errorf("%s on the catch-all %s would take requests from %s, which has the same gateway and host",
-					step.Step(), base, siblings[i].Ref).
-					WithHint("give that route a match that leaves out the other's requests, " +
-						"or put the routes of both in one VirtualService or under one root")
+			for _, s := range lists.Filter(siblings, func(s sibling) bool { return s.losesTo(blocks) }) {
+				const taken = "%s on the catch-all %s would take requests from %s, "
+				const remedy = "give that route a match that leaves out the other's requests, " +
+					"or put the routes of both in one VirtualService or under one root"
+				if s.spellsHostAlike() {
+					return w.Errorf(taken+"which has the same gateway and host", step.Step(), base, s.Ref).WithHint(remedy)
+				}
+				open = cmp.Or(open, traffic.WarnUnless(false,
+					w.Errorf(taken+"if the hosts of their Gateway narrow both to %s", step.Step(), base, s.Ref, s.onlyOn).
+						WithHint(remedy)))
 			}
 		}
 		return err
 	})
+	return errors.Join(certain, open)
 }
 
 // losesTo reports whether the copy of a catch-all would come before a block that now comes before that catch-all.
@@ -250,7 +285,7 @@ func (w planned) findOlderInMesh(ctx context.Context, r root, shadowed sets.Set[
 	}
 	all, err := traffic.List(ctx, w, virtualServiceKind, r.Namespace)
 	for _, s := range r.siblingsAmong(all, sets.New(meshGateway)) {
-		if len(s.blocks) > 0 && !s.newer && !w.isOurs(s.Ref) {
+		if s.spellsHostAlike() && len(s.blocks) > 0 && !s.newer && !w.isOurs(s.Ref) {
 			for _, base := range onlyHTTP(w.routes) {
 				if s.wins {
 					shadowed.Insert(base.String())

@@ -66,7 +66,7 @@ const (
 type Ranking struct {
 	// Orders are those of which it uses one.
 	Orders []Order
-	// Optional are those that it uses only with some setting, which no route shows.
+	// Optional are those whose harm no route can show, as it depends on a setting or on what two regexes have in common.
 	Optional []Order
 	// SharesPorts is true if all Gateways of a class are one proxy, so that their routes compete.
 	SharesPorts bool
@@ -82,6 +82,10 @@ const (
 	MethodAsHeader              // RegexFirst, but a method counts as a header, and exact values break a tie
 	Score                       // a sum, in which a header counts 100 and a hostname its length
 	HeadersFirst                // by the kinds of condition and the number of headers, and only then by the path
+	RegexUnranked               // RegexFirst, but the length of a regex does not count
+	// ByHostname is RegexLast without a prefix's last slash, among the routes that spell one hostname. Where a listener
+	// joins several such groups, the oldest comes first, and then all catch-alls move to the end.
+	ByHostname
 )
 
 // Spelling is how a header's value must be written.

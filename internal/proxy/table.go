@@ -16,7 +16,8 @@ var awsRule = Fact[Limits]{
 // table is searched from the top. A source is a repository and a file in it.
 var table = []Proxy{
 	{
-		Name: "AWS Load Balancer Controller", Router: "gatewayAPI", GatewayController: regexp.MustCompile(`^gateway\.k8s\.aws/`),
+		Name: "AWS Load Balancer Controller", Router: "gatewayAPI",
+		GatewayController: regexp.MustCompile(`^gateway\.k8s\.aws/`),
 		Ranking: Fact[Ranking]{
 			Is:     Ranking{Orders: []Order{RegexLast}},
 			Source: "aws-load-balancer-controller, pkg/gateway/routeutils/route_rule_precedence.go",
@@ -75,15 +76,18 @@ var table = []Proxy{
 	{
 		Name: "Istio", Router: "gatewayAPI", GatewayController: regexp.MustCompile(`^istio\.io/`),
 		Ranking: Fact[Ranking]{
-			Is:     Ranking{Orders: []Order{RegexLast}},
-			Source: "istio/istio, pilot/pkg/config/kube/gateway/conversion.go",
+			Is: Ranking{Orders: []Order{ByHostname}},
+			Note: "Routes of one listener that spell their hostnames differently rank by age. " +
+				"The copy of a rule for `/` then takes a newer route's requests, so give both the same hostname.",
+			Source: "istio/istio, pilot/pkg/config/kube/gateway/conversion.go and pilot/pkg/networking/core/gateway.go",
 		},
 		Tested: "its controller and route compiler",
 	},
 	{
 		Name: "kgateway", Router: "gatewayAPI", GatewayController: regexp.MustCompile(`^kgateway\.dev/kgateway$`),
 		Ranking: Fact[Ranking]{
-			Is:     Ranking{Orders: []Order{RegexFirst}},
+			Is:     Ranking{Orders: []Order{RegexFirst}, Optional: []Order{RegexUnranked}},
+			Note:   "A longer regex path does not outrank a shorter one, so a copy takes the requests that both match.",
 			Source: "kgateway-dev/kgateway, translator/routeutils/sortable_route.go",
 		},
 	},
@@ -147,7 +151,8 @@ var table = []Proxy{
 		Ranking: Fact[Ranking]{
 			Is: Ranking{Orders: []Order{Score}, SharesPorts: true},
 			Note: "A header outranks a narrower hostname and one character of a path. " +
-				"The copy of a rule for `*.example.com` would take requests for `admin.example.com`.",
+				"The copy of a rule for `*.example.com` would take requests for `admin.example.com`. " +
+				"Each copy also raises the earlier rules of its route by as much as one character of a hostname.",
 			Source: "traefik/traefik, pkg/provider/kubernetes/gateway/httproute.go",
 		},
 		Mirror: Fact[Support]{
@@ -187,8 +192,8 @@ var table = []Proxy{
 	{Name: "GKE Ingress", Classes: []string{"gce", "gce-internal"}},
 	{Name: "Istio", IngressController: regexp.MustCompile(`^istio\.io/`), Classes: []string{"istio"}},
 	{Name: "Kong", IngressController: regexp.MustCompile(`^ingress-controllers\.konghq\.com/`), Classes: []string{"kong"}},
-	{Name: "Traefik's ordinary Ingress provider", IngressController: regexp.MustCompile(`^traefik\.io/ingress-controller$`),
-		Classes: []string{"traefik"}},
+	{Name: "Traefik's ordinary Ingress provider", Classes: []string{"traefik"},
+		IngressController: regexp.MustCompile(`^traefik\.io/ingress-controller$`)},
 
 	{
 		// Each installation may name its controller, and keeps that word.
