@@ -21,6 +21,7 @@ require (
 	github.com/hashicorp/go-plugin v1.7.0
 	github.com/itchyny/gojq v0.12.17
 	github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper v0.0.0
+	github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/e2e/randomroutes v0.0.0
 	github.com/prometheus/client_golang v1.23.2
 	golang.org/x/sys v0.46.0
 	golang.org/x/time v0.11.0
@@ -307,3 +308,5 @@ replace (
 
 // The model runs the engine in its own process.
 replace github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper => ../
+
+replace github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/e2e/randomroutes => ./randomroutes

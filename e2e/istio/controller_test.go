@@ -27,13 +27,18 @@ import (
 // It returns the Gateways and VirtualServices that the controller hands to the route compiler.
 func translate(t *testing.T, name string) []config.Config {
 	t.Helper()
-	objects := surroundings()
+	var routes []runtime.Object
 	for _, object := range planned(t, gatewayCases, name) {
 		if kind := object.GetKind(); kind == "HTTPRoute" || kind == "GRPCRoute" {
-			objects = append(objects, asStored(t, object))
+			routes = append(routes, asStored(t, object))
 		}
 	}
-	client := kube.NewFakeClient(objects...)
+	return translateObjects(t, routes)
+}
+
+func translateObjects(t *testing.T, objects []runtime.Object) []config.Config {
+	t.Helper()
+	client := kube.NewFakeClient(append(surroundings(), objects...)...)
 	t.Cleanup(client.Shutdown)
 	for _, resource := range []schema.GroupVersionResource{gvr.KubernetesGateway, gvr.HTTPRoute, gvr.GRPCRoute} {
 		clienttest.MakeCRDWithAnnotations(t, client, resource,

@@ -4,6 +4,7 @@ go 1.26.1
 
 require (
 	github.com/envoyproxy/go-control-plane/envoy v1.37.1-0.20260713214202-ca8ce173c36f
+	github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/e2e/randomroutes v0.0.0
 	google.golang.org/grpc v1.82.0
 	google.golang.org/protobuf v1.36.12-0.20260120151049-f2248ac996af
 	istio.io/istio v0.0.0-20260827124520-eed52ebb66ad
@@ -144,3 +145,5 @@ require (
 	sigs.k8s.io/randfill v1.0.0 // indirect
 	sigs.k8s.io/structured-merge-diff/v6 v6.4.0 // indirect
 )
+
+replace github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/e2e/randomroutes => ../randomroutes

@@ -77,17 +77,23 @@ func ingress(t *testing.T, configs []config.Config) proxy {
 
 func routesOf(t *testing.T, configs []config.Config, role model.NodeType, virtualHost string) proxy {
 	t.Helper()
-	mesh := core.NewConfigGenTest(t, core.TestOptions{Configs: slices.Concat(configs, inShop(parse(t, services)))})
-	node := mesh.SetupProxy(&model.Proxy{Type: role, ConfigNamespace: "shop", IPAddresses: []string{"192.0.2.1"}})
-	for _, table := range mesh.Routes(node) {
-		for _, host := range table.GetVirtualHosts() {
-			if host.GetName() == virtualHost {
-				return proxy{t, host.GetRoutes()}
-			}
+	for _, host := range virtualHosts(t, configs, role) {
+		if host.GetName() == virtualHost {
+			return proxy{t, host.GetRoutes()}
 		}
 	}
 	t.Fatalf("Istio compiled no routes for %s", virtualHost)
 	return proxy{}
+}
+
+func virtualHosts(t *testing.T, configs []config.Config, role model.NodeType) (hosts []*routev3.VirtualHost) {
+	t.Helper()
+	mesh := core.NewConfigGenTest(t, core.TestOptions{Configs: slices.Concat(configs, inShop(parse(t, services)))})
+	node := mesh.SetupProxy(&model.Proxy{Type: role, ConfigNamespace: "shop", IPAddresses: []string{"192.0.2.1"}})
+	for _, table := range mesh.Routes(node) {
+		hosts = append(hosts, table.GetVirtualHosts()...)
+	}
+	return hosts
 }
 
 // expect checks what becomes of a request such as "GET /a?b=c name=value", by the first route that matches.

@@ -58,6 +58,9 @@ func (ns *Namespace) Lanekeeper(args ...string) Output {
 	return out
 }
 
+// Binary is the path of the built binary.
+func (c *Cluster) Binary() string { return c.programs.Plugin }
+
 // Operate is Lanekeeper for a command that may write.
 func (ns *Namespace) Operate(args ...string) Output {
 	ns.t.Helper()
