@@ -107,7 +107,8 @@ func ask(t *testing.T, configs []config.Config) (answers []randomroutes.Answer) 
 }
 
 func narrowest(hosts []*routev3.VirtualHost, name string) *routev3.VirtualHost {
-	for _, domain := range []string{name, "*" + name[strings.Index(name, "."):], "*"} {
+	_, parent, _ := strings.Cut(name, ".")
+	for _, domain := range []string{name, "*." + parent, "*"} {
 		for _, host := range hosts {
 			if slices.Contains(host.GetDomains(), domain) {
 				return host
