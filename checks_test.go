@@ -62,7 +62,7 @@ func expectGenerated(t *testing.T, path, heading, generated string) {
 func TestEveryCheckHasItsOwnIDAndACaseThatItFinds(t *testing.T) {
 	var cases strings.Builder
 	for _, pattern := range []string{
-		"*/testdata/*/out.yaml", "*/checks_test.go", "*/proxies_test.go",
+		"*/testdata/*/out.yaml", "*/checks_test.go", "*/proxies_test.go", "internal/checks/*_test.go",
 		"internal/cli/testdata/lint/*.yaml", "internal/cli/testdata/plan/*.yaml", "internal/cli/lint*_test.go",
 	} {
 		paths, _ := filepath.Glob(pattern)

@@ -63,7 +63,7 @@ func (r *router) Checks() []traffic.Check {
 			ID: "alb-shadowed-path", Severity: traffic.Refusal, StopsPromotion: true,
 			When: traffic.Subject.ServesCanary, Find: parsed.onActions(planned.findShadowedPath),
 			Summary: "Earlier rules, in the same Ingress or in another of its group, take the requests of all paths of an " +
-				"action. It is a warning if a path is left, or if the earlier rule may be a redirect.",
+				"action. It is a warning if a path is left, or if the earlier rule's action cannot be read.",
 		},
 		{
 			ID: "alb-service-auth-ignored", Severity: traffic.Warning, Find: parsed.onActions(planned.findIgnoredLogin),

@@ -104,6 +104,7 @@ func TestChecks(t *testing.T) {
 		return []string{"rules: [", "rules: [{http: {paths: [{path: /b*, backend: {service: {name: " + name + ", port: {" + port + "}}}}]}}, ",
 			"{path: /, pathType", "{path: /b, pathType"}
 	}
+	toHTTPS := onIngress(`actions.secure: '{"Type":"redirect","RedirectConfig":{"Protocol":"HTTPS","Port":"443","Path":"/#{path}"}}'`)
 	routertest.RunChecks(t, clean, map[string]c{
 		"a Service's login":      {Edits: onService("web-stable", cognito), Want: "refusal [alb-service-auth]"},
 		"the Ingress has it too": {Edits: and(onService("web-stable", cognito), onIngress(cognito))},
@@ -180,9 +181,20 @@ func TestChecks(t *testing.T) {
 			Want:  "refusal [alb-shadowed-path]",
 		},
 		"an earlier redirect": {
-			Edits: and(earlier("https", "name: use-annotation"), onIngress(`actions.https: '{"Type":"redirect"}'`)),
-			Want:  "warning [alb-shadowed-path]",
+			Edits: and(earlier("https", "name: use-annotation"), onIngress(`actions.https: '{"Type":"redirect","RedirectConfig":{"Host":"new.test"}}'`)),
+			Want:  "refusal [alb-shadowed-path]",
 		},
+		"a redirect to HTTPS under any name": {Edits: and(earlier("secure", "name: use-annotation"), toHTTPS)},
+		"a redirect to HTTPS with no such listener": {
+			Edits: and(earlier("secure", "name: use-annotation"), toHTTPS, onIngress(`listen-ports: '[{"HTTP":80}]'`)),
+			Want:  "refusal [alb-shadowed-path]",
+		},
+		"a redirect to another path under the usual name": {
+			Edits: and(earlier("ssl-redirect", "name: use-annotation"),
+				onIngress(`actions.ssl-redirect: '{"type":"redirect","redirectConfig":{"protocol":"HTTPS","path":"/new"}}'`)),
+			Want: "refusal [alb-shadowed-path]",
+		},
+		"an earlier action that cannot be read": {Edits: earlier("other", "name: use-annotation"), Want: "warning [alb-shadowed-path]"},
 		"the usual redirect to HTTPS":           {Edits: earlier("ssl-redirect", "name: use-annotation")},
 		"an earlier member on another listener": {Edits: and(grouped, onIngress("certificate-arn: arn")), More: member("api", "shop", 1)},
 		"a class that may not be read": {Forbidden: "IngressClass",

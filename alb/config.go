@@ -105,6 +105,10 @@ func cleanPort(key, port string) (string, error) {
 
 func (*router) Name() string { return "alb" }
 
+func (*router) NameRemedy() string {
+	return "give the action a name of up to 55 letters, digits and dashes, in alb.rootService and in the Ingress's backend"
+}
+
 func (r *router) Targets(key types.NamespacedName) []traffic.Target {
 	target := func(name string) traffic.Target { return traffic.Target{Ref: r.ref(key.Namespace, name)} }
 	return lists.Map(r.ingresses, target)

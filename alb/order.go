@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/ingress"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
@@ -89,26 +91,46 @@ func (r *router) listenPorts(member resource.Object) string {
 		strconv.FormatBool(resource.Annotation(member, r.prefix+"certificate-arn") != ""))
 }
 
-// shadowOf finds an earlier path that matches all requests of a weighted one. It is not certain to take them if it
-// may be a redirect, since the controller leaves a redirect out of the listener on which it would loop.
+// shadowOf finds an earlier path that matches all requests of a weighted one. It is not certain to take them if its
+// action is unknown, as it is in a list, since that may be a redirect to HTTPS.
 func (p planned) shadowOf(path ingress.Path, members []resource.Object) (certain bool, found error) {
 	for _, member := range members {
 		ref := traffic.RefOf(ingress.Kind, member)
 		isOurs := ref.Namespace == p.Namespace && slices.Contains(p.router.ingresses, ref.Name)
 		for other := range ingress.Paths(member) {
-			if !covers(other, path) || ref == p.Ref && !comesFirst(other, path) || other.Service == "ssl-redirect" ||
+			if !covers(other, path) || ref == p.Ref && !comesFirst(other, path) ||
 				isOurs && other.Port == ingress.UseAnnotation && slices.Contains(p.router.actionNames(p.Intent), other.Service) ||
 				resource.Annotation(member, p.router.key("conditions", other.Service)) != "" {
+				continue
+			}
+			action := resource.Annotation(member, p.router.key("actions", other.Service))
+			if _, https := p.router.listeners(p.Doc); https && redirectsToHTTPS(other, action) {
 				continue
 			}
 			found = p.Errorf("its path %s gets no request, as the path %s of %s comes first", describePath(path),
 				describePath(other), ref).
 				WithHint("put the weighted path first, by the order of rules or by group.order")
-			action := resource.Annotation(member, p.router.key("actions", other.Service)) // A list has none.
-			if other.Port != ingress.UseAnnotation || action != "" && !strings.Contains(action, `"redirect"`) {
+			if other.Port != ingress.UseAnnotation || action != "" {
 				return true, found
 			}
 		}
 	}
 	return false, found
+}
+
+var httpsRedirectName = regexp.MustCompile(`^(ssl|tls|https)-redirect$|^redirect-(to-)?(ssl|tls|https)$`)
+
+// redirectsToHTTPS reports a redirect that changes only the protocol and port. The load balancer controller leaves it
+// out of the listener on which it would loop. An action that is unknown goes by its name.
+func redirectsToHTTPS(path ingress.Path, action string) bool {
+	if action == "" {
+		return path.Port == ingress.UseAnnotation && httpsRedirectName.MatchString(path.Service)
+	}
+	parsed, _ := merge.ParseEmbedded(action)
+	keeps := func(key string, same ...string) bool {
+		value := resource.String(resource.Folded(parsed, "redirectConfig", key))
+		return value == "" || slices.Contains(same, value)
+	}
+	return resource.Folded(parsed, "type") == "redirect" &&
+		keeps("host", "#{host}", path.Host) && keeps("path", "/#{path}") && keeps("query", "#{query}")
 }

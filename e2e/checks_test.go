@@ -160,3 +160,36 @@ func TestANamedRuleIsCopiedOnlyWhileNoPolicyIsAttachedToIt(t *testing.T) {
 		t.Errorf("doctor gives %+v", out)
 	}
 }
+
+func TestEachServiceIsCheckedAgainstThePodsThatItStandsFor(t *testing.T) {
+	t.Run("ping-pong is turned on", func(t *testing.T) {
+		ns := parallel(t)
+		web := ns.Install(harness.App{Plugin: istioBlock, Steps: onePause}, meshService)
+		stable := ns.Field(harness.RolloutKind, "web", "{.status.stableRS}")
+		ns.Apply(harness.ServiceYAML("ping", "web"), harness.ServiceYAML("pong", "web"),
+			meshWith("\n  http: [{name: main, route: [{destination: {host: pong}, weight: 100}, {destination: {host: ping}}]}]"))
+		ns.Patch(harness.RolloutKind, "web",
+			`spec: {strategy: {canary: {stableService: null, canaryService: null, pingPong: {pingService: ping, pongService: pong}}}}`)
+
+		web.Release("web:v2")
+		expectRefusal(t, ns, web, "service-selects-other-revision")
+		ns.ExpectSplit(anyRequest.ViaIstio("mesh"), only("pong"))
+
+		ns.Patch(harness.Service, "pong", "spec: {selector: {rollouts-pod-template-hash: '"+stable+"'}}")
+		web.AwaitPaused(1)
+		ns.ExpectSplit(anyRequest.ViaIstio("mesh"), harness.Split{"pong": 80, "ping": 20})
+	})
+	t.Run("a release adds a label", func(t *testing.T) {
+		ns := parallel(t)
+		web := ns.Install(harness.App{Plugin: nginxBlock, Steps: onePause}, officeIngress)
+		ns.Patch(harness.RolloutKind, "web", "spec: {template: {metadata: {labels: {tier: front}}}}")
+		for _, name := range []string{"web-stable", "web-canary"} {
+			ns.Patch(harness.Service, name, "spec: {selector: {tier: front}}")
+		}
+		web.AwaitPaused(1)
+		web.AwaitEvent("TrafficRoutingWarning", "web-stable", "tier=front", "[service-selects-no-pod]")
+		if out := ns.Lanekeeper("doctor", "web"); !strings.Contains(out.Stdout, "tier=front") {
+			t.Errorf("doctor gives %+v", out)
+		}
+	})
+}

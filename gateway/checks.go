@@ -32,6 +32,11 @@ func (r *router) Checks() []traffic.Check {
 				"GatewayClass or else by [the table](proxies.md).",
 		},
 		{
+			ID: "gateway-header-underscore", Severity: traffic.Warning, Find: findUnderscore,
+			Summary: "A header route names a header with an underscore, which [the proxy](proxies.md) drops or refuses by " +
+				"default.",
+		},
+		{
 			ID: "gateway-rule-limits", Severity: traffic.Refusal,
 			When: func(s traffic.Subject) bool { return hasMatches(s.Kind) && s.ServesCanary() }, Find: r.findRejectedMatches,
 			Summary: "A weighted rule or its copy is past [the proxy's limits](proxies.md), or has a regex that the proxy " +

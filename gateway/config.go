@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -113,7 +112,11 @@ func newRouter(config Config) (traffic.Router, error) {
 	if len(r.routes)+len(r.selectors) == 0 && errors.Join(errs...) == nil {
 		errs = append(errs, traffic.Invalid("it names no route", "set httpRoute, grpcRoute, tcpRoute or tlsRoute"))
 	}
-	errs = append(errs, r.setLabel(config), r.setTimeout(config))
+	if !config.DisableInProgressLabel {
+		r.label.key = cmp.Or(config.InProgressLabelKey, defaultLabelKey)
+		r.label.value = cmp.Or(config.InProgressLabelValue, defaultLabelValue)
+	}
+	errs = append(errs, r.setTimeout(config))
 	return r, errors.Join(errs...)
 }
 
@@ -153,20 +156,6 @@ func (r *router) addSelector(keys kindConfig) error {
 		return traffic.Invalid(fmt.Sprintf("%sSelector is not a label selector (%v)", keys.key, err), "correct it")
 	}
 	r.selectors = append(r.selectors, selector{traffic.Selector{Kind: keys.kind, Labels: parsed}, keys.ruleName})
-	return nil
-}
-
-func (r *router) setLabel(config Config) error {
-	if config.DisableInProgressLabel {
-		return nil
-	}
-	key := cmp.Or(config.InProgressLabelKey, defaultLabelKey)
-	value := cmp.Or(config.InProgressLabelValue, defaultLabelValue)
-	if faults := slices.Concat(validation.IsQualifiedName(key), validation.IsValidLabelValue(value)); len(faults) > 0 {
-		return traffic.Invalid(fmt.Sprintf("%.80q: %.80q is not a label", key, value),
-			"correct inProgressLabelKey or inProgressLabelValue")
-	}
-	r.label = label{key, value}
 	return nil
 }
 

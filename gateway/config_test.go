@@ -15,7 +15,6 @@ func TestAConfigErrorNamesTheKey(t *testing.T) {
 		`namespace "a.b"`:                  {HTTPRoute: "web", Namespace: "a.b"},
 		"grpcRouteRuleName is set without": {HTTPRoute: "web", GRPCRouteRuleName: "main"},
 		"tcpRouteSelector is not a label":  {TCPRouteSelector: &labelSelector{MatchExpressions: []labelRequirement{{Key: "a"}}}},
-		"inProgressLabelValue":             {HTTPRoute: "web", InProgressLabelValue: "in progress"},
 		"verificationTimeout is 1h":        {HTTPRoute: "web", VerificationTimeout: time.Hour},
 	} {
 		if _, err := newRouter(config); !strings.Contains(fmt.Sprint(err), want) {

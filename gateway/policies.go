@@ -54,7 +54,7 @@ func (c managedRule) escapes(p policy.Policy, route traffic.Object) bool {
 		section := resource.String(target, "sectionName")
 		number, _ := strconv.Atoi(strings.TrimPrefix(section, "rule-"))
 		byPosition := number == c.base.Index+1 || number > c.base.Index && c.tiesWithBase(route.Kind)
-		if section != nameOf(c.base) && (!byPosition || !policy.CountsRules(p.Kind)) ||
+		if section == "" || section != nameOf(c.base) && (!byPosition || !policy.CountsRules(p.Kind)) ||
 			cmp.Or(resource.String(target, "kind"), route.Kind.Name) != route.Kind.Name {
 			return false
 		}

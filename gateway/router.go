@@ -38,6 +38,8 @@ type selector struct {
 
 func (*router) Name() string { return routerName }
 
+func (*router) NameRemedy() string { return "correct inProgressLabelKey or inProgressLabelValue" }
+
 func (r *router) Targets(key types.NamespacedName) []traffic.Target {
 	var targets []traffic.Target
 	for _, route := range slices.Concat(r.routes, r.selected) {

@@ -5,11 +5,11 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/checks"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/proxy"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/service"
@@ -20,19 +20,7 @@ import (
 
 func (r *router) findMissingPort(ctx context.Context, s traffic.Subject) error {
 	t := r.read(s.Intent, s.Object)
-	canary, err := service.Stored(ctx, s, s.Intent.Ref(service.Kind, t.Services.Canary))
-	ports := service.PortsOf(canary)
-	if len(ports) == 0 { // An ExternalName Service needs none.
-		return err
-	}
-	for _, rule := range t.Chosen() {
-		number := resource.Int(rule.Find(traffic.Canary).Doc, "port")
-		if _, found := ports.Find(strconv.FormatInt(number, 10)); !found && number > 0 {
-			return s.Errorf("%s names port %d of %s, which has %s", rule, number, t.NameOf(traffic.Canary), ports).
-				WithHint("give the Service's own port, not the container's")
-		}
-	}
-	return nil
+	return t.FindMissingPort(ctx, t.Chosen(), s)
 }
 
 // findOtherProtocol compares each Service that is to get requests with the stable one.
@@ -160,5 +148,18 @@ func delegates(route resource.Object) bool {
 		return slices.ContainsFunc(resource.List(rule, "backendRefs"), func(backend any) bool {
 			return resource.String(backend, "kind") == httpRouteKind.Name
 		})
+	})
+}
+
+func findUnderscore(ctx context.Context, s traffic.Subject) error {
+	var headers []string
+	for _, route := range s.Routes {
+		for _, header := range route.Headers {
+			headers = append(headers, header.HeaderName)
+		}
+	}
+	return checks.FindUnderscore(s.Intent.Rollout(), headers, func() []proxy.Proxy {
+		proxies, _ := proxiesOf(ctx, s, s.Doc) // An unknown proxy gets only what is true of all.
+		return proxies
 	})
 }

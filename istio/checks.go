@@ -72,9 +72,11 @@ func (r *router) Checks() []traffic.Check {
 		},
 		{
 			ID: "istio-subset-selects-no-pod", Severity: traffic.Refusal, Find: w.onRoutes(planned.findSubsetWithoutPods),
-			Summary: "The stable or canary subset asks for a label that the pod template and its `stableMetadata` or " +
-				"`canaryMetadata` lack, so its share would be answered with 503. Labels that Istio adds itself, such as " +
-				"`topology.kubernetes.io/zone`, pass.",
+			Summary: "The stable or canary subset can have no endpoint, so its share would be answered with 503. Its host " +
+				"is pinned to another revision, as the `stableService` is, or it or its host asks for a label that the pod " +
+				"template and its `stableMetadata` or `canaryMetadata` lack. Labels that Istio adds itself, such as " +
+				"`topology.kubernetes.io/zone`, pass. It is a warning if only the pods of the stable ReplicaSet lack the " +
+				"label, or if no DestinationRule of the namespace has the subset.",
 		},
 		service.ExperimentPortCheck("istio"),
 	}

@@ -173,6 +173,22 @@ func TestChecks(t *testing.T) {
 			Edits: asDelegate, Want: "refusal [istio-delegate-conflict]",
 			More: other(older, "public", "match: [{headers: {x-user: {regex: b.*}}}], "+delegate),
 		},
+		"a root for other source labels": {
+			Edits: []string{hosts, "", "name: main", "match: [{sourceLabels: {app: a}}]"}, Want: "refusal [istio-delegate-conflict]",
+			More: other(older, "public", "match: [{sourceLabels: {app: b}}], "+delegate),
+		},
+		"a root for further source labels": {
+			Edits: []string{hosts, "", "name: main", "match: [{sourceLabels: {app: a}}]"},
+			More:  other(older, "public", "match: [{sourceLabels: {app: a, team: b}}], "+delegate),
+		},
+		"a gateway that the root's match lacks": {
+			Edits: []string{hosts, "", "name: main", "match: [{gateways: [public]}]"}, Want: "refusal [istio-delegate-conflict]",
+			More: other(older, "public", "match: [{gateways: [public]}], "+delegate),
+		},
+		"the root's gateway with its namespace": {
+			Edits: []string{hosts, "", "name: main", "match: [{gateways: [edge/public]}]"},
+			More:  other(older, "public", "match: [{gateways: [public, mesh]}], "+delegate),
+		},
 		"a root with a mirror": {
 			Edits: []string{pause, mirror, hosts, ""}, Want: "refusal [istio-delegate-mirror]",
 			More: other(older, "public", "mirror: {host: audit}, "+delegate),

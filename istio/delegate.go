@@ -74,7 +74,7 @@ func (r root) merged(route any) (blocks []any, conflict string) {
 	for _, own := range inner {
 		before := len(blocks)
 		for _, block := range outer {
-			if key := conflictOf(block, own); key != "" {
+			if key := r.conflictOf(block, own); key != "" {
 				conflict = key
 				continue
 			}
@@ -91,7 +91,7 @@ func (r root) merged(route any) (blocks []any, conflict string) {
 }
 
 // conflictOf names a condition in which a delegate's block does not fit its root's, by Istio's rules.
-func conflictOf(root, own any) string {
+func (r root) conflictOf(root, own any) string {
 	unfit := func(path ...string) bool {
 		if resource.Get(root, path...) == nil || resource.Get(own, path...) == nil {
 			return false
@@ -111,7 +111,17 @@ func conflictOf(root, own any) string {
 			}
 		}
 	}
+	for _, name := range slices.Sorted(maps.Keys(resource.Map(own, "sourceLabels"))) {
+		outer, inner := resource.Get(root, "sourceLabels", name), resource.Get(own, "sourceLabels", name)
+		if outer != nil && !resource.Equal(outer, inner) {
+			return "sourceLabels." + name
+		}
+	}
+	outer, inner := resource.List(root, "gateways"), resource.List(own, "gateways")
 	switch namespace := resource.String(root, "sourceNamespace"); {
+	case len(outer) > 0 && len(inner) > 0 && !gatewayNames(outer, resource.String(r.doc, "metadata", "namespace")).
+		IsSuperset(gatewayNames(inner, delegateOf(r.doc, r.route).Namespace)):
+		return "gateways"
 	case ignoresCase(root) != ignoresCase(own):
 		return "ignoreUriCase"
 	case namespace != "" && namespace != resource.String(own, "sourceNamespace"):

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,20 +28,7 @@ func (w planned) portsOf(ctx context.Context, route weighted.Rule, role traffic.
 }
 
 func (w planned) findMissingPort(ctx context.Context) error {
-	for _, route := range w.routes {
-		if route.Find(traffic.Canary).Port == "" {
-			continue
-		}
-		ports, number, err := w.portsOf(ctx, route, traffic.Canary)
-		if err != nil {
-			return err
-		}
-		if _, found := ports.Find(strconv.FormatInt(number, 10)); !found && len(ports) > 0 && number > 0 {
-			return w.Errorf("%s names port %d of %s, which has %s", route, number, w.table.NameOf(traffic.Canary), ports).
-				WithHint("give the Service's own port, not the container's")
-		}
-	}
-	return nil
+	return w.table.FindMissingPort(ctx, w.routes, w)
 }
 
 func (w planned) findOtherProtocol(ctx context.Context) error {
@@ -99,29 +85,6 @@ func (w planned) findShortHost(ctx context.Context) error {
 			errs = append(errs, err, traffic.WarnUnless(err == nil || errors.Is(err, traffic.ErrNotFound), holders[name].
 				Errorf("Istio does not expand the host %s, so it leads to no Service", name).
 				WithHint("write %s.svc.cluster.local, unless a ServiceEntry has that host", short)))
-		}
-	}
-	return errors.Join(errs...)
-}
-
-// addedLabel matches the labels that Istio gives a pod or its endpoint.
-var addedLabel = regexp.MustCompile(`^(([^/]*\.)?istio\.io|(topology\.|failure-domain\.beta\.)?kubernetes\.io)/`)
-
-// findSubsetWithoutPods refuses the VirtualService's weight, since the subsets must get their hashes in any case.
-func (w planned) findSubsetWithoutPods(context.Context) error {
-	var errs []error
-	for _, rule := range w.table.rules {
-		roles := map[string]traffic.Role{rule.StableSubsetName: traffic.Stable, rule.CanarySubsetName: traffic.Canary}
-		for _, subset := range resource.List(rule.doc, "spec", "subsets") {
-			name, labels := resource.String(subset, "name"), maps.Clone(resource.Map(subset, "labels"))
-			maps.DeleteFunc(labels, func(key string, _ any) bool { return addedLabel.MatchString(key) })
-			role, ours := roles[name]
-			if label, lacking := w.Intent.LackingLabel(role, labels); ours && lacking {
-				used := slices.ContainsFunc(w.Entry.Claims, func(claim string) bool { return strings.HasSuffix(claim, "/"+name) })
-				errs = append(errs, traffic.WarnUnless(used, w.Intent.Ref(destinationRuleKind, rule.Name).
-					Errorf("subset %s selects no pod of Rollout %s, since they lack the label %s", name, w.Intent.Name, label).
-					WithHint("remove that label from the subset, give it to the pods, or ignore this check if a webhook adds it")))
-			}
 		}
 	}
 	return errors.Join(errs...)

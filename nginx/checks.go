@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/checks"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/ingress"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/proxy"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
@@ -56,6 +57,16 @@ func (r *router) Checks() []traffic.Check {
 			When: traffic.Subject.HasRoutes, Find: r.findAffinityBeforeHeader,
 			Summary: "The stable Ingress has `affinity: cookie`, which beats a header route. A client that has stable's " +
 				"cookie stays on stable, whatever header it sends.",
+		},
+		{
+			ID: "nginx-header-underscore", Severity: traffic.Warning, Find: r.findUnderscore,
+			Summary: "A header route names a header with an underscore, which [the proxy](proxies.md) drops or refuses by " +
+				"default.",
+		},
+		{
+			ID: "nginx-annotation-value", Severity: traffic.Warning, Find: r.findUnreadValue,
+			Summary: "The config gives `canary-by-header`, `canary-by-header-value` or `canary-by-cookie` a value with a " +
+				"character such as `@`. ingress-nginx reads it as empty, or its webhook refuses the canary Ingress.",
 		},
 		{
 			ID: "nginx-not-proxied", Severity: traffic.Refusal, StopsPromotion: true,
@@ -177,4 +188,20 @@ func (r *router) findNotProxied(ctx context.Context, s traffic.Subject) error {
 		}
 	}
 	return err
+}
+
+func (r *router) findUnderscore(ctx context.Context, s traffic.Subject) error {
+	headers := []string{resource.Annotation(s.Next, r.prefix+"canary-by-header")}
+	return checks.FindUnderscore(s.Intent.Rollout(), headers, func() []proxy.Proxy { return []proxy.Proxy{proxyOf(ctx, s)} })
+}
+
+func (r *router) findUnreadValue(_ context.Context, s traffic.Subject) error {
+	var errs []error
+	for _, name := range []string{"canary-by-header", "canary-by-header-value", "canary-by-cookie"} {
+		if value := r.annotations[r.prefix+name]; value != "" && !safeValue.MatchString(value) {
+			errs = append(errs, s.Intent.Rollout().Errorf("ingress-nginx does not accept %.80q as %s", value, name).
+				WithHint("use only letters, digits and . _ ~ / : -, or match a value with canary-by-header-pattern"))
+		}
+	}
+	return errors.Join(errs...)
 }

@@ -45,6 +45,9 @@ func TestChecks(t *testing.T) {
 	const class = "{kind: IngressClass, metadata: {name: %s}, spec: {controller: %s}}"
 	const header = "{setHeaderRoute: {name: beta, match: [{headerName: x-user, headerValue: {exact: beta}}]}}"
 	emptied := []string{"{pause: {}}", "{pause: {}}, {setWeight: 100}", "      steps:", "      dynamicStableScale: true\n      steps:"}
+	static := func(pairs string) []string {
+		return []string{"{nginx: {", "{nginx: {additionalIngressAnnotations: {" + pairs + "}, "}
+	}
 	stored := strings.NewReplacer("name: other,", `name: other, creationTimestamp: "2026-01-01T00:00:00Z",`).Replace
 	routertest.RunChecks(t, clean, map[string]routertest.CheckCase{
 		"the class alb":                 {Edits: []string{"Name: nginx", "Name: alb"}, Want: "refusal [nginx-other-controller]"},
@@ -81,8 +84,14 @@ func TestChecks(t *testing.T) {
 		"a Service that selects no pod": {
 			Edits: []string{"{ports: [{port: 80,", "{selector: {app: wbe}, ports: [{port: 80,"}, Want: "refusal [service-selects-no-pod]",
 		},
-		"balanced affinity":   {Edits: []string{"annotations: {", "annotations: {" + cookie}, Want: "warning [nginx-affinity-mode]"},
-		"persistent affinity": {Edits: []string{"annotations: {", "annotations: {" + persistent}},
+		"a static header with an underscore": {Edits: static("canary-by-header: x_lane"), Want: "warning [nginx-header-underscore]"},
+		"a static value with an @": {
+			Edits: static("canary-by-header: x-user, canary-by-header-value: a@b.test"), Want: "warning [nginx-annotation-value]",
+		},
+		"a static cookie with an =":  {Edits: static("canary-by-cookie: a=b"), Want: "warning [nginx-annotation-value]"},
+		"a static pattern with an @": {Edits: static("canary-by-header: x-user, canary-by-header-pattern: a@b, canary-by-cookie: a_b")},
+		"balanced affinity":          {Edits: []string{"annotations: {", "annotations: {" + cookie}, Want: "warning [nginx-affinity-mode]"},
+		"persistent affinity":        {Edits: []string{"annotations: {", "annotations: {" + persistent}},
 		"balanced affinity that never pins to the canary": {Edits: []string{
 			"annotations: {", "annotations: {" + cookie, "{nginx: {", "{nginx: {additionalIngressAnnotations: {" + behavior + ": legacy}, ",
 		}},

@@ -5,7 +5,6 @@ package nginx
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -59,12 +58,10 @@ func newRouter(config Config) (traffic.Router, error) {
 	maps.Copy(r.annotations, config.CanaryIngressAnnotations)
 
 	var errs []error
-	for _, key := range slices.Sorted(maps.Keys(r.annotations)) {
-		if len(validation.IsQualifiedName(strings.ToLower(key))) > 0 || key == record.Annotation {
-			delete(r.annotations, key)
-			errs = append(errs, traffic.Invalid(fmt.Sprintf("%q cannot be an annotation of the canary Ingress", key),
-				"correct the key; one with a prefix of its own belongs in canaryIngressAnnotations"))
-		}
+	if _, given := r.annotations[record.Annotation]; given {
+		delete(r.annotations, record.Annotation)
+		errs = append(errs, traffic.Invalid(record.Annotation+" cannot be an annotation of the canary Ingress",
+			"remove it, since Lanekeeper keeps its record there"))
 	}
 	var err error
 	r.stables, err = traffic.Names("stableIngress", append([]string{config.StableIngress}, config.StableIngresses...))
@@ -72,6 +69,10 @@ func newRouter(config Config) (traffic.Router, error) {
 }
 
 func (*router) Name() string { return "nginx" }
+
+func (*router) NameRemedy() string {
+	return "correct the key in additionalIngressAnnotations; one with a prefix of its own belongs in canaryIngressAnnotations"
+}
 
 func (r *router) Targets(key types.NamespacedName) []traffic.Target {
 	return lists.Map(r.stables, func(stable string) traffic.Target {

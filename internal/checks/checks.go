@@ -16,7 +16,15 @@ var (
 	ServiceSelectsNoPod = traffic.Check{
 		ID: "service-selects-no-pod", Severity: traffic.Refusal, Find: findServiceWithoutPods,
 		Summary: "The selector of a Service of the Rollout asks for a label that its pods lack, " +
-			"so that Service's share would be answered with 503.",
+			"so that Service's share would be answered with 503. It is a warning if only the pods of the stable " +
+			"ReplicaSet lack it, since the update ends that.",
+	}
+	// ServiceSelectsOtherRevision does too.
+	ServiceSelectsOtherRevision = traffic.Check{
+		ID: "service-selects-other-revision", Severity: traffic.Refusal, Find: findOtherRevision,
+		Summary: "The Service that gets stable's weight lacks stable's hash in its selector, so its requests also reach " +
+			"the canary. That happens when `pingPong` is turned on for a Rollout that already runs. It is a warning " +
+			"between updates, and for a `stableService`, which the controller pins once stable has all its pods.",
 	}
 	// RouteWithoutPods judges the intent alone, since its step writes nothing.
 	RouteWithoutPods = traffic.Check{
@@ -28,7 +36,7 @@ var (
 
 // Refusals lists them.
 func Refusals() []traffic.Check {
-	return []traffic.Check{ServiceSelectsNoPod, RouteWithoutPods, WeightsOverTotal}
+	return []traffic.Check{ServiceSelectsNoPod, ServiceSelectsOtherRevision, RouteWithoutPods, WeightsOverTotal}
 }
 
 // Subject is a Rollout as these checks see it.
@@ -52,6 +60,17 @@ func All() []Check {
 		{
 			ID: "service-ports-differ", Find: findDifferingTargetPorts,
 			Summary: "The stable and the canary Service lead one port to different container ports.",
+		},
+		{
+			ID: "weights-bypassed", Find: findBypass,
+			Summary: "A path or destination of a routed object leads to a Service or subset that selects the pods of " +
+				"every revision. Its requests reach the canary at weight 0 too. One that leads only to stable or only to " +
+				"the canary passes.",
+		},
+		{
+			ID: "access-differs", Find: findDifferingAccess,
+			Summary: "Two routers serve the same host and path. One asks for a login or limits source addresses, and " +
+				"the other shows no annotation, filter or policy that could.",
 		},
 		{
 			ID: "plugin-name-typo", Find: findNameTypo,

@@ -63,7 +63,7 @@ func TestAnErrorNamesTheRolloutTheCauseAndTheRemedy(t *testing.T) {
 		{"{alb: {ingress: a, servicePort: 70000}}", "", `servicePort "70000" is no port; give`},
 		{"{alb: {ingress: a, stickinessConfig: {enabled: true}}}", "", "durationSeconds is 0; give a number from 1 to 604800"},
 		{"{istio: {virtualService: {name: a}, destinationRule: {name: a}}}", "", "does not name two subsets; set"},
-		{"{nginx: {stableIngress: a, additionalIngressAnnotations: {a.io/b: c}}}", "", "belongs in canaryIngressAnnotations"},
+		{"{nginx: {stableIngress: a, canaryIngressAnnotations: {rollouts.argoproj.io/lanekeeper: c}}}", "", "keeps its record"},
 		{"{nginx: {stableIngress: a}, settle: soon}", "", `settle is "soon"; give a time such as 5s`},
 		{"{nginx: {stableIngress: a}}", "nginx: {stableIngress: a}", "would write Ingress shop/web-a-canary; remove the built-in block"},
 		{"{istio: {virtualService: {name: a}}}", "istio: {virtualService: {name: a.shop}}", "would write VirtualService shop/a; remove"},

@@ -7,8 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/validation"
-
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/record"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
@@ -184,21 +182,4 @@ func (d *draft) stamp(updated record.Record) (Change, error) {
 	}
 	d.Next, d.Changed = next, !resource.Equal(d.Live, next)
 	return d.Change, nil
-}
-
-func (d *draft) checkSize(next resource.Object) error {
-	total := 0
-	for key, value := range resource.Map(next, "metadata", "annotations") {
-		total += len(key) + len(resource.String(value))
-	}
-	if size := len(resource.Annotation(next, record.Annotation)); size > record.MaxSize && !d.frozen {
-		return d.Errorf("its record would be %d bytes long, over the limit of %d", size, record.MaxSize).
-			WithHint("weight fewer routes, or spread them over several objects")
-	}
-	if total > validation.TotalAnnotationSizeLimitB {
-		return d.Errorf("its annotations would be %d bytes long, over Kubernetes' limit of %d",
-			total, validation.TotalAnnotationSizeLimitB).
-			WithHint("shorten another annotation (kubectl apply --server-side keeps none), or split the object")
-	}
-	return nil
 }

@@ -28,7 +28,8 @@ func (p Planner) check(ctx context.Context, router traffic.Router, d *draft, sub
 		return v
 	}
 	promotes := p.Intent.Routing == traffic.KeepRoutes && p.Intent.Weight == p.Intent.Max
-	for _, check := range append(checker.Checks(), checks.ServiceSelectsNoPod, checks.WeightsOverTotal) {
+	ofRollout := []traffic.Check{checks.ServiceSelectsNoPod, checks.ServiceSelectsOtherRevision, checks.WeightsOverTotal}
+	for _, check := range append(checker.Checks(), ofRollout...) {
 		ignored := slices.Contains(p.IgnoreChecks, check.ID) && (!d.restricted || !check.ProtectsOthers)
 		if ignored || p.Intent.Aborting && check.Severity != traffic.Refusal || check.When != nil && !check.When(subject) {
 			continue

@@ -98,6 +98,9 @@ func (p Planner) route(
 ) (Change, error) {
 	d := p.open(target.Ref, live)
 	subject, err := p.draft(ctx, target, d, read)
+	if err == nil {
+		err = d.checkMetadata(target.Router)
+	}
 	if err != nil {
 		return d.Change, err
 	}

@@ -1,4 +1,4 @@
-// Package policy finds the Gateway API policies that name a section of their target, such as a rule of a route.
+// Package policy finds the Gateway API policies of a route, or of one of its rules.
 // Each Gateway has its own kinds of policy, so they are discovered.
 package policy
 
@@ -26,19 +26,20 @@ var TargetKeys = []string{"targetRef", "targetRefs", "targetSelectors"}
 // Gateway API's own BackendTLSPolicy is for Services.
 func IsKind(name string) bool { return strings.HasSuffix(name, "Policy") && name != "BackendTLSPolicy" }
 
-// NamesSection reports whether an object is a policy with a target that has a sectionName.
-func NamesSection(object resource.Object) bool {
-	return IsKind(resource.String(object, "kind")) && len(sections(resource.Map(object, "spec"))) > 0
+// Is reports whether an object is a policy that a check may need.
+func Is(object resource.Object) bool {
+	kind := resource.String(object, "kind")
+	return kind == authorizationKind.Name || IsKind(kind) && len(targetsOf(resource.Map(object, "spec"))) > 0
 }
 
-func sections(spec resource.Object) (targets []any) {
+func targetsOf(spec resource.Object) (targets []any) {
 	for _, key := range TargetKeys {
 		targets = append(append(targets, spec[key]), resource.List(spec, key)...)
 	}
-	return slices.DeleteFunc(targets, func(target any) bool { return resource.String(target, "sectionName") == "" })
+	return slices.DeleteFunc(targets, func(target any) bool { return resource.Map(target) == nil })
 }
 
-// Policy is one policy, with those of its targets that have a sectionName.
+// Policy is one policy with its targets.
 type Policy struct {
 	traffic.Ref
 	Targets []any
@@ -69,7 +70,7 @@ func List(ctx context.Context, read traffic.Reader, namespace string, named bool
 			unread = cmp.Or(unread, err)
 		}
 		for _, object := range objects {
-			policies = append(policies, Policy{traffic.RefOf(kind, object), sections(resource.Map(object, "spec"))})
+			policies = append(policies, Policy{traffic.RefOf(kind, object), targetsOf(resource.Map(object, "spec"))})
 		}
 	}
 	return policies, unread
@@ -82,7 +83,7 @@ func kindOf(item resource.Object) *traffic.Kind {
 	kind := &traffic.Kind{
 		Name: resource.String(item, "kind"), APIVersion: resource.String(item, "apiVersion"),
 		Resource: resource.String(item, "resource"), Optional: true,
-		ListedSpec: func(spec resource.Object) resource.Object { return resource.Object{"targetRefs": sections(spec)} },
+		ListedSpec: func(spec resource.Object) resource.Object { return resource.Object{"targetRefs": targetsOf(spec)} },
 	}
 	kind.Grant = kind.GrantToRead()
 	stored, _ := known.LoadOrStore([3]string{kind.APIVersion, kind.Name, kind.Resource}, kind)

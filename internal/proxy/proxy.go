@@ -24,6 +24,8 @@ type Proxy struct {
 
 	Ranking Fact[Ranking]
 	Headers Fact[Spelling]
+	// DropsUnderscores is true if by default it drops or refuses a header with an underscore in its name.
+	DropsUnderscores Fact[bool]
 	// Mirror is a RequestMirror filter, and MirrorPercent its percent.
 	Mirror, MirrorPercent Fact[Support]
 	// Cookies is a Set-Cookie header for each backend, which sessionAffinity needs.

@@ -55,6 +55,11 @@ var table = []Proxy{
 			Note:   "A method counts as one header, so the copy for a step with two headers outranks a rule for `POST`.",
 			Source: "envoyproxy/gateway, internal/gatewayapi/sort.go",
 		},
+		DropsUnderscores: Fact[bool]{
+			Is:     true,
+			Note:   "It refuses a request with `_` in a header's name, unless a ClientTrafficPolicy sets `withUnderscoresAction`.",
+			Source: "envoyproxy/gateway, api/v1alpha1/clienttrafficpolicy_types.go",
+		},
 		Mirror: Fact[Support]{
 			Note: "Versions 1.6.0 to 1.6.5, 1.7.0 and 1.7.1 answer 500 for a mirrored request while the canary has no ready " +
 				"pod, until Lanekeeper has removed the mirror.",
@@ -203,6 +208,11 @@ var table = []Proxy{
 			Is:     No,
 			Note:   "Use its own `affinity: cookie` in place of `sessionAffinity`.",
 			Source: "kubernetes/ingress-nginx, internal/ingress/annotations/canary/main.go",
+		},
+		DropsUnderscores: Fact[bool]{
+			Is:     true,
+			Note:   "It drops a header with `_` in its name, unless `enable-underscores-in-headers` is on.",
+			Source: "kubernetes/ingress-nginx, internal/ingress/controller/config/config.go",
 		},
 		KeepsOldest: Fact[bool]{Is: true, Source: "kubernetes/ingress-nginx, internal/ingress/controller/controller.go"},
 		NeedsStablePod: Fact[bool]{

@@ -28,6 +28,16 @@ func ReplicaSetRef(ro *v1alpha1.Rollout, hash string) traffic.Ref {
 	return traffic.Ref{Kind: traffic.ReplicaSet, Namespace: ro.Namespace, Name: ro.Name + "-" + hash}
 }
 
+// StableSet returns stable's ReplicaSet. It is not found in a manifest, or if it was adopted under another name.
+func StableSet(ctx context.Context, read traffic.Reader, in *traffic.Intent) (resource.Object, error) {
+	return read.Get(ctx, in.Ref(traffic.ReplicaSet, in.Name+"-"+in.StableRevision))
+}
+
+// PodLabels returns the labels that a ReplicaSet gives its pods, or nil.
+func PodLabels(set resource.Object) map[string]string {
+	return templateLabels(resource.Map(set, "spec"))
+}
+
 // Pods are the pods of one revision.
 type Pods struct {
 	// Available counts only pods that are to stay. Desired is the ReplicaSet's spec.replicas.

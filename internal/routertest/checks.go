@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/checks"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
@@ -42,6 +43,8 @@ func RunChecks(t *testing.T, clean string, cases map[string]CheckCase) {
 			w.Forbidden = c.Forbidden
 			planner := w.Planner(t, w.Rollouts[0])
 			_, warnings, errs := w.Fork().Apply(t, planner)
+			subject := checks.Subject{Rollout: w.Rollouts[0], Routers: planner.Routers, Reader: w}
+			warnings = append(warnings, checks.Run(t.Context(), subject, nil)...)
 			var got []string
 			for severity, found := range [][]error{warnings, errs} {
 				for _, err := range found {

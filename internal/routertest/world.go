@@ -92,7 +92,7 @@ func (w *World) Get(_ context.Context, ref traffic.Ref) (resource.Object, error)
 		for key, object := range w.Objects {
 			if object != nil && strings.HasPrefix(key, ref.Kind.Name+" ") {
 				objects = append(objects, ref.Kind.Summarize(object))
-			} else if ref.Kind == policy.Kinds && policy.NamesSection(object) {
+			} else if ref.Kind == policy.Kinds && policy.Is(object) {
 				objects = append(objects, object)
 			}
 		}

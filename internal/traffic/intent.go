@@ -144,10 +144,15 @@ func (in *Intent) Ref(kind *Kind, name string) Ref {
 
 // LackingLabel returns a label of a selector, as key=value, that the Rollout does not give its pods in this role.
 func (in *Intent) LackingLabel(role Role, selector resource.Object) (label string, lacking bool) {
+	return LackingLabel(in.PodLabels[role], selector)
+}
+
+// LackingLabel compares a selector with the labels of some pods, but for their hash. Nil labels are unknown.
+func LackingLabel(labels map[string]string, selector resource.Object) (label string, lacking bool) {
 	for _, key := range slices.Sorted(maps.Keys(selector)) {
 		value := fmt.Sprint(selector[key])
-		given, ok := in.PodLabels[role][key]
-		if (!ok || given != value) && in.PodLabels != nil && key != v1alpha1.DefaultRolloutUniqueLabelKey {
+		given, ok := labels[key]
+		if (!ok || given != value) && labels != nil && key != v1alpha1.DefaultRolloutUniqueLabelKey {
 			return key + "=" + value, true
 		}
 	}

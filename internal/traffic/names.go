@@ -8,6 +8,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
+// Namer is a Router that makes labels or annotations from its config.
+type Namer interface {
+	// NameRemedy says what to change when Kubernetes would refuse one.
+	NameRemedy() string
+}
+
 // Invalid is an error in a router's config. Whoever decoded it adds the Rollout.
 func Invalid(cause, remedy string) error {
 	return &ObjectError{Ref: Ref{Kind: Rollout}, Cause: errors.New(cause), Remedy: remedy}

@@ -32,7 +32,7 @@ var ErrDuplicate = errors.New("define it differently")
 func Reads(object resource.Object) bool {
 	kind, group := resource.String(object, "kind"), groupOf(resource.String(object, "apiVersion"))
 	return kind == traffic.Rollout.Name || kind == service.Kind.Name || kind == "TargetGroupBinding" ||
-		strings.HasPrefix(kind, ingress.Kind.Name) || policy.NamesSection(object) || rollout.WorkloadKinds[kind] != nil ||
+		strings.HasPrefix(kind, ingress.Kind.Name) || policy.Is(object) || rollout.WorkloadKinds[kind] != nil ||
 		meantKind(object) != nil ||
 		slices.ContainsFunc(config.Loader{}.Kinds(), func(routed *traffic.Kind) bool {
 			return groupOf(routed.APIVersion) == group
@@ -100,7 +100,7 @@ func (f *Files) index() {
 			list := fileKey{group: key.group, kind: key.kind, namespace: namespace}
 			f.byKind[list] = append(f.byKind[list], object.Object)
 		}
-		if policy.NamesSection(object.Object) {
+		if policy.Is(object.Object) {
 			f.byKind[listKey(policy.Kinds, "")] = append(f.byKind[listKey(policy.Kinds, "")], object.Object)
 		}
 	}

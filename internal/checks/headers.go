@@ -1,0 +1,26 @@
+package checks
+
+import (
+	"strings"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/proxy"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+// FindUnderscore finds a header that a route matches, and that a proxy does not let in. proxies is called only for
+// a name with an underscore.
+func FindUnderscore(holder traffic.Ref, headers []string, proxies func() []proxy.Proxy) error {
+	name, found := lists.Find(headers, func(name string) bool { return strings.Contains(name, "_") })
+	if !found {
+		return nil
+	}
+	for _, p := range proxies() {
+		if p.DropsUnderscores.Is {
+			return holder.Errorf("by default, %s lets no header %s reach the canary's route", p.Name, name).
+				WithHint("name it %s, or ignore this check if the proxy is set to allow underscores",
+					strings.ReplaceAll(name, "_", "-"))
+		}
+	}
+	return nil
+}

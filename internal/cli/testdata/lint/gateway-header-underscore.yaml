@@ -1,0 +1,30 @@
+# By default Envoy Gateway refuses a request with the header x_lane.
+# finds: warning [gateway-header-underscore]
+apiVersion: argoproj.io/v1alpha1
+kind: Rollout
+metadata: {name: web, namespace: shop}
+spec:
+  template: {metadata: {labels: {app: web}}}
+  strategy:
+    canary:
+      stableService: web-stable
+      canaryService: web-canary
+      trafficRouting:
+        managedRoutes: [{name: beta}]
+        plugins: {lanekeeper/router: {gatewayAPI: {httpRoutes: [{name: web, useHeaderRoutes: true}]}}}
+      steps: [{setWeight: 20}, {setHeaderRoute: {name: beta, match: [{headerName: x_lane, headerValue: {exact: beta}}]}}]
+---
+{apiVersion: v1, kind: Service, metadata: {name: web-stable, namespace: shop}, spec: {ports: [{port: 80}]}}
+---
+{apiVersion: v1, kind: Service, metadata: {name: web-canary, namespace: shop}, spec: {ports: [{port: 80}]}}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata:
+  name: web
+  namespace: shop
+spec:
+  parentRefs: [{name: public, sectionName: https}]
+  rules:
+  - backendRefs: [{name: web-stable, port: 80}, {name: web-canary, port: 80, weight: 0}]
+status: {parents: [{parentRef: {name: public, sectionName: https}, controllerName: gateway.envoyproxy.io/gatewayclass-controller}]}

@@ -1,0 +1,30 @@
+# A label's value has no spaces.
+# finds: error [cannot-route]
+# says: correct inProgressLabelKey or inProgressLabelValue
+apiVersion: argoproj.io/v1alpha1
+kind: Rollout
+metadata: {name: web, namespace: shop}
+spec:
+  template: {metadata: {labels: {app: web}}}
+  strategy:
+    canary:
+      stableService: web-stable
+      canaryService: web-canary
+      trafficRouting:
+        managedRoutes: [{name: beta}]
+        plugins: {lanekeeper/router: {gatewayAPI: {httpRoutes: [{name: web, useHeaderRoutes: true}], inProgressLabelValue: in progress}}}
+      steps: [{setWeight: 20}]
+---
+{apiVersion: v1, kind: Service, metadata: {name: web-stable, namespace: shop}, spec: {ports: [{port: 80}]}}
+---
+{apiVersion: v1, kind: Service, metadata: {name: web-canary, namespace: shop}, spec: {ports: [{port: 80}]}}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata:
+  name: web
+  namespace: shop
+spec:
+  parentRefs: [{name: public, sectionName: https}]
+  rules:
+  - backendRefs: [{name: web-stable, port: 80}, {name: web-canary, port: 80, weight: 0}]
