@@ -11,6 +11,7 @@ import (
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/checks"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
@@ -27,11 +28,28 @@ func checkTables() string {
 	for _, check := range checks.All() {
 		fmt.Fprintf(&text, row, check.ID, traffic.Warning, check.Summary)
 	}
+	var all []traffic.Check
+	ids := map[string][]string{} // Checks that say the same share a row.
 	for _, definition := range config.Routers(nil) {
-		fmt.Fprintf(&text, head, "`"+definition.Name+"`")
 		for _, check := range definition.Checks {
-			fmt.Fprintf(&text, row, check.ID, check.Severity, check.Summary)
+			all, ids[check.Summary] = append(all, check), append(ids[check.Summary], check.ID)
 		}
+	}
+	rows := func(title string, listed []traffic.Check) {
+		fmt.Fprintf(&text, head, title)
+		for _, check := range listed {
+			if same := ids[check.Summary]; same[0] == check.ID {
+				fmt.Fprintf(&text, row, strings.Join(same, "`, `"), check.Severity, check.Summary)
+			}
+		}
+	}
+	isShared := func(check traffic.Check) bool {
+		router, _, _ := strings.Cut(check.ID, "-")
+		return slices.ContainsFunc(ids[check.Summary], func(id string) bool { return !strings.HasPrefix(id, router) })
+	}
+	rows("Several routers", lists.Filter(all, isShared))
+	for _, definition := range config.Routers(nil) {
+		rows("`"+definition.Name+"`", slices.DeleteFunc(slices.Clone(definition.Checks), isShared))
 	}
 	fmt.Fprintf(&text, head, "Only in `lint`")
 	for _, check := range checks.OfLint() {

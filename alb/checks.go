@@ -6,6 +6,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/checks"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/ingress"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/service"
@@ -15,15 +16,8 @@ import (
 func (r *router) Checks() []traffic.Check {
 	parsed := &plannedActions{router: r}
 	return []traffic.Check{
-		{
-			ID: "alb-other-controller", Severity: traffic.Refusal,
-			When: func(s traffic.Subject) bool { return !s.Recorded || s.ServesCanary() },
-			Find: func(ctx context.Context, s traffic.Subject) error {
-				return ingress.FindOtherController(ctx, s, s.Ref, s.Doc, r.Name(), "actions")
-			},
-			Summary: "The Ingress belongs to [a controller](proxies.md) that reads no actions, so no weight would be " +
-				"served. An unknown controller is a warning.",
-		},
+		checks.OtherController.On("alb-other-controller", r.findOtherController).
+			Only(func(s traffic.Subject) bool { return !s.Recorded || s.ServesCanary() }),
 		{
 			ID: "alb-service-auth", Severity: traffic.Refusal, Find: parsed.onActions(planned.findDroppedLogin),
 			Summary: "The write would remove a login. A Service's `auth-*` annotations count only while it is an action's " +
@@ -39,17 +33,9 @@ func (r *router) Checks() []traffic.Check {
 			Summary: "The target type is `instance`, and a Service that is to be added is ClusterIP, as an experiment's " +
 				"always is. The load balancer controller would fail the whole Ingress group.",
 		},
-		{
-			ID: "alb-rule-limits", Severity: traffic.Refusal, Find: r.findOversizedHeaderRule,
-			Summary: "A header rule would have more than 5 values, 3 in one condition, or 5 wildcards. " +
-				"AWS would reject it, which stops every change to the Ingress group.",
-		},
-		{
-			ID: "alb-path-limits", Severity: traffic.Refusal,
-			When: traffic.Subject.ServesCanary, Find: parsed.onActions(planned.findOversizedPath),
-			Summary: "The rule of a weighted path has more than 5 values or 6 wildcards, so AWS rejects it and no weight is " +
-				"applied.",
-		},
+		checks.RuleLimits.On("alb-rule-limits", r.findOversizedHeaderRule),
+		checks.RuleLimits.On("alb-path-limits", parsed.onActions(planned.findOversizedPath)).
+			Only(traffic.Subject.ServesCanary),
 		{
 			ID: "alb-rule-count", Severity: traffic.Warning, When: traffic.Subject.HasRoutes, Find: r.findTooManyRules,
 			Summary: "With its header rules, the load balancer has more than 100 rules, which is AWS's default quota.",
@@ -59,12 +45,8 @@ func (r *router) Checks() []traffic.Check {
 			Summary: "With a target group that is to be added, the load balancer has more than 100. AWS rejects that, which " +
 				"stops every change to the Ingress group. In a cluster, the actions of other Ingresses are not counted.",
 		},
-		{
-			ID: "alb-shadowed-path", Severity: traffic.Refusal, StopsPromotion: true,
-			When: traffic.Subject.ServesCanary, Find: parsed.onActions(planned.findShadowedPath),
-			Summary: "Earlier rules, in the same Ingress or in another of its group, take the requests of all paths of an " +
-				"action. It is a warning if a path is left, or if the earlier rule's action cannot be read.",
-		},
+		checks.Shadowed.On("alb-shadowed-path", parsed.onActions(planned.findShadowedPath)).
+			Only(traffic.Subject.ServesCanary),
 		{
 			ID: "alb-service-auth-ignored", Severity: traffic.Warning, Find: parsed.onActions(planned.findIgnoredLogin),
 			Summary: "A Service's `auth-*` annotations ask for a login, and the action has several target groups already, " +
@@ -80,11 +62,7 @@ func (r *router) Checks() []traffic.Check {
 			Summary: "A ClusterIP Service is added beside a NodePort one, and nothing shows the target type. " +
 				"With the usual default, `instance`, the load balancer controller fails the whole Ingress group.",
 		},
-		{
-			ID: "alb-not-sticky", Severity: traffic.Refusal, Find: parsed.onActions(planned.findMissingStickiness),
-			Summary: "The Rollout has `sessionAffinity` for another router, and the action has no group stickiness. " +
-				"The load balancer's visitors would change versions between requests.",
-		},
+		checks.NotSticky.On("alb-not-sticky", parsed.onActions(planned.findMissingStickiness)),
 		{
 			ID: "alb-ping-pong-stickiness", Severity: traffic.Refusal, Find: parsed.onActions(planned.findStickyPingPong),
 			Summary: "The action has group stickiness, so clients stay on the target group that ping-pong empties, and get " +
@@ -103,6 +81,10 @@ func (r *router) Checks() []traffic.Check {
 		},
 		service.ExperimentPortCheck("alb"),
 	}
+}
+
+func (r *router) findOtherController(ctx context.Context, s traffic.Subject) error {
+	return ingress.FindOtherController(ctx, s, s.Ref, s.Doc, r.Name(), "actions")
 }
 
 // planned is one action as it would be written.

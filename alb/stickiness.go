@@ -137,7 +137,7 @@ func (p planned) findStickyTargets(ctx context.Context) error {
 }
 
 func (p planned) findMissingStickiness(context.Context) error {
-	if !p.Sticky || p.action.isSticky() {
+	if p.action.isSticky() {
 		return nil
 	}
 	return p.Errorf("action %s has no group stickiness, and %s does not work on ALB, so its visitors would change "+

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/checks"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/service"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
@@ -13,33 +14,14 @@ import (
 func (r *router) Checks() []traffic.Check {
 	w := &planned{table: &table{router: r}}
 	return []traffic.Check{
-		{
-			ID: "istio-sibling-route", Severity: traffic.Refusal, Find: w.onRoutes(planned.findTakenRequests),
-			ProtectsOthers: true,
-			Summary: "A header, mirror or cookie route would take requests from another VirtualService with the same " +
-				"gateway and host. Istio moves a catch-all route behind that one's routes, but not a narrower copy of it. " +
-				"It is a warning if they share the host only through a wildcard.",
-		},
-		{
-			ID: "istio-destination-port", Severity: traffic.Refusal, Find: w.onRoutes(planned.findMissingPort),
-			Summary: "The canary's destination names a port that its Service lacks. Its share would be answered with 503.",
-		},
+		checks.Sibling.On("istio-sibling-route", w.onRoutes(planned.findTakenRequests)),
+		checks.MissingPort.On("istio-destination-port", w.onRoutes(planned.findMissingPort)),
 		{
 			ID: "istio-delegate-mirror", Severity: traffic.Refusal, Find: w.onRoutes(planned.findReplacedMirror),
 			Summary: "In a delegate, a mirror route would replace the mirror that its base inherits from the root.",
 		},
-		{
-			ID: "istio-affinity-unsupported", Severity: traffic.Refusal,
-			When: traffic.Subject.HasAffinity, Find: w.onRoutes(planned.findSharedRoute),
-			Summary: "With `sessionAffinity`, another Rollout weights the same route. The cookie routes would hold a copy " +
-				"of its weights.",
-		},
-		{
-			ID: "istio-affinity-cookie-lost", Severity: traffic.Warning,
-			When: traffic.Subject.HasAffinity, Find: w.onRoutes(planned.findLostCookie),
-			Summary: "Visitors do not stay on one version: the route sets or removes `Set-Cookie`, the cookie's `domain` or " +
-				"`path` does not cover it, or another Rollout on the host uses the same cookie.",
-		},
+		checks.AffinityUnsupported.On("istio-affinity-unsupported", w.onRoutes(planned.findSharedRoute)),
+		checks.CookieLost.On("istio-affinity-cookie-lost", w.onRoutes(planned.findLostCookie)),
 		{
 			ID: "istio-delegate-conflict", Severity: traffic.Refusal, StopsPromotion: true,
 			Find: w.onRoutes(planned.findDroppedRoute),
@@ -53,23 +35,14 @@ func (r *router) Checks() []traffic.Check {
 			Summary: "A VirtualService has no hosts, and no other delegates to it, so Istio serves none of its routes. " +
 				"With files, give the root too, or give `lint` the flag `--ignore-missing`.",
 		},
-		{
-			ID: "istio-shadowed-route", Severity: traffic.Refusal, StopsPromotion: true,
-			Find: w.onRoutes(planned.findShadowedRoute),
-			Summary: "Earlier routes, or an older VirtualService of the namespace for the same hosts and gateways, take the " +
-				"requests of all weighted routes. It is a warning if a route, host or gateway is left, or if the other " +
-				"VirtualService is in another namespace or in a file.",
-		},
+		checks.Shadowed.On("istio-shadowed-route", w.onRoutes(planned.findShadowedRoute)),
 		{
 			ID: "istio-short-host", Severity: traffic.Refusal, Find: w.onRoutes(planned.findShortHost),
 			Summary: "A host is written `web.shop` or `web.shop.svc`, and no ServiceEntry has that name. Istio expands only " +
 				"names without a dot, so it would answer 503. It is a warning where the cluster's ServiceEntries may " +
 				"not be listed.",
 		},
-		{
-			ID: "istio-port-protocol", Severity: traffic.Warning, Find: w.onRoutes(planned.findOtherProtocol),
-			Summary: "By its name or `appProtocol`, only one of the stable and the canary Service's ports is HTTP/2 or gRPC.",
-		},
+		checks.OtherProtocol.On("istio-port-protocol", w.onRoutes(planned.findOtherProtocol)),
 		{
 			ID: "istio-subset-selects-no-pod", Severity: traffic.Refusal, Find: w.onRoutes(planned.findSubsetWithoutPods),
 			Summary: "The stable or canary subset can have no endpoint, so its share would be answered with 503. Its host " +

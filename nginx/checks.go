@@ -17,16 +17,8 @@ import (
 
 func (r *router) Checks() []traffic.Check {
 	return []traffic.Check{
-		{
-			ID: "nginx-other-controller", Severity: traffic.Refusal, Find: r.findOtherController,
-			Summary: "The stable Ingress belongs to [a controller](proxies.md) that reads no canary annotations. It would " +
-				"serve the canary Ingress as an ordinary one, at weight 0 too. An unknown controller is a warning.",
-		},
-		{
-			ID: "nginx-canary-port", Severity: traffic.Refusal,
-			When: traffic.Subject.ServesCanary, Find: findMissingPort,
-			Summary: "The canary Service lacks a port that the stable Ingress names, so the canary would get no request.",
-		},
+		checks.OtherController.On("nginx-other-controller", r.findOtherController),
+		checks.MissingPort.On("nginx-canary-port", findMissingPort),
 		{
 			ID: "nginx-shared-backend", Severity: traffic.Refusal, StopsPromotion: true,
 			When: traffic.Subject.ServesCanary, Find: r.findSharedBackend,
@@ -40,13 +32,7 @@ func (r *router) Checks() []traffic.Check {
 				"answers 503 without looking at the canary, so the update's first weight is refused. It is a warning " +
 				"without such a step, or if the IngressClass names another product.",
 		},
-		{
-			ID: "nginx-not-sticky", Severity: traffic.Refusal,
-			When: func(s traffic.Subject) bool { return s.Sticky }, Find: r.findMissingAffinity,
-			Summary: "The Rollout has `sessionAffinity` for another router, and the stable Ingress lacks `affinity: cookie`, " +
-				"or the config sets `affinity-canary-behavior: legacy`. NGINX's visitors would change versions between " +
-				"requests. It is a warning if the config names a `canary-by-cookie`, or sets that behavior to `sticky`.",
-		},
+		checks.NotSticky.On("nginx-not-sticky", r.findMissingAffinity),
 		{
 			ID: "nginx-affinity-mode", Severity: traffic.Warning, Find: r.findBalancedAffinity,
 			Summary: "The stable Ingress has `affinity: cookie` without `affinity-mode: persistent`. Clients then keep an " +
@@ -58,11 +44,7 @@ func (r *router) Checks() []traffic.Check {
 			Summary: "The stable Ingress has `affinity: cookie`, which beats a header route. A client that has stable's " +
 				"cookie stays on stable, whatever header it sends.",
 		},
-		{
-			ID: "nginx-header-underscore", Severity: traffic.Warning, Find: r.findUnderscore,
-			Summary: "A header route names a header with an underscore, which [the proxy](proxies.md) drops or refuses by " +
-				"default.",
-		},
+		checks.HeaderUnderscore.On("nginx-header-underscore", r.findUnderscore),
 		{
 			ID: "nginx-annotation-value", Severity: traffic.Warning, Find: r.findUnreadValue,
 			Summary: "The config gives `canary-by-header`, `canary-by-header-value` or `canary-by-cookie` a value with a " +

@@ -78,7 +78,7 @@ func service(name, selector string) string {
 }
 
 func TestEachServiceMustSelectThePodsThatItStandsFor(t *testing.T) {
-	const unpinned = "service-selects-other-revision]"
+	const unpinned = "[service-selects-other-revision]"
 	pingPong := []string{
 		"stableService: web-stable\n      canaryService: web-canary", "pingPong: {pingService: web-canary, pongService: web-stable}",
 	}
@@ -90,17 +90,17 @@ func TestEachServiceMustSelectThePodsThatItStandsFor(t *testing.T) {
 			"a label that the new pods lack":       {Edits: []string{"app: web, tier", "tier"}, Want: "refusal [service-selects-no-pod]"},
 			"a Service that is about to be pinned": {Edits: []string{pinned, "app: web"}},
 			"a Service that waits for stable's pods": {
-				Edits: []string{pinned, "app: web", "availableReplicas: 2", "availableReplicas: 1"}, Want: "warning [" + unpinned,
+				Edits: []string{pinned, "app: web", "availableReplicas: 2", "availableReplicas: 1"}, Want: "warning " + unpinned,
 			},
 		}
 		if name != "nginx" {
 			maps.Copy(all, cases{
 				"ping-pong":                     {Edits: pingPong},
-				"ping-pong with no hash":        {Edits: with(pinned, "app: web"), Want: "refusal [" + unpinned},
-				"ping-pong with an old hash":    {Edits: with("hash: old", "hash: older"), Want: "refusal [" + unpinned},
+				"ping-pong with no hash":        {Edits: with(pinned, "app: web"), Want: "refusal " + unpinned},
+				"ping-pong with an old hash":    {Edits: with("hash: old", "hash: older"), Want: "refusal " + unpinned},
 				"ping-pong with no hash in Git": {Edits: with(pinned, "app: web", "web-old", "unrelated")},
 				"ping-pong with no hash between updates": {
-					Edits: with(pinned, "app: web", "status: {current", "status: {currentPodHash: old, current"), Want: "warning [" + unpinned,
+					Edits: with(pinned, "app: web", "status: {current", "status: {currentPodHash: old, current"), Want: "warning " + unpinned,
 				},
 			})
 		}

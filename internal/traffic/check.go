@@ -42,6 +42,18 @@ type Check struct {
 	Find func(ctx context.Context, s Subject) error
 }
 
+// On returns a check that several routers share, with the id and the Find of one of them.
+func (c Check) On(id string, find func(ctx context.Context, s Subject) error) Check {
+	c.ID, c.Find = id, find
+	return c
+}
+
+// Only returns the check for the changes that when accepts.
+func (c Check) Only(when func(s Subject) bool) Check {
+	c.When = when
+	return c
+}
+
 // Checker is a Router that has checks. They run on every plan of each of its targets, so they must be cheap.
 type Checker interface {
 	// Checks gives the same checks for any config, also for the router's zero value.
