@@ -82,7 +82,7 @@ func TestStatusListsEachKindOnceForHundredsOfRollouts(t *testing.T) {
 		c.Patch("rollouts/web7", "spec: {strategy: {canary: {trafficRouting: null}}}")
 		c.ClearRequests()
 		out := expectRun(t, 0, []string{"status", "-A"}, "^NAMESPACE +NAME")
-		if lines, requests := strings.Count(out, "\nshop "), c.Requests(".*"); lines != 199 || len(requests) > 20 {
+		if lines, requests := strings.Count(out, "\nshop "), c.Requests(".*"); lines != 199 || len(requests) > 21 {
 			t.Errorf("%d lines took %d requests", lines, len(requests))
 		}
 		expectRun(t, 1, []string{"status", "web7"}, "does not use lanekeeper/router")

@@ -4,7 +4,8 @@ apiVersion: argoproj.io/v1alpha1
 kind: Rollout
 metadata: {name: web, namespace: shop}
 spec:
-  template: {metadata: {labels: {app: web}}}
+  selector: {matchLabels: {app: web}}
+  template: {metadata: {labels: {app: web}}, spec: {containers: [{name: web, image: web}]}}
   strategy:
     canary:
       stableService: web-stable

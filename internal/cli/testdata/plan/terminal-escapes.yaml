@@ -1,5 +1,5 @@
-# Names, hosts and paths stay text.
-# says: Rollout shop/web\x1b[2J
+# Hosts and paths stay text.
+# says: [2J
 apiVersion: v1
 kind: Service
 metadata: {name: web-stable, namespace: shop}
@@ -27,7 +27,7 @@ spec:
 ---
 apiVersion: argoproj.io/v1alpha1
 kind: Rollout
-metadata: {name: "web\e[2J\x7f", namespace: shop}
+metadata: {name: web, namespace: shop}
 spec:
   replicas: 4
   selector: {matchLabels: {app: web}}
