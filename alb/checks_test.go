@@ -181,7 +181,8 @@ func TestChecks(t *testing.T) {
 			Want:  "refusal [alb-shadowed-path]",
 		},
 		"an earlier redirect": {
-			Edits: and(earlier("https", "name: use-annotation"), onIngress(`actions.https: '{"Type":"redirect","RedirectConfig":{"Host":"new.test"}}'`)),
+			Edits: and(earlier("https", "name: use-annotation"),
+				onIngress(`actions.https: '{"Type":"redirect","RedirectConfig":{"Host":"new.test"}}'`)),
 			Want:  "refusal [alb-shadowed-path]",
 		},
 		"a redirect to HTTPS under any name": {Edits: and(earlier("secure", "name: use-annotation"), toHTTPS)},

@@ -60,5 +60,6 @@ func accessOf(
 }
 
 func hasFilter(rule any, kind string) bool {
-	return slices.ContainsFunc(resource.List(rule, "filters"), func(f any) bool { return resource.String(f, "type") == kind })
+	isKind := func(filter any) bool { return resource.String(filter, "type") == kind }
+	return slices.ContainsFunc(resource.List(rule, "filters"), isKind)
 }

@@ -174,7 +174,8 @@ func (r *router) findNotProxied(ctx context.Context, s traffic.Subject) error {
 
 func (r *router) findUnderscore(ctx context.Context, s traffic.Subject) error {
 	headers := []string{resource.Annotation(s.Next, r.prefix+"canary-by-header")}
-	return checks.FindUnderscore(s.Intent.Rollout(), headers, func() []proxy.Proxy { return []proxy.Proxy{proxyOf(ctx, s)} })
+	proxies := func() []proxy.Proxy { return []proxy.Proxy{proxyOf(ctx, s)} }
+	return checks.FindUnderscore(s.Intent.Rollout(), headers, proxies)
 }
 
 func (r *router) findUnreadValue(_ context.Context, s traffic.Subject) error {

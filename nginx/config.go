@@ -71,7 +71,8 @@ func newRouter(config Config) (traffic.Router, error) {
 func (*router) Name() string { return "nginx" }
 
 func (*router) NameRemedy() string {
-	return "correct the key in additionalIngressAnnotations; one with a prefix of its own belongs in canaryIngressAnnotations"
+	return "correct the key in additionalIngressAnnotations; " +
+		"one with a prefix of its own belongs in canaryIngressAnnotations"
 }
 
 func (r *router) Targets(key types.NamespacedName) []traffic.Target {

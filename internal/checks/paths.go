@@ -47,7 +47,8 @@ func findBypass(ctx context.Context, s Subject) error {
 		}
 		if path, found := lists.Find(paths, func(path traffic.Path) bool { return path.Service == name }); found {
 			errs = append(errs, path.
-				Errorf("%s bypasses the weights: through Service %s it reaches the canary's pods, at weight 0 too", path.Name, name).
+				Errorf("%s bypasses the weights: through Service %s it reaches the canary's pods, at weight 0 too",
+					path.Name, name).
 				WithHint("weight it too, or lead it to stable alone"))
 		}
 	}

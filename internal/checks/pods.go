@@ -86,7 +86,7 @@ func findOtherRevision(ctx context.Context, s traffic.Subject) error {
 	if hash != "" {
 		selected = "the revision " + hash
 	}
-	// A refusal would keep a fix from a stable that lacks pods, and between updates it would keep the Rollout from scaling.
+	// A refusal would keep a fix from a stable that lacks pods, and a Rollout at rest from scaling.
 	return traffic.WarnUnless(isPingPong && !in.Promoted, ref.
 		Errorf("it gets stable's weight and selects %s", selected).
 		WithHint(`run kubectl patch service %s -n %s -p '{"spec":{"selector":{"%s":"%s"}}}'`,

@@ -28,10 +28,10 @@ var (
 	}
 	Sibling = traffic.Check{
 		Severity: traffic.Refusal, ProtectsOthers: true, When: traffic.Subject.HasRoutes,
-		Summary: "A header, mirror or cookie rule would take requests from another rule for the same host and gateway, as " +
-			"[that proxy](proxies.md) ranks them. Istio moves a catch-all route behind other VirtualServices, but not " +
-			"a narrower copy of it. It is a warning if the order depends on a setting of the proxy, or on a listener " +
-			"that cannot be read.",
+		Summary: "A header, mirror or cookie rule would take requests from another rule for the same host and gateway, " +
+			"as [that proxy](proxies.md) ranks them. Istio moves a catch-all route behind other VirtualServices, but " +
+			"not a narrower copy of it. It is a warning if that depends on a setting of the proxy, on two regexes, on a " +
+			"listener that cannot be read, or on a VirtualService's wildcard host.",
 	}
 	RuleLimits = traffic.Check{
 		Severity: traffic.Refusal,

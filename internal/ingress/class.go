@@ -56,7 +56,8 @@ func FindOtherController(
 	}
 	switch class := ClassName(ingress); {
 	case row.Known() && row.Router != router:
-		return ref.Errorf("its class %s is that of %s, which reads no %s", class, row.Name, annotations).WithHint("%s", remedy)
+		return ref.Errorf("its class %s is that of %s, which reads no %s", class, row.Name, annotations).
+			WithHint("%s", remedy)
 	case !row.Known() && name != "":
 		return traffic.WarnUnless(false, ref.
 			Errorf("its class %s has the controller %s, which may read no %s", class, name, annotations).

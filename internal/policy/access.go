@@ -12,7 +12,8 @@ import (
 
 // authorizationKind is Istio's. It cannot name a section, so it is not discovered.
 var authorizationKind = &traffic.Kind{
-	Name: "AuthorizationPolicy", APIVersion: "security.istio.io/v1beta1", Resource: "authorizationpolicies", Optional: true,
+	Name: "AuthorizationPolicy", APIVersion: "security.istio.io/v1beta1", Resource: "authorizationpolicies",
+	Optional: true,
 }
 
 // restricting matches the kinds of policy that can ask for a login or limit source addresses.

@@ -57,7 +57,7 @@ var table = []Proxy{
 		},
 		DropsUnderscores: Fact[bool]{
 			Is:     true,
-			Note:   "It refuses a request with `_` in a header's name, unless a ClientTrafficPolicy sets `withUnderscoresAction`.",
+			Note:   "It refuses a request with `_` in a header's name, unless `withUnderscoresAction` allows that.",
 			Source: "envoyproxy/gateway, api/v1alpha1/clienttrafficpolicy_types.go",
 		},
 		Mirror: Fact[Support]{
