@@ -183,7 +183,7 @@ func TestChecks(t *testing.T) {
 		"an earlier redirect": {
 			Edits: and(earlier("https", "name: use-annotation"),
 				onIngress(`actions.https: '{"Type":"redirect","RedirectConfig":{"Host":"new.test"}}'`)),
-			Want:  "refusal [alb-shadowed-path]",
+			Want: "refusal [alb-shadowed-path]",
 		},
 		"a redirect to HTTPS under any name": {Edits: and(earlier("secure", "name: use-annotation"), toHTTPS)},
 		"a redirect to HTTPS with no such listener": {
