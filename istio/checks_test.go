@@ -85,7 +85,11 @@ func TestChecks(t *testing.T) {
   - name: last
 `},
 		},
-		"an older sibling stays in front":      {Edits: headerStep, More: other(older, "public", api)},
+		"an older sibling stays in front": {Edits: headerStep, More: other(older, "public", api)},
+		"a sibling whose wildcard a Gateway may narrow": {
+			Edits: headerStep, More: strings.Replace(other(newer, "public", api), "Shop.example.com", "'*.example.com'", 1),
+			Want: "warning [istio-sibling-route]",
+		},
 		"a sibling on another gateway":         {Edits: headerStep, More: other(newer, "office", api)},
 		"a newer catch-all got nothing before": {Edits: headerStep, More: other(newer, "public", "")},
 		"a mirror of other paths":              {Edits: []string{pause, mirror}, More: other(newer, "public", api)},
@@ -168,6 +172,22 @@ func TestChecks(t *testing.T) {
 		"a root with a regex on the header": {
 			Edits: asDelegate, Want: "refusal [istio-delegate-conflict]",
 			More: other(older, "public", "match: [{headers: {x-user: {regex: b.*}}}], "+delegate),
+		},
+		"a root for other source labels": {
+			Edits: []string{hosts, "", "name: main", "match: [{sourceLabels: {app: a}}]"}, Want: "refusal [istio-delegate-conflict]",
+			More: other(older, "public", "match: [{sourceLabels: {app: b}}], "+delegate),
+		},
+		"a root for further source labels": {
+			Edits: []string{hosts, "", "name: main", "match: [{sourceLabels: {app: a}}]"},
+			More:  other(older, "public", "match: [{sourceLabels: {app: a, team: b}}], "+delegate),
+		},
+		"a gateway that the root's match lacks": {
+			Edits: []string{hosts, "", "name: main", "match: [{gateways: [public]}]"}, Want: "refusal [istio-delegate-conflict]",
+			More: other(older, "public", "match: [{gateways: [public]}], "+delegate),
+		},
+		"the root's gateway with its namespace": {
+			Edits: []string{hosts, "", "name: main", "match: [{gateways: [edge/public]}]"},
+			More:  other(older, "public", "match: [{gateways: [public, mesh]}], "+delegate),
 		},
 		"a root with a mirror": {
 			Edits: []string{pause, mirror, hosts, ""}, Want: "refusal [istio-delegate-mirror]",

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/checks"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/ingress"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/proxy"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
@@ -16,16 +17,8 @@ import (
 
 func (r *router) Checks() []traffic.Check {
 	return []traffic.Check{
-		{
-			ID: "nginx-other-controller", Severity: traffic.Refusal, Find: r.findOtherController,
-			Summary: "The stable Ingress belongs to [a controller](proxies.md) that reads no canary annotations. It would " +
-				"serve the canary Ingress as an ordinary one, at weight 0 too. An unknown controller is a warning.",
-		},
-		{
-			ID: "nginx-canary-port", Severity: traffic.Refusal,
-			When: traffic.Subject.ServesCanary, Find: findMissingPort,
-			Summary: "The canary Service lacks a port that the stable Ingress names, so the canary would get no request.",
-		},
+		checks.OtherController.On("nginx-other-controller", r.findOtherController),
+		checks.MissingPort.On("nginx-canary-port", findMissingPort),
 		{
 			ID: "nginx-shared-backend", Severity: traffic.Refusal, StopsPromotion: true,
 			When: traffic.Subject.ServesCanary, Find: r.findSharedBackend,
@@ -39,13 +32,7 @@ func (r *router) Checks() []traffic.Check {
 				"answers 503 without looking at the canary, so the update's first weight is refused. It is a warning " +
 				"without such a step, or if the IngressClass names another product.",
 		},
-		{
-			ID: "nginx-not-sticky", Severity: traffic.Refusal,
-			When: func(s traffic.Subject) bool { return s.Sticky }, Find: r.findMissingAffinity,
-			Summary: "The Rollout has `sessionAffinity` for another router, and the stable Ingress lacks `affinity: cookie`, " +
-				"or the config sets `affinity-canary-behavior: legacy`. NGINX's visitors would change versions between " +
-				"requests. It is a warning if the config names a `canary-by-cookie`, or sets that behavior to `sticky`.",
-		},
+		checks.NotSticky.On("nginx-not-sticky", r.findMissingAffinity),
 		{
 			ID: "nginx-affinity-mode", Severity: traffic.Warning, Find: r.findBalancedAffinity,
 			Summary: "The stable Ingress has `affinity: cookie` without `affinity-mode: persistent`. Clients then keep an " +
@@ -56,6 +43,12 @@ func (r *router) Checks() []traffic.Check {
 			When: traffic.Subject.HasRoutes, Find: r.findAffinityBeforeHeader,
 			Summary: "The stable Ingress has `affinity: cookie`, which beats a header route. A client that has stable's " +
 				"cookie stays on stable, whatever header it sends.",
+		},
+		checks.HeaderUnderscore.On("nginx-header-underscore", r.findUnderscore),
+		{
+			ID: "nginx-annotation-value", Severity: traffic.Warning, Find: r.findUnreadValue,
+			Summary: "The config gives `canary-by-header`, `canary-by-header-value` or `canary-by-cookie` a value with a " +
+				"character such as `@`. ingress-nginx reads it as empty, or its webhook refuses the canary Ingress.",
 		},
 		{
 			ID: "nginx-not-proxied", Severity: traffic.Refusal, StopsPromotion: true,
@@ -156,12 +149,12 @@ func findEmptiedStable(ctx context.Context, s traffic.Subject) error {
 		return traffic.WarnUnless(proxyOf(ctx, s).NeedsStablePod.Is, s.Intent.Rollout().
 			Errorf("with dynamicStableScale, the step with the full weight leaves stable no pod, "+
 				"and ingress-nginx then answers every request with 503").
-			WithHint("remove that step, turn dynamicStableScale off, or ignore this check if Traefik serves the Ingress"))
+			WithHint("remove that step, turn dynamicStableScale off, or ignore this check if another proxy serves it"))
 	}
 	return traffic.WarnUnless(false, s.Intent.Rollout().
 		Errorf("with dynamicStableScale, stable can be down to its last pods, "+
 			"and while none is ready ingress-nginx answers every request with 503").
-		WithHint("turn dynamicStableScale off, or ignore this check if Traefik serves the Ingress"))
+		WithHint("turn dynamicStableScale off, or ignore this check if another proxy serves it"))
 }
 
 func (r *router) findNotProxied(ctx context.Context, s traffic.Subject) error {
@@ -177,4 +170,21 @@ func (r *router) findNotProxied(ctx context.Context, s traffic.Subject) error {
 		}
 	}
 	return err
+}
+
+func (r *router) findUnderscore(ctx context.Context, s traffic.Subject) error {
+	headers := []string{resource.Annotation(s.Next, r.prefix+"canary-by-header")}
+	proxies := func() []proxy.Proxy { return []proxy.Proxy{proxyOf(ctx, s)} }
+	return checks.FindUnderscore(s.Intent.Rollout(), headers, proxies)
+}
+
+func (r *router) findUnreadValue(_ context.Context, s traffic.Subject) error {
+	var errs []error
+	for _, name := range []string{"canary-by-header", "canary-by-header-value", "canary-by-cookie"} {
+		if value := r.annotations[r.prefix+name]; value != "" && !safeValue.MatchString(value) {
+			errs = append(errs, s.Intent.Rollout().Errorf("ingress-nginx does not accept %.80q as %s", value, name).
+				WithHint("use only letters, digits and . _ ~ / : -, or match a value with canary-by-header-pattern"))
+		}
+	}
+	return errors.Join(errs...)
 }

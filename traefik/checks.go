@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/checks"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/service"
@@ -21,27 +23,35 @@ func (r *router) Checks() []traffic.Check {
 			Summary: "A route of some IngressRoute may match the requests of a header route's base, and has the priority of " +
 				"that base or one more. The header route would take its requests, and skip its middlewares.",
 		},
-		{
-			ID: "traefik-service-port", Severity: traffic.Refusal, When: traffic.Subject.ServesCanary, Find: r.findMissingPort,
-			Summary: "The canary's entry names a port that its Service lacks. Traefik would drop the whole service, and " +
-				"answer every request with 404.",
-		},
+		checks.MissingPort.On("traefik-service-port", r.findMissingPort),
 		service.ExperimentPortCheck("traefik"),
 	}
 }
 
 func (r *router) findMissingPort(ctx context.Context, s traffic.Subject) error {
 	t := r.read(ctx, s.Intent, s.Object, s)
-	canary, err := service.Stored(ctx, s, s.Intent.Ref(service.Kind, t.Services.Canary))
-	ports := service.PortsOf(canary)
-	for _, rule := range t.Chosen() {
-		port := rule.Find(traffic.Canary).Port
-		if _, found := ports.Find(port); !found && len(ports) > 0 {
-			return s.Errorf("%s names port %q of %s, which has %s", rule, port, t.NameOf(traffic.Canary), ports).
-				WithHint("give both Services that port, or list the canary with its own")
+	return t.FindMissingPort(ctx, t.Chosen(), s)
+}
+
+// Paths takes any middleware for a possible login, since only its own object tells.
+func (r *router) Paths(ctx context.Context, in *traffic.Intent, read traffic.Reader) (paths []traffic.Path) {
+	for _, target := range r.Targets(in.NamespacedName) {
+		doc, _ := read.Get(ctx, target.Ref)
+		t := r.read(ctx, in, traffic.Object{Ref: target.Ref, Doc: doc}, read)
+		for _, rule := range t.Rules {
+			for _, b := range rule.Backends {
+				if b.Service.Namespace == in.Namespace && b.Live > 0 {
+					paths = append(paths, traffic.Path{Ref: target.Ref, Name: rule.Name, Service: b.Service.Name})
+				}
+			}
+		}
+		for _, base := range lists.Filter(r.bases(t), func(rule weighted.Rule) bool { return rule.Doc != nil }) {
+			access := &traffic.Access{Hosts: hostsOf(base.Doc), Prefixes: []string{""}}
+			access.MayRestrict = func() bool { return strings.Contains(resource.Text(doc["spec"]), `"middlewares"`) }
+			paths = append(paths, traffic.Path{Ref: target.Ref, Name: base.Name, Service: t.Services.Stable, Access: access})
 		}
 	}
-	return err
+	return paths
 }
 
 // findTakenRequests goes by priorities. A copy has its base's plus one, so it keeps the

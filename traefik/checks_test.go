@@ -44,6 +44,12 @@ func TestChecks(t *testing.T) {
 				"{kind: Service, metadata: {name: baseline}, spec: {ports: [{name: http, port: 9090, targetPort: 9090}]}}",
 			Want: "warning [traefik-experiment-port]",
 		},
+		"a canary without the port's name": {
+			Edits: []string{"port: 80", "port: http"},
+			More: "{kind: Service, metadata: {name: web-stable}, spec: {ports: [{name: http, port: 80}]}}\n---\n" +
+				"{kind: Service, metadata: {name: web-canary}, spec: {ports: [{port: 80}]}}",
+			Want: "refusal [traefik-service-port]",
+		},
 		"a canary without the port": {
 			More: "{kind: Service, metadata: {name: web-canary}, spec: {ports: [{port: 81}]}}", Want: "refusal [traefik-service-port]",
 		},

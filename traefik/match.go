@@ -67,6 +67,21 @@ func parseMatch(route any) ast.Expr {
 	return expr
 }
 
+// hostsOf returns the hosts that a route's match names.
+func hostsOf(route any) (hosts []string) {
+	match := parseMatch(route)
+	if match == nil {
+		return nil
+	}
+	for node := range ast.Preorder(match) {
+		expr, _ := node.(ast.Expr)
+		if part, conditions := conditionsOf(expr); part == "host" {
+			hosts = append(hosts, lists.Map(conditions, func(host stringmatch.Match) string { return host.Value })...)
+		}
+	}
+	return hosts
+}
+
 // disjoint reports whether it is certain that no request meets two matches.
 func disjoint(a, b ast.Expr) bool {
 	a, b = ast.Unparen(a), ast.Unparen(b)

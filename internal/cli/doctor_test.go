@@ -194,3 +194,33 @@ func TestDoctorWarnsOfWhatTheNextUpdateWillMeet(t *testing.T) {
 		}
 	})
 }
+
+func TestDoctorWarnsOfStepsWhoseNumbersDoNotFit(t *testing.T) {
+	withSubsets(t, func(t *testing.T, c *enginetest.Cluster) {
+		c.Patch("rollouts/web", `spec: {replicas: 10, strategy: {canary: {steps: [{setWeight: 20}, {pause: {}},
+  {setCanaryScale: {replicas: 1}}, {setWeight: 50}, {setCanaryScale: {replicas: 0}}]}}}`)
+		register(c)
+		expectRun(t, 0, doctorWeb, "warning +canary-overloaded .*step 3", "warning +canary-scaled-to-zero .*step 4")
+	})
+}
+
+func TestDoctorFindsTwoEntriesWithOneMetricsPort(t *testing.T) {
+	const shared = "both serve metrics on port 8091"
+	withSubsets(t, func(t *testing.T, c *enginetest.Cluster) {
+		register(c)
+		putDeployment(c, 1, `env: [{name: LANEKEEPER_METRICS_ADDR, value: ":8091"}]`)
+		for second, warns := range map[string]bool{
+			"name: argoproj-labs/gatewayAPI, location: /bin/lanekeeper":                              true,
+			"name: acme/lanes, location: /bin/lanekeeper, args: ['--metrics-addr=0.0.0.0:8091']":     true,
+			"name: argoproj-labs/gatewayAPI, location: /bin/lanekeeper, args: ['--metrics-addr=:1']": false,
+			"name: argoproj-labs/gatewayAPI, location: /bin/gatewayapi-plugin-linux-amd64":           false,
+			"name: argoproj-labs/contour, location: /bin/contour":                                    false,
+		} {
+			c.Put(fmt.Sprintf(`{apiVersion: v1, kind: ConfigMap, metadata: {name: argo-rollouts-config, namespace: argo-rollouts},
+  data: {trafficRouterPlugins: "[{name: lanekeeper/router, location: /bin/lanekeeper}, {%s}]"}}`, second))
+			if out, _, err := lanekeeper(t, "", append(doctorWeb, "-n", "shop")...); err != nil || strings.Contains(out, shared) != warns {
+				t.Errorf("beside %s, got %v\n%s", second, err, out)
+			}
+		}
+	})
+}

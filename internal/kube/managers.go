@@ -27,7 +27,9 @@ func (c *Client) LastWriter(o resource.Object) string {
 // Relinquish takes out of our entries in managedFields each field that is as it is in the original, so that the team's
 // server-side apply meets no conflict there. That takes a write of its own, since a write owns what it changes.
 // An object that nobody else has written stays ours.
-func (c *Client) Relinquish(ctx context.Context, ref traffic.Ref, original func(resource.Object) resource.Object) error {
+func (c *Client) Relinquish(
+	ctx context.Context, ref traffic.Ref, original func(resource.Object) resource.Object,
+) error {
 	err := RetryOnConflict(func() error {
 		live, err := c.Get(ctx, ref)
 		if err != nil || c.LastWriter(live) == "" {

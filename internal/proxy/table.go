@@ -16,7 +16,8 @@ var awsRule = Fact[Limits]{
 // table is searched from the top. A source is a repository and a file in it.
 var table = []Proxy{
 	{
-		Name: "AWS Load Balancer Controller", Router: "gatewayAPI", GatewayController: regexp.MustCompile(`^gateway\.k8s\.aws/`),
+		Name: "AWS Load Balancer Controller", Router: "gatewayAPI",
+		GatewayController: regexp.MustCompile(`^gateway\.k8s\.aws/`),
 		Ranking: Fact[Ranking]{
 			Is:     Ranking{Orders: []Order{RegexLast}},
 			Source: "aws-load-balancer-controller, pkg/gateway/routeutils/route_rule_precedence.go",
@@ -54,6 +55,11 @@ var table = []Proxy{
 			Note:   "A method counts as one header, so the copy for a step with two headers outranks a rule for `POST`.",
 			Source: "envoyproxy/gateway, internal/gatewayapi/sort.go",
 		},
+		DropsUnderscores: Fact[bool]{
+			Is:     true,
+			Note:   "It refuses a request with `_` in a header's name, unless `withUnderscoresAction` allows that.",
+			Source: "envoyproxy/gateway, api/v1alpha1/clienttrafficpolicy_types.go",
+		},
 		Mirror: Fact[Support]{
 			Note: "Versions 1.6.0 to 1.6.5, 1.7.0 and 1.7.1 answer 500 for a mirrored request while the canary has no ready " +
 				"pod, until Lanekeeper has removed the mirror.",
@@ -75,15 +81,18 @@ var table = []Proxy{
 	{
 		Name: "Istio", Router: "gatewayAPI", GatewayController: regexp.MustCompile(`^istio\.io/`),
 		Ranking: Fact[Ranking]{
-			Is:     Ranking{Orders: []Order{RegexLast}},
-			Source: "istio/istio, pilot/pkg/config/kube/gateway/conversion.go",
+			Is: Ranking{Orders: []Order{ByHostname}},
+			Note: "Routes of one listener that spell their hostnames differently rank by age. " +
+				"The copy of a rule for `/` then takes a newer route's requests, so give both the same hostname.",
+			Source: "istio/istio, pilot/pkg/config/kube/gateway/conversion.go and pilot/pkg/networking/core/gateway.go",
 		},
 		Tested: "its controller and route compiler",
 	},
 	{
 		Name: "kgateway", Router: "gatewayAPI", GatewayController: regexp.MustCompile(`^kgateway\.dev/kgateway$`),
 		Ranking: Fact[Ranking]{
-			Is:     Ranking{Orders: []Order{RegexFirst}},
+			Is:     Ranking{Orders: []Order{RegexFirst}, Optional: []Order{RegexUnranked}},
+			Note:   "A longer regex path does not outrank a shorter one, so a copy takes the requests that both match.",
 			Source: "kgateway-dev/kgateway, translator/routeutils/sortable_route.go",
 		},
 	},
@@ -147,7 +156,8 @@ var table = []Proxy{
 		Ranking: Fact[Ranking]{
 			Is: Ranking{Orders: []Order{Score}, SharesPorts: true},
 			Note: "A header outranks a narrower hostname and one character of a path. " +
-				"The copy of a rule for `*.example.com` would take requests for `admin.example.com`.",
+				"The copy of a rule for `*.example.com` would take requests for `admin.example.com`. " +
+				"Each copy also raises the earlier rules of its route by as much as one character of a hostname.",
 			Source: "traefik/traefik, pkg/provider/kubernetes/gateway/httproute.go",
 		},
 		Mirror: Fact[Support]{
@@ -200,8 +210,8 @@ var table = []Proxy{
 	{Name: "GKE Ingress", Classes: []string{"gce", "gce-internal"}},
 	{Name: "Istio", IngressController: regexp.MustCompile(`^istio\.io/`), Classes: []string{"istio"}},
 	{Name: "Kong", IngressController: regexp.MustCompile(`^ingress-controllers\.konghq\.com/`), Classes: []string{"kong"}},
-	{Name: "Traefik's ordinary Ingress provider", IngressController: regexp.MustCompile(`^traefik\.io/ingress-controller$`),
-		Classes: []string{"traefik"}},
+	{Name: "Traefik's ordinary Ingress provider", Classes: []string{"traefik"},
+		IngressController: regexp.MustCompile(`^traefik\.io/ingress-controller$`)},
 
 	{
 		// Each installation may name its controller, and keeps that word.
@@ -211,6 +221,11 @@ var table = []Proxy{
 			Is:     No,
 			Note:   "Use its own `affinity: cookie` in place of `sessionAffinity`.",
 			Source: "kubernetes/ingress-nginx, internal/ingress/annotations/canary/main.go",
+		},
+		DropsUnderscores: Fact[bool]{
+			Is:     true,
+			Note:   "It drops a header with `_` in its name, unless `enable-underscores-in-headers` is on.",
+			Source: "kubernetes/ingress-nginx, internal/ingress/controller/config/config.go",
 		},
 		KeepsOldest: Fact[bool]{Is: true, Source: "kubernetes/ingress-nginx, internal/ingress/controller/controller.go"},
 		NeedsStablePod: Fact[bool]{

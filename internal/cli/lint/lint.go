@@ -62,7 +62,7 @@ func checkEnvironment(ctx context.Context, groups render.Environment, options Op
 		objects = append(objects, group.Objects...)
 	}
 	guessed := options.Namespace == "" && !slices.ContainsFunc(objects, func(o manifest.Object) bool {
-		return isRollout(o) && resource.String(o.Object, "metadata", "namespace") != ""
+		return preview.IsRollout(o.Object) && resource.String(o.Object, "metadata", "namespace") != ""
 	})
 	files := preview.NewFiles(objects, options.Namespace)
 	if options.IgnoreMissing {
@@ -71,7 +71,7 @@ func checkEnvironment(ctx context.Context, groups render.Environment, options Op
 	groupsOf := map[traffic.Ref][]render.Group{}
 	for _, group := range groups {
 		for _, o := range group.Objects {
-			if isRollout(o) {
+			if preview.IsRollout(o.Object) {
 				ref := traffic.RefOf(traffic.Rollout, o.Object)
 				groupsOf[ref] = append(groupsOf[ref], group)
 			}
@@ -91,10 +91,6 @@ func checkEnvironment(ctx context.Context, groups render.Environment, options Op
 	checkTogether(ctx, files, all)
 	checkIgnoreRules(ctx, files, groups, all)
 	return all
-}
-
-func isRollout(o manifest.Object) bool {
-	return resource.String(o.Object, "kind") == traffic.Rollout.Name
 }
 
 func inParallel(ctx context.Context, n int, do func(i int)) {
