@@ -185,8 +185,8 @@ func TestIgnoreRulesHideEveryStepOfAnUpdate(t *testing.T) {
 			}
 		})
 	}
-	if len(needed) != 7 {
-		t.Errorf("without rules, want drift in all seven routed kinds, got %v", needed)
+	if len(needed) != 8 {
+		t.Errorf("without rules, want drift in all eight routed kinds, got %v", needed)
 	}
 }
 
