@@ -24,6 +24,7 @@ type Load struct {
 	mu       sync.Mutex
 	images   []string // of the answers, in order
 	failures []string
+	failedAt []time.Time
 }
 
 // StartLoad waits until a request is answered, and then repeats it until Stop or the end of the test.
@@ -52,6 +53,7 @@ func (l *Load) run(ctx context.Context) {
 		l.mu.Lock()
 		if err != nil {
 			l.failures = append(l.failures, fmt.Sprintf("%s %v", time.Now().Format("15:04:05.000"), err))
+			l.failedAt = append(l.failedAt, time.Now())
 		} else {
 			l.images = append(l.images, answer.Image)
 		}
@@ -100,6 +102,15 @@ func (l *Load) Failures() []string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return slices.Clip(l.failures)
+}
+
+// Outage ends the load, and returns the time from its first failed request to its last.
+func (l *Load) Outage() time.Duration {
+	l.stop()
+	if len(l.failedAt) == 0 {
+		return 0
+	}
+	return l.failedAt[len(l.failedAt)-1].Sub(l.failedAt[0])
 }
 
 // Stop ends the load, and fails the test if any request has failed.

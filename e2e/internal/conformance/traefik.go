@@ -63,6 +63,13 @@ spec:
 	return traefik
 }
 
+// StartTraefikForCRDs serves the namespace's IngressRoutes, until the test ends.
+func StartTraefikForCRDs(t *testing.T, cluster *harness.Cluster, ns *harness.Namespace) *Traefik {
+	t.Helper()
+	cluster.InstallTraefikCRDs(t)
+	return startTraefik(t, cluster, ns, ports{http: FreePort(t)}, "--providers.kubernetescrd.namespaces="+ns.Name)
+}
+
 func startTraefik(t *testing.T, cluster *harness.Cluster, ns *harness.Namespace, at ports, flags ...string) *Traefik {
 	t.Helper()
 	path := program(t, cluster, "traefik", "traefik")
@@ -86,17 +93,20 @@ func (tr *Traefik) For(t *testing.T) *Traefik {
 // Traefik takes turns and draws no lots, so a run as long as the weights' sum shows the weights.
 func (tr *Traefik) AwaitAnswers(request Request, want harness.Split) {
 	tr.t.Helper()
-	tr.ns.Await(fmt.Sprintf("Traefik's answers to %+v", request), func() error {
-		got := harness.Split{}
-		for range total(want) {
-			answer, err := tr.Send(request)
-			if err != nil {
-				return err
-			}
-			got[answer.Service]++
+	tr.ns.Await(fmt.Sprintf("Traefik's answers to %+v", request), func() error { return tr.CheckAnswers(request, want) })
+}
+
+// CheckAnswers is one try of AwaitAnswers.
+func (tr *Traefik) CheckAnswers(request Request, want harness.Split) error {
+	got := harness.Split{}
+	for range total(want) {
+		answer, err := tr.Send(request)
+		if err != nil {
+			return err
 		}
-		return harness.Equal(got, want)
-	})
+		got[answer.Service]++
+	}
+	return harness.Equal(got, want)
 }
 
 func total(split harness.Split) (sum int) {

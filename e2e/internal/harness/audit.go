@@ -28,6 +28,7 @@ rules:
   - {group: networking.k8s.io, resources: [ingresses, ingresses/status]}
   - {group: networking.istio.io}
   - {group: gateway.networking.k8s.io}
+  - {group: traefik.io}
 - level: Metadata
   users: ["` + controllerUser + `"]
   verbs: [create, update, patch, delete, deletecollection]
@@ -80,7 +81,7 @@ func (ws Writes) Routed() Writes {
 // ToRoutedObjects keeps the requests to the objects that route traffic.
 func (ws Writes) ToRoutedObjects() Writes {
 	return ws.To("ingresses", "virtualservices", "destinationrules",
-		"httproutes", "grpcroutes", "tcproutes", "tlsroutes")
+		"httproutes", "grpcroutes", "tcproutes", "tlsroutes", "traefikservices", "ingressroutes")
 }
 
 // Stored drops dry runs and refused requests.

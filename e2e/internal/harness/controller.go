@@ -35,7 +35,7 @@ type ControllerOptions struct {
 	PluginBinary string
 }
 
-// Controller is a real Argo Rollouts controller under its stock ClusterRole and the one for Gateway API.
+// Controller is a real Argo Rollouts controller under its stock ClusterRole and the ones that we ship.
 // Its methods that start and end processes are for one goroutine.
 type Controller struct {
 	cluster    *Cluster

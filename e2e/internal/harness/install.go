@@ -23,6 +23,8 @@ const (
 	istioModule = "istio.io/api"
 	// go.mod cannot list this one: it needs a newer Kubernetes than Argo does.
 	lbcModule = "sigs.k8s.io/aws-load-balancer-controller/v3@v3.5.0"
+	// v3.7.23 asks for Go 1.27, so an older go command fails even to download it.
+	traefikModule = "github.com/traefik/traefik/v3@v3.7.11"
 )
 
 // loadCRDs reads the published CRDs from their projects' modules.
@@ -32,6 +34,7 @@ func (c *Cluster) loadCRDs(ctx context.Context) ([]*apiextensionsv1.CustomResour
 		{argoModule, "manifests/install.yaml"},
 		{istioModule, "kubernetes/customresourcedefinitions.gen.yaml"},
 		{lbcModule, "config/crd/bases/elbv2.k8s.aws_targetgroupbindings.yaml"},
+		{traefikModule, traefikCRDs},
 	} {
 		objects, err := c.published(ctx, source.module, source.file, "CustomResourceDefinition")
 		if err != nil {
@@ -45,7 +48,8 @@ func (c *Cluster) loadCRDs(ctx context.Context) ([]*apiextensionsv1.CustomResour
 			switch kind := crd.Spec.Names.Kind; {
 			case kind == TargetGroupBinding.Kind:
 				crds = append(crds, crd, autoModeCRD(crd))
-			case source.module == argoModule, kind == VirtualService.Kind, kind == DestinationRule.Kind:
+			case source.module == argoModule, kind == VirtualService.Kind, kind == DestinationRule.Kind,
+				kind == TraefikService.Kind, kind == IngressRoute.Kind:
 				crds = append(crds, crd)
 			}
 		}
@@ -67,12 +71,14 @@ func autoModeCRD(lbc *apiextensionsv1.CustomResourceDefinition) *apiextensionsv1
 	return crd
 }
 
-// installRBAC applies Argo's role, and the one that our install adds for the checks.
+// installRBAC applies Argo's role, the one that our install adds for the checks, and ours for Traefik.
 func (c *Cluster) installRBAC(ctx context.Context) error {
 	objects, err := c.published(ctx, argoModule, "manifests/install.yaml", "ClusterRole", "ClusterRoleBinding")
-	shipped, readErr := readManifest(filepath.Join(c.tools.Root, "deploy", "kustomize", "plugin", "rbac.yaml"))
-	err = errors.Join(err, readErr)
-	for _, obj := range append(objects, shipped...) {
+	for _, component := range []string{"plugin", "traefik"} {
+		shipped, readErr := readManifest(filepath.Join(c.tools.Root, "deploy", "kustomize", component, "rbac.yaml"))
+		objects, err = append(objects, shipped...), errors.Join(err, readErr)
+	}
+	for _, obj := range objects {
 		err = errors.Join(err, c.Client.Create(ctx, obj))
 	}
 	return err
