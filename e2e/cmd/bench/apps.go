@@ -38,6 +38,8 @@ type workload struct {
 	pluginBinary string
 	// hostSplit gives each a VirtualService that splits between its two Services, and httpRoute an HTTPRoute.
 	hostSplit, httpRoute bool
+	// traefik gives each a TraefikService that lists its two Services.
+	traefik bool
 }
 
 // manifests are the objects of one Rollout, the Rollout last. Both sides get the same router blocks.
@@ -74,6 +76,10 @@ istio:
 	if w.httpRoute {
 		objects = append(objects, harness.GatewayYAML, harness.HTTPRouteYAML(name, name))
 		blocks = append(blocks, fmt.Sprintf("gatewayAPI: {httpRoute: %s}", name))
+	}
+	if w.traefik {
+		objects = append(objects, harness.TraefikServiceYAML(name, harness.BackendRefs(name)))
+		blocks = append(blocks, fmt.Sprintf("traefik: {weightedTraefikServiceName: %s}", name))
 	}
 	if index < w.pausing {
 		app.Steps = pausingSteps

@@ -19,7 +19,9 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/e2e/internal/harness"
 )
 
-var rowNames = []string{"alb", "albs", "mesh", "gateway", "shared", "shared-qps", "abort", "rest", "ingresses"}
+var rowNames = []string{
+	"alb", "albs", "mesh", "gateway", "traefik", "shared", "shared-qps", "abort", "rest", "ingresses",
+}
 
 type settings struct {
 	rows                                  []string
@@ -49,7 +51,7 @@ func parse() (settings, error) {
 	var s settings
 	rows := flag.String("rows", strings.Join(rowNames, ","), "the rows to run")
 	flag.IntVar(&s.rollouts, "rollouts", 40,
-		"Rollouts in the rows alb, albs, mesh and gateway, and in each half of the row abort")
+		"Rollouts in the rows alb, albs, mesh, gateway and traefik, and in each half of the row abort")
 	flag.IntVar(&s.sharing, "sharing", 100, "Rollouts on the one Ingress of the rows shared and shared-qps")
 	flag.IntVar(&s.runs, "runs", 5, "runs on each side of the row shared-qps")
 	flag.IntVar(&s.resting, "resting", 400, "Rollouts in the rows rest and ingresses")
@@ -96,6 +98,7 @@ func run(s settings) (err error) {
 		{s.has("albs"), b.albsRow},
 		{s.has("mesh"), b.meshRow},
 		{s.has("gateway"), b.gatewayRow},
+		{s.has("traefik"), b.traefikRow},
 		{s.has("shared"), b.sharedRow},
 		{s.has("shared-qps"), b.sharedQPSRow},
 		{s.has("abort"), b.abortRow},

@@ -152,6 +152,17 @@ func (b *bench) meshRow() error {
 	return nil
 }
 
+func (b *bench) traefikRow() error {
+	builtIn, ours, err := b.updateBoth("traefik", workload{size: b.rollouts, traefik: true})
+	if err != nil {
+		return err
+	}
+	b.table.section("traefik: %d Rollouts, each with a TraefikService", b.rollouts)
+	b.addTimes(builtIn, ours, 1)
+	b.addWrites(builtIn.writes, ours.writes, target{}, none(len(ours.writes.Unchanged())))
+	return nil
+}
+
 func (b *bench) addTimes(builtIn, ours cost, bound float64) {
 	theirs, mine := builtIn.promoted.Seconds(), ours.promoted.Seconds()
 	b.table.compare("seconds until all are promoted and healthy", "%.1f", theirs, mine,
@@ -162,7 +173,8 @@ func (b *bench) addTimes(builtIn, ours cost, bound float64) {
 
 func (b *bench) addWrites(builtIn, ours harness.Writes, stored, unchanged target) {
 	b.table.count("stored writes to routed objects", len(builtIn.Stored()), len(ours.Stored()), stored)
-	for _, resource := range []string{"destinationrules", "httproutes", "ingresses", "virtualservices"} {
+	resources := []string{"destinationrules", "httproutes", "ingresses", "traefikservices", "virtualservices"}
+	for _, resource := range resources {
 		if theirs, mine := len(builtIn.Stored().To(resource)), len(ours.Stored().To(resource)); theirs+mine > 0 {
 			b.table.count("  to "+resource, theirs, mine, target{})
 		}
