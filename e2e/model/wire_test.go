@@ -122,20 +122,24 @@ func (w *wire) decide(name string, dryRun bool) fault {
 	return f
 }
 
-// written names the routed object that a request writes, if it does.
+// written names the routed object that a request writes, if it does. Relinquishing
+// fields does not count: it changes no route, and comes by itself a second later.
 func written(request *http.Request) string {
-	switch {
-	case request.Method == http.MethodGet || !strings.Contains(request.URL.Path, "/networking."):
+	if request.Method == http.MethodGet || !strings.Contains(request.URL.Path, "/networking.") {
 		return ""
-	case request.Method != http.MethodPost:
-		return path.Base(request.URL.Path)
 	}
-	var created metav1.PartialObjectMetadata
+	var sent metav1.PartialObjectMetadata
 	body, err := request.GetBody()
-	if err != nil || json.NewDecoder(body).Decode(&created) != nil {
-		panic("a POST with no object")
+	if err != nil || json.NewDecoder(body).Decode(&sent) != nil {
+		panic("a write with no object")
 	}
-	return created.Name
+	switch {
+	case request.Method == http.MethodPost:
+		return sent.Name
+	case sent.ManagedFields != nil:
+		return ""
+	}
+	return path.Base(request.URL.Path)
 }
 
 func answer(code int32, reason metav1.StatusReason) *http.Response {

@@ -21,7 +21,7 @@ func (t *Table) FindMissingPort(ctx context.Context, rules []Rule, read traffic.
 				continue
 			}
 			stored, err := service.Stored(ctx, read, t.Intent.Ref(service.Kind, b.Service.Name))
-			ports := service.PortsOf(stored) // An ExternalName Service needs none.
+			ports := service.PortsOf(stored)                                      // An ExternalName Service needs none.
 			named := b.Port != "0" && len(validation.IsDNS1123Label(b.Port)) == 0 // A number is such a label too.
 			if _, found := ports.Find(b.Port); !found && named && len(ports) > 0 {
 				return t.Errorf("%s names port %s of %s, which has %s", rule, b.Port, t.NameOf(role), ports).
