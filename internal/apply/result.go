@@ -40,6 +40,8 @@ type Entry struct {
 	Router string
 	Action Action
 	Err    error
+	// Tolerated is the error that an abort has gone on without.
+	Tolerated error
 	// NotFound is true when the object did not exist when it was planned.
 	NotFound bool
 }
@@ -54,6 +56,14 @@ func (r Result) Err() error {
 		errs[i] = entry.Err
 	}
 	return traffic.Join(errs...)
+}
+
+// ToleratedErr joins the errors that Tolerated has made warnings of.
+func (r Result) ToleratedErr() (err error) {
+	for _, entry := range r.Entries {
+		err = traffic.Join(err, entry.Tolerated)
+	}
+	return err
 }
 
 // Has reports whether any entry has one of the actions.
@@ -113,7 +123,7 @@ func (r Result) Tolerated() Result {
 	for i, entry := range r.Entries {
 		if entry.Err != nil {
 			r.Warnings = append(r.Warnings, entry.Err)
-			r.Entries[i].Action, r.Entries[i].Err = Skipped, nil
+			r.Entries[i].Action, r.Entries[i].Err, r.Entries[i].Tolerated = Skipped, nil, entry.Err
 		}
 	}
 	return r

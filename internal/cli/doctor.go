@@ -8,6 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/doctor"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/health"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 )
 
 func newDoctor() *cobra.Command {
@@ -28,21 +30,29 @@ func newDoctor() *cobra.Command {
 				return err
 			}
 			d.Client, d.ControllerNamespace = c, connection.controller
-			result := doctorResult{Rollouts: []doctor.Report{}}
+			result := doctorResult{Rollouts: []doctor.Report{}, Installation: health.Findings{}}
 			examine := d.Examine
 			if migration {
 				examine = d.ExamineMigration
 			}
 			for _, ro := range rollouts {
-				result.add(examine(cmd.Context(), ro))
+				report := examine(cmd.Context(), ro)
+				result.Rollouts = append(result.Rollouts, report)
+				result.count(report.Findings)
+			}
+			if len(rollouts) == 0 {
+				result.count(d.ExamineInstallation(cmd.Context(), connection.chosenNamespace()))
 			}
 			switch {
 			case output != "":
 				err = output.write(cmd.OutOrStdout(), result)
 			case migration:
 				result.printMigration(cmd.OutOrStdout())
+			case len(args) > 0:
+				report := result.Rollouts[0]
+				printFindings(cmd.OutOrStdout(), "Rollout "+report.Namespace+"/"+report.Name, report.Findings)
 			default:
-				result.print(cmd.OutOrStdout(), len(args) > 0)
+				result.print(cmd.OutOrStdout())
 			}
 			if err == nil && result.Faults > 0 {
 				err = fmt.Errorf("found %s", count(result.Faults, "fault"))
@@ -63,34 +73,58 @@ func newDoctor() *cobra.Command {
 
 type doctorResult struct {
 	Rollouts []doctor.Report `json:"rollouts"`
-	Faults   int             `json:"faults"`
+	// Installation has each finding once that is not about one Rollout.
+	Installation health.Findings `json:"installation"`
+	Faults       int             `json:"faults"`
 }
 
-func (r *doctorResult) add(report doctor.Report) {
-	r.Rollouts = append(r.Rollouts, report)
-	for _, finding := range report.Findings {
-		if finding.Level == doctor.Fault {
+// count counts the faults, and those of the installation only once.
+func (r *doctorResult) count(findings health.Findings) {
+	for _, finding := range findings {
+		if slices.Contains(r.Installation, finding) {
+			continue
+		}
+		if finding.Installation {
+			r.Installation = append(r.Installation, finding)
+		}
+		if finding.Level == health.Fault {
 			r.Faults++
 		}
 	}
 }
 
-// print shows what is in order only for a single Rollout, as a list would drown in it.
-func (r *doctorResult) print(w io.Writer, everything bool) {
-	paint := paletteFor(w)
-	if len(r.Rollouts) == 0 {
-		fmt.Fprintln(w, "No Rollouts found.")
+// ownFindings are those about one Rollout that are not OK.
+func ownFindings(report doctor.Report) health.Findings {
+	return lists.Filter(report.Findings, func(f health.Finding) bool { return !f.Installation && f.Level != health.OK })
+}
+
+func (r *doctorResult) printInstallation(w io.Writer) {
+	findings := lists.Filter(r.Installation, func(f health.Finding) bool { return f.Level != health.OK })
+	if len(findings) > 0 {
+		printFindings(w, "Installation", findings)
 	}
+}
+
+// print leaves out the Rollouts that are in order, as a list would drown in them.
+func (r *doctorResult) print(w io.Writer) {
+	r.printInstallation(w)
 	for _, report := range r.Rollouts {
-		fmt.Fprintln(w, paint.bold(printable("Rollout "+report.Namespace+"/"+report.Name)))
-		if printFindings(w, report.Findings, everything) == 0 {
-			fmt.Fprintln(w, " ", paint.green("ok"))
+		if findings := ownFindings(report); findings.Has(health.Warning, health.Fault) {
+			printFindings(w, "Rollout "+report.Namespace+"/"+report.Name, findings)
 		}
+	}
+	switch {
+	case r.Faults > 0:
+	case len(r.Rollouts) == 0:
+		fmt.Fprintln(w, "No Rollouts found, and no fault in the installation.")
+	default:
+		fmt.Fprintf(w, "No fault found in the installation or in %s.\n", count(len(r.Rollouts), "Rollout"))
 	}
 }
 
 // printMigration lists the Rollouts that can move, then those that cannot, and only counts the rest.
 func (r *doctorResult) printMigration(w io.Writer) {
+	r.printInstallation(w)
 	reports := map[doctor.Migration][]doctor.Report{}
 	for _, report := range r.Rollouts {
 		reports[report.Migration] = append(reports[report.Migration], report)
@@ -98,28 +132,23 @@ func (r *doctorResult) printMigration(w io.Writer) {
 	verdicts := map[doctor.Migration]string{doctor.Ready: "can move now", doctor.Blocked: "cannot move yet"}
 	for _, report := range slices.Concat(reports[doctor.Ready], reports[doctor.Blocked]) {
 		heading := fmt.Sprintf("Rollout %s/%s %s", report.Namespace, report.Name, verdicts[report.Migration])
-		fmt.Fprintln(w, paletteFor(w).bold(printable(heading)))
-		printFindings(w, report.Findings, false)
+		printFindings(w, heading, ownFindings(report))
 	}
 	fmt.Fprintf(w, "Can move now: %d. Not yet: %d. Moved already: %d. No router to move: %d.\n",
 		len(reports[doctor.Ready]), len(reports[doctor.Blocked]), len(reports[doctor.Moved]), len(reports[doctor.NotNeeded]))
 }
 
-func printFindings(w io.Writer, findings []doctor.Finding, everything bool) (shown int) {
+func printFindings(w io.Writer, heading string, findings health.Findings) {
 	paint := paletteFor(w)
-	colours := map[doctor.Level]func(string) string{
-		doctor.OK: paint.green, doctor.Note: paint.bold, doctor.Warning: paint.yellow, doctor.Fault: paint.red,
+	fmt.Fprintln(w, paint.bold(printable(heading)))
+	colours := map[health.Level]func(string) string{
+		health.OK: paint.green, health.Note: paint.bold, health.Warning: paint.yellow, health.Fault: paint.red,
 	}
 	for _, finding := range findings {
-		if finding.Level == doctor.OK && !everything {
-			continue
-		}
-		shown++
 		level := colours[finding.Level](fmt.Sprintf("%-7s", finding.Level))
 		fmt.Fprintf(w, "  %s %-10s %s\n", level, finding.Check, printable(finding.Message))
 		if finding.Remedy != "" {
 			printLine(w, "%21s-> %s", "", finding.Remedy)
 		}
 	}
-	return shown
 }

@@ -46,7 +46,7 @@ func TestDoctorTellsWhetherTheControllerRuns(t *testing.T) {
 		putLease(c, lock, time.Second)
 		expectRun(t, 0, doctorWeb, "ok +controller")
 		putDeployment(c, 0, "")
-		expectRun(t, 1, doctorWeb, "fault +controller .*no available pod\n.*lanekeeper abort web -n shop")
+		expectRun(t, 1, doctorWeb, "fault +controller .*no available pod\n.*lanekeeper abort works without it")
 		putDeployment(c, 1, "")
 		putLease(c, lock, time.Minute)
 		expectRun(t, 1, doctorWeb, "fault +controller .*no leader has renewed")
@@ -129,7 +129,7 @@ func TestDoctorKnowsEachReasonOfTheCondition(t *testing.T) {
 		setCondition(c, "AwaitingCanaryPods", "short", now)
 		expectRun(t, 0, doctorWeb, "warning hold +short.*\n.*follows the pods")
 		setCondition(c, "Rejected", "no", now)
-		expectRun(t, 1, doctorWeb, "fault +routing .*rejected")
+		expectRun(t, 1, doctorWeb, "fault +routing .*Rejected")
 	})
 }
 

@@ -21,6 +21,7 @@ func TestDoctorSaysWhichRolloutsCanMoveAndWhatTheOthersNeed(t *testing.T) {
 		}
 		c.Put("{apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {name: plain}, spec: {strategy: {canary: {}}}}")
 		register(c)
+		c.Patch("rollouts/cart", `status: {observedGeneration: "2"}`)
 		c.ClearRequests()
 		expectRun(t, 0, migration, "shop/cart can move now\nRollout shop/web can move now\n",
 			"Can move now: 2. Not yet: 0. Moved already: 1. No router to move: 1.")
@@ -38,10 +39,12 @@ func TestDoctorSaysWhichRolloutsCanMoveAndWhatTheOthersNeed(t *testing.T) {
 			},
 		} {
 			c.Patch("rollouts/cart", change.patch)
-			expectRun(t, 1, migration, "shop/web can move now\nRollout shop/cart cannot move yet\n +fault .*"+change.want)
+			expectRun(t, 1, migration, "shop/web can move now\nRollout shop/cart cannot move yet\n(.*\n)* +fault .*"+change.want)
 			c.Patch("rollouts/cart", change.undo)
 		}
 
+		putDeployment(c, 0, "")
+		expectRun(t, 1, migration, "^Installation\n +fault +controller ", "Can move now: 0. Not yet: 2.")
 		putDeployment(c, 1, "args: [--aws-verify-target-group]")
 		expectRun(t, 0, migration)
 		register(c, "--aws-verify-target-group=false")

@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/cluster"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/doctor"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/status"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
@@ -59,14 +61,21 @@ func (s *statusCommand) print(ctx context.Context, cmd *cobra.Command, args []st
 		return err
 	}
 	watch := status.Watch{Client: c, Namespace: s.kube.chosenNamespace(), CrossNamespace: s.crossNamespace.policy}
+	watch.NewDoctor = func() *doctor.Doctor {
+		return &doctor.Doctor{Client: c, ControllerNamespace: s.kube.controller, ParseArgs: parsePluginArgs}
+	}
 	inspector := status.Inspector{
 		Reader: cluster.Snapshot(c, s.kube.all), CrossNamespace: watch.CrossNamespace,
-		Records: cluster.ScanRecords(ctx, c, watch.Namespace),
+		Records: cluster.ScanRecords(ctx, c, watch.Namespace), Doctor: watch.NewDoctor(),
 	}
 	if len(args) > 0 {
 		inspector.Reader, watch.Name = c, path.Base(args[0])
 	}
 	rows, out, table := inspector.Rows(ctx, stored), cmd.OutOrStdout(), &statusTable{namespaces: s.kube.all}
+	if slices.ContainsFunc(rows, func(row status.Row) bool { return row.Unchecked }) {
+		printLine(cmd.ErrOrStderr(),
+			"Warning: cannot tell whether the controller runs the plugin; lanekeeper doctor says why.")
+	}
 	switch {
 	case len(rows) == 0 && len(args) > 0:
 		return traffic.RefOf(traffic.Rollout, stored[0]).Errorf("it does not use %s", config.DefaultName).

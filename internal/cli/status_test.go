@@ -43,6 +43,7 @@ func TestStatusShowsTheLiveWeightsAndProblemsAndWritesNothing(t *testing.T) {
 		`alb=20\+beta istio=20\+beta`: func(c *enginetest.Cluster) { c.Intercept("list (ingresses|services)", kubetest.Forbid) },
 	} {
 		midUpdate(t, func(t *testing.T, c *enginetest.Cluster) {
+			register(c)
 			change(c)
 			expectRun(t, 0, []string{"status"}, "^NAME .*\nweb .*\n$", want)
 			expectRun(t, 0, []string{"status", "web"}, want)
@@ -53,6 +54,7 @@ func TestStatusShowsTheLiveWeightsAndProblemsAndWritesNothing(t *testing.T) {
 
 func TestTextFromTheClusterStaysText(t *testing.T) {
 	midUpdate(t, func(t *testing.T, c *enginetest.Cluster) {
+		register(c)
 		const message = "a\x1b[2J\u009b\u202e\r\nb <é> %s"
 		setCondition(c, "RoutingFailed", message, time.Now().Format(time.RFC3339))
 		for command, code := range map[string]int{"status": 0, "doctor": 1} {
@@ -78,11 +80,12 @@ func TestStatusListsEachKindOnceForHundredsOfRollouts(t *testing.T) {
 			name := fmt.Sprint("web", i)
 			c.Put(enginetest.Ingress(name, name), enginetest.VirtualService(name, name))
 			c.AddRollout(name, fmt.Sprintf("alb: {ingress: %[1]s}, istio: {virtualService: {name: %[1]s}}", name))
+			c.Patch("rollouts/"+name, `status: {observedGeneration: "1"}`)
 		}
 		c.Patch("rollouts/web7", "spec: {strategy: {canary: {trafficRouting: null}}}")
 		c.ClearRequests()
 		out := expectRun(t, 0, []string{"status", "-A"}, "^NAMESPACE +NAME")
-		if lines, requests := strings.Count(out, "\nshop "), c.Requests(".*"); lines != 199 || len(requests) > 23 {
+		if lines, requests := strings.Count(out, "\nshop "), c.Requests(".*"); lines != 199 || len(requests) > 28 {
 			t.Errorf("%d lines took %d requests", lines, len(requests))
 		}
 		expectRun(t, 1, []string{"status", "web7"}, "does not use lanekeeper/router")
@@ -100,6 +103,7 @@ func (w lineWriter) Write(p []byte) (int, error) {
 
 func TestAWatchPrintsALineForEachChange(t *testing.T) {
 	midUpdate(t, func(t *testing.T, c *enginetest.Cluster) {
+		register(c)
 		ctx, stop := context.WithCancel(t.Context())
 		defer stop()
 		out, ended := make(lineWriter, 100), make(chan error, 1)

@@ -64,6 +64,8 @@ type Engine struct {
 	albStatus *albstatus.Syncer
 	// aborts has the aborted Rollouts that are to be reconciled, and reconciles the others.
 	aborts, reconciles *queue.Queue[types.NamespacedName]
+	// faults has the aborted Rollouts whose config and objects are to be judged.
+	faults *queue.Queue[types.NamespacedName]
 	// owned has the objects that may have fields to relinquish.
 	owned *queue.Queue[ownedFields]
 	// abortsBegun has the start of each abort that has yet to drain the canary.
@@ -90,6 +92,7 @@ func New(client *kube.Client, options Options) *Engine {
 	e.aborts = newQueue(queue.Options{Name: "abort", Workers: 1000, MaxBackoff: 5 * time.Second}, true)
 	e.reconciles = newQueue(queue.Options{Name: "reconcile", Workers: 32, MaxBackoff: waitPoll}, false)
 	e.owned = queue.New(queue.Options{Name: "relinquish", Workers: 4, MaxBackoff: time.Minute}, e.relinquish)
+	e.faults = queue.New(queue.Options{Name: "faults", Workers: 4, MaxBackoff: faultsPoll}, e.findFaults)
 	e.checks = verify.New(checkListener{e})
 	e.albStatus = albstatus.New(background, e.store, albstatus.Options{
 		Loader: options.Loader, Interval: options.RefreshInterval, Manages: e.manages, Warn: e.status.Warn,
@@ -113,7 +116,7 @@ func (e *Engine) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	for _, run := range []func(context.Context){
 		e.aborts.Run, e.reconciles.Run, e.status.Run, e.checks.Run, e.cleanup.Run, e.albStatus.Run,
-		e.owned.Run, e.resync,
+		e.owned.Run, e.faults.Run, e.resync,
 	} {
 		running.Go(func() { run(ctx) })
 	}

@@ -35,6 +35,7 @@ const (
 func (e *Engine) enqueue(key types.NamespacedName, delay time.Duration) {
 	if ro := e.store.Rollout(key); ro != nil && rollout.Aborted(ro.Rollout) {
 		e.aborts.AddAfter(key, delay)
+		e.faults.AddAfter(key, faultsDelay)
 	} else {
 		e.reconciles.AddAfter(key, max(delay, callDelay))
 	}

@@ -162,6 +162,9 @@ func (e *Engine) replaceResult(c *call, applied *store.Applied) {
 		e.store.Publish(applied)
 		e.status.RecordResult(applied)
 		e.stopAbortClock(applied)
+		if applied.Aborting() {
+			e.faults.AddAfter(c.key, faultsDelay)
+		}
 		if !applied.Done() || applied.Planner.Intent.Hashes == nil {
 			return // It may not have read all that it will.
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/health"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
@@ -95,7 +96,7 @@ func (d *Doctor) lookAtController(ctx context.Context, key controllerKey) contro
 	if time.Since(renewed) <= limit || d.isRenewed(ctx, lease) {
 		c.alive = "its leader renews " + ref.String()
 	} else {
-		c.dead = fmt.Sprintf("no leader has renewed %s for %s", ref, age(renewed))
+		c.dead = fmt.Sprintf("no leader has renewed %s since %s", ref, timestamp(renewed))
 	}
 	return c
 }
@@ -168,31 +169,52 @@ func (e *diagnosis) checkVersion(ctx context.Context, home home) {
 
 // checkController looks for signs that the controller is dead: its Deployment, its Lease, and work that it has left.
 func (e *diagnosis) checkController(ctx context.Context, home home) {
-	c := e.controllerIn(ctx, home)
-	remedy := "look at the controller's pods and log in namespace " + home.namespace + ", and at its --instance-id"
-	if !home.certain {
-		remedy = "look at the controller's pods and log, and at its --instance-id"
+	var change string
+	var since time.Time
+	if e.controllerIn(ctx, home).dead == "" {
+		change, since = e.unreconciled(ctx)
 	}
-	if e.usesPlugin() && e.inUpdate() {
-		remedy += "; " + e.abortCommand() + " works without it"
+	remedy := controllerRemedy(home)
+	if e.usesPlugin() && e.ro.Status.StableRS != "" && !rollout.Promoted(e.ro) {
+		remedy += "; " + health.AbortCommand(e.ro) + " works without it"
 	}
-	change, since := e.unreconciled(ctx)
-	waiting := fmt.Sprintf("no reconcile has succeeded in the %s since %s", age(since), change)
+	waiting := "no reconcile has succeeded since " + change
 	switch {
-	case c.dead != "":
-		e.add(Fault, "controller", "the controller is not running: "+c.dead, remedy)
-	case change != "" && time.Since(since) > reconcileGrace && !e.isHeld():
-		e.add(Fault, "controller", "the controller is dead or stuck: "+waiting, remedy)
-	case change != "" && !since.IsZero():
-		e.add(Warning, "controller", waiting, "if this lasts and nothing else is found, "+remedy)
-	case c.alive != "":
-		e.ok("controller", "%s", c.alive)
-	case c.err != nil:
-		e.addErr(Warning, "controller", c.err)
+	case change == "":
+		e.checkRunning(ctx, home)
+	case time.Since(since) > reconcileGrace && !health.IsHeld(e.ro):
+		e.add(Fault, "controller", "the controller is dead or stuck: "+waiting+" at "+timestamp(since), remedy)
 	default:
-		e.add(Note, "controller", "not checked: no Lease or Deployment shows whether the controller runs",
-			"if it runs in this cluster, give --controller-namespace")
+		e.add(Warning, "controller", waiting, "if this lasts and nothing else is found, "+remedy)
 	}
 }
+
+// checkRunning says what the controller's Deployment and Lease show.
+func (e *diagnosis) checkRunning(ctx context.Context, home home) {
+	e.ofInstallation(func() {
+		switch c := e.controllerIn(ctx, home); {
+		case c.dead != "":
+			e.add(Fault, "controller", "the controller is not running: "+c.dead,
+				controllerRemedy(home)+"; lanekeeper abort works without it")
+		case c.alive != "":
+			e.ok("controller", "%s", c.alive)
+		case c.err != nil:
+			e.addErr(Warning, "controller", c.err)
+		default:
+			e.add(Note, "controller", "not checked: no Lease or Deployment shows whether the controller runs",
+				"if it runs in this cluster, give --controller-namespace")
+		}
+	})
+}
+
+func controllerRemedy(home home) string {
+	if !home.certain {
+		return "look at the controller's pods and log, and at its --instance-id"
+	}
+	return "look at the controller's pods and log in namespace " + home.namespace + ", and at its --instance-id"
+}
+
+// timestamp is for messages that status --watch would print again whenever an age in them grew.
+func timestamp(at time.Time) string { return at.UTC().Format(time.RFC3339) }
 
 func age(since time.Time) time.Duration { return max(0, time.Since(since)).Round(time.Second) }

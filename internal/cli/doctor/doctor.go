@@ -9,41 +9,33 @@ import (
 	"time"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/bluegreen"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/cluster"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/store"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/health"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/kube"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// Level is how much a finding matters.
-type Level string
-
-// The levels. Only a Fault has to be corrected.
+// The levels of a finding.
 const (
-	OK      Level = "ok"
-	Note    Level = "note"
-	Warning Level = "warning"
-	Fault   Level = "fault"
+	OK      = health.OK
+	Note    = health.Note
+	Warning = health.Warning
+	Fault   = health.Fault
 )
-
-// Finding is the result of one check. All but those that are OK have a remedy.
-type Finding struct {
-	Level   Level  `json:"level"`
-	Check   string `json:"check"`
-	Message string `json:"message"`
-	Remedy  string `json:"remedy,omitempty"`
-}
 
 // Report is all that was found about one Rollout.
 type Report struct {
-	Namespace string    `json:"namespace"`
-	Name      string    `json:"name"`
-	Findings  []Finding `json:"findings"`
+	Namespace string          `json:"namespace"`
+	Name      string          `json:"name"`
+	Findings  health.Findings `json:"findings"`
 	// Migration is set only by ExamineMigration.
 	Migration Migration `json:"migration,omitempty"`
 }
@@ -56,6 +48,7 @@ type Doctor struct {
 	// ParseArgs reads the plugin's arguments and environment as the plugin does.
 	ParseArgs func(args []string, env map[string]string) (PluginSettings, error)
 
+	mu          sync.Mutex
 	started     time.Time
 	installs    func() ([]install, error)
 	records     func() cluster.Scan
@@ -68,21 +61,24 @@ type diagnosis struct {
 	*Doctor
 	Report
 	ro *v1alpha1.Rollout
-	// pods are counted only for a canary with trafficRouting.
-	pods    rollout.Revisions
-	podsErr error
 }
 
-// begin opens the examination of a Rollout, and reports whether it decodes.
-func (d *Doctor) begin(ctx context.Context, stored resource.Object) (*diagnosis, bool) {
-	ref := traffic.RefOf(traffic.Rollout, stored)
+// start opens an examination.
+func (d *Doctor) start(ctx context.Context, ro *v1alpha1.Rollout) *diagnosis {
 	if d.installs == nil {
 		d.started, d.permissions = time.Now(), map[string]bool{}
 		d.controllers = map[controllerKey]controller{}
 		d.installs = sync.OnceValues(func() ([]install, error) { return d.findInstalls(ctx) })
-		d.records = sync.OnceValue(func() cluster.Scan { return cluster.ScanRecords(ctx, d.Client, ref.Namespace) })
+		d.records = sync.OnceValue(func() cluster.Scan { return cluster.ScanRecords(ctx, d.Client, ro.Namespace) })
 	}
-	e := &diagnosis{Doctor: d, Report: Report{Namespace: ref.Namespace, Name: ref.Name, Findings: []Finding{}}}
+	report := Report{Namespace: ro.Namespace, Name: ro.Name, Findings: health.Findings{}}
+	return &diagnosis{Doctor: d, Report: report, ro: ro}
+}
+
+// begin opens the examination of a stored Rollout, and reports whether it decodes.
+func (d *Doctor) begin(ctx context.Context, stored resource.Object) (*diagnosis, bool) {
+	ref := traffic.RefOf(traffic.Rollout, stored)
+	e := d.start(ctx, &v1alpha1.Rollout{ObjectMeta: metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name}})
 	var err error
 	e.ro, err = rollout.Decode(stored)
 	e.addErr(Fault, "rollout", err)
@@ -94,6 +90,29 @@ func (d *Doctor) begin(ctx context.Context, stored resource.Object) (*diagnosis,
 	return e, true
 }
 
+// ExamineInstallation checks what the first Rollout in a namespace will need: the plugin's entry, and a controller.
+func (d *Doctor) ExamineInstallation(ctx context.Context, namespace string) health.Findings {
+	e := d.start(ctx, &v1alpha1.Rollout{ObjectMeta: metav1.ObjectMeta{Namespace: namespace}})
+	name := e.registeredName()
+	home := e.findHome(ctx, name)
+	e.checkRunning(ctx, home)
+	e.checkRegistered(ctx, home, name)
+	return e.Findings
+}
+
+// ExamineController checks that the controller and the plugin of a Rollout can run. It is safe for concurrent use.
+func (d *Doctor) ExamineController(ctx context.Context, ro *v1alpha1.Rollout) health.Findings {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	e, name := d.start(ctx, ro), config.LoaderFor(ro).Name
+	home := e.findHome(ctx, name)
+	e.checkController(ctx, home)
+	if plugin, _ := home.find(name); !plugin.isGatewayPlugin() {
+		e.checkRegistered(ctx, home, name)
+	}
+	return e.Findings
+}
+
 // Examine runs every check that applies to a stored Rollout.
 func (d *Doctor) Examine(ctx context.Context, stored resource.Object) Report {
 	e, ok := d.begin(ctx, stored)
@@ -103,7 +122,8 @@ func (d *Doctor) Examine(ctx context.Context, stored resource.Object) Report {
 	loader := config.LoaderFor(e.ro)
 	home := e.findHome(ctx, loader.Name)
 	plugin, _ := home.find(loader.Name)
-	e.checkState(ctx)
+	pods, err := health.CountPods(ctx, rollout.ReplicaSets{Reader: e.Client, Selector: e.Client}, e.ro)
+	e.addErr(Warning, "pods", err)
 	e.checkController(ctx, home)
 	switch {
 	case e.ro.Spec.Strategy.BlueGreen != nil:
@@ -115,20 +135,49 @@ func (d *Doctor) Examine(ctx context.Context, stored resource.Object) Report {
 	case plugin.isGatewayPlugin():
 		e.checkBeforeSwitch(ctx, home, loader)
 	default:
-		e.checkRouting(ctx, home, loader)
+		e.checkRouting(ctx, home, loader, pods)
+		return e.Report
 	}
+	e.judge(health.Facts{Rollout: e.ro, Pods: pods})
 	return e.Report
 }
 
-func (e *diagnosis) checkRouting(ctx context.Context, home home, loader config.Loader) {
+func (e *diagnosis) checkRouting(ctx context.Context, home home, loader config.Loader, pods *rollout.Revisions) {
 	loader.CrossNamespace = e.checkRegistered(ctx, home, loader.Name).CrossNamespace
 	ro, ahead := e.checkSetup(ctx, home, loader)
+	view := plan.NewView(e.Client)
+	ro = ro.Select(ctx, view)
+	e.ofInstallation(func() { e.addErr(Warning, "weights", e.records().Err) })
+	for _, dropped := range e.records().Dropped(ctx, view, ro) {
+		e.addErr(Fault, "weights", dropped.Err)
+	}
+	facts := health.Inspect(ctx, view, ro, pods)
+	facts.Objects.LastWriter = e.Client.LastWriter
+	e.judge(facts)
 	if ro.ConfigErr == nil {
-		e.checkObjects(ctx, ro)
 		e.checkAhead(ahead)
 		e.checkMetadata(ctx, ro.Config)
 	}
-	e.checkCondition()
+}
+
+// judge replaces the findings so far with the verdict, which includes them.
+func (e *diagnosis) judge(facts health.Facts) {
+	facts.Outside = e.Findings
+	e.Findings = health.Judge(facts).Findings
+	for i, finding := range e.Findings {
+		if finding.Reason != "" {
+			e.Findings[i].Message += fmt.Sprintf(" (%s for %s)", finding.Reason, age(finding.Since))
+		}
+	}
+}
+
+// ofInstallation marks what a check finds as not about this Rollout alone.
+func (e *diagnosis) ofInstallation(check func()) {
+	first := len(e.Findings)
+	check()
+	for i := first; i < len(e.Findings); i++ {
+		e.Findings[i].Installation = true
+	}
 }
 
 // checkSetup checks the config, the controller's version and its rights. For those, it plays the update.
@@ -141,32 +190,17 @@ func (e *diagnosis) checkSetup(ctx context.Context, home home, loader config.Loa
 	return ro, ahead
 }
 
-func (e *diagnosis) add(level Level, check, message, remedy string) {
-	e.Findings = append(e.Findings, Finding{Level: level, Check: check, Message: message, Remedy: remedy})
+func (e *diagnosis) add(level health.Level, check, message, remedy string) {
+	// The entry in the ConfigMap and the ServiceAccount serve every Rollout.
+	e.Findings.Add(level, check, message, remedy).Installation = check == "plugin" || check == "rbac"
+}
+
+func (e *diagnosis) addErr(level health.Level, check string, err error) {
+	e.Findings.AddErr(level, check, err)
 }
 
 func (e *diagnosis) ok(check, format string, args ...any) {
 	e.add(OK, check, fmt.Sprintf(format, args...), "")
-}
-
-// addErr makes a finding of each error. What the user may not read is only a warning.
-func (e *diagnosis) addErr(level Level, check string, err error) {
-	for _, err := range traffic.Flatten(err) {
-		check := check
-		if finding, ok := errors.AsType[*traffic.Finding](err); ok {
-			check = finding.ID
-		}
-		cause, ok := errors.AsType[*traffic.ObjectError](err)
-		switch {
-		case !ok:
-			e.add(level, check, err.Error(), "check your connection to the cluster")
-		case errors.Is(err, traffic.ErrForbidden):
-			e.add(Warning, check, fmt.Sprintf("not checked: %s: %v", cause.Ref, cause.Cause),
-				"run doctor as a user who may read it")
-		default:
-			e.add(level, check, fmt.Sprintf("%s: %v", cause.Ref, cause.Cause), cause.Remedy)
-		}
-	}
 }
 
 func (e *diagnosis) addErrOrOK(check string, err error, fine string) {
@@ -177,14 +211,3 @@ func (e *diagnosis) addErrOrOK(check string, err error, fine string) {
 }
 
 func (e *diagnosis) usesPlugin() bool { return config.LoaderFor(e.ro).Uses(e.ro) }
-
-func (e *diagnosis) inUpdate() bool { return e.ro.Status.StableRS != "" && !rollout.Promoted(e.ro) }
-
-func (e *diagnosis) abortCommand() string {
-	return fmt.Sprintf("lanekeeper abort %s -n %s", e.Name, e.Namespace)
-}
-
-// command is the kubectl argo rollouts command for this Rollout.
-func (e *diagnosis) command(verb string) string {
-	return fmt.Sprintf("kubectl argo rollouts %s %s -n %s", verb, e.Name, e.Namespace)
-}

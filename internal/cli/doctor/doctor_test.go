@@ -81,7 +81,7 @@ func TestFindings(t *testing.T) {
 		},
 		"an object that the user may not read": {
 			func(c *enginetest.Cluster) { c.Intercept("get ingresses/web", kubetest.Forbid) },
-			"warning objects: not checked: .*\nwarning metadata: not checked: .*",
+			"warning objects: not checked: .*",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

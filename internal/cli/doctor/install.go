@@ -13,6 +13,7 @@ import (
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/cluster"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/health"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/kube"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
@@ -71,9 +72,25 @@ func (d *Doctor) findInstalls(ctx context.Context) ([]install, error) {
 	named := kube.Selectors{Fields: "metadata.name=argo-rollouts-config"}
 	err := d.Client.Each(ctx, cluster.ConfigMap, d.ControllerNamespace, named, add)
 	if err != nil && d.ControllerNamespace == "" {
-		err = d.Client.Each(ctx, cluster.ConfigMap, config.DefaultNamespace, named, add)
+		// If the usual namespace has none, it may be in one that the user cannot see.
+		if d.Client.Each(ctx, cluster.ConfigMap, config.DefaultNamespace, named, add) == nil && len(found) > 0 {
+			return found, nil
+		}
 	}
 	return found, err
+}
+
+// registeredName is the name of the first entry that looks like Lanekeeper's, or else the usual one.
+func (d *Doctor) registeredName() string {
+	all, _ := d.installs()
+	for _, i := range all {
+		for _, plugin := range i.plugins {
+			if plugin.Name == config.DefaultName || strings.Contains(plugin.Location, "lanekeeper") {
+				return plugin.Name
+			}
+		}
+	}
+	return config.DefaultName
 }
 
 // findHome picks the install that is likeliest to be the Rollout's, among those that register its plugin if any do.
@@ -114,7 +131,7 @@ func (e *diagnosis) checkRegistered(ctx context.Context, home home, name string)
 	installs, err := e.installs()
 	if err != nil {
 		e.add(Warning, "plugin", fmt.Sprintf("not checked: cannot read argo-rollouts-config (%v)", err),
-			"give --controller-namespace, or run doctor as a user who may list ConfigMaps there")
+			"give --controller-namespace, or run this as a user who may list ConfigMaps there")
 		return PluginSettings{}
 	}
 	var others []string
@@ -178,7 +195,7 @@ func (e *diagnosis) checkBeforeSwitch(ctx context.Context, home home, loader con
 	first := len(e.Findings)
 	ro, _ := e.checkSetup(ctx, home, loader)
 	if ro.ConfigErr == nil {
-		planned, err := cluster.Compare(ctx, e.Client, ro.Select(ctx, e.Client), cluster.StepRequest(e.ro))
+		planned, err := health.Compare(ctx, e.Client, ro.Select(ctx, e.Client), health.StepRequest(e.ro))
 		e.addErrOrOK("objects", traffic.Join(append(planned.Warnings, err)...), "they can be routed")
 	}
 	for i := first; i < len(e.Findings); i++ {

@@ -3,7 +3,6 @@ package doctor
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/migrate"
@@ -45,7 +44,7 @@ func (d *Doctor) ExamineMigration(ctx context.Context, stored resource.Object) R
 		e.checkMove(ctx, differences, refusals)
 	}
 	e.Migration = Ready
-	if slices.ContainsFunc(e.Findings, func(finding Finding) bool { return finding.Level == Fault }) {
+	if e.Findings.Has(Fault) {
 		e.Migration = Blocked
 	}
 	return e.Report
@@ -58,6 +57,7 @@ func (e *diagnosis) checkMove(ctx context.Context, differences, refusals []strin
 	}
 	e.checkAtRest()
 	home := e.findHome(ctx, config.DefaultName)
+	e.checkController(ctx, home)
 	settings := e.checkRegistered(ctx, home, config.DefaultName)
 	ro, ahead := e.checkSetup(ctx, home, config.Loader{Name: config.DefaultName, CrossNamespace: settings.CrossNamespace})
 	e.addErr(Fault, "config", preview.Validate(e.ro))

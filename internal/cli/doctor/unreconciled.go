@@ -21,7 +21,7 @@ func (e *diagnosis) unreconciled(ctx context.Context) (change string, since time
 	switch {
 	case rollout.Condition(e.ro, v1alpha1.InvalidSpec).Status == corev1.ConditionTrue:
 		return "", since
-	case status.Abort && status.AbortedAt == nil && e.inUpdate():
+	case rollout.Aborted(e.ro) && status.AbortedAt == nil:
 		return "it was aborted", e.lastWrite(ctx, "f:status", "f:abort")
 	case status.ObservedGeneration != strconv.FormatInt(e.ro.Generation, 10):
 		return "its spec changed", e.lastWrite(ctx, "f:spec")
@@ -56,10 +56,4 @@ func (e *diagnosis) lastWrite(ctx context.Context, path ...string) time.Time {
 		return time.Now()
 	}
 	return last
-}
-
-// isHeld reports a hold, with which the plugin itself keeps reconciles from succeeding.
-func (e *diagnosis) isHeld() bool {
-	condition := rollout.Condition(e.ro, rollout.TrafficRouted)
-	return condition.Status == corev1.ConditionFalse && rollout.IsHold(condition.Reason) && !e.ro.Status.Abort
 }

@@ -140,7 +140,7 @@ func nameExperiments(stage preview.Stage) {
 
 // selectRevisions adds the hash that the controller writes into the selectors of a Rollout's Services.
 func (f *finder) selectRevisions(ctx context.Context, ro *v1alpha1.Rollout) {
-	for _, ref := range preview.Services(ro) {
+	for _, ref := range rollout.Services(ro) {
 		if o := f.object(ctx, ref); o != nil {
 			if resource.Map(o.git, selectorPath...) == nil { // The Service is kept elsewhere.
 				o.git = resource.With(o.git, resource.Object{}, selectorPath...)

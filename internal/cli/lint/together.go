@@ -9,6 +9,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/checks"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/preview"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
@@ -33,7 +34,7 @@ func checkSharedServices(all []*subject) {
 		if s.ro == nil {
 			continue
 		}
-		for _, service := range preview.Services(s.ro) {
+		for _, service := range rollout.Services(s.ro) {
 			owner := owners[service]
 			switch {
 			case owner == nil:

@@ -135,7 +135,7 @@ func (s *subject) checkRestingState(ctx context.Context, atRest preview.Outcome)
 			}
 		}
 	}
-	for _, ref := range preview.Services(s.ro) {
+	for _, ref := range rollout.Services(s.ro) {
 		service, _ := s.files.Get(ctx, ref)
 		if resource.Get(service, "spec", "selector", v1alpha1.DefaultRolloutUniqueLabelKey) != nil {
 			errs = append(errs, ref.Errorf("it selects one revision").WithHint(removeHash))

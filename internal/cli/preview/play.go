@@ -50,7 +50,7 @@ func (s *Store) Play(ctx context.Context, cfg config.Config, stage Stage, now ti
 	}
 	warnings, refusal := planner.Refusals()
 	errs := []error{refusal}
-	for _, ref := range Services(ro) { // Without one of these, the controller never calls the plugin.
+	for _, ref := range rollout.Services(ro) { // Without one of these, the controller never calls the plugin.
 		stored, err := s.Get(ctx, ref)
 		errs = append(errs, err, validateService(ro, ref, stored))
 	}

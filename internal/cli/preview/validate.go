@@ -18,7 +18,6 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/checks"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/service"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
@@ -41,22 +40,6 @@ func CanaryPath(below ...string) []string {
 
 // StepPath is the path of a step.
 func StepPath(index int) []string { return CanaryPath("steps", strconv.Itoa(index)) }
-
-// Services lists those whose selectors the controller sets for a Rollout.
-func Services(ro *v1alpha1.Rollout) []traffic.Ref {
-	canary := rollout.Canary(ro)
-	names := []string{canary.StableService, canary.CanaryService}
-	if canary.PingPong != nil {
-		names = append(names, canary.PingPong.PingService, canary.PingPong.PongService)
-	}
-	var refs []traffic.Ref
-	for _, name := range names {
-		if name != "" {
-			refs = append(refs, traffic.Ref{Kind: service.Kind, Namespace: ro.Namespace, Name: name})
-		}
-	}
-	return refs
-}
 
 // Validate finds the errors in a canary strategy for which the controller never calls the plugin.
 func Validate(ro *v1alpha1.Rollout) error {

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/apply"
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/cluster"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/store"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/health"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
@@ -29,7 +29,7 @@ func routersOf(ctx context.Context, read traffic.Reader, ro *store.Rollout, plan
 		own, known := planned.Of(router.Name()), true
 		if !own.WeightsKnown() {
 			// An abort finds the destinations by what they point at, also in an object that cannot be planned.
-			found, _ := cluster.Compare(ctx, read, ro, rollout.KeepWeights(ro.Rollout))
+			found, _ := health.Compare(ctx, read, ro, rollout.KeepWeights(ro.Rollout))
 			own = found.Of(router.Name())
 			known = !slices.ContainsFunc(own.Entries, func(entry apply.Entry) bool {
 				return !entry.Kind.SelectsPods && (len(entry.Splits) == 0 || entry.NotFound)

@@ -1,4 +1,4 @@
-// Package status says where each Rollout's traffic is. It only reads, and needs no controller.
+// Package status says where each Rollout's traffic is. It only reads, and works while the controller is dead.
 package status
 
 import (
@@ -9,12 +9,13 @@ import (
 	"time"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/cluster"
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/store"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/doctor"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/health"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/recovery"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
@@ -55,6 +56,8 @@ type Row struct {
 	// Verified is nil where nothing is verified.
 	Verified *bool     `json:"verified"`
 	Problems []Problem `json:"problems"`
+	// Unchecked is true if the user may not read what shows that the controller and the plugin run.
+	Unchecked bool `json:"-"`
 }
 
 // Key names the row's Rollout.
@@ -85,6 +88,8 @@ type Inspector struct {
 	CrossNamespace plan.CrossNamespace
 	// Records name the objects that a Rollout has dropped.
 	Records cluster.Scan
+	// Doctor looks at the controller and the plugin's entry.
+	Doctor *doctor.Doctor
 }
 
 // Rows gives the rows of those stored Rollouts that use the plugin, by namespace and name.
@@ -118,7 +123,8 @@ func (i Inspector) row(ctx context.Context, stored resource.Object) (row Row) {
 		return err
 	})
 	if err != nil {
-		return newRow(KeyOf(stored), Unknown).with(err)
+		row = newRow(KeyOf(stored), Unknown)
+		row.Problems = []Problem{{Type: Failure, Message: err.Error()}}
 	}
 	return row
 }
@@ -128,6 +134,7 @@ func (i Inspector) inspect(ctx context.Context, stored resource.Object) (Row, er
 	if err != nil {
 		return Row{}, err
 	}
+	decoded, _ = rollout.WithWorkload(ctx, i.Reader, decoded) // The checks do without labels that cannot be read.
 	ro := cluster.Load(decoded, i.CrossNamespace)
 	if ro == nil {
 		return Row{}, nil
@@ -137,8 +144,7 @@ func (i Inspector) inspect(ctx context.Context, stored resource.Object) (Row, er
 	if row.State == Updating || row.State == Paused {
 		row.Step = new(rollout.StepIndex(decoded))
 	}
-	asked := cluster.StepRequest(decoded)
-	asked.Aborting = false // That would hide errors.
+	asked := health.StepRequest(decoded)
 	row.Wanted = asked.Weight
 	for _, experiment := range asked.Experiments {
 		row.Wanted += int64(experiment.Weight)
@@ -146,36 +152,26 @@ func (i Inspector) inspect(ctx context.Context, stored resource.Object) (Row, er
 
 	read := plan.NewView(i.Reader)
 	ro = ro.Select(ctx, read)
-	planned, err := cluster.Compare(ctx, read, ro, asked)
-	row.Routers = routersOf(ctx, read, ro, planned)
+	pods, _ := health.CountPods(ctx, rollout.ReplicaSets{Reader: read, Selector: i.Doctor.Client}, decoded)
+	facts := health.Inspect(ctx, read, ro, pods)
+	facts.Outside = i.Doctor.ExamineController(ctx, decoded)
+	row.Unchecked = slices.ContainsFunc(facts.Outside, func(finding health.Finding) bool {
+		return finding.Level == health.Warning && strings.HasPrefix(finding.Message, "not checked")
+	})
+	row.Routers = routersOf(ctx, read, ro, facts.Objects.Step)
 	for _, dropped := range i.Records.Dropped(ctx, read, ro) {
 		row.Routers = append(row.Routers, Router{
 			Name: dropped.Kind.Name + "/" + dropped.Name, Weight: dropped.Weight, LowestWeight: dropped.Weight,
 			Routes: append([]string{}, dropped.Routes...),
 		})
-		err = traffic.Join(err, dropped.Err)
+		facts.Outside.AddErr(health.Fault, "weights", dropped.Err)
 	}
+	if row.State == Aborted { // An object that was not listed may still have the canary's traffic.
+		facts.Outside.AddErr(health.Fault, "weights", i.Records.Err)
+	}
+	row.Problems = problemsOf(health.Judge(facts).Findings)
 	row.Verified = verified(decoded, row)
-	row.Problems = append(row.Problems, reported(decoded)...)
-	if row.State == Aborted {
-		err = traffic.Join(err, i.Records.Err) // An object that was not listed may still have the canary's traffic.
-	}
-	// With dynamicStableScale, an abort goes in steps.
-	if row.State == Aborted && len(row.Problems) == 0 && !rollout.Canary(decoded).DynamicStableScale {
-		err = traffic.Join(err, store.CheckDrained(row.MaxWeight, planned.Entries...))
-	}
-	return row.with(err), nil
-}
-
-// with adds the errors that the plugin has not reported already.
-func (r Row) with(err error) Row {
-	for _, err := range traffic.Flatten(err) {
-		known := func(problem Problem) bool { return strings.Contains(problem.Message, err.Error()) }
-		if !slices.ContainsFunc(r.Problems, known) {
-			r.Problems = append(r.Problems, Problem{Type: Failure, Message: cluster.ForUser(err).Error()})
-		}
-	}
-	return r
+	return row, nil
 }
 
 func stateOf(ro *v1alpha1.Rollout) State {
@@ -192,7 +188,8 @@ func stateOf(ro *v1alpha1.Rollout) State {
 	return Updating
 }
 
-// verified is true only if the weight that was verified is still the wanted and the live one.
+// verified is true only if the weight that was verified is still the wanted and the live one,
+// and nothing has failed. With the controller dead, the status would say "verified" forever.
 func verified(ro *v1alpha1.Rollout, row Row) *bool {
 	weights, reason := rollout.Weights(ro), rollout.Condition(ro, rollout.TrafficRouted).Reason
 	switch {
@@ -207,21 +204,30 @@ func verified(ro *v1alpha1.Rollout, row Row) *bool {
 		return router.Weight == nil || *router.Weight != row.Wanted || *router.LowestWeight != row.Wanted
 	}
 	current := weights.Canary.Weight == rollout.WeightAtStep(ro) && !slices.ContainsFunc(row.Routers, differs)
-	return new(*weights.Verified && current)
+	failed := slices.ContainsFunc(row.Problems, func(problem Problem) bool { return problem.Type == Failure })
+	return new(*weights.Verified && current && !failed)
 }
 
-// reported gives the problem in the TrafficRouted condition, if there is one.
-func reported(ro *v1alpha1.Rollout) []Problem {
-	condition := rollout.Condition(ro, rollout.TrafficRouted)
-	if condition.Type == "" || condition.Status == corev1.ConditionTrue {
-		return nil
+// problemsOf picks the findings that keep a Rollout from being healthy. The plugin's report comes
+// first since it has an age, and the findings that it repeats are left out.
+func problemsOf(findings health.Findings) []Problem {
+	reported, _ := lists.Find(findings, func(finding health.Finding) bool { return finding.Reason != "" })
+	problems := []Problem{}
+	for _, finding := range findings {
+		problem := Problem{Type: Failure, Reason: finding.Reason, Message: finding.Message, Since: finding.Since}
+		if finding.Hold {
+			problem.Type = Hold
+		}
+		switch {
+		case finding.Level != health.Fault && !finding.Hold && !finding.Unread:
+		case finding.Reason != "":
+			problems = slices.Insert(problems, 0, problem)
+		case finding.Installation: // Every line has it, so the remedy is left to doctor.
+			problems = append(problems, problem)
+		case !strings.Contains(reported.Message, finding.Message):
+			problem.Message = strings.TrimSuffix(finding.Message+"; "+finding.Remedy, "; ")
+			problems = append(problems, problem)
+		}
 	}
-	problem := Problem{
-		Type: Failure, Reason: condition.Reason, Message: condition.Message, Since: condition.LastTransitionTime.UTC(),
-	}
-	waits := []string{rollout.ReasonVerifying, rollout.ReasonAwaitingStablePods}
-	if rollout.IsHold(condition.Reason) || slices.Contains(waits, condition.Reason) {
-		problem.Type = Hold
-	}
-	return []Problem{problem}
+	return problems
 }

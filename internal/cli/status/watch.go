@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/cluster"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/doctor"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/store"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/freshcache"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/kube"
@@ -21,7 +22,7 @@ import (
 const (
 	// gather lets the writes of one step arrive, so that they make one line.
 	gather = 100 * time.Millisecond
-	// resync is how often the records, and objects that cannot be watched, are read again.
+	// resync is how often the records, the controller, and objects that cannot be watched, are read again.
 	resync = 30 * time.Second
 )
 
@@ -31,9 +32,11 @@ type Watch struct {
 	// Name, if set, picks one Rollout.
 	Namespace, Name string
 	CrossNamespace  plan.CrossNamespace
+	// NewDoctor returns one that has read nothing yet.
+	NewDoctor func() *doctor.Doctor
 
 	rollouts store.Map[resource.Object]
-	records  freshcache.Cache[string, cluster.Scan]
+	shared   freshcache.Cache[string, Inspector]
 
 	mu    sync.Mutex
 	shown map[types.NamespacedName]Row
@@ -46,9 +49,9 @@ func (w *Watch) Run(ctx context.Context, first []Row, show func([]Row) error) er
 	if err := show(first); err != nil {
 		return err
 	}
-	w.records.Timeout = resync
-	w.records.Fetch = func(ctx context.Context, namespace string, _ cluster.Scan) (cluster.Scan, error) {
-		return cluster.ScanRecords(ctx, w.Client, namespace), nil
+	w.shared.Timeout = resync
+	w.shared.Fetch = func(ctx context.Context, namespace string, _ Inspector) (Inspector, error) {
+		return Inspector{Records: cluster.ScanRecords(ctx, w.Client, namespace), Doctor: w.NewDoctor()}, nil
 	}
 	changed := queue.New(queue.Options{Name: "watch", Workers: workers, MaxBackoff: resync},
 		func(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
@@ -87,8 +90,11 @@ func (w *Watch) Run(ctx context.Context, first []Row, show func([]Row) error) er
 // update shows a Rollout's row if it differs from the last, and returns when to look at it again.
 func (w *Watch) update(ctx context.Context, key types.NamespacedName, show func([]Row) error) (time.Duration, error) {
 	stored, _ := w.rollouts.Get(key)
-	records, _ := w.records.Get(ctx, w.Namespace, time.Now().Add(-resync))
-	inspector := Inspector{Reader: w.Client.Watching(key), CrossNamespace: w.CrossNamespace, Records: records}
+	inspector, _ := w.shared.Get(ctx, w.Namespace, time.Now().Add(-resync))
+	inspector.Reader, inspector.CrossNamespace = w.Client.Watching(key), w.CrossNamespace
+	if inspector.Doctor == nil { // The records took too long.
+		inspector.Doctor = w.NewDoctor()
+	}
 	row := inspector.row(ctx, stored)
 
 	w.mu.Lock()

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/health"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/logging"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
 )
@@ -74,7 +75,7 @@ func (r *Reporter) wrote(key types.NamespacedName, seen state) {
 
 // repeats reports whether the report has been written before.
 func (s state) repeats() bool {
-	return s.written.condition == s.report.condition && s.written.weight == s.report.weight
+	return s.written.Condition == s.report.Condition && s.written.weight == s.report.weight
 }
 
 // nextWrite reports whether a stored status differs from the report, and how long its write must wait.
@@ -100,7 +101,7 @@ func (s state) nextWrite(ro *v1alpha1.Rollout) (wait time.Duration, differs bool
 
 // unneeded is true until there is something to say, so that an ordinary update costs no write of the status.
 func (r report) unneeded(ro *v1alpha1.Rollout) bool {
-	return r.condition == routed && rollout.Condition(ro, rollout.TrafficRouted).Type == ""
+	return r.Condition == health.Routed && rollout.Condition(ro, rollout.TrafficRouted).Type == ""
 }
 
 // onlyConfirms reports a verified weight of which the status has nothing wrong, and no doubt.
@@ -136,12 +137,12 @@ func (r report) writeTo(ro *v1alpha1.Rollout, requeue bool) {
 		ro.Status.Canary.Weights.Verified = r.verified
 	}
 	last, now := rollout.Condition(ro, rollout.TrafficRouted), metav1.Now().Rfc3339Copy()
-	same := condition{last.Status, last.Reason, last.Message} == r.condition
+	same := health.StoredCondition(ro) == r.Condition
 	if !requeue && (same || r.unneeded(ro)) {
 		return
 	}
 	if r.Reason == rollout.ReasonResumed && last.Status == corev1.ConditionFalse {
-		r.condition, same = condition{last.Status, last.Reason, last.Message}, true // Its age must survive a restart.
+		r.Condition, same = health.StoredCondition(ro), true // Its age must survive a restart.
 	}
 	next := v1alpha1.RolloutCondition{
 		Type: rollout.TrafficRouted, Status: r.Status, Reason: r.Reason, Message: r.Message,

@@ -2,6 +2,7 @@ package status
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -10,13 +11,16 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/store"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/health"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
 // report is what a Rollout's status should say.
 type report struct {
-	condition
+	health.Condition
+	// faults is why routing has failed last, or in an abort what that tolerates.
+	faults error
 	// since is when a run of False conditions began. They stay out of the status until notBefore.
 	since, notBefore time.Time
 	held             bool
@@ -32,31 +36,37 @@ type report struct {
 	writtenAt time.Time
 }
 
-// condition is the TrafficRouted condition without its times.
-type condition struct {
-	Status          corev1.ConditionStatus
-	Reason, Message string
-}
-
 // failureDelay keeps errors and waits that pass by themselves out of the Rollout's status.
 const failureDelay = 5 * time.Second
 
-var routed = condition{corev1.ConditionTrue, rollout.ReasonRouted, "Traffic is routed as the Rollout asks"}
-
 // reportOf derives the report from a result. last is the report before it.
 func reportOf(applied *store.Applied, last report) report {
-	next := report{condition: routed, weight: applied.Requested, writtenAt: applied.WrittenAt}
-	next.noCall = applied.Trigger == store.NoCall
-	if applied.Verification != nil {
-		next = next.with(*applied.Verification)
+	next := report{weight: applied.Requested, writtenAt: applied.WrittenAt, noCall: applied.Trigger == store.NoCall}
+	facts := health.Facts{Rollout: applied.Rollout.Rollout, Applied: applied}
+	stored := rollout.Condition(facts.Rollout, rollout.TrafficRouted)
+	firstResult := last.Reason == "" || last.Reason == rollout.ReasonResumed
+	// An abort cures nothing, so the failure before it stands until RecordFaults says otherwise.
+	switch {
+	case !applied.Aborting():
+		next.faults = applied.Err
+	case firstResult && stored.Reason == rollout.ReasonRoutingFailed:
+		next.faults = errors.New(stored.Message)
+	default:
+		next.faults = last.faults
+	}
+	facts.Faults = traffic.Join(next.faults, applied.Result.ToleratedErr())
+	next.Condition = health.Judge(facts).Condition
+	if check := applied.Verification; check != nil && check.State == traffic.Unverified {
+		next.unverified = true
+	} else if check != nil {
+		next.verified = new(check.State == traffic.Verified)
 	}
 	switch {
 	case applied.Err != nil:
-		next.condition = condition{corev1.ConditionFalse, rollout.ReasonRoutingFailed, applied.Err.Error()}
 		next.verified = new(false)
 	case applied.Wait != nil:
-		next.condition = condition{corev1.ConditionFalse, applied.Wait.Reason, applied.Wait.Message}
-		next.held, next.verified = applied.Wait.Hold, cmp.Or(next.verified, new(false))
+		next.held = applied.Wait.Hold && next.Reason == applied.Wait.Reason
+		next.verified = cmp.Or(next.verified, new(false))
 	case next.Status != corev1.ConditionFalse:
 		return next
 	}
@@ -65,8 +75,6 @@ func reportOf(applied *store.Applied, last report) report {
 	if last.Reason == rollout.ReasonAwaitingStablePods && next.Reason != last.Reason {
 		next.since = time.Now()
 	}
-	stored := rollout.Condition(applied.Rollout.Rollout, rollout.TrafficRouted)
-	firstResult := last.Reason == "" || last.Reason == rollout.ReasonResumed
 	if last.since.IsZero() && stored.Reason == next.Reason && firstResult {
 		next.since = stored.LastTransitionTime.Time // It began under an earlier process.
 	}
@@ -78,33 +86,32 @@ func reportOf(applied *store.Applied, last report) report {
 	return next
 }
 
-// with returns the report for a state of its verification.
-func (r report) with(verification traffic.Verification) report {
-	r.verified = new(verification.State == traffic.Verified)
-	switch verification.State {
-	case traffic.Verified:
-		r.condition = condition{corev1.ConditionTrue, rollout.ReasonVerified, fmt.Sprintf("Weight %d is in effect", r.weight)}
-	case traffic.Unverified:
-		r.verified, r.unverified, r.condition = nil, true, routed
-		if verification.Reason != nil { // Otherwise there was no router to ask.
-			r.condition = condition{corev1.ConditionTrue, rollout.ReasonUnverified, verification.Reason.Error()}
-		}
-	case traffic.Pending:
-		message := fmt.Sprintf("Weight %d is written, and not verified yet", r.weight)
-		r.condition = condition{corev1.ConditionUnknown, rollout.ReasonVerifying, message}
-	case traffic.Rejected:
-		r.condition = condition{corev1.ConditionFalse, rollout.ReasonRejected, fmt.Sprint(verification.Reason)}
+// RecordFaults has the condition and the metrics of an aborted Rollout show what its abort tolerates, if anything.
+func (r *Reporter) RecordFaults(key types.NamespacedName, faults error) {
+	if _, known := r.rollouts.Get(key); !known {
+		return
 	}
-	return r
+	r.rollouts.Update(key, func(s *state) {
+		applied, _ := r.store.Applied(key)
+		if applied == nil || !applied.Aborting() || fmt.Sprint(faults) == fmt.Sprint(s.report.faults) {
+			return
+		}
+		s.report.faults = faults
+		s.follow(key, applied)
+	})
+	r.queue.Add(key)
+}
+
+// follow replaces the report with that of a result. The caller has the lock.
+func (s *state) follow(key types.NamespacedName, applied *store.Applied) {
+	next := reportOf(applied, s.report)
+	s.count(key, next)
+	s.report = next
 }
 
 // RecordResult has the condition and the metrics follow a result.
 func (r *Reporter) RecordResult(applied *store.Applied) {
-	r.rollouts.Update(applied.Rollout.Key(), func(s *state) {
-		next := reportOf(applied, s.report)
-		s.count(applied.Rollout.Key(), next)
-		s.report = next
-	})
+	r.rollouts.Update(applied.Rollout.Key(), func(s *state) { s.follow(applied.Rollout.Key(), applied) })
 	if applied.Planner.Intent != nil {
 		r.recordWeights(applied.Planner, applied.Result)
 	}
@@ -117,13 +124,12 @@ func (r *Reporter) RecordVerification(key types.NamespacedName, writtenAt time.T
 	r.rollouts.Update(key, func(s *state) {
 		current := s.report.verified != nil && s.report.writtenAt.Truncate(time.Millisecond).Equal(writtenAt)
 		checked := []string{rollout.ReasonVerifying, rollout.ReasonRejected, rollout.ReasonAwaitingWeights}
-		if current && slices.Contains(checked, s.report.Reason) {
-			next := report{weight: s.report.weight, writtenAt: s.report.writtenAt, noCall: s.report.noCall}.with(result)
-			if next.Status == corev1.ConditionFalse {
-				next.since = time.Now()
-			}
-			s.count(key, next)
-			s.report = next
+		if last, _ := r.store.Applied(key); last != nil && current && slices.Contains(checked, s.report.Reason) {
+			answered := *last
+			answered.Requested, answered.WrittenAt = s.report.weight, s.report.writtenAt
+			answered.Err, answered.Wait, answered.Verification = nil, nil, &result
+			s.report.since = time.Time{}
+			s.follow(key, &answered)
 		}
 		s.requeues++
 	})
@@ -135,9 +141,9 @@ func (r *Reporter) RecordVerification(key types.NamespacedName, writtenAt time.T
 func (r *Reporter) Requeue(key types.NamespacedName, reason, message string) {
 	r.rollouts.Update(key, func(s *state) {
 		if reason != "" && (s.report.Status == corev1.ConditionTrue || s.report.Status == "") {
-			s.report.condition = condition{corev1.ConditionTrue, reason, message}
+			s.report.Condition = health.Condition{Status: corev1.ConditionTrue, Reason: reason, Message: message}
 		}
-		s.report.condition = cmp.Or(s.report.condition, routed)
+		s.report.Condition = cmp.Or(s.report.Condition, health.Routed)
 		s.requeues++
 	})
 	r.queue.Add(key)

@@ -89,6 +89,9 @@ func (a *Applied) Done() bool {
 	return a.Planner.Intent != nil && a.Err == nil && !a.Result.Has(apply.Skipped)
 }
 
+// Aborting reports the result of an abort, or of a return to the stable revision.
+func (a *Applied) Aborting() bool { return a.Planner.Intent != nil && a.Planner.Intent.Aborting }
+
 // Drained reports whether stable is known to have all the traffic.
 func (a *Applied) Drained() bool {
 	in := a.Planner.Intent

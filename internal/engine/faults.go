@@ -1,0 +1,40 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/health"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+const (
+	// faultsDelay lets an abort's writes end before the search for what it has tolerated.
+	faultsDelay = 2 * time.Second
+	// faultsPoll is the time between two looks at a fault, whose cure may be an object that is not watched.
+	faultsPoll = 30 * time.Second
+)
+
+// findFaults reports what an abort tolerates. It only reads, and has a queue of its own, so that no abort waits for it.
+func (e *Engine) findFaults(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
+	e.client.Yield(ctx)
+	ro := e.store.Rollout(key)
+	if ro == nil || !e.manages(ro.Rollout) || !e.store.Last(ro).Aborting() {
+		return 0, nil
+	}
+	read := traffic.ReaderFunc(e.client.Background().GetCached)
+	resolved, _ := rollout.WithWorkload(ctx, read, ro.Rollout) // The checks do without labels that cannot be read.
+	_, faults := health.Faults(ctx, read, e.store.WithConfig(resolved).Select(ctx, read))
+	if errors.Is(faults, traffic.ErrTransient) || ctx.Err() != nil {
+		return 0, faults // A read that fails says nothing about the objects.
+	}
+	e.status.RecordFaults(key, faults)
+	if faults == nil {
+		return 0, nil
+	}
+	return faultsPoll, nil
+}

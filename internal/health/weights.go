@@ -1,0 +1,128 @@
+package health
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/apply"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/store"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
+)
+
+// promotionGrace is how long traffic may stay on the canary's side before the condition says why.
+const promotionGrace = 15 * time.Second
+
+// checkObjects compares each object with the last reconcile that succeeded and
+// with the current step. Between two reconciles either is right.
+func (j *judgement) checkObjects() {
+	configErr := j.Objects.ro.ConfigErr
+	j.Findings.AddErr(Fault, "config", configErr)
+	j.Findings.AddErr(Fault, "objects", j.Faults)
+	j.Findings.AddErr(Warning, "objects", traffic.Join(j.Objects.Step.Warnings...))
+	for i, step := range j.Objects.wanted.Entries {
+		switch {
+		case rollout.Aborted(j.Rollout) && step.Err != nil:
+			j.Findings.AddErr(Fault, "objects", step.Err)
+		case step.Err != nil, step.Live == nil && !step.Changed: // It has its finding.
+		case configErr != nil && !rollout.Aborted(j.Rollout):
+		case step.Live == nil && j.Rollout.Status.Canary.Weights == nil:
+			j.Findings.Add(Note, "objects", step.String()+" is not made yet", "wait until the Rollout has available pods")
+		case step.Live == nil:
+			j.Findings.Add(Fault, "objects", step.String()+" is missing",
+				"the plugin makes it at the next reconcile, once the other faults are corrected")
+		case rollout.Aborted(j.Rollout):
+			j.checkAborted(j.Objects.ro, step)
+		default:
+			j.checkWeights(step.Change, j.Objects.routed.Entries[i])
+		}
+	}
+}
+
+func justPromoted(ro *v1alpha1.Rollout) bool {
+	completed := rollout.Condition(ro, v1alpha1.RolloutCompleted)
+	return rollout.Promoted(ro) && time.Since(completed.LastTransitionTime.Time) < promotionGrace
+}
+
+// checkWeights takes an object's plan for the current step, and that for the last reconcile.
+func (j *judgement) checkWeights(step plan.Change, before apply.Entry) {
+	lacking := lackingRoutes(before.Change)
+	switch {
+	case len(lacking) > 0 && (step.Settled() || before.Settled()):
+		j.addDrift(step, "it lacks route "+strings.Join(lacking, ", ")+" as the steps ask for it")
+	case step.Settled():
+		step.Routes = step.LiveRoutes
+		j.Findings.Add(OK, "weights", fmt.Sprintf("%s: %s", step, step.Summary()), "")
+	case before.Err == nil && before.Settled():
+		j.Findings.Add(Note, "weights",
+			fmt.Sprintf("%s: %s, and the step wants %s", step, before.Summary(), step.Summary()),
+			"wait for the step's pods; any other cause is a finding of its own")
+	case IsHeld(j.Rollout):
+		j.Findings.Add(Note, "weights", fmt.Sprintf("%s: %s", step, mismatch(step)),
+			"wait for the hold, which keeps weights back")
+	case justPromoted(j.Rollout):
+		j.Findings.Add(Note, "weights", fmt.Sprintf("%s: %s", step, mismatch(step)),
+			"wait until the traffic has followed the promotion")
+	default:
+		j.addDrift(step, mismatch(step))
+	}
+}
+
+func (j *judgement) addDrift(step plan.Change, drift string) {
+	if j.Objects.LastWriter != nil {
+		drift += "; last written by " + cmp.Or(j.Objects.LastWriter(step.Live), "nobody else")
+	}
+	j.Findings.Add(Fault, "weights", fmt.Sprintf("%s: %s", step, drift),
+		"the plugin repairs this at the next reconcile; if it lasts, make that writer ignore these fields")
+}
+
+// checkAborted expects no traffic on the canary, and then stable's hash in the canary subset.
+func (j *judgement) checkAborted(ro *store.Rollout, step apply.Entry) {
+	undrained := store.CheckDrained(rollout.MaxWeight(j.Rollout), step)
+	awaitsStable := j.Pods != nil && ro.RequestFor(*j.Pods).Lowest > 0
+	switch {
+	case undrained == nil && step.Settled():
+		j.Findings.Add(OK, "weights", fmt.Sprintf("%s: %s", step.Ref, step.Summary()), "")
+	case step.Kind.SelectsPods && step.Direction != traffic.Prerequisite:
+		j.Findings.Add(Note, "weights", step.String()+": the canary subset still selects the canary's pods",
+			"it gets stable's hash once the weights are 0; if this lasts, run "+AbortCommand(j.Rollout))
+	case undrained == nil:
+		j.addDrift(step.Change, mismatch(step.Change))
+	case !awaitsStable || len(step.LiveRoutes) > 0:
+		j.Findings.Add(Fault, "weights", undrained.Error(),
+			"the plugin moves the traffic by itself if it runs; otherwise run "+AbortCommand(j.Rollout))
+	default:
+		level, wait := Fault, "the weights stay until it has those of minStableAvailable"
+		if rollout.Canary(j.Rollout).DynamicStableScale {
+			level, wait = Warning, "the weights go down as the controller scales it up"
+		}
+		message := fmt.Sprintf("%v, as stable has only %d available pods", undrained, j.Pods.Stable.Available)
+		remedy := wait + "; to move the traffic anyway, run " + AbortCommand(j.Rollout) + " --force"
+		j.Findings.Add(level, "weights", message, remedy).Hold = true
+	}
+}
+
+// lackingRoutes names the header and mirror routes that are absent or altered.
+func lackingRoutes(change plan.Change) []string {
+	exists := func(name string) bool { return slices.Contains(change.LiveRoutes, name) }
+	lacking := slices.DeleteFunc(slices.Clone(change.Routes), exists)
+	if len(lacking) == 0 && change.Settled() && change.Direction == traffic.Increase {
+		return change.Routes
+	}
+	return lacking
+}
+
+func mismatch(step plan.Change) string {
+	for _, split := range step.Splits {
+		if !split.Settled() {
+			return fmt.Sprintf("%s has %s, but should have %s", split.Route, split.Live, split.Wanted)
+		}
+	}
+	return "it is not as planned"
+}
