@@ -7,7 +7,10 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/kube"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/record"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
@@ -44,6 +47,10 @@ type Entry struct {
 	Tolerated error
 	// NotFound is true when the object did not exist when it was planned.
 	NotFound bool
+	// Recorded is true when the object had a record before the change.
+	Recorded bool
+	// Writers are the field managers that had changed the object last.
+	Writers []string
 }
 
 // Wrote reports whether the entry's change was stored and stands.
@@ -144,6 +151,8 @@ func (r *run) result(ctx context.Context) Result {
 		entry := Entry{Change: w.change, Router: w.Router, Action: w.action(), Err: w.err}
 		entry.Ref = w.Ref
 		entry.NotFound = w.change.Live == nil && (w.err == nil || errors.Is(w.err, traffic.ErrNotFound))
+		entry.Recorded = resource.Annotation(entry.Live, record.Annotation) != ""
+		entry.Writers = kube.LatestManagers(entry.Live)
 		entry.Live, entry.Next, entry.Warnings, entry.Confirm = nil, nil, nil, nil
 		result.Warnings = slices.Concat(result.Warnings, w.change.Warnings, w.warnings)
 		hclog.FromContext(ctx).Debug("applied", "object", w.Ref.String(), "action", string(entry.Action), "error", w.err)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -29,18 +30,24 @@ func newAbort() *cobra.Command {
 		Short: "Abort an update, and move its traffic back to stable now",
 		Long: "Abort sets status.abort and then moves the traffic itself, so it works while the controller is down.\n" +
 			"It never prompts. It fails if any object still sends, or may send, traffic to the canary.",
-		Example: "  lanekeeper abort web -n shop\n  lanekeeper abort --all -n shop --dry-run",
+		Example: "  lanekeeper abort web -n shop --reason 'checkout fails'\n  lanekeeper abort --all -A --dry-run",
 		Args:    rolloutArg, ValidArgsFunction: a.kube.completeRollout,
 		RunE: a.run,
 	}
 	a.kube.bind(cmd)
+	a.kube.bindAll(cmd)
 	a.kube.bindController(cmd)
 	a.kube.bindFieldManager(cmd)
 	flags := cmd.Flags()
 	a.crossNamespace.bind(flags)
-	flags.BoolVar(&a.all, "all", false, "abort every update in progress in the namespace")
+	flags.BoolVar(&a.all, "all", false, "abort every update in progress in the namespace, or with -A in the cluster")
+	flags.StringVar(&a.aborter.Reason, "reason", "", "say why, for the Rollout's history")
 	flags.BoolVar(&a.aborter.Force, "force", false, "move the traffic however few available pods stable has")
 	flags.BoolVar(&a.aborter.DryRun, "dry-run", false, "print each change, and write nothing")
+	// A variable that was left set must not widen an abort, or give it an old reason.
+	for _, name := range []string{"all", "all-namespaces", "force", "reason"} {
+		_ = flags.SetAnnotation(name, noVariable, nil)
+	}
 	return cmd
 }
 
@@ -70,6 +77,7 @@ func (a *abortCommand) run(cmd *cobra.Command, args []string) error {
 	switch {
 	case updates == 0:
 		printLine(cmd.OutOrStdout(), "No update is in progress in %s.", a.kube.scope())
+		printRollback(cmd.OutOrStdout(), "NAME", cmp.Or(a.kube.chosenNamespace(), "NAMESPACE"))
 	case failures > 0:
 		return fmt.Errorf("the canary of %s may still get traffic", count(failures, "Rollout"))
 	}
@@ -92,6 +100,9 @@ func (a *abortCommand) print(out, errs io.Writer, report emergency.Report) {
 	switch {
 	case report.Outcome == emergency.NoUpdate:
 		printLine(out, "%s %s, so nothing was changed.", report.Rollout, report.Outcome)
+		if report.Promoted {
+			printRollback(out, report.Rollout.Name, report.Rollout.Namespace)
+		}
 	case report.Outcome.Drains():
 		printLine(out, "%s: %s%s", report.Rollout, report.Outcome, dryRunSuffix(a.aborter.DryRun))
 	}
@@ -106,6 +117,13 @@ func (a *abortCommand) print(out, errs io.Writer, report emergency.Report) {
 	}
 	printErrors(errs, paletteFor(errs).yellow("warning:"), report.Warnings...)
 	printErrors(errs, paletteFor(errs).red("error:"), report.Err)
+}
+
+func printRollback(out io.Writer, name, namespace string) {
+	printLine(out, "A promoted revision cannot be aborted. To roll it back, revert the change in Git, or run:")
+	printLine(out, "  kubectl argo rollouts undo %s -n %s", name, namespace)
+	printLine(out, "The former revision then goes through the steps. To skip them, run:")
+	printLine(out, "  kubectl argo rollouts promote --full %s -n %s", name, namespace)
 }
 
 func dryRunSuffix(dryRun bool) string {

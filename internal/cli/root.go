@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -65,15 +64,16 @@ func printing(run func(*cobra.Command, []string) error) func(*cobra.Command, []s
 	return func(cmd *cobra.Command, args []string) error { return printableError(run(cmd, args)) }
 }
 
-// onlyAsFlags have no variable. One that was left set must not widen an abort.
-var onlyAsFlags = []string{"help", "all", "force"}
+// noVariable is the annotation of a flag that no environment variable sets.
+const noVariable = "lanekeeper-no-variable"
 
 // flagsFromEnvironment fills the flags that were not given, since some installs cannot pass any.
 func flagsFromEnvironment(flags *pflag.FlagSet, getenv func(string) string) (err error) {
 	flags.VisitAll(func(flag *pflag.Flag) {
 		name := "LANEKEEPER_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
 		value := strings.TrimSpace(getenv(name))
-		if value == "" || flag.Changed || slices.Contains(onlyAsFlags, flag.Name) || err != nil {
+		_, onlyAsFlag := flag.Annotations[noVariable]
+		if value == "" || flag.Changed || onlyAsFlag || flag.Name == "help" || err != nil {
 			return
 		}
 		err = flags.Set(flag.Name, value)

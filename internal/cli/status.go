@@ -29,7 +29,8 @@ func newStatus() *cobra.Command {
 		Use:   "status [NAME]",
 		Short: "Show where each Rollout's traffic is",
 		Long: "Status prints a line for each Rollout that uses the plugin: its step, the wanted weight, the weight\n" +
-			"that each router's objects hold, and any hold or failure. It writes nothing, and needs no controller.",
+			"that each router's objects hold, and any hold or failure. It writes nothing, and needs no controller.\n" +
+			"With a name, it also prints the recent changes of that Rollout's traffic, from its events.",
 		Example: "  lanekeeper status -A\n  lanekeeper status web -n shop --watch",
 		Args:    rolloutArg, ValidArgsFunction: s.kube.completeRollout,
 		RunE: s.run,
@@ -82,6 +83,8 @@ func (s *statusCommand) print(ctx context.Context, cmd *cobra.Command, args []st
 			WithHint("look at it with kubectl argo rollouts get rollout")
 	case s.watch:
 		return watch.Run(ctx, rows, func(rows []status.Row) error { return s.show(out, table, rows) })
+	case len(args) > 0:
+		return s.printWithHistory(cmd, c, rows[0])
 	case s.output != "":
 		return s.output.write(out, map[string][]status.Row{"rollouts": rows})
 	case len(rows) == 0:

@@ -142,7 +142,7 @@ func (e *Engine) mayRepair(c *call, drifted []traffic.Ref) bool {
 			metrics.DriftRepairs.WithLabelValues(ref.Kind.Name).Inc()
 			return true
 		}
-		live, _ := c.client.Get(c.lease.Context, ref) // The cache has no field managers.
+		live, _ := c.client.Get(c.lease.Context, ref) // The cache has only the latest field managers.
 		writer := cmp.Or(c.client.LastWriter(live), "another writer")
 		e.status.Warn(c.key, ref.Errorf("%s keeps undoing Lanekeeper's changes, so repairs slow down", writer).
 			WithHint("make it ignore the fields that Lanekeeper owns"))

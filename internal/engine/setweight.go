@@ -134,7 +134,7 @@ func (e *Engine) route(c *call, asked request, last *store.Applied) *store.Appli
 
 // publish hands a result to the reconcilers, unless more urgent work has taken over.
 func (e *Engine) publish(c *call, applied *store.Applied) {
-	e.status.RecordWrites(c.key, applied.Result)
+	e.status.RecordWrites(applied)
 	for _, entry := range applied.Result.Entries {
 		if entry.Action != apply.Unchanged && entry.Action != apply.Skipped && !entry.Written.IsZero() {
 			e.inventory.Add(c.key, entry.Ref, c.ro.UID)

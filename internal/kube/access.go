@@ -15,6 +15,24 @@ var accessReviewKind = &traffic.Kind{
 	Name: "SubjectAccessReview", APIVersion: "authorization.k8s.io/v1", Resource: "subjectaccessreviews",
 }
 
+var selfReviewKind = &traffic.Kind{
+	Name: "SelfSubjectReview", APIVersion: "authentication.k8s.io/v1", Resource: "selfsubjectreviews",
+}
+
+// User asks the API server who the client is. Nothing is stored.
+func (c *Client) User(ctx context.Context) (string, error) {
+	review := &unstructured.Unstructured{Object: resource.Object{
+		"apiVersion": selfReviewKind.APIVersion, "kind": selfReviewKind.Name,
+	}}
+	answer, err := send(ctx, c, func(ctx context.Context) (*unstructured.Unstructured, error) {
+		return c.local.objects(selfReviewKind, "").Create(ctx, review, metav1.CreateOptions{})
+	})
+	if err != nil {
+		return "", err
+	}
+	return resource.String(answer.Object, "status", "userInfo", "username"), nil
+}
+
 // Permission is the right to use a verb on a kind, or on its subresource, in a namespace.
 type Permission struct {
 	Verb                   string

@@ -218,7 +218,7 @@ func (c *cache) put(s *server, ref traffic.Ref, stored resource.Object) {
 	if !wanted {
 		return
 	}
-	stored = trim(stored)
+	stored = trimKeepingManagers(stored)
 	raw := []byte(resource.Text(stored))
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -1,17 +1,28 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	krecord "k8s.io/client-go/tools/record"
+	recordutil "k8s.io/client-go/tools/record/util"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
@@ -26,6 +37,8 @@ type RolloutEvent struct {
 	Rollout               types.NamespacedName
 	UID                   types.UID
 	Type, Reason, Message string
+	// Time is when it happened. RecordEvent ignores it, and CreateEvent takes zero to mean now.
+	Time time.Time
 }
 
 func (e RolloutEvent) involvedObject() *corev1.ObjectReference {
@@ -35,29 +48,63 @@ func (e RolloutEvent) involvedObject() *corev1.ObjectReference {
 	}
 }
 
-// RecordEvent raises an event without waiting for it to be stored.
+// RecordEvent raises an event without waiting for it to be stored. It merges with an earlier one of the same message.
 func (c *Client) RecordEvent(event RolloutEvent) {
 	c.recorder().Event(event.involvedObject(), event.Type, event.Reason, event.Message)
 }
 
-// CreateEvent is for a command that may be about to exit: it returns once the event is stored.
+// CreateEvent returns once the event is stored. It merges with no other, and a second try stores no second copy.
 func (c *Client) CreateEvent(ctx context.Context, event RolloutEvent) error {
-	now := metav1.Now()
+	at := metav1.NewTime(cmp.Or(event.Time, time.Now()))
+	name := recordutil.GenerateEventName(event.Rollout.Name, at.UnixNano())
 	_, err := eventSink{ctx, c}.Create(&corev1.Event{
-		ObjectMeta:     metav1.ObjectMeta{Namespace: event.Rollout.Namespace, GenerateName: event.Rollout.Name + "-"},
+		ObjectMeta:     metav1.ObjectMeta{Namespace: event.Rollout.Namespace, Name: name},
 		InvolvedObject: *event.involvedObject(),
 		Type:           event.Type, Reason: event.Reason, Message: event.Message,
-		Source: corev1.EventSource{Component: component},
-		Count:  1, FirstTimestamp: now, LastTimestamp: now,
+		Source: corev1.EventSource{Component: component}, ReportingController: component,
+		Count: 1, FirstTimestamp: at, LastTimestamp: at,
 	})
-	if err != nil {
+	if err != nil && !apierrors.IsAlreadyExists(err) {
 		return explain(traffic.RolloutRef(event.Rollout), "write of its event", err)
 	}
 	return nil
 }
 
+// RolloutEvents lists the events on a Rollout, and on earlier ones of its name, oldest first.
+func (c *Client) RolloutEvents(ctx context.Context, key types.NamespacedName) ([]RolloutEvent, error) {
+	var stored []resource.Object
+	on := fields.Set{"involvedObject.kind": traffic.Rollout.Name, "involvedObject.name": key.Name}
+	err := c.Each(ctx, eventKind, key.Namespace, Selectors{Fields: on.AsSelector().String()}, func(o resource.Object) {
+		stored = append(stored, o)
+	})
+	version := func(o resource.Object) uint64 {
+		return resource.Version(resource.String(o, "metadata", "resourceVersion"))
+	}
+	slices.SortFunc(stored, func(a, b resource.Object) int {
+		return cmp.Or(eventTime(a).Compare(eventTime(b)), cmp.Compare(version(a), version(b)))
+	})
+	return lists.Map(stored, func(o resource.Object) RolloutEvent {
+		return RolloutEvent{
+			Rollout: key, UID: types.UID(resource.String(o, "involvedObject", "uid")), Time: eventTime(o),
+			Type: resource.String(o, "type"), Reason: resource.String(o, "reason"), Message: resource.String(o, "message"),
+		}
+	}), err
+}
+
+// eventTime is when an event last happened. Its timestamps have whole seconds, but client-go
+// ends its name with the nanoseconds of its first time, in hexadecimal.
+func eventTime(event resource.Object) time.Time {
+	last, _ := time.Parse(time.RFC3339, resource.String(event, "lastTimestamp"))
+	suffix := strings.TrimPrefix(path.Ext(resource.String(event, "metadata", "name")), ".")
+	nanoseconds, _ := strconv.ParseInt(suffix, 16, 64)
+	if exact := time.Unix(0, nanoseconds); exact.Unix() == last.Unix() {
+		return exact
+	}
+	return last
+}
+
 func (c *Client) startRecorder() eventRecorder {
-	// The defaults would fold or drop most events of a long update.
+	// The defaults would fold or drop most warnings of a Rollout that has many.
 	correlation := krecord.CorrelatorOptions{LRUCacheSize: 256, BurstSize: 200, QPS: 0.2, MaxEvents: 200}
 	broadcaster := krecord.NewBroadcaster(krecord.WithContext(c.life), krecord.WithCorrelatorOptions(correlation))
 	broadcaster.StartRecordingToSink(eventSink{c.life, c})

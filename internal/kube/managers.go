@@ -24,6 +24,37 @@ func (c *Client) LastWriter(o resource.Object) string {
 	return name
 }
 
+// LatestManagers names the field managers, but for a subresource's, that changed an object last.
+// There may be several, since their times have whole seconds.
+func LatestManagers(o resource.Object) []string {
+	var names []string
+	var latest string
+	for _, entry := range resource.List(o, "metadata", "managedFields") {
+		at := resource.String(entry, "time")
+		if resource.String(entry, "subresource") != "" || at < latest {
+			continue
+		}
+		if at > latest {
+			names, latest = nil, at
+		}
+		names = lists.AppendNew(names, resource.String(entry, "manager"))
+	}
+	return names
+}
+
+// IsOtherManager is false for our own field manager.
+func (c *Client) IsOtherManager(name string) bool { return name != c.options.FieldManager }
+
+// trimKeepingManagers is trim, but it leaves what LatestManagers reads. A repair takes the other
+// writer's fields over, so afterwards the object no longer names it.
+func trimKeepingManagers(o resource.Object) resource.Object {
+	entries := lists.Map(LatestManagers(o), func(name string) any { return resource.Object{"manager": name} })
+	if len(entries) == 0 {
+		return trim(o)
+	}
+	return resource.With(trim(o), entries, "metadata", "managedFields")
+}
+
 // Relinquish takes out of our entries in managedFields each field that is as it is in the original, so that the team's
 // server-side apply meets no conflict there. That takes a write of its own, since a write owns what it changes.
 // An object that nobody else has written stays ours.

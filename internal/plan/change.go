@@ -30,6 +30,8 @@ type Change struct {
 	Confirm func(stored resource.Object) error
 	// Written is when the Rollout last changed the object, counting this change.
 	Written time.Time
+	// Reverted is true when the weights and hashes come from the record, so that there are no Splits.
+	Reverted bool
 }
 
 // Summary says in one line what the object does after the change.

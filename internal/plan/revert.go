@@ -50,6 +50,7 @@ func Revert(ref traffic.Ref, live resource.Object, owner record.Owner, scope Sco
 		return d.stamp(d.others.With(d.entry))
 	}
 	fields, gaps := merge.Follow(d.Next, d.entry.Fields, ref.Kind.Fields, nil)
+	d.Reverted = true
 	var kept merge.Base
 	if scope == Traffic {
 		if err := checkGaps(ref, gaps); err != nil {

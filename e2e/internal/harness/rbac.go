@@ -3,11 +3,14 @@ package harness
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
 )
 
 // WithoutAPIGroup returns an entry of ControllerOptions.Env that takes one API group out of the stock ClusterRole.
@@ -33,6 +36,21 @@ func (c *Cluster) WithStockRole(t TB) (env string, grant func(...rbacv1.PolicyRu
 	user := fmt.Sprintf("stock%d", c.serial.Add(1))
 	c.grant(t, user, c.stockRules(t))
 	return c.kubeconfigOf(t, user), func(rules ...rbacv1.PolicyRule) { c.grant(t, user, rules) }
+}
+
+// OnCall returns a new user who has only the role that is shipped for people on call. Give it to --as.
+func (ns *Namespace) OnCall() string {
+	ns.t.Helper()
+	text, err := os.ReadFile(filepath.Join(ns.cluster.Root(), "deploy", "on-call", "role.yaml"))
+	must(ns.t, err)
+	var role rbacv1.ClusterRole
+	must(ns.t, yaml.UnmarshalStrict(text, &role))
+	user := fmt.Sprintf("oncall%d", ns.cluster.serial.Add(1))
+	ns.cluster.grant(ns.t, user, role.Rules)
+	ns.Await("the role to take effect", func() error {
+		return Equal(ns.Operate("status", "--as", user).Code, 0)
+	})
+	return user
 }
 
 func (c *Cluster) stockRules(t TB) []rbacv1.PolicyRule {

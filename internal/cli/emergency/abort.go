@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/apply"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/batch"
@@ -24,9 +24,6 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
-
-// eventReason is that of the event that an abort leaves on its Rollout.
-const eventReason = "AbortedByOperator"
 
 // Outcome is what became of a Rollout's status.
 type Outcome string
@@ -48,7 +45,9 @@ func (o Outcome) Drains() bool { return o == Aborted || o == AlreadyAborted || o
 type Report struct {
 	Rollout traffic.Ref
 	Outcome Outcome
-	Result  apply.Result
+	// Promoted is true when the Rollout's revision is the stable one.
+	Promoted bool
+	Result   apply.Result
 	// Warnings do not keep traffic on the canary. Err says what does, or may.
 	Warnings []error
 	Err      error
@@ -60,6 +59,8 @@ type Aborter struct {
 	// Force moves the traffic however few pods stable has.
 	Force, DryRun  bool
 	CrossNamespace plan.CrossNamespace
+	// Reason is the user's, for the event.
+	Reason string
 }
 
 // run is what the aborts of one command share.
@@ -68,11 +69,15 @@ type run struct {
 	writer *batch.Writer
 	scan   func() cluster.Scan
 	names  func() cluster.Names
+	user   func() string
+	// begun is the time of each event, so that it comes before what the plugin makes of the abort.
+	begun time.Time
 }
 
-// Abort aborts stored Rollouts of one namespace in parallel, and gives done each report as it comes, one at a time.
+// Abort aborts stored Rollouts in parallel, and gives done each report as it comes, one at a time.
 func (a Aborter) Abort(ctx context.Context, stored []resource.Object, done func(Report)) {
-	r := &run{Aborter: a, writer: batch.NewWriter(a.Client, a.Client, a.Client)}
+	r := &run{Aborter: a, writer: batch.NewWriter(a.Client, a.Client, a.Client), begun: time.Now()}
+	r.user = sync.OnceValue(func() string { return findUser(ctx, a.Client) })
 	namespaces := namespacesOf(stored)
 	r.scan = sync.OnceValue(func() cluster.Scan { return cluster.ScanRecords(ctx, a.Client, namespaces...) })
 	r.names = sync.OnceValue(func() cluster.Names { return cluster.FindNames(ctx, a.Client, namespaces...) })
@@ -116,6 +121,7 @@ func (r *run) abort(ctx context.Context, stored resource.Object, report *Report)
 		return err
 	}
 	report.Outcome = outcomeFor(decoded)
+	report.Promoted = rollout.Promoted(decoded) && decoded.Status.StableRS != ""
 	if !report.Outcome.Drains() {
 		return nil
 	}
@@ -219,18 +225,4 @@ func (r *run) recorded(ro *v1alpha1.Rollout) []traffic.Ref {
 		}
 	}
 	return refs
-}
-
-func (r *run) createEvent(ctx context.Context, ro *v1alpha1.Rollout, report Report) error {
-	wrote := report.Result.Has(apply.Created, apply.Patched)
-	if r.DryRun || report.Outcome != Aborted && !wrote {
-		return nil
-	}
-	message := "Aborted with lanekeeper abort"
-	if r.Force {
-		message += " --force"
-	}
-	return r.Client.CreateEvent(ctx, kube.RolloutEvent{
-		Rollout: rollout.Key(ro), UID: ro.UID, Type: corev1.EventTypeNormal, Reason: eventReason, Message: message,
-	})
 }

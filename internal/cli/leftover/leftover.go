@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 
@@ -19,6 +20,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/cleanup"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/store"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/history"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/kube"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/recovery"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
@@ -162,11 +164,25 @@ func (r run) cleanLiving(ctx context.Context, ro *store.Rollout, entries []clust
 		blocker = cluster.WithRemedy(blocker, remedy)
 	}
 	err := r.revert(ctx, ro, entries, report)
+	r.createEvent(ctx, ro, report.Result)
 	if err != nil || blocker != nil {
 		return traffic.Join(err, blocker)
 	}
 	report.ClearedStatus, err = r.clearStatus(ctx, ro.Rollout)
 	return err
+}
+
+// createEvent tells of a cleanup on the Rollout, if the user may create events.
+func (r run) createEvent(ctx context.Context, ro *store.Rollout, result apply.Result) {
+	var sentences []string
+	for _, entry := range result.Entries {
+		sentences = append(sentences, history.Describe(entry, history.Cleanup, nil))
+	}
+	if message := history.Join(sentences...); message != "" && !r.DryRun {
+		_ = r.Client.CreateEvent(ctx, kube.RolloutEvent{
+			Rollout: ro.Key(), UID: ro.UID, Type: corev1.EventTypeNormal, Reason: history.TrafficRouted, Message: message,
+		})
+	}
 }
 
 // clearStatus reports whether there was anything to clear.

@@ -186,7 +186,7 @@ func (c *Cleaner) pruneOrphans(ctx context.Context, ro *store.Rollout) error {
 // revert applies the ops. ro is nil for a deleted Rollout.
 func (c *Cleaner) revert(ctx context.Context, key types.NamespacedName, ops []apply.Op, ro *store.Rollout) error {
 	result := c.Applier.Apply(ctx, ops, apply.Options{Priority: batch.Background})
-	c.Reporter.RecordWrites(key, result)
+	c.Reporter.RecordCleanup(key, result)
 	for _, entry := range result.Entries {
 		switch {
 		case !entry.Wrote() && entry.Action != apply.Unchanged:

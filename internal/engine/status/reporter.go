@@ -6,7 +6,7 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"strings"
+	"sync"
 	"time"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
@@ -15,7 +15,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/apply"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/store"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/kube"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/logging"
@@ -35,8 +34,12 @@ type Reporter struct {
 	manages func(*v1alpha1.Rollout) bool
 	log     hclog.Logger
 	queue   *queue.Queue[types.NamespacedName]
+	// events has the events of changes that are yet to be stored, and untold the Rollouts whose repairs were put off.
+	events *queue.Queue[*kube.RolloutEvent]
+	untold *queue.Queue[types.NamespacedName]
 
 	rollouts store.Map[state]
+	changes  store.Map[changes]
 }
 
 // state is what is kept of one Rollout.
@@ -57,40 +60,26 @@ type state struct {
 func New(client *kube.Client, store *store.Store, manages func(*v1alpha1.Rollout) bool, log hclog.Logger) *Reporter {
 	r := &Reporter{client: client, store: store, manages: manages, log: log}
 	r.queue = queue.New(queue.Options{Name: "status", Workers: 16, MaxBackoff: 30 * time.Second}, r.Reconcile)
+	r.events = queue.New(queue.Options{Name: "events", Workers: 1, MaxBackoff: 30 * time.Second}, r.createEvent)
+	r.untold = queue.New(queue.Options{Name: "repair-events", Workers: 1, MaxBackoff: time.Minute}, r.endInterval)
 	return r
 }
 
 // Run works until ctx ends.
-func (r *Reporter) Run(ctx context.Context) { r.queue.Run(ctx) }
+func (r *Reporter) Run(ctx context.Context) {
+	var running sync.WaitGroup
+	running.Go(func() { r.queue.Run(ctx) })
+	running.Go(func() { r.events.Run(ctx) })
+	running.Go(func() { r.untold.Run(ctx) })
+	running.Wait()
+}
 
 // Forget drops all that is kept of a Rollout, and its metrics.
 func (r *Reporter) Forget(key types.NamespacedName) {
 	r.rollouts.Take(key)
+	last, _ := r.changes.Take(key)
+	r.tellUntold(key, &last)
 	metrics.Forget(key.Namespace, key.Name)
-}
-
-// RecordWrites logs each write of a result, and raises one event for all of them.
-func (r *Reporter) RecordWrites(key types.NamespacedName, result apply.Result) {
-	var messages []string
-	for _, entry := range result.Entries {
-		var message string
-		switch entry.Action {
-		case apply.Created:
-			message = "Created " + entry.String() + ": " + entry.Summary()
-		case apply.Patched:
-			message = "Updated " + entry.String() + ": " + entry.Summary()
-		case apply.RolledBack:
-			message = "Rolled back the increase on " + entry.String()
-		default:
-			continue
-		}
-		logging.Rollout(r.log, key).Info(message)
-		messages = append(messages, message)
-	}
-	if len(messages) > 0 {
-		r.event(key, corev1.EventTypeNormal, "TrafficRouted", strings.Join(messages, ". "))
-	}
-	r.Warn(key, result.Warnings...)
 }
 
 // Warn tells of errors that do not stop the update. It skips nil errors, and those told of lately.

@@ -168,7 +168,11 @@ func (r Request) selects(key objectKey, object resource.Object) bool {
 	byLabel, labelErr := labels.Parse(r.Query.Get("labelSelector"))
 	byField, fieldErr := fields.ParseSelector(r.Query.Get("fieldSelector"))
 	return labelErr == nil && fieldErr == nil && stored.GroupVersionKind().Group == r.Group &&
-		byLabel.Matches(labels.Set(stored.GetLabels())) && byField.Matches(fields.Set{"metadata.name": key.name})
+		byLabel.Matches(labels.Set(stored.GetLabels())) && byField.Matches(fields.Set{
+		"metadata.name":       key.name,
+		"involvedObject.kind": resource.String(object, "involvedObject", "kind"),
+		"involvedObject.name": resource.String(object, "involvedObject", "name"),
+	})
 }
 
 // list serves each page from the present state, with the version of the first.
@@ -199,7 +203,7 @@ func (s *Server) list(r Request) resource.Object {
 func (s *Server) create(r Request) (resource.Object, error) {
 	// An Event is named after its time, and a bubble's clock stands still.
 	if r.Name == "" || r.Resource == "events" {
-		r.Name += resource.String(r.Body, "metadata", "generateName") + s.version()
+		r.Name = resource.String(r.Body, "metadata", "generateName") + s.version() + r.Name
 	}
 	if s.objects[r.key()] != nil {
 		return nil, apierrors.NewAlreadyExists(r.groupResource(), r.Name)
