@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/apply"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/store"
@@ -18,6 +19,14 @@ type routedObject struct {
 	splits     []traffic.Split
 	intent     *traffic.Intent
 	generation int64
+	at         time.Time
+}
+
+// overtook reports whether the object was routed while an entry's write was in flight.
+// A second attempt at an abort does that.
+func (o routedObject) overtook(entry apply.Entry) bool {
+	moved := !entry.Settled() || !slices.Equal(entry.LiveRoutes, entry.Routes) // Otherwise Written may be an old write's.
+	return moved && !entry.Written.IsZero() && entry.Written.Before(o.at.Truncate(time.Millisecond))
 }
 
 // causeOf says why an entry was written. last is empty for an object that this process has not routed.
@@ -25,6 +34,8 @@ type routedObject struct {
 func causeOf(applied *store.Applied, entry apply.Entry, last routedObject, writers []string) string {
 	writer := ", last written by " + strings.Join(writers, " or ")
 	switch {
+	case last.overtook(entry):
+		return stageOf(applied, last)
 	case isRepair(applied, entry, last) && len(writers) == 0:
 		return history.Repair
 	case isRepair(applied, entry, last):

@@ -62,8 +62,10 @@ func (r *Reporter) RecordWrites(applied *store.Applied) {
 				written.sentences = append(written.sentences, history.Describe(entry, cause, last.splits))
 				mayRecur = mayRecur && (!entry.Wrote() || strings.HasPrefix(cause, history.Repair))
 			}
-			if entry.Wrote() || entry.Action == apply.Unchanged {
-				c.objects[entry.Ref] = routedObject{entry.Splits, applied.Planner.Intent, applied.Rollout.Generation}
+			if entry.Wrote() && !last.overtook(entry) || entry.Action == apply.Unchanged {
+				c.objects[entry.Ref] = routedObject{
+					splits: entry.Splits, intent: applied.Planner.Intent, generation: applied.Rollout.Generation, at: written.time,
+				}
 			}
 		}
 		if mayRecur && len(written.sentences) > 0 && !c.mayTellOfRepair() {

@@ -1,6 +1,7 @@
 package status_test
 
 import (
+	"context"
 	"fmt"
 	"regexp"
 	"slices"
@@ -158,5 +159,18 @@ func TestAnEventThatCannotBeStoredDelaysNoAbortAndComesLater(t *testing.T) {
 		if events := c.Events("Normal"); len(events) != 3 {
 			t.Errorf("the events are %q", events)
 		}
+	})
+}
+
+func TestAnAbortThatASecondAttemptOvertakesIsNoRepair(t *testing.T) {
+	atWeight20(t, func(t *testing.T, c *enginetest.Cluster) {
+		c.Intercept("patch virtualservices/web", func(_ context.Context, _ kubetest.Request, serve func() error) error {
+			defer time.Sleep(5 * time.Second)
+			return serve()
+		})
+		c.Abort("web")
+		kubetest.Advance(time.Millisecond)
+		c.MustReconcile("web", 0)
+		expectLastEvent(t, c, moved("abort", 20, 0))
 	})
 }
