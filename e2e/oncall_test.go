@@ -18,7 +18,7 @@ func TestTheHistoryShowsAWeightSetByHandItsRepairAndAnAbortWithItsReason(t *test
 			`[{op: replace, path: /spec/http/0/route/0/weight, value: 10}, {op: replace, path: /spec/http/0/route/1/weight, value: 90}]`)
 		ns.AwaitSplit(harness.Istio("mesh", "main"), canaryAt(20))
 	}
-	user := ns.OnCall()
+	user := ns.OnCallHere()
 	expectOutput(t, ns.Operate("abort", "web", "--as", user, "--reason", "checkout fails"), 0, "gets no traffic")
 	web.AwaitAborted()
 	repair := `.*\(repair, last written by [^)]*` + harness.PatchManager + `[^)]*\): [^\n]*web-canary 90 -> web-stable 80, web-canary 20\n`
@@ -26,12 +26,11 @@ func TestTheHistoryShowsAWeightSetByHandItsRepairAndAnAbortWithItsReason(t *test
 		`.*Aborted with lanekeeper abort by ` + user + `, reason "checkout fails"` +
 		`.*\(abort\): [^\n]*web-canary 20 -> web-stable 100, web-canary 0\n`)
 	ns.Await("the whole history", func() error {
-		if out := ns.Lanekeeper("status", "web"); !want.MatchString(out.Stdout) {
+		if out := ns.Operate("status", "web", "--as", user); !want.MatchString(out.Stdout) {
 			return fmt.Errorf("status prints:\n%s%s", out.Stdout, out.Stderr)
 		}
 		return nil
 	})
-	t.Log("\n" + ns.Lanekeeper("status", "web").Stdout)
 }
 
 func TestTheOnCallRoleIsEnoughForStatusDoctorAndAbortOnEveryRouter(t *testing.T) {

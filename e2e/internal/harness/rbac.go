@@ -41,12 +41,30 @@ func (c *Cluster) WithStockRole(t TB) (env string, grant func(...rbacv1.PolicyRu
 // OnCall returns a new user who has only the role that is shipped for people on call. Give it to --as.
 func (ns *Namespace) OnCall() string {
 	ns.t.Helper()
+	return ns.onCall(func(user string, rules []rbacv1.PolicyRule) { ns.cluster.grant(ns.t, user, rules) })
+}
+
+// OnCallHere is OnCall with those rights in this namespace alone.
+func (ns *Namespace) OnCallHere() string {
+	ns.t.Helper()
+	return ns.onCall(func(user string, rules []rbacv1.PolicyRule) {
+		must(ns.t, ns.client.Create(ns.ctx, &rbacv1.Role{ObjectMeta: metav1.ObjectMeta{Name: user}, Rules: rules}))
+		must(ns.t, ns.client.Create(ns.ctx, &rbacv1.RoleBinding{
+			ObjectMeta: metav1.ObjectMeta{Name: user},
+			RoleRef:    rbacv1.RoleRef{Kind: "Role", Name: user},
+			Subjects:   []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: user}},
+		}))
+	})
+}
+
+func (ns *Namespace) onCall(grant func(user string, rules []rbacv1.PolicyRule)) string {
+	ns.t.Helper()
 	text, err := os.ReadFile(filepath.Join(ns.cluster.Root(), "deploy", "on-call", "role.yaml"))
 	must(ns.t, err)
 	var role rbacv1.ClusterRole
 	must(ns.t, yaml.UnmarshalStrict(text, &role))
 	user := fmt.Sprintf("oncall%d", ns.cluster.serial.Add(1))
-	ns.cluster.grant(ns.t, user, role.Rules)
+	grant(user, role.Rules)
 	ns.Await("the role to take effect", func() error {
 		return Equal(ns.Operate("status", "--as", user).Code, 0)
 	})
