@@ -35,11 +35,12 @@ func TestTheHistoryShowsAWeightSetByHandItsRepairAndAnAbortWithItsReason(t *test
 
 func TestTheOnCallRoleIsEnoughForStatusDoctorAndAbortOnEveryRouter(t *testing.T) {
 	controller, ns := isolated(t)
-	objects := []string{publicIngress, meshService, officeIngress}
+	objects := []string{publicIngress, meshService, officeIngress, traefikObjects("web", stableAlone("web"))}
 	for _, kind := range routeKinds {
 		objects = append(objects, harness.RouteYAML(kind, "web", "[{name: main, backendRefs: "+webBackends+"}]"))
 	}
-	web := installOnGateway(ns, harness.App{Plugin: allBlocks + "\n" + allKindsBlock, Routing: betaRoute, Steps: betaSteps}, objects...)
+	blocks := allBlocks + "\n" + allKindsBlock + traefikBlockWithRoute("web")
+	web := installOnGateway(ns, harness.App{Plugin: blocks, Routing: betaRoute, Steps: betaSteps}, objects...)
 	web.Release("web:v2")
 	web.AwaitPaused(2)
 	awaitAllKindsAt(ns, 20)
@@ -54,7 +55,7 @@ func TestTheOnCallRoleIsEnoughForStatusDoctorAndAbortOnEveryRouter(t *testing.T)
 	controller.Kill()
 	ns.Delete(harness.Ingress, officeCanary)
 	out := ns.Operate("abort", "web", "--as", user)
-	expectOutput(t, out, 0, "gets no traffic")
+	expectOutput(t, out, 0, "TraefikService .*web-canary 20 -> ", "IngressRoute .*removed route beta", "gets no traffic")
 	expect(t, "its warnings", out.Stderr, "")
 	awaitAllStable(ns)
 	for _, kind := range routeKinds {
