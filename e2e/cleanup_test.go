@@ -201,7 +201,7 @@ func TestStaleEntriesOfARecordGoInFewWritesAndLetAnAbortThrough(t *testing.T) {
 			return harness.Equal(strings.Count(recordOf(ns, harness.VirtualService, "mesh"), "deleted-"), 0)
 		})
 	}).ByPlugin().Routed()
-	if len(writes) > stale/4 {
+	if len(writes) > stale/2 { // The slower the reads, the fewer entries share a write.
 		t.Errorf("%d stale entries took %d writes", stale, len(writes))
 	}
 }

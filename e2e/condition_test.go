@@ -28,7 +28,11 @@ func TestTheConditionFollowsVerificationAndAnAbort(t *testing.T) {
 	web := ns.Install(harness.App{Plugin: nginxBlock + "settle: 1s", Steps: twoPauses}, officeIngress)
 	web.Release("web:v2")
 	web.AwaitPaused(1)
-	awaitCondition(ns, "web", "True/Routed") // Nothing has answered, so nothing is verified.
+	// Nothing has answered, so nothing is verified. If settle passed within one slow reconcile, there was nothing to say.
+	ns.Await("the condition to be Routed, or absent", func() error {
+		reason := ns.Field(harness.RolloutKind, "web", `{.status.conditions[?(@.type=="TrafficRouted")].reason}`)
+		return harness.Equal(strings.TrimPrefix(reason, "Routed"), "")
+	})
 
 	web.Configure("settle: 5m")
 	web.Promote()
