@@ -40,8 +40,12 @@ func newDoctor() *cobra.Command {
 				result.Rollouts = append(result.Rollouts, report)
 				result.count(report.Findings)
 			}
-			if len(rollouts) == 0 {
+			entryChecked := slices.ContainsFunc(result.Installation, func(f health.Finding) bool { return f.Check == "plugin" })
+			switch {
+			case len(rollouts) == 0:
 				result.count(d.ExamineInstallation(cmd.Context(), connection.chosenNamespace()))
+			case len(args) == 0 && !migration && !entryChecked:
+				result.count(d.ExamineUnusedEntry(cmd.Context(), connection.chosenNamespace()))
 			}
 			switch {
 			case output != "":

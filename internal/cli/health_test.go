@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -174,5 +176,39 @@ func TestDoctorGivesAHealthyClusterOneLineAndItsFaultOnce(t *testing.T) {
 		if err := json.Unmarshal([]byte(out), &result); err != nil || result.Faults != 1 || !result.Rollouts[2].Findings.Has("fault") {
 			t.Errorf("%v: %s", err, out)
 		}
+	})
+}
+
+func TestAStepTakenWhileACommandReadsIsNoFault(t *testing.T) {
+	for command, want := range map[string]string{"status": "1/4 +40 +istio=40 +- +-\n", "doctor": "^No fault found"} {
+		inCluster(t, func(t *testing.T, c *enginetest.Cluster) {
+			c.Put(enginetest.VirtualService("web", "web"))
+			c.AddRollout("web", istioWeb)
+			c.Step("web", 20)
+			register(c)
+			putDeployment(c, 1, "")
+			kubetest.Advance(time.Minute)
+			var stepped atomic.Bool
+			c.Intercept("list rollouts", func(_ context.Context, _ kubetest.Request, serve func() error) error {
+				err := serve()
+				if !stepped.Swap(true) {
+					c.Step("web", 40)
+				}
+				return err
+			})
+			expectRun(t, 0, []string{command}, want)
+		})
+	}
+}
+
+func TestDoctorLooksAtThePluginsEntryBeforeAnyRolloutUsesIt(t *testing.T) {
+	inCluster(t, func(t *testing.T, c *enginetest.Cluster) {
+		c.AddRollout("web", istioWeb)
+		c.Patch("rollouts/web", "spec: {strategy: {canary: {trafficRouting: null}}}")
+		register(c)
+		putDeployment(c, 1, "")
+		expectRun(t, 0, []string{"doctor", "-A"}, "^No fault found in the installation or in 1 Rollout.\n$")
+		c.Delete(configMap)
+		expectRun(t, 0, []string{"doctor", "-A"}, "^Installation\n +warning +plugin .*registers lanekeeper/router")
 	})
 }

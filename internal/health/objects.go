@@ -3,6 +3,7 @@ package health
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	"k8s.io/utils/ptr"
@@ -44,6 +45,22 @@ func Inspect(ctx context.Context, view *plan.View, ro *store.Rollout, pods *roll
 	}
 	objects.routed, _ = Compare(ctx, view, ro, asked)
 	return facts
+}
+
+// Newer returns a later copy of a stored Rollout whose weights were found wrong, or nil.
+// A command reads a Rollout before its objects, and it may take a step in between.
+func Newer(ctx context.Context, read traffic.Reader, stored resource.Object, findings Findings) resource.Object {
+	if !slices.ContainsFunc(findings, func(f Finding) bool { return f.Level == Fault && f.Check == "weights" }) {
+		return nil
+	}
+	version := func(ro resource.Object) uint64 {
+		return resource.Version(resource.String(ro, "metadata", "resourceVersion"))
+	}
+	again, err := read.Get(ctx, traffic.RefOf(traffic.Rollout, stored))
+	if err != nil || version(again) <= version(stored) {
+		return nil
+	}
+	return again
 }
 
 // Faults plans the current step, and returns what is wrong with the config and the objects.

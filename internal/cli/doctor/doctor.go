@@ -100,6 +100,19 @@ func (d *Doctor) ExamineInstallation(ctx context.Context, namespace string) heal
 	return e.Findings
 }
 
+// ExamineUnusedEntry checks the plugin's entry where no Rollout needs it yet, so what is wrong is only a warning.
+func (d *Doctor) ExamineUnusedEntry(ctx context.Context, namespace string) health.Findings {
+	e := d.start(ctx, &v1alpha1.Rollout{ObjectMeta: metav1.ObjectMeta{Namespace: namespace}})
+	name := e.registeredName()
+	e.checkRegistered(ctx, e.findHome(ctx, name), name)
+	for i, finding := range e.Findings {
+		if finding.Level == Fault {
+			e.Findings[i].Level = Warning
+		}
+	}
+	return e.Findings
+}
+
 // ExamineController checks that the controller and the plugin of a Rollout can run. It is safe for concurrent use.
 func (d *Doctor) ExamineController(ctx context.Context, ro *v1alpha1.Rollout) health.Findings {
 	d.mu.Lock()
@@ -115,6 +128,14 @@ func (d *Doctor) ExamineController(ctx context.Context, ro *v1alpha1.Rollout) he
 
 // Examine runs every check that applies to a stored Rollout.
 func (d *Doctor) Examine(ctx context.Context, stored resource.Object) Report {
+	report := d.examine(ctx, stored)
+	if newer := health.Newer(ctx, d.Client, stored, report.Findings); newer != nil {
+		return d.examine(ctx, newer)
+	}
+	return report
+}
+
+func (d *Doctor) examine(ctx context.Context, stored resource.Object) Report {
 	e, ok := d.begin(ctx, stored)
 	if !ok {
 		return e.Report

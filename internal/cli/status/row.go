@@ -119,7 +119,12 @@ func (i Inspector) row(ctx context.Context, stored resource.Object) (row Row) {
 		return row
 	}
 	err := recovery.Do(func() (err error) {
-		row, err = i.inspect(ctx, stored)
+		var findings health.Findings
+		row, findings, err = i.inspect(ctx, stored)
+		if newer := health.Newer(ctx, i.Reader, stored, findings); newer != nil {
+			i.Reader = i.Doctor.Client // The lists may be older than this copy.
+			row, _, err = i.inspect(ctx, newer)
+		}
 		return err
 	})
 	if err != nil {
@@ -129,15 +134,15 @@ func (i Inspector) row(ctx context.Context, stored resource.Object) (row Row) {
 	return row
 }
 
-func (i Inspector) inspect(ctx context.Context, stored resource.Object) (Row, error) {
+func (i Inspector) inspect(ctx context.Context, stored resource.Object) (Row, health.Findings, error) {
 	decoded, err := rollout.Decode(stored)
 	if err != nil {
-		return Row{}, err
+		return Row{}, nil, err
 	}
 	decoded, _ = rollout.WithWorkload(ctx, i.Reader, decoded) // The checks do without labels that cannot be read.
 	ro := cluster.Load(decoded, i.CrossNamespace)
 	if ro == nil {
-		return Row{}, nil
+		return Row{}, nil, nil
 	}
 	row := newRow(ro.Key(), stateOf(decoded))
 	row.Steps, row.MaxWeight = len(rollout.Canary(decoded).Steps), rollout.MaxWeight(decoded)
@@ -169,9 +174,10 @@ func (i Inspector) inspect(ctx context.Context, stored resource.Object) (Row, er
 	if row.State == Aborted { // An object that was not listed may still have the canary's traffic.
 		facts.Outside.AddErr(health.Fault, "weights", i.Records.Err)
 	}
-	row.Problems = problemsOf(health.Judge(facts).Findings)
+	findings := health.Judge(facts).Findings
+	row.Problems = problemsOf(findings)
 	row.Verified = verified(decoded, row)
-	return row, nil
+	return row, findings, nil
 }
 
 func stateOf(ro *v1alpha1.Rollout) State {
