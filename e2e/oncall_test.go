@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/e2e/internal/harness"
@@ -35,7 +36,9 @@ func TestTheHistoryShowsAWeightSetByHandItsRepairAndAnAbortWithItsReason(t *test
 
 func TestTheOnCallRoleIsEnoughForStatusDoctorAndAbortOnEveryRouter(t *testing.T) {
 	controller, ns := isolated(t)
-	objects := []string{publicIngress, meshService, officeIngress, traefikObjects("web", stableAlone("web"))}
+	// IngressRoutes compete across namespaces, and another test has the host of web.
+	onTraefik := strings.Replace(traefikObjects("web", stableAlone("web")), hostRule("web"), hostRule(ns.Name), 1)
+	objects := []string{publicIngress, meshService, officeIngress, onTraefik}
 	for _, kind := range routeKinds {
 		objects = append(objects, harness.RouteYAML(kind, "web", "[{name: main, backendRefs: "+webBackends+"}]"))
 	}
