@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -242,6 +243,8 @@ func (w *world) awaitWatch(name string) {
 		if !errors.Is(err, traffic.ErrNotFound) {
 			w.must(err)
 		}
-		return at[string](cached, "metadata", "resourceVersion") == at[string](w.live[name], "metadata", "resourceVersion")
+		shown, _ := strconv.Atoi(at[string](cached, "metadata", "resourceVersion"))
+		written, _ := strconv.Atoi(at[string](w.live[name], "metadata", "resourceVersion"))
+		return shown == written || written > 0 && shown > written // The engine may have relinquished fields since.
 	})
 }
