@@ -9,6 +9,7 @@ import (
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/stringmatch"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
@@ -23,13 +24,8 @@ func hostnamesOf(route resource.Object) []string {
 
 func isWildcard(hostname string) bool { return strings.HasPrefix(hostname, "*.") }
 
-// coversHost reports whether a hostname takes every host that another does.
-func coversHost(outer, inner string) bool {
-	return outer == "" || outer == inner || isWildcard(outer) && strings.HasSuffix(inner, outer[1:])
-}
-
 func anyCoversHost(hostnames []string, inner string) bool {
-	return slices.ContainsFunc(hostnames, func(outer string) bool { return coversHost(outer, inner) })
+	return slices.ContainsFunc(hostnames, func(outer string) bool { return stringmatch.CoversHost(outer, inner) })
 }
 
 // commonHostnames returns the narrower one of each pair that overlaps.

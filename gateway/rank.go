@@ -141,7 +141,7 @@ func (h virtualHost) joins(a, b *placedRoute) bool {
 // spelledBy returns the narrowest of a route's own hostnames that takes this host.
 func (h virtualHost) spelledBy(route *placedRoute) (narrowest string) {
 	for _, hostname := range hostnamesOf(route.doc) {
-		if coversHost(hostname, h.name) && coversHost(narrowest, hostname) {
+		if stringmatch.CoversHost(hostname, h.name) && stringmatch.CoversHost(narrowest, hostname) {
 			narrowest = hostname
 		}
 	}
@@ -170,7 +170,7 @@ func (h virtualHost) rank(order proxy.Order, m *placedMatch) []int {
 	var longest, longestMatching, exact, wildcards int
 	for _, hostname := range h.hostnames[m.route] {
 		longest = max(longest, len(hostname))
-		if coversHost(hostname, h.name) {
+		if stringmatch.CoversHost(hostname, h.name) {
 			longestMatching = max(longestMatching, len(hostname))
 		}
 		if isWildcard(hostname) {

@@ -12,6 +12,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/service"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/stringmatch"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
@@ -93,11 +94,7 @@ func findDifferingAccess(ctx context.Context, s Subject) error {
 }
 
 func overlaps(a, b *traffic.Access) bool {
-	coversHost := func(outer, inner string) bool {
-		domain, wildcard := strings.CutPrefix(outer, "*")
-		return outer == "" || strings.EqualFold(outer, inner) || wildcard && strings.HasSuffix(inner, domain)
-	}
-	return anyPair(a.Hosts, b.Hosts, coversHost) && anyPair(a.Prefixes, b.Prefixes, strings.HasPrefix)
+	return anyPair(a.Hosts, b.Hosts, stringmatch.CoversHost) && anyPair(a.Prefixes, b.Prefixes, strings.HasPrefix)
 }
 
 // anyPair reports whether an item of a and one of b fit, in either order.
