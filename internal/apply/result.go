@@ -65,7 +65,7 @@ func (r Result) Err() error {
 	return traffic.Join(errs...)
 }
 
-// ToleratedErr joins the errors that Tolerated has made warnings of.
+// ToleratedErr joins the errors that ErrorsAsWarnings has turned into warnings.
 func (r Result) ToleratedErr() (err error) {
 	for _, entry := range r.Entries {
 		err = traffic.Join(err, entry.Tolerated)
@@ -124,8 +124,8 @@ func (r Result) Then(second Result) Result {
 	return second
 }
 
-// Tolerated returns the result with its errors as warnings.
-func (r Result) Tolerated() Result {
+// ErrorsAsWarnings returns the result with its errors as warnings.
+func (r Result) ErrorsAsWarnings() Result {
 	r.Entries, r.Warnings = slices.Clone(r.Entries), slices.Clone(r.Warnings)
 	for i, entry := range r.Entries {
 		if entry.Err != nil {
@@ -159,7 +159,7 @@ func (r *run) result(ctx context.Context) Result {
 		result.Entries = append(result.Entries, entry)
 	}
 	if r.Aborting && r.increasing {
-		return result.Tolerated()
+		return result.ErrorsAsWarnings()
 	}
 	return result
 }

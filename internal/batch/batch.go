@@ -28,7 +28,8 @@ const (
 	maxGather    = 400 * time.Millisecond
 )
 
-// Priority orders the changes that wait for one object, and chooses their rate limit.
+// Priority orders the writes that wait for one object, whichever Rollouts they are for, and chooses their rate limit at
+// the API server. Who may work on one Rollout is a matter of lock.Priority.
 type Priority int
 
 // The priorities.

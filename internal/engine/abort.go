@@ -38,7 +38,7 @@ func (e *Engine) applyAbort(c *call, applied, last *store.Applied, options apply
 	}
 	drainedBefore := last.Drained() && last.Planner.Intent.Aborting && time.Since(last.WrittenAt) >= subsetDelay
 	options.DecreaseOnly = applied.Trigger != store.Call && applied.Planner.Intent.AtRest() && !drainedBefore
-	return abort.Apply(c.lease.Unbounded, e.applier(c.client, c.key), abort.Request{
+	return abort.Apply(c.lease.WithoutDeadline, e.applier(c.client, c.key), abort.Request{
 		Rollout: c.ro, Planner: applied.Planner, LastRouters: last.LastRouters, Recorded: recorded, Options: options,
 		FromController: applied.Trigger == store.Call,
 	})

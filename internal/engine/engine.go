@@ -58,7 +58,7 @@ type Engine struct {
 	store     *store.Store
 	inventory *inventory.Inventory
 	status    *status.Reporter
-	checks    *verify.Checks
+	checks    *verify.Tracker
 	drift     drift.Tracker
 	cleanup   *cleanup.Cleaner
 	albStatus *albstatus.Syncer

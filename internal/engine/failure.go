@@ -37,7 +37,7 @@ func (e *Engine) controllerWillAbort(c *call, applied *store.Applied) bool {
 		weightStays := in.Weight > 0 && applied.Requested >= highest
 		return weightStays && applied.Err != nil
 	}
-	ctx, cancel := context.WithTimeout(c.lease.Unbounded, afterFailureTimeout)
+	ctx, cancel := context.WithTimeout(c.lease.WithoutDeadline, afterFailureTimeout)
 	defer cancel()
 	return e.analysisFailed(ctx, ro, applied.Requested == rollout.MaxWeight(ro))
 }

@@ -21,7 +21,7 @@ func (e *Engine) applyWithinPods(
 ) apply.Result {
 	ro, in, applier := c.ro.Rollout, applied.Planner.Intent, e.applier(c.client, c.key)
 	if in.Weight == 0 || rollout.PodsConfirmed(ro, in.Weight) || applied.Wait != nil {
-		return applier.Apply(c.lease.Unbounded, ops, options)
+		return applier.Apply(c.lease.WithoutDeadline, ops, options)
 	}
 	var limited *traffic.Intent
 	var readErr error
@@ -36,7 +36,7 @@ func (e *Engine) applyWithinPods(
 		limited, applied.Wait, readErr = e.limitToPods(c, asked)
 	}
 	if limited == nil {
-		result = applier.Apply(c.lease.Unbounded, ops, options)
+		result = applier.Apply(c.lease.WithoutDeadline, ops, options)
 	}
 	applied.Err = traffic.Join(applied.Err, readErr)
 	if limited == nil {
@@ -46,7 +46,7 @@ func (e *Engine) applyWithinPods(
 		limited = limited.AtLimit()
 	}
 	applied.Planner.Intent, options.MayIncrease = limited, nil
-	return result.Then(applier.Apply(c.lease.Unbounded, apply.RouteOps(applied.Planner), options))
+	return result.Then(applier.Apply(c.lease.WithoutDeadline, apply.RouteOps(applied.Planner), options))
 }
 
 // limitToPods returns the intent with a limit and the reason for it, or nil if the canary can carry its weight.

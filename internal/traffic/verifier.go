@@ -93,7 +93,7 @@ type Env struct {
 	Priority  Priority
 }
 
-// Priority orders the look-ups that share a rate limit.
+// Priority orders the reads from AWS, which share one rate limit. It has no effect on Kubernetes requests.
 type Priority int
 
 // The priorities, from the highest.

@@ -57,7 +57,7 @@ func Apply(ctx context.Context, applier apply.Applier, request Request) apply.Re
 	}
 	select {
 	case hidden := <-done:
-		return named.Join(hidden.Tolerated())
+		return named.Join(hidden.ErrorsAsWarnings())
 	case <-time.After(harmlessWait):
 		return named
 	}

@@ -16,7 +16,8 @@ import (
 // ErrPreempted is the cause with which a lease's contexts end when more urgent work takes over.
 var ErrPreempted = errors.New("more urgent work on the Rollout took over")
 
-// Priority decides who takes over from whom.
+// Priority decides which work on one Rollout may take that Rollout's lock from which. It does not order the writes of
+// different Rollouts, which batch.Priority does.
 type Priority int
 
 // The priorities.
@@ -37,8 +38,8 @@ type Locks struct {
 
 // Lease is a held lock.
 type Lease struct {
-	// Context ends with the caller's context, and when the lease does. Unbounded ends only with the lease.
-	Context, Unbounded context.Context
+	// Context ends with the caller's context, and when the lease does. WithoutDeadline ends only with the lease.
+	Context, WithoutDeadline context.Context
 
 	locks    *Locks
 	key      types.NamespacedName
@@ -56,7 +57,7 @@ func (l *Locks) Lock(ctx context.Context, key types.NamespacedName, priority Pri
 			return lease, nil
 		}
 		select {
-		case <-holder.Unbounded.Done():
+		case <-holder.WithoutDeadline.Done():
 		case <-ctx.Done():
 			return nil, traffic.RolloutRef(key).Errorf("earlier work on it has not ended (%w)", ctx.Err()).
 				WithHint("it is tried again")
@@ -73,7 +74,7 @@ func (l *Locks) Await(ctx context.Context, key types.NamespacedName, priority Pr
 		return
 	}
 	select {
-	case <-holder.Unbounded.Done():
+	case <-holder.WithoutDeadline.Done():
 	case <-ctx.Done():
 	case <-time.After(limit):
 	}
@@ -91,7 +92,7 @@ func (l *Locks) try(ctx context.Context, key types.NamespacedName, priority Prio
 	}
 	bounded, endBounded := context.WithCancelCause(ctx)
 	unbounded, endUnbounded := context.WithCancelCause(context.WithoutCancel(ctx))
-	lease = &Lease{Context: bounded, Unbounded: unbounded, locks: l, key: key, priority: priority}
+	lease = &Lease{Context: bounded, WithoutDeadline: unbounded, locks: l, key: key, priority: priority}
 	lease.end = func(cause error) {
 		endBounded(cause)
 		endUnbounded(cause)
@@ -112,7 +113,7 @@ func (l *Lease) Unlock() {
 }
 
 // Preempted reports whether more urgent work has taken over.
-func (l *Lease) Preempted() bool { return errors.Is(context.Cause(l.Unbounded), ErrPreempted) }
+func (l *Lease) Preempted() bool { return errors.Is(context.Cause(l.WithoutDeadline), ErrPreempted) }
 
 // IfHeld runs f unless the lease has ended, and nothing takes over while it runs. f must be quick.
 func (l *Lease) IfHeld(f func()) {

@@ -41,7 +41,7 @@ func TestAPreemptedLeaseCanNeitherActNorUnlockItsSuccessor(t *testing.T) {
 		var locks lock.Locks
 		first, _ := locks.Lock(t.Context(), web, lock.Cleanup)
 		second, _ := locks.Lock(t.Context(), web, lock.Call)
-		for _, ctx := range []context.Context{first.Context, first.Unbounded} {
+		for _, ctx := range []context.Context{first.Context, first.WithoutDeadline} {
 			if !errors.Is(context.Cause(ctx), lock.ErrPreempted) {
 				t.Errorf("a context ended with %v", context.Cause(ctx))
 			}
@@ -69,8 +69,8 @@ func TestADeadlineEndsAWaitButNotALease(t *testing.T) {
 			t.Errorf("the wait ended with %v", err)
 		}
 		synctest.Wait()
-		if lease.Context.Err() == nil || lease.Unbounded.Err() != nil {
-			t.Errorf("after the deadline, Context has %v and Unbounded %v", lease.Context.Err(), lease.Unbounded.Err())
+		if lease.Context.Err() == nil || lease.WithoutDeadline.Err() != nil {
+			t.Errorf("after the deadline, Context has %v and WithoutDeadline %v", lease.Context.Err(), lease.WithoutDeadline.Err())
 		}
 	})
 }

@@ -69,8 +69,8 @@ type Listener interface {
 	CheckOverdue(key Key, reason error)
 }
 
-// Checks owns the open checks. It is safe for concurrent use.
-type Checks struct {
+// Tracker owns the open checks. It is safe for concurrent use.
+type Tracker struct {
 	listener Listener
 	queue    *queue.Queue[Key]
 
@@ -93,115 +93,115 @@ type check struct {
 }
 
 // New returns checks that are looked at once Run is called.
-func New(listener Listener) *Checks {
-	c := &Checks{listener: listener, checks: map[types.NamespacedName]map[Purpose]*check{}}
+func New(listener Listener) *Tracker {
+	t := &Tracker{listener: listener, checks: map[types.NamespacedName]map[Purpose]*check{}}
 	// Most of the workers wait for the same shared look-up.
-	c.queue = queue.New(queue.Options{Name: "verify", Workers: 128, MaxBackoff: maxPoll}, c.Reconcile)
-	return c
+	t.queue = queue.New(queue.Options{Name: "verify", Workers: 128, MaxBackoff: maxPoll}, t.Reconcile)
+	return t
 }
 
 // Run works until ctx ends.
-func (c *Checks) Run(ctx context.Context) { c.queue.Run(ctx) }
+func (t *Tracker) Run(ctx context.Context) { t.queue.Run(ctx) }
 
 // Check returns the state of a check and when it began. It begins one unless
 // that of this key has the same ID. It never waits.
-func (c *Checks) Check(key Key, spec Spec) (result traffic.Verification, started time.Time) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	current := c.checks[key.Rollout][key.Purpose]
+func (t *Tracker) Check(key Key, spec Spec) (result traffic.Verification, started time.Time) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	current := t.checks[key.Rollout][key.Purpose]
 	if current == nil || current.ID != spec.ID {
-		current = c.begin(key, spec)
+		current = t.begin(key, spec)
 	}
 	current.Verify = spec.Verify
 	return current.result, current.started
 }
 
-func (c *Checks) begin(key Key, spec Spec) *check {
+func (t *Tracker) begin(key Key, spec Spec) *check {
 	next := &check{Spec: spec, started: time.Now(), ended: make(chan struct{})}
 	if next.Since.After(next.started) {
 		next.Since = next.started // Another node's clock wrote it.
 	}
 	next.waitingSince = next.Since
-	if c.checks[key.Rollout] == nil {
-		c.checks[key.Rollout] = map[Purpose]*check{}
+	if t.checks[key.Rollout] == nil {
+		t.checks[key.Rollout] = map[Purpose]*check{}
 	}
-	c.checks[key.Rollout][key.Purpose] = next
+	t.checks[key.Rollout][key.Purpose] = next
 	if spec.Verify == nil && time.Since(next.Since) >= spec.Delay {
 		next.result.State = traffic.Unverified
 		close(next.ended)
 		return next
 	}
 	next.result = traffic.Verification{State: traffic.Pending, Reason: spec.Pending}
-	c.queue.Add(key)
+	t.queue.Add(key)
 	return next
 }
 
 // Await returns once a check has a final result or ctx ends. The caller must then
 // read the result with Check, since the listener is not told of one that was awaited.
-func (c *Checks) Await(ctx context.Context, key Key) {
-	current, _ := c.get(key)
+func (t *Tracker) Await(ctx context.Context, key Key) {
+	current, _ := t.get(key)
 	if current == nil {
 		return
 	}
-	c.addWaiters(current, 1)
-	defer c.addWaiters(current, -1)
+	t.addWaiters(current, 1)
+	defer t.addWaiters(current, -1)
 	select {
 	case <-current.ended:
 	case <-ctx.Done():
 	}
 }
 
-func (c *Checks) addWaiters(awaited *check, n int) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+func (t *Tracker) addWaiters(awaited *check, n int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	awaited.waiters += n
 }
 
 // get returns a check, and a copy of it that may be read without the lock.
-func (c *Checks) get(key Key) (*check, check) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if current := c.checks[key.Rollout][key.Purpose]; current != nil {
+func (t *Tracker) get(key Key) (*check, check) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if current := t.checks[key.Rollout][key.Purpose]; current != nil {
 		return current, *current
 	}
 	return nil, check{}
 }
 
 // ObjectChanged has a Rollout's checks look again, since an object's status may have the answer.
-func (c *Checks) ObjectChanged(rollout types.NamespacedName) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for purpose, current := range c.checks[rollout] {
+func (t *Tracker) ObjectChanged(rollout types.NamespacedName) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for purpose, current := range t.checks[rollout] {
 		if !current.result.State.Final() && !current.result.Poll {
-			c.queue.Add(Key{rollout, purpose})
+			t.queue.Add(Key{rollout, purpose})
 		}
 	}
 }
 
 // Cancel ends one check.
-func (c *Checks) Cancel(key Key) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	delete(c.checks[key.Rollout], key.Purpose)
+func (t *Tracker) Cancel(key Key) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	delete(t.checks[key.Rollout], key.Purpose)
 }
 
 // CancelPromotion ends a Rollout's waits after a promotion.
-func (c *Checks) CancelPromotion(rollout types.NamespacedName) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	maps.DeleteFunc(c.checks[rollout], func(purpose Purpose, _ *check) bool { return purpose.Promotion })
+func (t *Tracker) CancelPromotion(rollout types.NamespacedName) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	maps.DeleteFunc(t.checks[rollout], func(purpose Purpose, _ *check) bool { return purpose.Promotion })
 }
 
 // Forget ends all of a Rollout's checks.
-func (c *Checks) Forget(rollout types.NamespacedName) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	delete(c.checks, rollout)
+func (t *Tracker) Forget(rollout types.NamespacedName) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	delete(t.checks, rollout)
 }
 
 // Reconcile takes one look for a check that is due.
-func (c *Checks) Reconcile(ctx context.Context, key Key) (time.Duration, error) {
-	current, seen := c.get(key)
+func (t *Tracker) Reconcile(ctx context.Context, key Key) (time.Duration, error) {
+	current, seen := t.get(key)
 	if current == nil || seen.result.State.Final() {
 		return 0, nil
 	}
@@ -230,16 +230,16 @@ func (c *Checks) Reconcile(ctx context.Context, key Key) (time.Duration, error) 
 	hclog.FromContext(ctx).Debug("checked", "promotion", key.Purpose.Promotion, "weight", seen.ID.Weight,
 		"state", result.State.String(), "reason", result.Reason)
 
-	replaced, awaited := c.record(key, current, result, seen.waitingSince)
+	replaced, awaited := t.record(key, current, result, seen.waitingSince)
 	if replaced {
 		return 0, nil
 	}
 	if result.State != seen.result.State && !awaited {
-		c.listener.CheckChanged(key, seen.ID, result)
+		t.listener.CheckChanged(key, seen.ID, result)
 	}
 	slow := result.State == traffic.Pending && time.Since(seen.started) > warnAfter+seen.Delay
 	if slow || result.State == traffic.Rejected || result.State == traffic.Unverified {
-		c.listener.CheckOverdue(key, result.Reason)
+		t.listener.CheckOverdue(key, result.Reason)
 	}
 	if result.State.Final() {
 		return 0, nil
@@ -256,14 +256,14 @@ func (c *Checks) Reconcile(ctx context.Context, key Key) (time.Duration, error) 
 
 // record keeps the result of a look. It reports whether another check
 // has taken this one's place, and whether the result has ended an Await.
-func (c *Checks) record(key Key, looked *check, result traffic.Verification, since time.Time) (replaced, awaited bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+func (t *Tracker) record(key Key, looked *check, result traffic.Verification, since time.Time) (replaced, awaited bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	looked.result, looked.attempted, looked.waitingSince = result, time.Now(), since
 	if result.State.Final() {
 		close(looked.ended)
 	}
-	return c.checks[key.Rollout][key.Purpose] != looked, result.State.Final() && looked.waiters > 0
+	return t.checks[key.Rollout][key.Purpose] != looked, result.State.Final() && looked.waiters > 0
 }
 
 func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }

@@ -25,7 +25,7 @@ var (
 
 // world is a data plane, and the listener of its checks.
 type world struct {
-	*verify.Checks
+	*verify.Tracker
 
 	mu      sync.Mutex
 	answer  traffic.Verification
@@ -37,7 +37,7 @@ type world struct {
 func run(t *testing.T, test func(t *testing.T, w *world)) {
 	synctest.Test(t, func(t *testing.T) {
 		w := &world{}
-		w.Checks = verify.New(w)
+		w.Tracker = verify.New(w)
 		go w.Run(t.Context())
 		test(t, w)
 	})
