@@ -25,11 +25,14 @@ type ownedFields struct {
 func (e *Engine) relinquish(ctx context.Context, owned ownedFields) (time.Duration, error) {
 	client := e.client.Background()
 	original := func(live resource.Object) resource.Object {
-		stored, _ := record.Parse(resource.Annotation(live, record.Annotation), owned.ref.Path())
+		stored, err := record.Parse(resource.Annotation(live, record.Annotation), owned.ref.Path())
+		if err != nil {
+			return nil
+		}
 		if slices.ContainsFunc(stored.Entries, e.usesPingPong) {
 			return nil // The Service that has the weight in Git may be the one without pods, so an apply had better fail.
 		}
-		return plan.Original(owned.ref, live)
+		return plan.Original(owned.ref.Kind, live, stored)
 	}
 	fields, _ := resource.Parse([]byte(owned.json)) // The API server wrote it.
 	cached, err := client.GetCached(ctx, owned.ref)

@@ -12,32 +12,34 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// LastWriter names the field manager, other than ours or a subresource's, that last changed an object. It may be empty.
+// LastWriter returns the field manager other than ours that changed an object last, or "" if there is none.
 func (c *Client) LastWriter(o resource.Object) string {
-	var name, latest string
-	for _, entry := range resource.List(o, "metadata", "managedFields") {
-		manager, at := resource.String(entry, "manager"), resource.String(entry, "time")
-		if manager != c.options.FieldManager && resource.String(entry, "subresource") == "" && at >= latest {
-			name, latest = manager, at
-		}
+	names := latestManagers(o, c.IsOtherManager)
+	if len(names) == 0 {
+		return ""
 	}
-	return name
+	return names[len(names)-1]
 }
 
-// LatestManagers names the field managers, but for a subresource's, that changed an object last.
-// There may be several, since their times have whole seconds.
+// LatestManagers returns the field managers that changed an object last, which may include ours.
 func LatestManagers(o resource.Object) []string {
+	return latestManagers(o, func(string) bool { return true })
+}
+
+// latestManagers returns, of the managers that include accepts, those with the latest time in managedFields.
+// There may be several, since the times have whole seconds. Writes to a subresource do not count.
+func latestManagers(o resource.Object, include func(name string) bool) []string {
 	var names []string
 	var latest string
 	for _, entry := range resource.List(o, "metadata", "managedFields") {
-		at := resource.String(entry, "time")
-		if resource.String(entry, "subresource") != "" || at < latest {
+		name, at := resource.String(entry, "manager"), resource.String(entry, "time")
+		if !include(name) || resource.String(entry, "subresource") != "" || at < latest {
 			continue
 		}
 		if at > latest {
 			names, latest = nil, at
 		}
-		names = lists.AppendNew(names, resource.String(entry, "manager"))
+		names = lists.AppendNew(names, name)
 	}
 	return names
 }

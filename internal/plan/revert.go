@@ -130,19 +130,17 @@ func wholeFields(base merge.Base) merge.Base {
 	return merge.Base{"spec": spec}
 }
 
-// Original returns an object without the changes of any Rollout, or nil if the record does not tell it.
-func Original(ref traffic.Ref, live resource.Object) resource.Object {
-	stored, err := record.Parse(resource.Annotation(live, record.Annotation), ref.Path())
+// Original returns an object without the changes that its record lists, or nil if they cannot be reverted.
+func Original(kind *traffic.Kind, live resource.Object, stored record.Record) resource.Object {
 	for _, entry := range stored.Entries {
+		var err error
+		live, err = merge.Merge(live, entry.Routes, nil, kind.Routes)
 		if err == nil {
-			live, err = merge.Merge(live, entry.Routes, nil, ref.Kind.Routes)
+			live, err = merge.Merge(live, entry.Fields, nil, kind.Fields)
 		}
-		if err == nil {
-			live, err = merge.Merge(live, entry.Fields, nil, ref.Kind.Fields)
+		if err != nil {
+			return nil
 		}
-	}
-	if err != nil {
-		return nil
 	}
 	return live
 }
