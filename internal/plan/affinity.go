@@ -108,7 +108,7 @@ func (d *draft) dropCookies() error {
 		return nil
 	}
 	var desired traffic.Desired
-	d.Kind.DropCookies(&desired.Want, d.Next, func(setCookie string) bool {
+	d.Kind.DropCookies(&desired.Want, d.doc, func(setCookie string) bool {
 		return affinity.IsOf(setCookie, recorded.Cookie, recorded.Revision)
 	})
 	return d.merge(new(merge.Base), &desired, d.Kind.Routes)

@@ -61,9 +61,9 @@ func (c Change) Settled() bool {
 // draft is a change in the making, with the entry that will describe it.
 type draft struct {
 	Change
-	// Next is the object so far, and opened what that began as. Both have their idle backends.
-	// Only stamp sets Change.Next.
-	Next, opened resource.Object
+	// doc is the object as planned so far, and initial is what it began as. Both list their idle backends until
+	// omitIdle runs. Next stays the live object until stamp sets it to doc with the record.
+	doc, initial resource.Object
 	// others is the record without the Rollout's entry.
 	others, stored record.Record
 	entry          record.Entry
@@ -98,10 +98,10 @@ func open(ref traffic.Ref, live resource.Object, owner record.Owner) *draft {
 	d.stored, d.others = stored, stored.Without(owner)
 	d.claimed, d.cluster = d.claimedByOthers(), owner.Cluster
 	d.entry.Fields = d.unclaimed(d.entry.Fields)
-	d.opened = WithIdle(ref.Kind, live, d.entry)
-	d.Next, d.entry.Idle = d.opened, nil
+	d.initial = WithIdle(ref.Kind, live, d.entry)
+	d.doc, d.entry.Idle = d.initial, nil
 	if live == nil {
-		d.Next = resource.Object{
+		d.doc = resource.Object{
 			"apiVersion": ref.Kind.APIVersion, "kind": ref.Kind.Name,
 			"metadata": resource.Object{"namespace": ref.Namespace, "name": ref.Name},
 		}
@@ -115,7 +115,7 @@ func (d *draft) object() traffic.Object {
 		obj.OffLimits = d.isOffLimits
 	}
 	if d.Live != nil {
-		obj.Doc = d.Next
+		obj.Doc = d.doc
 	}
 	return obj
 }
@@ -134,11 +134,11 @@ func (d *draft) merge(base *merge.Base, desired *traffic.Desired, shape *merge.S
 			unshared = withoutLabelsOf(withoutLabelsOf(unshared, other.Fields), other.Routes)
 		}
 	}
-	next, err := merge.Merge(d.Next, unshared, want, shape)
+	next, err := merge.Merge(d.doc, unshared, want, shape)
 	if err != nil {
 		return d.Errorf("%w", err).WithHint("correct that field")
 	}
-	d.Next, *base = next, want.Base()
+	d.doc, *base = next, want.Base()
 	return nil
 }
 
@@ -151,12 +151,11 @@ func withoutLabelsOf(base, other merge.Base) merge.Base {
 	return base.Without(merge.Base{"metadata": map[string]any{"labels": map[string]any(labels)}})
 }
 
-func (d *draft) changed() bool { return d.Live != nil && !resource.Equal(d.opened, d.Next) }
+func (d *draft) changed() bool { return d.Live != nil && !resource.Equal(d.initial, d.doc) }
 
-// close records the entry. An object that needs no change and has nothing to
-// revert or claim gets none.
-func (d *draft) close(now time.Time) (Change, error) {
-	d.omitIdle(d.entry.Claims)
+// recordEntry ends a draft: it writes the Rollout's entry into the record, and returns the change. An object that
+// needs no change and has nothing to revert or claim gets no entry. Call omitIdle first.
+func (d *draft) recordEntry(now time.Time) (Change, error) {
 	changed := d.Live == nil || d.changed()
 	if changed {
 		d.entry.Written = now.UTC().Truncate(time.Millisecond)
@@ -170,10 +169,10 @@ func (d *draft) close(now time.Time) (Change, error) {
 }
 
 func (d *draft) stamp(updated record.Record) (Change, error) {
-	next := d.Next
+	next := d.doc
 	if !d.frozen {
 		var err error
-		next, err = updated.Stamp(d.Next)
+		next, err = updated.Stamp(d.doc)
 		if err != nil {
 			return d.Change, d.Errorf("%w", err).WithHint("correct that field")
 		}
@@ -185,9 +184,9 @@ func (d *draft) stamp(updated record.Record) (Change, error) {
 		// A decrease must get through, so it does without the entry.
 		d.Warnings = append(d.Warnings, err)
 		if !d.frozen {
-			next, _ = d.others.Stamp(d.Next)
+			next, _ = d.others.Stamp(d.doc)
 		}
 	}
-	d.Change.Next, d.Changed = next, !resource.Equal(d.Live, next)
+	d.Next, d.Changed = next, !resource.Equal(d.Live, next)
 	return d.Change, nil
 }

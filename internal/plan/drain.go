@@ -34,7 +34,7 @@ func (p Planner) drain(
 	if d.restricted && desired.Claims == nil {
 		desired.Want = merge.Want{} // Without a destination here, not even a label is the Rollout's.
 	}
-	fields, _ := merge.Follow(d.Next, d.entry.Fields, target.Kind.Fields, func(path, siblings []string) []string {
+	fields, _ := merge.Follow(d.doc, d.entry.Fields, target.Kind.Fields, func(path, siblings []string) []string {
 		return wanted(&desired.Want, path, siblings)
 	})
 	var added, borrowed merge.Base
@@ -48,15 +48,15 @@ func (p Planner) drain(
 		incomplete = p.revertDrained(ctx, target, d, read)
 	}
 	d.Written = d.entry.Written
-	d.omitIdle(slices.DeleteFunc(slices.Concat(d.entry.Claims, desired.Claims), d.object().IsClaimed))
+	claims := slices.Concat(d.entry.Claims, slices.DeleteFunc(desired.Claims, d.isOffLimits))
+	d.entry.Claims = sorted(slices.DeleteFunc(claims, d.object().IsClaimed))
+	d.omitIdle()
 	if !d.changed() {
 		return d.Change, incomplete
 	}
 	d.Direction = traffic.Decrease
 	p.sign(d)
-	claims := slices.Concat(d.entry.Claims, slices.DeleteFunc(desired.Claims, d.isOffLimits))
-	d.entry.Claims = sorted(slices.DeleteFunc(claims, d.object().IsClaimed))
-	change, err := d.close(now)
+	change, err := d.recordEntry(now)
 	if err != nil {
 		return unchanged, err
 	}
@@ -66,16 +66,16 @@ func (p Planner) drain(
 // revertDrained also removes what the Rollout added, such as the target group of
 // a Service that is gone. A record may say anything, so the router has the last word.
 func (p Planner) revertDrained(ctx context.Context, target Target, d *draft, read traffic.Reader) error {
-	drained := d.Next
+	drained := d.doc
 	if err := d.revertFields(d.entry.Fields.Without(wholeFields(d.entry.Fields))); err != nil {
 		return err
 	}
-	if resource.Equal(drained, d.Next) {
+	if resource.Equal(drained, d.doc) {
 		return nil
 	}
 	check, err := target.Router.Drain(ctx, p.Intent, d.object(), read)
 	if err != nil || check.Direction != traffic.NoWeightChange {
-		d.Next = drained
+		d.doc = drained
 	}
 	return nil
 }
@@ -83,7 +83,7 @@ func (p Planner) revertDrained(ctx context.Context, target Target, d *draft, rea
 // followUnwanted moves the base of a missing route to the routes that it may have
 // become, so that they are reverted. If the config names one of them, that is it.
 func (d *draft) followUnwanted(want *merge.Want) {
-	d.entry.Fields, _ = merge.Follow(d.Next, d.entry.Fields, d.Kind.Fields, func(path, siblings []string) []string {
+	d.entry.Fields, _ = merge.Follow(d.doc, d.entry.Fields, d.Kind.Fields, func(path, siblings []string) []string {
 		if len(wanted(want, path, siblings)) > 0 {
 			return nil
 		}

@@ -39,18 +39,18 @@ func WithIdle(kind *traffic.Kind, live resource.Object, entry record.Entry) reso
 
 // omitIdle moves the Rollout's backends that have no weight from the draft to its entry. One that
 // is no longer claimed is dropped, since its Service may be gone. No list is left empty.
-func (d *draft) omitIdle(claims []string) {
+func (d *draft) omitIdle() {
 	if !d.Kind.OmitsIdle {
 		return
 	}
 	stored, _ := d.stored.Entry(d.entry.Owner)
 	hasWeight := func(item any) bool { return resource.Get(item, "weight") != int64(0) }
 	var want merge.Want
-	for _, list := range d.Kind.Fields.ClaimedLists(d.Next) {
+	for _, list := range d.Kind.Fields.ClaimedLists(d.doc) {
 		keys := append(list.Identities(list.Items), "")
 		for i, item := range list.Items {
 			claim := list.Claim(list.Path, keys[i])
-			claimed, wasClaimed := slices.Contains(claims, claim), slices.Contains(stored.Claims, claim)
+			claimed, wasClaimed := slices.Contains(d.entry.Claims, claim), slices.Contains(stored.Claims, claim)
 			if hasWeight(item) || !claimed && !wasClaimed || !slices.ContainsFunc(list.Items, hasWeight) {
 				continue
 			}
@@ -61,10 +61,10 @@ func (d *draft) omitIdle(claims []string) {
 			}
 		}
 	}
-	if next, err := merge.Merge(d.Next, nil, &want, d.Kind.Fields); err == nil {
-		d.Next = next
+	if next, err := merge.Merge(d.doc, nil, &want, d.Kind.Fields); err == nil {
+		d.doc = next
 	}
-	d.opened = d.Live
+	d.initial = d.Live
 	if d.Direction == traffic.NoWeightChange && d.changed() {
 		d.Direction = traffic.Decrease // Until it is written, stable is at risk.
 	}
@@ -76,6 +76,7 @@ func (p Planner) onlyOmitIdle(ref traffic.Ref, live resource.Object, now time.Ti
 		return Change{}, false
 	}
 	d := p.open(ref, live)
-	change, err := d.close(now)
+	d.omitIdle()
+	change, err := d.recordEntry(now)
 	return change, err == nil && change.Direction == traffic.Decrease
 }

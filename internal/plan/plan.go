@@ -126,7 +126,8 @@ func (p Planner) route(
 		return d.Change, errors.Join(verdict.refusals...)
 	}
 	d.releaseForeign(p.Intent)
-	change, err := d.close(now)
+	d.omitIdle()
+	change, err := d.recordEntry(now)
 	change.Warnings = append(change.Warnings, verdict.warnings...)
 	return change, err
 }
@@ -161,7 +162,7 @@ func (p Planner) draft(ctx context.Context, target Target, d *draft, read traffi
 	d.Direction, d.Splits = weights.Direction, weights.Splits
 
 	subject.Object = d.object()
-	subject.Doc = d.Next
+	subject.Doc = d.doc
 	routes, err = p.addRoutesAndAffinity(ctx, target, d, subject.Object, routes, read)
 	if err != nil && d.Direction == traffic.Decrease {
 		d.Warnings = append(d.Warnings, err) // The decrease goes without the routes. The next plan fails on them.
@@ -174,7 +175,7 @@ func (p Planner) draft(ctx context.Context, target Target, d *draft, read traffi
 	} else if d.Direction == traffic.NoWeightChange && d.entry.Routes == nil && hadRoutes {
 		d.Direction = traffic.Decrease
 	}
-	subject.Next, subject.Direction, subject.Splits = d.Next, d.Direction, d.Splits
+	subject.Next, subject.Direction, subject.Splits = d.doc, d.Direction, d.Splits
 	subject.Routes = slices.DeleteFunc(routes, func(route traffic.ManagedRoute) bool {
 		return !slices.Contains(d.Routes, route.Name)
 	})

@@ -46,10 +46,10 @@ func Revert(ref traffic.Ref, live resource.Object, owner record.Owner, scope Sco
 		return d.stamp(d.others)
 	}
 	if scope == ManagedRoutes {
-		d.omitIdle(d.entry.Claims)
+		d.omitIdle()
 		return d.stamp(d.others.With(d.entry))
 	}
-	fields, gaps := merge.Follow(d.Next, d.entry.Fields, ref.Kind.Fields, nil)
+	fields, gaps := merge.Follow(d.doc, d.entry.Fields, ref.Kind.Fields, nil)
 	d.Reverted = true
 	var kept merge.Base
 	if scope == Traffic {
@@ -61,7 +61,7 @@ func Revert(ref traffic.Ref, live resource.Object, owner record.Owner, scope Sco
 	if err := d.revertFields(fields.Without(kept)); err != nil {
 		return unchanged, err
 	}
-	d.omitIdle(d.entry.Claims)
+	d.omitIdle()
 	if scope == Everything {
 		return d.stamp(d.others)
 	}
@@ -75,7 +75,7 @@ func Revert(ref traffic.Ref, live resource.Object, owner record.Owner, scope Sco
 
 // revertRoutes takes out the recorded header, mirror and cookie routes.
 func (d *draft) revertRoutes() error {
-	d.entry.Routes, _ = merge.Follow(d.Next, d.entry.Routes, d.Kind.Routes, nil)
+	d.entry.Routes, _ = merge.Follow(d.doc, d.entry.Routes, d.Kind.Routes, nil)
 	d.entry.Routes = withoutLabelsOf(d.entry.Routes, d.entry.Fields)
 	if err := d.merge(&d.entry.Routes, nil, d.Kind.Routes); err != nil {
 		return err

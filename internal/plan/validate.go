@@ -31,14 +31,14 @@ func (d *draft) checkMetadata(router traffic.Router) error {
 		"labels": metavalidation.ValidateLabels, "annotations": validation.ValidateAnnotations,
 	} {
 		live := resource.Map(d.Live, "metadata", part)
-		for key, value := range resource.Map(d.Next, "metadata", part) {
+		for key, value := range resource.Map(d.doc, "metadata", part) {
 			if resource.Equal(live[key], value) {
 				continue
 			}
 			if faults := validate(map[string]string{key: resource.String(value)}, nil); len(faults) > 0 {
 				errs = append(errs, d.Errorf("Kubernetes would refuse %.120q among its %s (%s)", key, part, faults[0].Detail).
 					WithHint("%s", remedy))
-				d.Next = resource.Without(d.Next, "metadata", part, key)
+				d.doc = resource.Without(d.doc, "metadata", part, key)
 			}
 		}
 	}
