@@ -25,7 +25,7 @@ func checkTables() string {
 	for _, check := range checks.Refusals() {
 		fmt.Fprintf(&text, row, check.ID, check.Severity, check.Summary)
 	}
-	for _, check := range checks.All() {
+	for _, check := range checks.OfRollout() {
 		fmt.Fprintf(&text, row, check.ID, traffic.Warning, check.Summary)
 	}
 	var all []traffic.Check

@@ -1,4 +1,9 @@
-// Package checks holds the checks that are about a Rollout itself. Each router has those about its objects.
+// Package checks holds the checks that belong to no single router. There are three types:
+//
+//   - [traffic.Check] inspects the planned change of one object, and may refuse it. The planner runs it. Each router
+//     has its own, and this package has those that run for every router and those that several routers share.
+//   - [RolloutCheck] inspects a whole Rollout, with no planned change, and can only warn. [Run] runs it.
+//   - [LintCheck] has no code. It is the id and the description of something that only lint reports.
 package checks
 
 import (
@@ -48,15 +53,16 @@ type Subject struct {
 	traffic.Reader
 }
 
-// Check is a traffic.Check that looks at a Rollout. It only ever warns.
-type Check struct {
+// RolloutCheck inspects a Rollout as a whole, and can only warn. A traffic.Check inspects the planned change of one
+// object, and can refuse it.
+type RolloutCheck struct {
 	ID, Summary string
 	Find        func(ctx context.Context, s Subject) error
 }
 
-// All lists the checks that only warn.
-func All() []Check {
-	return []Check{
+// OfRollout lists every RolloutCheck.
+func OfRollout() []RolloutCheck {
+	return []RolloutCheck{
 		{
 			ID: "service-ports-differ", Find: findDifferingTargetPorts,
 			Summary: "The stable and the canary Service lead one port to different container ports.",
@@ -98,7 +104,7 @@ func All() []Check {
 // Run returns the findings of all checks but the ignored ones.
 func Run(ctx context.Context, s Subject, ignored []string) []error {
 	var all []error
-	for _, check := range All() {
+	for _, check := range OfRollout() {
 		if !slices.Contains(ignored, check.ID) {
 			findings, _ := traffic.Findings(check.ID, check.Find(ctx, s)) // A failed read only costs a warning.
 			all = append(all, findings...)

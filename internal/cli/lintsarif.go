@@ -69,7 +69,7 @@ func summaryOf(id string) string {
 	for _, check := range checks.OfLint() {
 		summaries[check.ID] = check.Summary
 	}
-	for _, check := range checks.All() {
+	for _, check := range checks.OfRollout() {
 		summaries[check.ID] = check.Summary
 	}
 	ofObjects := checks.Refusals()

@@ -17,7 +17,7 @@ func (l Loader) CheckIDs() []string {
 	for _, check := range checks.Refusals() {
 		ids = append(ids, check.ID)
 	}
-	for _, check := range checks.All() {
+	for _, check := range checks.OfRollout() {
 		ids = append(ids, check.ID)
 	}
 	for _, definition := range l.Definitions() {

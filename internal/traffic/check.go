@@ -24,7 +24,8 @@ const (
 
 func (s Severity) String() string { return [...]string{"warning", "refusal"}[s] }
 
-// Check is one way in which a proxy does not serve a valid object as it is written.
+// Check inspects the planned change of one object for one way in which a proxy would not serve it as it is written. A
+// checks.RolloutCheck inspects a whole Rollout instead, and can only warn.
 type Check struct {
 	// ID never changes, since users name it in ignoreChecks.
 	ID       string
