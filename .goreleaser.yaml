@@ -1,4 +1,4 @@
-# Run by `make dist` and `make publish`. docs/releasing.md has the steps.
+# Run by `make dist` and `make publish`. CONTRIBUTING.md has the steps.
 version: 2
 project_name: lanekeeper
 

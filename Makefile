@@ -193,7 +193,7 @@ define build-module
 	go build -mod=mod -ldflags '-s -w' -o $(CURDIR)/$@ $(1)$(2)
 endef
 
-# Releases. docs/releasing.md has the steps.
+# Releases. CONTRIBUTING.md has the steps.
 .PHONY: dist publish image check-release
 
 COMMIT ?= $(shell git rev-parse HEAD 2>/dev/null)

@@ -1,9 +1,7 @@
 package main
 
 import (
-	"flag"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,8 +12,6 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
-
-var update = flag.Bool("update", false, "rewrite the generated tables of the manual")
 
 func checkTables() string {
 	const head = "\n## %s\n\n| Id | Severity | What it finds |\n|---|---|---|\n"
@@ -59,22 +55,7 @@ func checkTables() string {
 }
 
 func TestTheManualListsEveryCheck(t *testing.T) {
-	expectGenerated(t, "docs/checks.md", "\n## The Rollout\n", checkTables())
-}
-
-// expectGenerated compares the end of a page, from a heading on.
-func expectGenerated(t *testing.T, path, heading, generated string) {
-	t.Helper()
-	intro, _, _ := strings.Cut(read(t, path), heading)
-	want := intro + generated
-	if *update {
-		if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	}
-	if read(t, path) != want {
-		t.Errorf("%s is out of date; run go test . -update", path)
-	}
+	expectGenerated(t, "docs/checks.md", "checks", checkTables())
 }
 
 func TestEveryCheckHasItsOwnIDAndACaseThatItFinds(t *testing.T) {

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/prometheus/client_golang/prometheus"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -145,21 +144,11 @@ func configKeys(t *testing.T) []string {
 
 // metricNames lists each registered metric, and each of its labels.
 func metricNames() []string {
-	descriptions := make(chan *prometheus.Desc)
-	go func() {
-		prometheus.DefaultRegisterer.(prometheus.Collector).Describe(descriptions)
-		close(descriptions)
-	}()
-	format := regexp.MustCompile(`fqName: "(lanekeeper_\w+)".*variableLabels: \{(.*?)\}`)
 	var names []string
-	for description := range descriptions {
-		match := format.FindStringSubmatch(description.String())
-		if match == nil {
-			continue
-		}
-		names = append(names, "metric "+match[1])
-		for label := range strings.SplitSeq(match[2], ",") {
-			names = append(names, "metric "+match[1]+" "+label)
+	for _, metric := range registeredMetrics() {
+		names = append(names, "metric "+metric.name)
+		for _, label := range metric.labels {
+			names = append(names, "metric "+metric.name+" "+label)
 		}
 	}
 	return names

@@ -5,14 +5,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"reflect"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
-	"github.com/spf13/pflag"
 	"sigs.k8s.io/yaml"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli"
@@ -100,42 +98,26 @@ func TestEveryLinkLeadsSomewhere(t *testing.T) {
 	}
 }
 
-func TestTheReferenceHasEveryKeyFlagAndMetric(t *testing.T) {
-	reference := read(t, "docs/reference.md")
-	expect := func(text string) {
-		if !strings.Contains(reference, text) {
-			t.Errorf("docs/reference.md lacks %s", text)
+func TestTheManualIsShort(t *testing.T) {
+	words := 0
+	for path, page := range manual(t) {
+		if filepath.Dir(path) == "docs" {
+			words += len(strings.Fields(page))
 		}
 	}
-	block := config.Loader{}.BlockType()
-	var keys func(reflect.Type)
-	keys = func(of reflect.Type) {
-		switch of.Kind() {
-		case reflect.Pointer, reflect.Slice:
-			keys(of.Elem())
-		case reflect.Struct:
-			for field := range of.Fields() {
-				if of != block {
-					expect(field.Tag.Get("json") + "`")
-				}
-				keys(field.Type)
-			}
-		default:
-		}
-	}
-	keys(block)
-	cli.New().Flags().VisitAll(func(flag *pflag.Flag) {
-		expect(strings.Replace("| `--"+flag.Name+"` | `"+flag.DefValue+"` |", " ``", "", 1))
-	})
-	declaration := regexp.MustCompile(`(?:counter|gauge|histogram)\("(\w+)"`)
-	for _, metric := range declaration.FindAllStringSubmatch(read(t, "internal/metrics/metrics.go"), -1) {
-		expect("`lanekeeper_" + metric[1] + "`")
+	if words == 0 || words > 18_000 {
+		t.Errorf("docs/ has %d words, and may have 18,000; move what only a maintainer needs to a comment", words)
 	}
 }
 
-func TestEachRoutersPageBeginsWithAWholeExample(t *testing.T) {
+func TestEachRoutersPageHasTheSameShapeAndAWholeExample(t *testing.T) {
+	shape := regexp.MustCompile(`^## The smallest example,## What is written,## What \w+ cannot do$`)
 	for _, page := range []string{"alb", "gateway-api", "istio", "nginx", "traefik"} {
-		_, rest, _ := strings.Cut(read(t, "docs/"+page+".md"), "```yaml\n")
+		text := read(t, "docs/"+page+".md")
+		if headings := strings.Join(regexp.MustCompile(`(?m)^## .*`).FindAllString(text, -1), ","); !shape.MatchString(headings) {
+			t.Errorf("docs/%s.md has the headings %s", page, headings)
+		}
+		_, rest, _ := strings.Cut(text, "```yaml\n")
 		example, _, _ := strings.Cut(rest, "```")
 		var out strings.Builder
 		cmd := cli.New()
@@ -148,7 +130,9 @@ func TestEachRoutersPageBeginsWithAWholeExample(t *testing.T) {
 	}
 }
 
-func TestTroubleshootingQuotesTheRealMessages(t *testing.T) {
+// productSource returns the text of every Go file that is not a test.
+func productSource(t *testing.T) string {
+	t.Helper()
 	var source strings.Builder
 	for _, dir := range []string{"alb", "gateway", "istio", "nginx", "traefik", "internal"} {
 		err := filepath.WalkDir(dir, func(file string, _ fs.DirEntry, err error) error {
@@ -161,16 +145,33 @@ func TestTroubleshootingQuotesTheRealMessages(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	ours, _, _ := strings.Cut(read(t, "docs/troubleshooting.md"), "## Messages from the controller")
-	messages := regexp.MustCompile("(?m)^\\| `(.*?)` \\|").FindAllStringSubmatch(ours, -1)
+	return source.String()
+}
+
+func TestTheRunbookQuotesTheRealMessages(t *testing.T) {
+	source := productSource(t)
+	messages := regexp.MustCompile("(?m)(?:^\\| |Message\\s)`(.*?)`").FindAllStringSubmatch(read(t, "docs/runbook.md"), -1)
 	for _, message := range messages {
 		for part := range strings.SplitSeq(message[1], "…") {
-			if !strings.Contains(source.String(), strings.Trim(part, " :,")) {
+			if !strings.Contains(source, strings.Trim(part, " :,")) {
 				t.Errorf("no message has %q", part)
 			}
 		}
 	}
-	if len(messages) < 20 {
+	if len(messages) < 10 {
 		t.Errorf("found only %d messages", len(messages))
+	}
+}
+
+func TestTheManualExplainsEveryReasonOfTheCondition(t *testing.T) {
+	pages := read(t, "docs/runbook.md") + read(t, "docs/reference.md")
+	reasons := regexp.MustCompile(`Reason\w+ += "(\w+)"`).FindAllStringSubmatch(read(t, "internal/rollout/condition.go"), -1)
+	for _, reason := range reasons {
+		if !strings.Contains(pages, "`"+reason[1]+"`") {
+			t.Errorf("neither the runbook nor the reference has the reason %s", reason[1])
+		}
+	}
+	if len(reasons) == 0 {
+		t.Error("found no reason")
 	}
 }

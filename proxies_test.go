@@ -38,5 +38,5 @@ func proxyTables() string {
 }
 
 func TestTheManualListsEveryProxy(t *testing.T) {
-	expectGenerated(t, "docs/proxies.md", "\n## What works\n", proxyTables())
+	expectGenerated(t, "docs/proxies.md", "proxies", proxyTables())
 }

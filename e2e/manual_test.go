@@ -61,7 +61,7 @@ func TestTheManualsHelmUpgradesKeepTheUsersOtherValues(t *testing.T) {
 echo '{apiVersion: v1, kind: ConfigMap, metadata: {name: values}, data: {all: {{ toJson .Values | quote }} }}' >templates/values.yaml
 helm install argo-rollouts . --set controller.replicas=3`, chart), helm), 0)
 	inTest := strings.NewReplacer("argo/argo-rollouts", chart, "-n argo-rollouts", "-n "+ns.Name, "CHART_VERSION", "1.0.0")
-	for _, page := range []string{"tutorial.md", "install.md", "monitoring.md"} {
+	for _, page := range []string{"tutorial.md", "install.md"} {
 		for _, command := range matchesIn(t, page, `(?m)^(helm upgrade (?:.*\\\n)*.*)`) {
 			if !strings.Contains(command, "--version") {
 				t.Errorf("%s would move to the newest chart: %s", page, command)

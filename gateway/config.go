@@ -25,32 +25,32 @@ const (
 type Config struct {
 	Namespace string `json:"namespace" help:"The namespace of the routes. Default: the Rollout's."`
 
-	HTTPRoute         string         `json:"httpRoute" help:"The HTTPRoute to weight. It gets header routes."`
-	HTTPRoutes        []routeConfig  `json:"httpRoutes" help:"Several HTTPRoutes."`
-	HTTPRouteSelector *labelSelector `json:"httpRouteSelector" help:"The labels of HTTPRoutes to weight. They get no header routes."`
-	HTTPRouteRuleName string         `json:"httpRouteRuleName" help:"The one rule to weight in httpRoute and in selected HTTPRoutes."`
+	HTTPRoute         string         `json:"httpRoute" help:"The route to weight. An HTTPRoute or GRPCRoute also gets header routes."`
+	HTTPRoutes        []routeConfig  `json:"httpRoutes" help:"Several routes."`
+	HTTPRouteSelector *labelSelector `json:"httpRouteSelector" help:"The labels of the routes to weight. They get no header routes."`
+	HTTPRouteRuleName string         `json:"httpRouteRuleName" help:"The one rule to weight in the single route and in selected routes."`
 
-	GRPCRoute         string         `json:"grpcRoute" help:"The GRPCRoute to weight. It gets header routes."`
-	GRPCRoutes        []routeConfig  `json:"grpcRoutes" help:"Several GRPCRoutes."`
-	GRPCRouteSelector *labelSelector `json:"grpcRouteSelector" help:"The labels of GRPCRoutes to weight. They get no header routes."`
-	GRPCRouteRuleName string         `json:"grpcRouteRuleName" help:"The one rule to weight in grpcRoute and in selected GRPCRoutes."`
+	GRPCRoute         string         `json:"grpcRoute" help:"The route to weight. An HTTPRoute or GRPCRoute also gets header routes."`
+	GRPCRoutes        []routeConfig  `json:"grpcRoutes" help:"Several routes."`
+	GRPCRouteSelector *labelSelector `json:"grpcRouteSelector" help:"The labels of the routes to weight. They get no header routes."`
+	GRPCRouteRuleName string         `json:"grpcRouteRuleName" help:"The one rule to weight in the single route and in selected routes."`
 
-	TCPRoute         string         `json:"tcpRoute" help:"The TCPRoute to weight."`
-	TCPRoutes        []routeConfig  `json:"tcpRoutes" help:"Several TCPRoutes."`
-	TCPRouteSelector *labelSelector `json:"tcpRouteSelector" help:"The labels of TCPRoutes to weight."`
-	TCPRouteRuleName string         `json:"tcpRouteRuleName" help:"The one rule to weight in tcpRoute and in selected TCPRoutes."`
+	TCPRoute         string         `json:"tcpRoute" help:"The route to weight. An HTTPRoute or GRPCRoute also gets header routes."`
+	TCPRoutes        []routeConfig  `json:"tcpRoutes" help:"Several routes."`
+	TCPRouteSelector *labelSelector `json:"tcpRouteSelector" help:"The labels of the routes to weight. They get no header routes."`
+	TCPRouteRuleName string         `json:"tcpRouteRuleName" help:"The one rule to weight in the single route and in selected routes."`
 
-	TLSRoute         string         `json:"tlsRoute" help:"The TLSRoute to weight."`
-	TLSRoutes        []routeConfig  `json:"tlsRoutes" help:"Several TLSRoutes."`
-	TLSRouteSelector *labelSelector `json:"tlsRouteSelector" help:"The labels of TLSRoutes to weight."`
-	TLSRouteRuleName string         `json:"tlsRouteRuleName" help:"The one rule to weight in tlsRoute and in selected TLSRoutes."`
+	TLSRoute         string         `json:"tlsRoute" help:"The route to weight. An HTTPRoute or GRPCRoute also gets header routes."`
+	TLSRoutes        []routeConfig  `json:"tlsRoutes" help:"Several routes."`
+	TLSRouteSelector *labelSelector `json:"tlsRouteSelector" help:"The labels of the routes to weight. They get no header routes."`
+	TLSRouteRuleName string         `json:"tlsRouteRuleName" help:"The one rule to weight in the single route and in selected routes."`
 
 	DisableInProgressLabel bool   `json:"disableInProgressLabel" help:"Do not label routes during an update."`
 	InProgressLabelKey     string `json:"inProgressLabelKey" help:"The key of that label. Default rollouts.argoproj.io/gatewayapi-canary."`
 	InProgressLabelValue   string `json:"inProgressLabelValue" help:"The value of that label. Default in-progress."`
 
 	DisableVerification bool          `json:"disableVerification" help:"Do not wait for the status of the routes."`
-	VerificationTimeout time.Duration `json:"verificationTimeout" help:"How long a step waits for a status that does not come. Default 30s, and no limit for a Gateway that has answered before."`
+	VerificationTimeout time.Duration `json:"verificationTimeout" help:"How long a step waits for a status that does not come, at most 10m. Default 30s, and no limit for a Gateway that has answered before."`
 }
 
 type routeConfig struct {

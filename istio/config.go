@@ -41,7 +41,7 @@ type destinationRule struct {
 	Name                  string   `json:"name" help:"Its name, in the Rollout's namespace."`
 	CanarySubsetName      string   `json:"canarySubsetName" help:"The subset that selects canary pods."`
 	StableSubsetName      string   `json:"stableSubsetName" help:"The subset that selects stable pods."`
-	AdditionalSubsetNames []string `json:"additionalSubsetNames" help:"Subsets that keep their weight, which stable gives up."`
+	AdditionalSubsetNames []string `json:"additionalSubsetNames" help:"Subsets that keep their weight, so that only stable gives way to the canary."`
 }
 
 type router struct {

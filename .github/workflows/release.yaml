@@ -23,7 +23,7 @@ jobs:
       IMAGE: ${{ vars.IMAGE }}
     steps:
       - name: Require an image repository
-        run: ': "${IMAGE:?set the repository variable IMAGE, as docs/releasing.md says}"'
+        run: ': "${IMAGE:?set the repository variable IMAGE, as CONTRIBUTING.md says}"'
       - uses: actions/checkout@v5
         with:
           fetch-depth: 0 # The release notes list the commits since the last tag.

@@ -231,13 +231,15 @@ func TestEveryAlertIsTestedFiringAndSilent(t *testing.T) {
 	}
 }
 
-func TestEveryAlertIsDocumented(t *testing.T) {
-	page := read(t, root, "docs", "monitoring.md")
+func TestEveryAlertIsNamedInTheSectionOfTheRunbookThatItLinksTo(t *testing.T) {
+	sections := map[string]string{}
+	for section := range strings.SplitSeq(read(t, root, "docs", "runbook.md"), "\n## ") {
+		heading, text, _ := strings.Cut(section, "\n")
+		sections["docs/runbook.md#"+strings.ToLower(strings.ReplaceAll(heading, " ", "-"))] = text
+	}
 	for _, a := range alerts(t) {
-		// The manual's own test follows the page's links.
-		row := regexp.MustCompile("(?m)^\\| `" + a.Alert + "` \\| " + a.Labels["severity"] + ` \|.*\]\((.+)\) \|$`).FindStringSubmatch(page)
-		if row == nil || "docs/"+row[1] != a.Annotations["runbook"] {
-			t.Errorf("docs/monitoring.md has no row for %s with its severity and a link to %s", a.Alert, a.Annotations["runbook"])
+		if link := a.Annotations["runbook"]; !strings.Contains(sections[link], "`"+a.Alert+"`") {
+			t.Errorf("%s does not name %s", link, a.Alert)
 		}
 	}
 }

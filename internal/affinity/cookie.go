@@ -16,14 +16,14 @@ const (
 
 // Cookie is the sessionAffinity block of a Rollout's plugin config.
 type Cookie struct {
-	Name        string        `json:"cookieName" help:"The cookie's name. Give each Rollout on a host its own."`
-	MaxAge      time.Duration `json:"maxAge" help:"How long the cookie lasts after the last response. Default: until the browser closes."`
+	Name        string        `json:"cookieName" help:"The cookie's name, which is required. Give each Rollout on a host its own."`
+	MaxAge      time.Duration `json:"maxAge" help:"How long the cookie lasts after the last response, such as 24h. Default: until the browser closes."`
 	Domain      string        `json:"domain" help:"The cookie's Domain. Default: the request's host alone."`
 	Path        string        `json:"path" help:"The cookie's Path. It must cover every weighted route. Default /."`
 	Secure      bool          `json:"secure" help:"Whether browsers send the cookie over HTTPS only. Default false."`
 	HTTPOnly    *bool         `json:"httpOnly" help:"Whether the cookie is hidden from scripts. Default true."`
-	SameSite    string        `json:"sameSite" help:"Strict, Lax or None. Default: the browser's."`
-	Partitioned bool          `json:"partitioned" help:"Whether browsers keep the cookie for each top-level site. Default false."`
+	SameSite    string        `json:"sameSite" help:"Strict, Lax or None, which needs secure. Default: the browser's."`
+	Partitioned bool          `json:"partitioned" help:"Whether browsers keep the cookie for each top-level site. It needs secure. Default false."`
 }
 
 var sameSites = map[string]http.SameSite{

@@ -50,10 +50,10 @@ type serveSettings struct {
 func (s *serveSettings) bind(flags *pflag.FlagSet) {
 	s.aws.bind(flags)
 	flags.DurationVar(&s.refreshInterval, "alb-refresh-interval", 30*time.Second,
-		"the longest time between refreshes of status.alb")
+		"the time between refreshes of status.alb, which stretches to stay under --aws-qps")
 	flags.DurationVar(&s.holdLimit, "hold-limit", 5*time.Minute,
 		"the longest that a hold waits for weights, targets or pods")
-	flags.Float32Var(&s.client.QPS, "qps", defaultQPS, "the most requests to the Kubernetes API a second")
+	flags.Float32Var(&s.client.QPS, "qps", defaultQPS, "the most requests to the Kubernetes API a second, aborts aside")
 	flags.IntVar(&s.client.Burst, "burst", defaultBurst, "the most requests to the Kubernetes API in a burst")
 	flags.StringVar(&s.client.FieldManager, "field-manager", defaultFieldManager, "the field manager of every write")
 	flags.DurationVar(&s.callTimeout, "call-timeout", 30*time.Second,
@@ -62,7 +62,7 @@ func (s *serveSettings) bind(flags *pflag.FlagSet) {
 	s.crossNamespace.bind(flags)
 	flags.BoolVar(&s.guard, "blue-green-guard", true,
 		"keep blue-green Rollouts from inheriting an earlier revision's checkpoint")
-	flags.StringVar(&s.logLevel, "log-level", "info", "debug, info, warn or error")
+	flags.StringVar(&s.logLevel, "log-level", "info", "one of debug, info, warn and error; the lines go to the controller's log")
 }
 
 func (s *serveSettings) check() error {

@@ -24,8 +24,8 @@ const (
 
 // Settings are the keys of the block that belong to no router.
 type Settings struct {
-	Settle             time.Duration    `json:"settle" help:"How long proxies get to see a write before a step goes on. Default 0, and at least 5s before pods are removed."`
-	MinStableAvailable string           `json:"minStableAvailable" help:"How many available pods stable needs before Lanekeeper returns traffic to it on its own: a number, or a percentage of spec.replicas. Default 50%."`
+	Settle             time.Duration    `json:"settle" help:"How long proxies get to see a write before a step goes on, at most 5m. Default 0, and at least 5s before pods are removed."`
+	MinStableAvailable string           `json:"minStableAvailable" help:"How many available pods stable needs before an abort or a cleanup returns traffic to it: a number, or a percentage of spec.replicas. Default 50%."`
 	IgnoreChecks       []string         `json:"ignoreChecks" help:"The ids of checks that are not to run for this Rollout."`
 	SessionAffinity    *affinity.Cookie `json:"sessionAffinity" help:"Keep each visitor on one version during an update, with a cookie. For Istio, Gateway API and a TraefikService. ALB and NGINX beside them need their own stickiness."`
 }
