@@ -47,8 +47,8 @@ type Entry struct {
 	Tolerated error
 	// NotFound is true when the object did not exist when it was planned.
 	NotFound bool
-	// Recorded is true when the object had a record before the change.
-	Recorded bool
+	// Recorded is true when the object had a record before the change, and StillRecorded when it has one after it.
+	Recorded, StillRecorded bool
 	// Writers are the field managers that had changed the object last.
 	Writers []string
 }
@@ -152,6 +152,7 @@ func (r *run) result(ctx context.Context) Result {
 		entry.Ref = w.Ref
 		entry.NotFound = w.change.Live == nil && (w.err == nil || errors.Is(w.err, traffic.ErrNotFound))
 		entry.Recorded = resource.Annotation(entry.Live, record.Annotation) != ""
+		entry.StillRecorded = resource.Annotation(entry.Next, record.Annotation) != ""
 		entry.Writers = kube.LatestManagers(entry.Live)
 		entry.Live, entry.Next, entry.Warnings, entry.Confirm = nil, nil, nil, nil
 		result.Warnings = slices.Concat(result.Warnings, w.change.Warnings, w.warnings)

@@ -204,13 +204,13 @@ func (c *Cleaner) revert(ctx context.Context, key types.NamespacedName, ops []ap
 func Relinquish(ctx context.Context, client *kube.Client, result apply.Result) error {
 	original := func(live resource.Object) resource.Object {
 		if resource.Annotation(live, record.Annotation) != "" {
-			return nil
+			return nil // Another Rollout has written it since.
 		}
 		return live
 	}
 	var errs []error
 	for _, entry := range result.Entries {
-		if entry.Wrote() {
+		if entry.Wrote() && !entry.StillRecorded {
 			errs = append(errs, client.Relinquish(ctx, entry.Ref, original))
 		}
 	}

@@ -2,15 +2,23 @@ package cleanup_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/apply"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/batch"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/cleanup"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/enginetest"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/store"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/kube"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/kube/kubetest"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/record"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
@@ -214,5 +222,28 @@ func TestARefusedCleanupBacksOffAndGoesOn(t *testing.T) {
 		remove()
 		kubetest.Advance(time.Minute)
 		wantReverted(t, c, "extra")
+	})
+}
+
+func TestRelinquishReadsOnlyTheObjectsThatLostTheirRecord(t *testing.T) {
+	run(t, enginetest.Options{}, func(t *testing.T, c *enginetest.Cluster) {
+		c.Stop()
+		client := c.Client(t.Context(), kube.Options{})
+		ro := store.Load(config.Loader{Name: config.DefaultName}, c.Rollout("web"))
+		owner, scopes := rollout.Owner(ro.Rollout, client.ID()), map[string]plan.Scope{"web": plan.Traffic, "extra": plan.Everything}
+		var ops []apply.Op
+		for _, ref := range ro.Named {
+			ops = append(ops, apply.RevertOp(ref, owner, scopes[ref.Name]))
+		}
+		applier := apply.Applier{Reader: client, Live: client, Writer: batch.NewWriter(client, client, client)}
+		result := applier.Apply(t.Context(), ops, apply.Options{})
+		if c.IstioWeight("web") != 0 || result.Err() != nil {
+			t.Fatalf("the weight is %d, and the error %v", c.IstioWeight("web"), result.Err())
+		}
+		c.ClearRequests()
+		err := cleanup.Relinquish(t.Context(), client, result)
+		if reads := c.Requests("get .*"); err != nil || !slices.Equal(reads, []string{"get virtualservices/extra"}) {
+			t.Errorf("it read %q and returned %v", reads, err)
+		}
 	})
 }
