@@ -212,3 +212,37 @@ func TestDoctorLooksAtThePluginsEntryBeforeAnyRolloutUsesIt(t *testing.T) {
 		expectRun(t, 0, []string{"doctor", "-A"}, "^Installation\n +warning +plugin .*registers lanekeeper/router")
 	})
 }
+
+func TestAnAbortIsNoFaultUntilThePluginHasHadTimeToWriteIt(t *testing.T) {
+	const waiting = "istio=20 .* hold: .*still gives the canary weight 20"
+	const failing = "istio=20 .* failure: .*still gives the canary weight 20"
+	for name, patch := range map[string]string{
+		"by the controller": "status: {abort: true, abortedAt: %q}",
+		"by kubectl": `{status: {abort: true}, metadata: {managedFields: [
+  {manager: kubectl-argo-rollouts, subresource: status, time: %q, fieldsV1: {"f:status": {"f:abort": {}}}}]}}`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			withSubsets(t, func(t *testing.T, c *enginetest.Cluster) {
+				register(c)
+				abortIn := func(d time.Duration) {
+					c.Patch("rollouts/web", fmt.Sprintf(patch, time.Now().Add(d).Format(time.RFC3339)))
+				}
+				abortIn(0)
+				expectRun(t, 0, []string{"status"}, waiting)
+				expectRun(t, 0, []string{"status", "-A"}, waiting)
+				expectRun(t, 0, doctorWeb, "warning +weights .*still gives the canary weight 20")
+
+				kubetest.Advance(5 * time.Second)
+				expectRun(t, 0, []string{"status"}, failing)
+				expectRun(t, 1, doctorWeb, "fault +weights")
+
+				abortIn(time.Hour) // The user's clock is behind.
+				expectRun(t, 1, doctorWeb, "fault +weights")
+
+				abortIn(0)
+				putDeployment(c, 0, "")
+				expectRun(t, 1, doctorWeb, "fault +weights")
+			})
+		})
+	}
+}

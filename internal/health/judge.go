@@ -4,6 +4,7 @@ package health
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 
@@ -22,6 +23,8 @@ type Facts struct {
 	// Objects is nil for a Rollout that Lanekeeper does not route, and Pods where they were not counted.
 	Objects *Objects
 	Pods    *rollout.Revisions
+	// AbortedAt is what AbortTime has returned.
+	AbortedAt time.Time
 	// Outside are the findings about what the plugin cannot see, such as a controller that is dead.
 	Outside Findings
 }

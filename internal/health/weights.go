@@ -94,7 +94,10 @@ func (j *judgement) checkAborted(ro *store.Rollout, step apply.Entry) {
 			"it gets stable's hash once the weights are 0; if this lasts, run "+AbortCommand(j.Rollout))
 	case undrained == nil:
 		j.addDrift(step.Change, mismatch(step.Change))
-	case !awaitsStable || len(step.LiveRoutes) > 0:
+	case !awaitsStable && j.withinAbortGrace():
+		remedy := "the abort has just begun, so wait for the plugin; if this lasts, run " + AbortCommand(j.Rollout)
+		j.Findings.Add(Warning, "weights", undrained.Error(), remedy).Hold = true
+	case !awaitsStable || len(step.LiveRoutes) > 0 && !j.withinAbortGrace():
 		j.Findings.Add(Fault, "weights", undrained.Error(),
 			"the plugin moves the traffic by itself if it runs; otherwise run "+AbortCommand(j.Rollout))
 	default:

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/record"
@@ -42,6 +43,19 @@ func latestManagers(o resource.Object, include func(name string) bool) []string 
 		names = lists.AppendNew(names, name)
 	}
 	return names
+}
+
+// LastWriteTime returns when a manager of a field last wrote an object, which is no earlier than the field's last
+// change. It is zero if the field has no manager. The path is spelt as in fieldsV1, such as "f:status", "f:abort".
+func LastWriteTime(o resource.Object, path ...string) time.Time {
+	var last time.Time
+	for _, entry := range resource.List(o, "metadata", "managedFields") {
+		written, _ := time.Parse(time.RFC3339, resource.String(entry, "time"))
+		if resource.Get(resource.Get(entry, "fieldsV1"), path...) != nil && written.After(last) {
+			last = written
+		}
+	}
+	return last
 }
 
 // IsOtherManager is false for our own field manager.

@@ -174,6 +174,7 @@ func (e *diagnosis) checkRouting(ctx context.Context, home home, loader config.L
 	}
 	facts := health.Inspect(ctx, view, ro, pods)
 	facts.Objects.LastWriter = e.Client.LastWriter
+	facts.AbortedAt = health.AbortTime(ctx, e.Client, ro.Rollout)
 	e.judge(facts)
 	if ro.ConfigErr == nil {
 		e.checkAhead(ahead)

@@ -8,6 +8,7 @@ import (
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/kube"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
 )
@@ -45,13 +46,7 @@ func (e *diagnosis) unreconciled(ctx context.Context) (change string, since time
 // their last change. Where that is unknown, or the Rollout has moved on, it is now.
 func (e *diagnosis) lastWrite(ctx context.Context, path ...string) time.Time {
 	stored, _ := e.Client.Get(ctx, rollout.Ref(e.ro)) // A list leaves out the managers.
-	var last time.Time
-	for _, manager := range resource.List(stored, "metadata", "managedFields") {
-		written, _ := time.Parse(time.RFC3339, resource.String(manager, "time"))
-		if resource.Get(resource.Get(manager, "fieldsV1"), path...) != nil && written.After(last) {
-			last = written
-		}
-	}
+	last := kube.LastWriteTime(stored, path...)
 	if last.IsZero() || resource.String(stored, "metadata", "resourceVersion") != e.ro.ResourceVersion {
 		return time.Now()
 	}

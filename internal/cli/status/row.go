@@ -159,6 +159,7 @@ func (i Inspector) inspect(ctx context.Context, stored resource.Object) (Row, he
 	ro = ro.Select(ctx, read)
 	pods, _ := health.CountPods(ctx, rollout.ReplicaSets{Reader: read, Selector: i.Doctor.Client}, decoded)
 	facts := health.Inspect(ctx, read, ro, pods)
+	facts.AbortedAt = health.AbortTime(ctx, i.Doctor.Client, decoded)
 	facts.Outside = i.Doctor.ExamineController(ctx, decoded)
 	row.Unchecked = slices.ContainsFunc(facts.Outside, func(finding health.Finding) bool {
 		return finding.Level == health.Warning && strings.HasPrefix(finding.Message, "not checked")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"reflect"
+	"slices"
 	"sync"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/doctor"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/engine/store"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/freshcache"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/health"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/kube"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/queue"
@@ -102,6 +104,9 @@ func (w *Watch) update(ctx context.Context, key types.NamespacedName, show func(
 	last, again := w.shown[key], resync
 	w.shown[key] = row
 	changed := ctx.Err() == nil && !reflect.DeepEqual(row, last)
+	if row.State == Aborted && slices.ContainsFunc(row.Problems, func(p Problem) bool { return p.Type == Hold }) {
+		again = health.AbortGrace // A wait for the plugin becomes a failure by time alone.
+	}
 	if row.Name == "" {
 		row, again = newRow(key, Gone), 0
 		delete(w.shown, key)
