@@ -85,6 +85,10 @@ func TestLintFindsWhatTheClusterWouldRefuseOrMisreadOnEveryRouter(t *testing.T) 
 			[]string{"      canaryService: web-canary\n", "", "        plugins:", "        smi: {}\n        plugins:"},
 			invalid + ".*needs stableService and canaryService", "trafficRouting",
 		},
+		"no total weight": {
+			[]string{"        plugins:", "        maxTrafficWeight: 0\n        plugins:"},
+			invalid + "maxTrafficWeight is 0", "maxTrafficWeight",
+		},
 		"ephemeral metadata": {
 			[]string{"selector:\n    app: web", "selector:\n    role: stable", canary, canary + "      stableMetadata: {labels: {role: stable}}\n"},
 			invalid + ".*role=stable, which only stableMetadata", "apiVersion: v1",

@@ -109,6 +109,11 @@ func (v *validator) numbers() {
 			v.fail([]string{"spec", key}, "give 0 or more", "%s is %d", key, number)
 		}
 	}
+	// Before v1.11 the controller accepts this, and divides by it.
+	if total := ptr.Deref(rollout.Routing(v.ro).MaxTrafficWeight, 1); total < 1 {
+		v.fail(CanaryPath("trafficRouting", "maxTrafficWeight"), "give 1 or more, or remove it to get 100",
+			"maxTrafficWeight is %d", total)
+	}
 	if deadline := ptr.Deref(spec.ProgressDeadlineSeconds, defaultDeadline); deadline <= spec.MinReadySeconds {
 		v.fail([]string{"spec", "minReadySeconds"}, "raise progressDeadlineSeconds",
 			"progressDeadlineSeconds is %d, and must be above minReadySeconds, %d", deadline, spec.MinReadySeconds)
