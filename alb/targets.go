@@ -21,7 +21,7 @@ const (
 )
 
 // RegistrationTime saves calls, since AWS is never quicker.
-func (r verifier) RegistrationTime() time.Duration {
+func (r verifier) RegistrationTime(context.Context, *traffic.Intent, traffic.Reader) time.Duration {
 	if !r.Verifies() {
 		return assumedRegistration
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
@@ -51,7 +52,10 @@ func (r *router) verifyRoute(ref traffic.Ref, route resource.Object) traffic.Ver
 	result := traffic.Verification{State: traffic.Verified}
 	for _, p := range parents {
 		lack, answered := lackOf(p, statuses, generation)
-		if lack != "" && (result.Reason == nil || answered) {
+		isUnverifiable := func(s parentStatus) bool { return s.parent.overlaps(p) && s.acceptsWithoutGeneration() }
+		if lack != "" && slices.ContainsFunc(statuses, isUnverifiable) {
+			result = result.And(traffic.Verification{State: traffic.Unverified})
+		} else if lack != "" && (result.Reason == nil || answered) {
 			reason := ref.Errorf("%s %s", p, lack).
 				WithHint("check that it exists and that its controller runs; if that never writes more, set disableVerification")
 			result = traffic.Verification{State: traffic.Pending, Reason: reason, Timeout: r.timeout(answered)}
@@ -83,6 +87,14 @@ func lackOf(p parent, statuses []parentStatus, generation int64) (lack string, a
 		}
 	}
 	return lack, answered
+}
+
+// acceptsWithoutGeneration reports whether a controller that is known to write no observedGeneration has accepted the
+// route. Its status will never say which version it means, so a step has nothing to wait for.
+func (s parentStatus) acceptsWithoutGeneration() bool {
+	accepted := s.conditions["Accepted"]
+	return accepted.status == "True" && accepted.generation == 0 &&
+		proxy.ForGateway(s.controller).Status.Is.OmitsGeneration
 }
 
 func (s parentStatus) lack(generation int64) string {

@@ -107,7 +107,7 @@ func (r *router) Targets(key types.NamespacedName) []traffic.Target {
 }
 
 // RegistrationTime is nothing, since a look costs two reads.
-func (*router) RegistrationTime() time.Duration { return 0 }
+func (*router) RegistrationTime(context.Context, *traffic.Intent, traffic.Reader) time.Duration { return 0 }
 
 // StableReady waits for the stable Service's Endpoints, without which Traefik would drop the whole service.
 func (*router) StableReady(ctx context.Context, in *traffic.Intent, env traffic.Env) traffic.Verification {

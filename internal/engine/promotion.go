@@ -17,6 +17,10 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
+// deregistrationTime is how long a load balancer gets to drop stable's old pods. One that takes longer to register the
+// new pods no longer needs the old ones, so the rest of that wait does not hold their scale-down.
+const deregistrationTime = 20 * time.Second
+
 // deferReturnToStable keeps a router's traffic on the canary's side after a
 // promotion, until settle has passed and its stable side has the same pods. It
 // marks the ops that must wait.
@@ -133,7 +137,7 @@ func (e *Engine) awaitStableSide(
 	}
 	gate, gated := router.(traffic.PromotionGate)
 	if gated {
-		spec.Delay = max(settle, gate.RegistrationTime())
+		spec.Delay = max(settle, gate.RegistrationTime(c.lease.Context, in, c.client.Watching(c.key)))
 		spec.Pending = fmt.Errorf("the stable Service %s has yet to show the new pods", in.Services.Stable)
 		spec.Verify = func(ctx context.Context, notBefore time.Time) traffic.Verification {
 			return gate.StableReady(ctx, in, verify.Env(e.client.Background(), notBefore))
@@ -158,7 +162,8 @@ func (e *Engine) awaitStableSide(
 		cause: result.Reason, since: since, limit: e.options.HoldLimit + settle,
 	})
 	if wait != nil {
-		wait.Hold = !in.Promoted || oldPodsAtRisk(ro, since, side, gated)
+		onlyRegistering := time.Since(since) >= max(settle, deregistrationTime) && time.Since(started) < spec.Delay
+		wait.Hold = !in.Promoted || oldPodsAtRisk(ro, since, side, gated && !onlyRegistering)
 	}
 	return wait
 }

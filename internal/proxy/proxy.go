@@ -7,6 +7,7 @@ package proxy
 import (
 	"regexp"
 	"slices"
+	"time"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 )
@@ -36,6 +37,8 @@ type Proxy struct {
 	MatchFilter Fact[string]
 	Limits      Fact[Limits]
 	Status      Fact[Status]
+	// Registration is how long its load balancer may take to use a Service's new pods. No object reports that.
+	Registration Fact[time.Duration]
 	// KeepsOldest is true if only the oldest Ingress defines a backend.
 	KeepsOldest Fact[bool]
 	// NeedsStablePod is true if a request fails while stable has no pod, even with all of the weight on the canary.
@@ -115,6 +118,8 @@ type Status struct {
 	Awaited, Refusing []string
 	// OmitsResolvedRefs is true if some kinds of route get an awaited condition in its place.
 	OmitsResolvedRefs bool
+	// OmitsGeneration is true if its conditions may have no observedGeneration, so that waiting for one is useless.
+	OmitsGeneration bool
 	// Endpoints is a condition that is False while a backend has no endpoint.
 	Endpoints string
 }

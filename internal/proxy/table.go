@@ -1,6 +1,9 @@
 package proxy
 
-import "regexp"
+import (
+	"regexp"
+	"time"
+)
 
 var eitherRegexOrder = []Order{RegexLast, RegexFirst}
 
@@ -34,6 +37,11 @@ var table = []Proxy{
 			Source: "aws-load-balancer-controller, pkg/gateway/routeutils/route_rule_condition.go",
 		},
 		Limits: awsRule,
+		Registration: Fact[time.Duration]{
+			Is:     15 * time.Second,
+			Note:   "After a promotion, stable gets 15 s to register. A Network Load Balancer needs a longer `settle`.",
+			Source: "assumed: one default health check, as for the alb router",
+		},
 	},
 	{
 		Name: "Cilium", Router: "gatewayAPI", GatewayController: regexp.MustCompile(`^io\.cilium/`),
@@ -76,6 +84,11 @@ var table = []Proxy{
 		Status: Fact[Status]{
 			Is:     Status{Awaited: []string{"Reconciled"}},
 			Source: "kubernetes-sigs/gateway-api, issue 642; not confirmed",
+		},
+		Registration: Fact[time.Duration]{
+			Is:     time.Minute,
+			Note:   "After a promotion, stable gets 60 s to register.",
+			Source: "argoproj/argo-rollouts, issue 4710, in which requests failed until 44 s after the promotion",
 		},
 	},
 	{
@@ -129,7 +142,8 @@ var table = []Proxy{
 			Source: "linkerd/linkerd2, policy-controller/k8s/index/src/outbound/index.rs",
 		},
 		Status: Fact[Status]{
-			Note:   "Its status has no `observedGeneration`, so each step waits 30 s unless you set `disableVerification`.",
+			Is:     Status{OmitsGeneration: true},
+			Note:   "Its status has no `observedGeneration`, so steps go on unverified.",
 			Source: "linkerd/linkerd2, issue 14964",
 		},
 	},

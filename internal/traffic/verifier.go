@@ -33,7 +33,7 @@ type PromotionGate interface {
 	// StableReady has the contract of Verify.
 	StableReady(ctx context.Context, in *Intent, env Env) Verification
 	// RegistrationTime passes before StableReady is first asked.
-	RegistrationTime() time.Duration
+	RegistrationTime(ctx context.Context, in *Intent, read Reader) time.Duration
 }
 
 // VerificationState is a Verifier's answer. A greater one is more favourable.
