@@ -88,7 +88,7 @@ func TestACopyIsRankedAsItsProxyRanksIt(t *testing.T) {
 		"one that stays below": {Edits: on(traefik, one, health), More: route(public, "shop.example.com", "{path: {value: /health}}")},
 
 		"a longer path on Istio":            {Edits: on(istio, one, admin)},
-		"a longer path on Kong":             {Edits: on(kong, one, admin), Want: warned},
+		"a longer path on Kong":             {Edits: on(kong, one, admin), Want: refused},
 		"a longer path on an unknown proxy": {Edits: on(unknown, one, admin), Want: warned},
 		"a longer path in a manifest":       {Edits: slices.Concat(one, admin, []string{"status: {parents", "unread: {parents"})},
 
@@ -101,7 +101,7 @@ func TestACopyIsRankedAsItsProxyRanksIt(t *testing.T) {
 		"a narrower hostname on Istio":            {Edits: on(istio, one, wildcard), More: narrower},
 		"a narrower hostname on Traefik":          {Edits: on(traefik, one, wildcard), More: narrower, Want: refused},
 		"the same, for a route with no hostname":  {Edits: on(traefik, one), More: narrower, Want: refused},
-		"a narrower hostname on Kong":             {Edits: on(kong, one, wildcard), More: narrower, Want: warned},
+		"a narrower hostname on Kong":             {Edits: on(kong, one, wildcard), More: narrower, Want: refused},
 		"another hostname on Traefik":             {Edits: on(traefik, one, shop), More: narrower},
 		"another Gateway of one Traefik":          {Edits: on(traefik, one), More: secondGateway + gatewayYAML("second", http), Want: refused},
 		"another Gateway on another port":         {Edits: on(traefik, one), More: secondGateway + gatewayYAML("second", "[{port: 81}]")},
@@ -115,6 +115,39 @@ func TestACopyIsRankedAsItsProxyRanksIt(t *testing.T) {
 			More: route("{name: public, port: 80}", "shop.example.com", query) +
 				gatewayYAML("public", "[{name: http, port: 80}, {name: https, port: 443}]"),
 		},
+	})
+}
+
+func TestOnlyARouteThatTheListenerIsSureToAdmitExcusesACopy(t *testing.T) {
+	const query = "queryParams: [{name: v, value: old}]"
+	edits := on(envoy, headers("exact: a"), withRule("{matches: [{"+query+"}], backendRefs: [{name: old}]}"))
+	third := func(namespace string) string {
+		return "{kind: HTTPRoute, metadata: {name: third, namespace: " + namespace + "}, spec: {" +
+			"parentRefs: [{name: public, namespace: shop}], rules: [{matches: [{headers: [{name: x-0, value: a}], " + query + "}]}]}}"
+	}
+	routertest.RunChecks(t, plain, map[string]routertest.CheckCase{
+		"in the same namespace": {Edits: edits, More: third("shop")},
+		"in another namespace":  {Edits: edits, More: third("cart"), Want: "refusal [gateway-sibling-rule]"},
+	})
+}
+
+func TestARuleThatAnEnvoyFilterNamesIsNotCopied(t *testing.T) {
+	const refused = "refusal [gateway-rule-policy]"
+	filter := func(vhost, route string) string {
+		return "{kind: EnvoyFilter, metadata: {name: login, namespace: edge}, spec: {configPatches: [{applyTo: HTTP_ROUTE, " +
+			"match: {routeConfiguration: {vhost: {name: '" + vhost + "', route: {name: " + route + "}}}}, patch: {operation: MERGE}}]}}"
+	}
+	one, shop := headers("exact: a"), withHostname("shop.example.com")
+	later, mirrorAll := withRule("{matches: [{path: {value: /admin}}]}"), then("{setMirrorRoute: {name: beta, match: [{path: {prefix: /}}]}}")
+	routertest.RunChecks(t, plain, map[string]routertest.CheckCase{
+		"by its name":             {Edits: on(istio, one, named), More: filter("", "shop"), Want: refused},
+		"by its position":         {Edits: on(istio, one), More: filter("shop.example.com:80", "shop.web.0"), Want: refused},
+		"a later rule that stays": {Edits: on(istio, one, later), More: filter("", "shop.web.1")},
+		"a later rule that moves": {Edits: on(istio, mirrorAll, later), More: filter("", "shop.web.1"), Want: refused},
+		"another route":           {Edits: on(istio, one), More: filter("", "shop.cart.0")},
+		"another host":            {Edits: on(istio, one, named, shop), More: filter("cart.example.com:80", "shop")},
+		"another proxy":           {Edits: on(envoy, one, named), More: filter("", "shop")},
+		"no right to list them":   {Edits: on(istio, one, named), More: filter("", "shop"), Forbidden: "EnvoyFilter"},
 	})
 }
 

@@ -50,7 +50,7 @@ func (r *router) findTakenRequests(ctx context.Context, s traffic.Subject) error
 					found, note = uncertain, "That is so if the listener's hostname is "+host.name
 				case slices.Contains(p.Ranking.Is.Optional, order):
 					found, note = uncertain, p.Ranking.Note
-				case !p.Known(), order == proxy.ByHostname && slices.ContainsFunc(routes, isJoined):
+				case !p.Known(), order == proxy.HeadersFirst, order == proxy.ByHostname && slices.ContainsFunc(routes, isJoined):
 					note = p.Ranking.Note
 				}
 				host.change(order).findTaken(own, all, note, found)
@@ -211,6 +211,8 @@ func (c change) takes(m, sibling *placedMatch, all []*placedMatch) bool {
 		if isBases(third) {
 			return third.step == nil && c.won(third, sibling) && third.covers(m.match, sibling.match)
 		}
-		return c.wins(third, m) && third.covers(m.match, sibling.match)
+		// A listener's allowedRoutes may not admit any other namespace than these two.
+		isAdmitted := third.route.Namespace == m.route.Namespace || third.route.Namespace == sibling.route.Namespace
+		return isAdmitted && c.wins(third, m) && third.covers(m.match, sibling.match)
 	})
 }

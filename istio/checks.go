@@ -15,6 +15,11 @@ func (r *router) Checks() []traffic.Check {
 	w := &planned{table: &table{router: r}}
 	return []traffic.Check{
 		checks.Sibling.On("istio-sibling-route", w.onRoutes(planned.findTakenRequests)),
+		{
+			ID: "istio-envoy-filter", Severity: traffic.Refusal, ProtectsOthers: true,
+			Find:    w.onRoutes(planned.findEscapedFilter),
+			Summary: "An EnvoyFilter patches a weighted route by name, and would miss its header, mirror or cookie copy.",
+		},
 		checks.MissingPort.On("istio-destination-port", w.onRoutes(planned.findMissingPort)),
 		{
 			ID: "istio-delegate-mirror", Severity: traffic.Refusal, Find: w.onRoutes(planned.findReplacedMirror),

@@ -86,6 +86,13 @@ func TestChecks(t *testing.T) {
 `},
 		},
 		"an older sibling stays in front": {Edits: headerStep, More: other(older, "public", api)},
+		"a sibling that spells out our short host": {
+			Edits: []string{pause, header, "[shop.example.com]", "[web]"}, Want: "refusal [istio-sibling-route]",
+			More: strings.Replace(other(newer, "./public", api), "Shop.example.com", "web.shop.svc.cluster.local", 1),
+		},
+		"a sibling that names our gateway with a domain": {
+			Edits: headerStep, More: other(newer, "public.edge.example.org", api), Want: "refusal [istio-sibling-route]",
+		},
 		"a sibling whose wildcard a Gateway may narrow": {
 			Edits: headerStep, More: strings.Replace(other(newer, "public", api), "Shop.example.com", "'*.example.com'", 1),
 			Want: "warning [istio-sibling-route]",
@@ -218,6 +225,42 @@ func TestChecks(t *testing.T) {
 			Edits: []string{pause, experiment}, Want: "warning [istio-experiment-port]",
 			More: "{kind: Service, metadata: {name: trial}, spec: {ports: [{port: 9090}]}}",
 		},
+	})
+}
+
+func TestARouteThatAnEnvoyFilterNamesIsNotCopied(t *testing.T) {
+	const refused = "refusal [istio-envoy-filter]"
+	const login = `{kind: EnvoyFilter, metadata: {namespace: edge, name: login}, spec: {configPatches: [{applyTo: HTTP_ROUTE,
+  match: {context: GATEWAY, routeConfiguration: {vhost: {name: "shop.example.com:443", route: {name: main}}}},
+  patch: {operation: MERGE}}]}}`
+	but := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(login) }
+	step, inMesh := []string{pause, header}, []string{pause, header, hosts, "  hosts: [web]\n"}
+	root := "\n---\n" + other(older, "public", "name: all, delegate: {namespace: shop, name: web}")
+	routertest.RunChecks(t, clean, map[string]routertest.CheckCase{
+		"a header step":         {Edits: step, More: login, Want: refused},
+		"a mirror step":         {Edits: []string{pause, mirror}, More: login, Want: refused},
+		"sessionAffinity":       {Edits: []string{"{istio:", "{sessionAffinity: {cookieName: lane}, istio:"}, More: login, Want: refused},
+		"a weight alone":        {More: login},
+		"no right to list them": {Edits: step, More: login, Forbidden: "EnvoyFilter"},
+		"another route":         {Edits: step, More: but("name: main", "name: main.v2")},
+		"every route":           {Edits: step, More: but("name: main", "action: ANY")},
+		"another host":          {Edits: step, More: but("shop.example", "cart.example")},
+		"any host":              {Edits: step, More: but("shop.example.com:443", ""), Want: refused},
+		"a host of a wildcard":  {Edits: []string{pause, header, "[shop.example.com]", "['*.example.com']"}, More: login, Want: refused},
+		"a route put before it": {Edits: step, More: but("MERGE", "INSERT_BEFORE"), Want: refused},
+		"a route put after it":  {Edits: step, More: but("MERGE", "INSERT_AFTER")},
+		"inbound routes":        {Edits: step, More: but("GATEWAY", "SIDECAR_INBOUND")},
+		"sidecars only":         {Edits: step, More: but("GATEWAY", "SIDECAR_OUTBOUND")},
+		"gateways only":         {Edits: inMesh, More: but("shop.example.com:443", "")},
+		"a sidecar's short domain": {
+			Edits: inMesh, More: but("GATEWAY", "SIDECAR_OUTBOUND", `name: "shop.example.com:443"`, "domainName: web.shop"), Want: refused,
+		},
+		"a named match": {
+			Edits: []string{pause, header, "name: main", "name: main\n    match: [{name: v2, port: 80}]"},
+			More:  but("name: main", "name: main.v2"), Want: refused,
+		},
+		"a delegate's route":          {Edits: []string{pause, header, hosts, ""}, More: but("name: main", "name: all-main") + root, Want: refused},
+		"the same without its root's": {Edits: []string{pause, header, hosts, ""}, More: login + root},
 	})
 }
 

@@ -48,8 +48,8 @@ func gatewayNames(items []any, namespace string) sets.Set[string] {
 		if local, ok := strings.CutPrefix(name, "./"); ok {
 			name = namespace + "/" + local
 		} else if name != meshGateway && !strings.Contains(name, "/") {
-			at := parseHost(name, namespace)
-			name = at.namespace + "/" + at.name
+			labels := append(strings.Split(name, "."), namespace) // Istio reads name.namespace and ignores the rest.
+			name = labels[1] + "/" + labels[0]
 		}
 		gateways.Insert(name)
 	}

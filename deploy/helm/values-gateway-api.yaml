@@ -4,7 +4,7 @@ providerRBAC:
   additionalRules:
   # Helm replaces lists, so this rule is repeated from values-url.yaml and values-image.yaml.
   - apiGroups: [networking.k8s.io, elbv2.k8s.aws, eks.amazonaws.com, networking.istio.io, gateway.networking.k8s.io]
-    resources: [ingressclasses, ingressclassparams, serviceentries, gatewayclasses]
+    resources: [ingressclasses, ingressclassparams, serviceentries, envoyfilters, gatewayclasses]
     verbs: [get, list, watch]
   # The chart's gatewayAPI provider lacks patch.
   - apiGroups: [gateway.networking.k8s.io]

@@ -69,5 +69,5 @@ providerRBAC:
   # What the checks read beyond the chart's own role.
   additionalRules:
   - apiGroups: [networking.k8s.io, elbv2.k8s.aws, eks.amazonaws.com, networking.istio.io, gateway.networking.k8s.io]
-    resources: [ingressclasses, ingressclassparams, serviceentries, gatewayclasses]
+    resources: [ingressclasses, ingressclassparams, serviceentries, envoyfilters, gatewayclasses]
     verbs: [get, list, watch]

@@ -42,7 +42,7 @@ rules:
   resources: [ingressclassparams, targetgroupbindings]
   verbs: [get, list, watch]
 - apiGroups: [networking.istio.io]
-  resources: [serviceentries]
+  resources: [serviceentries, envoyfilters]
   verbs: [get, list, watch]
 - apiGroups: [gateway.networking.k8s.io]
   resources: [referencegrants, gateways, gatewayclasses]

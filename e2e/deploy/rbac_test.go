@@ -38,6 +38,7 @@ func checkRightsOfChecks(t *testing.T, rules []rbacv1.PolicyRule) {
 	} {
 		checkRights(t, rules, group, resource, "get", "list", "watch")
 	}
+	checkRights(t, rules, "networking.istio.io", "envoyfilters", "get", "list", "watch")
 }
 
 func checkRights(t *testing.T, rules []rbacv1.PolicyRule, group, resource string, verbs ...string) {

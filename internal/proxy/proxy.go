@@ -35,8 +35,10 @@ type Proxy struct {
 	MixesFilters Fact[bool]
 	// MatchFilter is the kind of an ExtensionRef that restricts a rule's matches by their positions.
 	MatchFilter Fact[string]
-	Limits      Fact[Limits]
-	Status      Fact[Status]
+	// EnvoyFilters is true if Istio's EnvoyFilters can patch the rules of its routes.
+	EnvoyFilters Fact[bool]
+	Limits       Fact[Limits]
+	Status       Fact[Status]
 	// Registration is how long its load balancer may take to use a Service's new pods. No object reports that.
 	Registration Fact[time.Duration]
 	// KeepsOldest is true if only the oldest Ingress defines a backend.
@@ -145,15 +147,18 @@ var Specification = Proxy{Ranking: Fact[Ranking]{Is: Ranking{Orders: eitherRegex
 // specification has, to rank in any way that a known one does, and to mean their conditions if it writes them.
 func ForGateway(controller string) Proxy {
 	unknown := Proxy{Name: controller}
+	ranking, status := &unknown.Ranking.Is, &unknown.Status.Is
 	for _, p := range table {
 		if p.GatewayController != nil && p.GatewayController.MatchString(controller) {
 			return p
 		}
-		ranking, status := &unknown.Ranking.Is, &unknown.Status.Is
 		ranking.Orders = union(ranking.Orders, p.Ranking.Is.Orders)
 		ranking.Optional = union(ranking.Optional, p.Ranking.Is.Optional)
 		status.Awaited = union(status.Awaited, p.Status.Is.Awaited)
 	}
+	// HeadersFirst would refuse a copy of any rule for / that has a sibling, so it is only a warning here.
+	ranking.Orders = slices.DeleteFunc(ranking.Orders, func(order Order) bool { return order == HeadersFirst })
+	ranking.Optional = append(ranking.Optional, HeadersFirst)
 	unknown.Ranking.Note = "Lanekeeper does not know this controller, so it allows for every order that it knows."
 	return unknown
 }

@@ -99,7 +99,8 @@ var table = []Proxy{
 				"The copy of a rule for `/` then takes a newer route's requests, so give both the same hostname.",
 			Source: "istio/istio, pilot/pkg/config/kube/gateway/conversion.go and pilot/pkg/networking/core/gateway.go",
 		},
-		Tested: "its controller and route compiler",
+		EnvoyFilters: Fact[bool]{Is: true, Source: "istio/istio, pilot/pkg/networking/core/envoyfilter/rc_patch.go"},
+		Tested:       "its controller and route compiler",
 	},
 	{
 		Name: "kgateway", Router: "gatewayAPI", GatewayController: regexp.MustCompile(`^kgateway\.dev/kgateway$`),
@@ -112,10 +113,11 @@ var table = []Proxy{
 	{
 		Name: "Kong", Router: "gatewayAPI", GatewayController: regexp.MustCompile(`^konghq\.com/`),
 		Ranking: Fact[Ranking]{
-			Is: Ranking{Orders: eitherRegexOrder, Optional: []Order{HeadersFirst}, SharesPorts: true},
-			Note: "Unless `router_flavor` is `expressions`, a header outranks a longer path. " +
-				"The copy of a rule for `/` then takes requests for `/admin` too.",
-			Source: "Kong/kong, kong/router/transform.lua",
+			// HeadersFirst is the order of the traditional routers, which are the default of Kong and of its chart.
+			Is: Ranking{Orders: []Order{RegexLast, RegexFirst, HeadersFirst}, SharesPorts: true},
+			Note: "A header outranks a longer path. With `router_flavor: expressions` it does not, " +
+				"and you can ignore `gateway-sibling-rule`.",
+			Source: "Kong/kong, kong/router/transform.lua; Kong/charts, charts/kong/values.yaml",
 		},
 		Mirror: Fact[Support]{
 			Is:     No,

@@ -1,5 +1,5 @@
 # Kong's traditional routers rank headers above the length of a path, so the copy of / takes requests for /admin.
-# finds: warning [gateway-sibling-rule]
+# finds: error [gateway-sibling-rule]
 apiVersion: argoproj.io/v1alpha1
 kind: Rollout
 metadata: {name: web}
