@@ -1,6 +1,15 @@
-// Package plugin is the RPC edge. It gives each of the controller's calls a
-// deadline, keeps a panic from ending the process, and decides which errors the
-// controller may see. It is for the lanekeeper binary alone.
+// Package plugin serves the Argo Rollouts controller's RPC calls. It gives each call a deadline, keeps a panic from
+// ending the process, and decides which errors the controller may see. It is for the lanekeeper binary alone.
+//
+// One reconcile of the controller makes these calls, in order:
+//
+//  1. RemoveManagedRoutes, if the Rollout is promoted, aborted or fully promoting, or its canary has no pod.
+//  2. SetHeaderRoute or SetMirrorRoute, if that is the current step.
+//  3. UpdateHash, SetWeight and VerifyWeight.
+//
+// Only then does it run analyses, scale ReplicaSets, check the progress deadline and write the status. An error from
+// any call but VerifyWeight ends the reconcile there. While stable lacks the pods for its share of the traffic, the
+// controller makes no SetWeight call, though its steps go on.
 package plugin
 
 import (
@@ -60,15 +69,16 @@ type router struct {
 	engine routingEngine
 }
 
-// InitPlugin starts the engine, since no call may follow. It runs under the
-// controller's global lock and is never retried, so it neither waits nor fails.
+// InitPlugin starts the engine in the background, since no other call may ever follow. It runs under the controller's
+// global lock and is never retried, so it neither waits nor fails.
 func (r *router) InitPlugin() types.RpcError {
-	go func() { _, _ = r.connected() }() // SetWeight tries again, and reports a failure.
+	go func() { _, _ = r.ensureEngine() }() // SetWeight tries again, and reports a failure.
 	return types.RpcError{}
 }
 
 func (*router) Type() string { return "Lanekeeper" }
 
+// SetWeight routes the Rollout. It is the only call that returns errors.
 func (r *router) SetWeight(
 	ro *v1alpha1.Rollout, weight int32, experiments []v1alpha1.WeightDestination,
 ) types.RpcError {
@@ -86,14 +96,15 @@ var verdicts = map[engine.Verdict]types.RpcVerified{
 	engine.NotVerified: types.NotVerified, engine.Verified: types.Verified, engine.NoOpinion: types.NotImplemented,
 }
 
-// VerifyWeight never returns an error, on which the controller would promote unverified.
+// VerifyWeight says whether the weight is in effect. It never returns an error: the controller would ignore that, and
+// promote an unverified weight.
 func (r *router) VerifyWeight(
 	ro *v1alpha1.Rollout, weight int32, _ []v1alpha1.WeightDestination,
 ) (types.RpcVerified, types.RpcError) {
 	verdict := engine.NoOpinion
-	r.quietly("VerifyWeight", ro, func(ctx context.Context, e routingEngine) {
+	r.callAndWarn("VerifyWeight", ro, func(ctx context.Context, e routingEngine) {
 		if rollout.Verifiable(ro) {
-			verdict = engine.NotVerified // What a panic leaves.
+			verdict = engine.NotVerified // This is the answer if the engine panics.
 		}
 		verdict = e.VerifyWeight(ctx, ro, weight)
 	})
@@ -103,18 +114,19 @@ func (r *router) VerifyWeight(
 func (r *router) UpdateHash(
 	ro *v1alpha1.Rollout, canary, stable string, _ []v1alpha1.WeightDestination,
 ) types.RpcError {
-	r.quietly("UpdateHash", ro, func(_ context.Context, e routingEngine) {
+	r.callAndWarn("UpdateHash", ro, func(_ context.Context, e routingEngine) {
 		e.UpdateHash(ro, traffic.Pair{Stable: stable, Canary: canary})
 	})
 	return types.RpcError{}
 }
 
 func (r *router) RemoveManagedRoutes(ro *v1alpha1.Rollout) types.RpcError {
-	r.quietly("RemoveManagedRoutes", ro, func(ctx context.Context, e routingEngine) { e.RemoveManagedRoutes(ctx, ro) })
+	r.callAndWarn("RemoveManagedRoutes", ro, func(ctx context.Context, e routingEngine) { e.RemoveManagedRoutes(ctx, ro) })
 	return types.RpcError{}
 }
 
-// SetHeaderRoute does nothing: SetWeight follows, and reads the routes from the steps.
+// SetHeaderRoute does nothing. The controller completes a route step even when it has skipped this call, so SetWeight
+// derives the routes from all the steps so far.
 func (*router) SetHeaderRoute(*v1alpha1.Rollout, *v1alpha1.SetHeaderRoute) types.RpcError {
 	return types.RpcError{}
 }
@@ -124,8 +136,9 @@ func (*router) SetMirrorRoute(*v1alpha1.Rollout, *v1alpha1.SetMirrorRoute) types
 	return types.RpcError{}
 }
 
-// quietly turns a panic into a warning. SetWeight reports a failure to connect.
-func (r *router) quietly(method string, ro *v1alpha1.Rollout, f func(context.Context, routingEngine)) {
+// callAndWarn runs a call that must not fail. A panic becomes a Warning event, and a failure to connect is left for
+// SetWeight to report.
+func (r *router) callAndWarn(method string, ro *v1alpha1.Rollout, f func(context.Context, routingEngine)) {
 	_ = r.call(method, func(ctx context.Context, e routingEngine) error {
 		err := recovery.Do(func() error {
 			f(ctx, e)
@@ -139,12 +152,13 @@ func (r *router) quietly(method string, ro *v1alpha1.Rollout, f func(context.Con
 	})
 }
 
+// call runs f with the engine under the call timeout, records the metrics, and returns a panic as an error.
 func (r *router) call(method string, f func(context.Context, routingEngine) error) error {
 	metrics.Calls.WithLabelValues(method).Inc()
 	timer := prometheus.NewTimer(metrics.CallDuration.WithLabelValues(method))
 	defer timer.ObserveDuration()
 	return recovery.Do(func() error {
-		e, err := r.connected()
+		e, err := r.ensureEngine()
 		if err != nil {
 			return err
 		}
@@ -154,7 +168,8 @@ func (r *router) call(method string, f func(context.Context, routingEngine) erro
 	})
 }
 
-func (r *router) connected() (routingEngine, error) {
+// ensureEngine returns the engine, and creates it if no earlier attempt has succeeded.
+func (r *router) ensureEngine() (routingEngine, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.engine == nil {

@@ -1,6 +1,8 @@
-// Package apply writes planned changes in a safe order: increases all or
-// nothing, and each decrease whatever happens to the others. It keeps no state,
-// and returns what changed.
+// Package apply writes planned changes in a safe order. Increases of the canary's traffic are all or nothing. Each
+// decrease is written even if the others fail. The package keeps no state, and returns what changed.
+//
+// Whether a change is an increase is decided for each object from its live weights. Adding a header or mirror route
+// counts as an increase.
 package apply
 
 import (
@@ -43,7 +45,7 @@ type Options struct {
 	// keeps a failure that no dry run shows from costing a rollback each time.
 	First    traffic.Ref
 	Priority batch.Priority
-	// MayIncrease, if set, is asked once the decreases are done, if there are increases. False stops the work.
+	// MayIncrease, if set, is called once the decreases are done, if there are increases. False stops the work.
 	MayIncrease func() bool
 	// Deadline, if set, is when no more stages begin. Increases that have begun are still finished or rolled back.
 	Deadline time.Time
@@ -78,7 +80,7 @@ func (a Applier) Apply(ctx context.Context, ops []Op, options Options) Result {
 	if r.failed() || slices.ContainsFunc(r.writes, (*write).deferred) {
 		return r.result(ctx)
 	}
-	if options.MayIncrease == nil || len(r.pending(going(traffic.Increase))) == 0 || options.MayIncrease() {
+	if options.MayIncrease == nil || len(r.pending(isPendingAs(traffic.Increase))) == 0 || options.MayIncrease() {
 		r.increaseAll(ctx, unbounded)
 	}
 	return r.result(ctx)
@@ -108,19 +110,19 @@ type write struct {
 
 func (w *write) pending() bool { return w.err == nil && w.change.Changed && !w.stored }
 
-func (w *write) goes(direction traffic.Direction) bool {
+func (w *write) pendingAs(direction traffic.Direction) bool {
 	return w.pending() && w.change.Direction == direction
 }
 
-func (w *write) deferred() bool { return w.Deferred && w.goes(traffic.Decrease) }
+func (w *write) deferred() bool { return w.Deferred && w.pendingAs(traffic.Decrease) }
 
-// selectsPodsFirst picks the changes to subsets that no increase may precede.
+// selectsPodsFirst reports whether a write is a change to subsets that must come before any increase.
 func selectsPodsFirst(w *write) bool {
-	return w.Ref.Kind.SelectsPods && (w.goes(traffic.Prerequisite) || w.goes(traffic.Decrease))
+	return w.Ref.Kind.SelectsPods && (w.pendingAs(traffic.Prerequisite) || w.pendingAs(traffic.Decrease))
 }
 
-func going(direction traffic.Direction) func(*write) bool {
-	return func(w *write) bool { return w.goes(direction) }
+func isPendingAs(direction traffic.Direction) func(*write) bool {
+	return func(w *write) bool { return w.pendingAs(direction) }
 }
 
 func (r *run) pending(keep func(*write) bool) []*write { return filter(r.writes, keep) }
@@ -148,9 +150,9 @@ func (r *run) plan(ctx context.Context, w *write) (err error) {
 	return err
 }
 
-// planLive plans from a live read of the object. A write from a stale copy meets
-// a conflict, but doing nothing has no such guard, and an abort cannot afford that.
-// planned says that the write has a good plan already, which stands if its copy was right.
+// planLive plans from a live read of the object. A write from a stale copy meets a conflict, but skipping a write has
+// no such guard, and an abort cannot afford that. planned says that the write has a good plan already, which is kept if
+// its copy was up to date.
 func (r *run) planLive(ctx context.Context, w *write, planned bool) error {
 	live, err := r.Live.Get(ctx, w.Ref)
 	if err != nil && !errors.Is(err, traffic.ErrNotFound) {
@@ -166,7 +168,7 @@ func (r *run) planLive(ctx context.Context, w *write, planned bool) error {
 // errBecameIncrease stops a write that a conflict has turned into an increase.
 var errBecameIncrease = errors.New("the change has become an increase")
 
-// send writes a change, or only dry-runs it.
+// send writes a change, or only dry-runs it. A change that has a Confirm function is dry-run before it is written.
 func (r *run) send(ctx context.Context, w *write, dryRun bool) error {
 	if dryRun || w.confirmed || w.change.Confirm == nil {
 		return r.request(ctx, w, dryRun)
@@ -179,13 +181,14 @@ func (r *run) send(ctx context.Context, w *write, dryRun bool) error {
 	return r.request(ctx, w, false)
 }
 
+// request hands one write or dry run to the Writer, and records the outcome in w.
 func (r *run) request(ctx context.Context, w *write, dryRun bool) error {
 	mayIncrease := w.change.Direction == traffic.Increase
 	request := batch.Request{Change: w.change, DryRun: dryRun, Priority: r.Priority}
 	if r.increasing {
 		request.Priority = min(r.Priority, batch.Normal)
 	}
-	var partial atomic.Pointer[error] // It comes with a decrease that is still to be written.
+	var partial atomic.Pointer[error] // The error of a plan whose decrease is written all the same.
 	request.Replan = func(ctx context.Context, live resource.Object) (plan.Change, error) {
 		change, err := w.Plan(ctx, r.view.With(w.Ref, live))
 		switch {
@@ -216,15 +219,15 @@ func (r *run) request(ctx context.Context, w *write, dryRun bool) error {
 	}
 	w.confirmed = w.confirmed || dryRun
 	w.stored = w.stored || !dryRun && response.Change.Changed
-	if response.Mutated != nil && !response.Change.Settled() && r.undone(ctx, w, response.Mutated) {
+	if response.Mutated != nil && !response.Change.Settled() && r.undoneByWebhook(ctx, w, response.Mutated) {
 		return w.Ref.Errorf("the API server accepted the write but stored other values").
 			WithHint("find the mutating webhook or policy that changes them")
 	}
 	return ptr.Deref(partial.Load(), nil)
 }
 
-// undone reports whether a stored object still lacks the weights and hashes of its Op.
-func (r *run) undone(ctx context.Context, w *write, stored resource.Object) bool {
+// undoneByWebhook reports whether a stored object still lacks the weights and hashes of its Op.
+func (r *run) undoneByWebhook(ctx context.Context, w *write, stored resource.Object) bool {
 	again, err := w.Plan(ctx, r.view.With(w.Ref, stored))
 	return err == nil && !again.Settled()
 }

@@ -25,8 +25,8 @@ func (r *run) decreaseAll(ctx context.Context) {
 	running.Wait()
 }
 
-// decrease does that for one router. Its prerequisites are written only once a
-// decrease needs them, so that a broken config writes nothing at all.
+// decrease plans one router's writes and sends its decreases. It writes the prerequisites only once a decrease needs
+// them, so that a broken config writes nothing at all.
 func (r *run) decrease(ctx context.Context, writes []*write) {
 	selectors := filter(writes, func(w *write) bool { return w.Ref.Kind.SelectsPods })
 	routes := filter(writes, func(w *write) bool { return !w.Ref.Kind.SelectsPods })
@@ -37,7 +37,7 @@ func (r *run) decrease(ctx context.Context, writes []*write) {
 		r.each(selectors, func(w *write) error { return r.plan(ctx, w) })
 		select {
 		case <-needed:
-			r.each(filter(selectors, going(traffic.Prerequisite)), func(w *write) error { return r.send(ctx, w, false) })
+			r.each(filter(selectors, isPendingAs(traffic.Prerequisite)), func(w *write) error { return r.send(ctx, w, false) })
 		case <-unneeded:
 		}
 	}()
@@ -45,11 +45,11 @@ func (r *run) decrease(ctx context.Context, writes []*write) {
 	var need sync.Once
 	r.each(routes, func(w *write) error {
 		err := r.plan(ctx, w)
-		if r.Aborting && (err != nil || !w.goes(traffic.Decrease)) {
+		if r.Aborting && (err != nil || !w.pendingAs(traffic.Decrease)) {
 			err = r.planLive(ctx, w, err == nil)
 		}
 		// An object can have an error and a decrease, as when only some of its routes can be drained.
-		if !w.goes(traffic.Decrease) {
+		if !w.pendingAs(traffic.Decrease) {
 			return err
 		}
 		need.Do(func() { close(needed) })
@@ -70,7 +70,8 @@ func (r *run) decrease(ctx context.Context, writes []*write) {
 	}
 }
 
-// abort sends a decrease whether or not its prerequisites succeed.
+// abort sends a decrease whether or not its prerequisites succeed. If the API server refuses it, the Op's Fallback is
+// tried.
 func (r *run) abort(ctx context.Context, w *write, prerequisites <-chan struct{}) error {
 	select {
 	case <-prerequisites:
@@ -92,7 +93,7 @@ func (r *run) abort(ctx context.Context, w *write, prerequisites <-chan struct{}
 func (r *run) fallBack(ctx context.Context, w *write) bool {
 	fallback := &write{Op: Op{Ref: w.Ref, Plan: w.Fallback}}
 	err := r.plan(ctx, fallback)
-	if err == nil && fallback.goes(traffic.Decrease) {
+	if err == nil && fallback.pendingAs(traffic.Decrease) {
 		err = r.send(ctx, fallback, false)
 	}
 	if err != nil || !fallback.stored {

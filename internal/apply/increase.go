@@ -19,17 +19,17 @@ const finishTimeout = 90 * time.Second
 // increaseAll runs the stages that follow the decreases. unbounded is ctx without its deadline.
 func (r *run) increaseAll(ctx, unbounded context.Context) {
 	r.increasing = true
-	increases := r.pending(going(traffic.Increase))
+	increases := r.pending(isPendingAs(traffic.Increase))
 	if i := slices.IndexFunc(increases, func(w *write) bool { return w.Ref == r.First }); i > 0 {
 		increases[0], increases[i] = increases[i], increases[0]
 	}
-	// The real write of the first is its own test.
+	// The first needs no dry run, since its failure leaves nothing to roll back.
 	first, others := increases[:min(1, len(increases))], increases[min(1, len(increases)):]
 	r.each(others, func(w *write) error { return r.send(ctx, w, true) })
 	if r.failed() {
 		return
 	}
-	r.each(r.pending(going(traffic.NoWeightChange)), func(w *write) error { return r.sendUnweighted(ctx, w) })
+	r.each(r.pending(isPendingAs(traffic.NoWeightChange)), func(w *write) error { return r.sendUnweighted(ctx, w) })
 	if r.failed() {
 		return
 	}
@@ -45,7 +45,8 @@ func (r *run) increaseAll(ctx, unbounded context.Context) {
 	}
 }
 
-// sendUnweighted fails a change that a conflict has turned into an increase, since that has had no dry run.
+// sendUnweighted writes a change that moves no traffic. It fails if a conflict has turned that into an increase, which
+// has had no dry run.
 func (r *run) sendUnweighted(ctx context.Context, w *write) error {
 	err := r.send(ctx, w, false)
 	if err == nil && w.pending() {
@@ -54,7 +55,7 @@ func (r *run) sendUnweighted(ctx context.Context, w *write) error {
 	return err
 }
 
-// mayHaveIncreased includes a write whose answer was lost, which may have been stored.
+// mayHaveIncreased reports whether an increase was stored, or may have been because its answer was lost.
 func mayHaveIncreased(w *write) bool {
 	unknown := w.sent && errors.Is(w.err, traffic.ErrTransient)
 	return (w.stored || unknown) && w.change.Changed && w.change.Direction == traffic.Increase

@@ -23,11 +23,11 @@ type Op struct {
 	Plan   PlanFunc
 	// Fallback is tried in an abort when the API server refuses Plan's change. It may be nil.
 	Fallback PlanFunc
-	// Deferred keeps a decrease from being written, and with it all but the prerequisites and the other decreases.
+	// Deferred keeps the Op's decrease from being written. Apply then writes only prerequisites and other decreases.
 	Deferred bool
 }
 
-// RouteOps bring a planner's objects in line with its intent.
+// RouteOps returns the ops that bring a planner's objects in line with its intent.
 func RouteOps(planner plan.Planner) []Op {
 	var ops []Op
 	for _, target := range planner.Targets() {
@@ -46,14 +46,14 @@ func RouteOps(planner plan.Planner) []Op {
 	return ops
 }
 
-// RevertOp reverts a Rollout's entry from the record alone.
+// RevertOp returns an op that reverts a Rollout's entry from the record alone.
 func RevertOp(ref traffic.Ref, owner record.Owner, scope plan.Scope) Op {
 	return Op{Ref: ref, Owner: owner, Plan: planExisting(ref, func(live resource.Object) (plan.Change, error) {
 		return plan.Revert(ref, live, owner, scope)
 	})}
 }
 
-// planExisting plans no change for an object that is gone.
+// planExisting returns a PlanFunc that reads the object and calls planLive. It plans no change if the object is gone.
 func planExisting(ref traffic.Ref, planLive func(resource.Object) (plan.Change, error)) PlanFunc {
 	return func(ctx context.Context, read traffic.Reader) (plan.Change, error) {
 		live, err := read.Get(ctx, ref)

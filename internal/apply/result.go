@@ -43,7 +43,7 @@ type Entry struct {
 	Router string
 	Action Action
 	Err    error
-	// Tolerated is the error that an abort has gone on without.
+	// Tolerated is the error that ErrorsAsWarnings has taken out of Err.
 	Tolerated error
 	// NotFound is true when the object did not exist when it was planned.
 	NotFound bool
@@ -53,7 +53,7 @@ type Entry struct {
 	Writers []string
 }
 
-// Wrote reports whether the entry's change was stored and stands.
+// Wrote reports whether the entry's change was stored and not rolled back.
 func (e Entry) Wrote() bool { return e.Action == Created || e.Action == Patched }
 
 // Err joins the errors of the entries.
@@ -78,7 +78,7 @@ func (r Result) Has(actions ...Action) bool {
 	return slices.ContainsFunc(r.Entries, func(e Entry) bool { return slices.Contains(actions, e.Action) })
 }
 
-// Served gives the destinations of each of the entry's routes as they stand after Apply.
+// Served returns the destinations that each of the entry's routes has after Apply.
 func (e Entry) Served() []traffic.Shares {
 	served := make([]traffic.Shares, len(e.Splits))
 	for i, split := range e.Splits {
@@ -124,7 +124,7 @@ func (r Result) Then(second Result) Result {
 	return second
 }
 
-// ErrorsAsWarnings returns the result with its errors as warnings.
+// ErrorsAsWarnings returns the result with its errors moved to Warnings, and those entries marked as skipped.
 func (r Result) ErrorsAsWarnings() Result {
 	r.Entries, r.Warnings = slices.Clone(r.Entries), slices.Clone(r.Warnings)
 	for i, entry := range r.Entries {

@@ -1,6 +1,9 @@
-// Package batch lets Rollouts that share an object share its writes. Changes
-// that wait for one object are planned in order on one copy and sent as one
-// patch, so they never conflict with each other.
+// Package batch lets Rollouts that share an object share its writes. Changes that wait for one object are planned in
+// order on one copy and sent as one patch, so they never conflict with each other.
+//
+// One Rollout's bad change must not block another's. If the API server refuses a shared patch, each change is tried
+// alone. If a patch hangs, as in a webhook, the next of its priority is sent beside it, and each of its changes is
+// tried alone too. Lower priorities wait for an abort however long it takes.
 package batch
 
 import (
@@ -32,7 +35,7 @@ const (
 // the API server. Who may work on one Rollout is a matter of lock.Priority.
 type Priority int
 
-// The priorities.
+// The priorities, from the lowest.
 const (
 	Background Priority = iota // cleanup
 	Normal                     // a call from the controller
@@ -45,7 +48,7 @@ type Client interface {
 	Write(
 		ctx context.Context, ref traffic.Ref, live, next resource.Object, options kube.WriteOptions,
 	) (resource.Object, error)
-	// BeginUrgentWrite has other work yield until done is called.
+	// BeginUrgentWrite makes other work yield until done is called.
 	BeginUrgentWrite() (done func())
 }
 
@@ -80,7 +83,8 @@ type Writer struct {
 	lines map[traffic.Ref]*line
 }
 
-// line is the requests for one object. It exists only while it has or gathers some. The Writer's lock guards it.
+// line is the queue of requests for one object. It exists only while it has some, or is pausing to gather more. The
+// Writer's lock guards it.
 type line struct {
 	waiting []*waiter
 	// patches are in flight, oldest first. All carry the object's resourceVersion, so at most one is stored.
@@ -89,6 +93,7 @@ type line struct {
 	gatherUntil time.Time
 }
 
+// patch is one request to the API server, which carries the changes of one or more waiters.
 type patch struct {
 	requests []*waiter
 	priority Priority
@@ -98,6 +103,7 @@ type patch struct {
 	cancel context.CancelFunc
 }
 
+// waiter is a Request whose caller waits in Write.
 type waiter struct {
 	Request
 	ctx context.Context
@@ -145,19 +151,20 @@ func (w *Writer) update(ref traffic.Ref, change func(*line)) {
 		ctx, cancel := context.WithCancel(context.Background()) // The patch belongs to no single caller.
 		p := &patch{requests: requests, priority: requests[0].Priority, begun: time.Now(), cancel: cancel}
 		l.patches = append(l.patches, p)
-		go w.fly(ctx, ref, p)
+		go w.runPatch(ctx, ref, p)
 	}
 	if len(l.waiting)+len(l.patches) == 0 && !l.gathers() {
 		delete(w.lines, ref)
 	}
 }
 
-// fly sends a patch, and looks at the line again whenever the patch's age lets another begin.
-func (w *Writer) fly(ctx context.Context, ref traffic.Ref, p *patch) {
+// runPatch sends a patch and hands out its responses. Meanwhile it updates the line whenever the patch's age lets
+// another begin.
+func (w *Writer) runPatch(ctx context.Context, ref traffic.Ref, p *patch) {
 	defer p.cancel()
 	overtake := time.AfterFunc(overtakeAfter, func() { w.update(ref, func(*line) {}) })
 	defer overtake.Stop()
-	hang := time.AfterFunc(hangAfter, func() { w.update(ref, func(l *line) { l.hangs(p) }) })
+	hang := time.AfterFunc(hangAfter, func() { w.update(ref, func(l *line) { l.markHung(p) }) })
 	defer hang.Stop()
 	responses, stored := send(ctx, w.clients[p.priority], ref, p.requests)
 	w.update(ref, func(l *line) {
@@ -185,8 +192,8 @@ func (l *line) inFlight(r *waiter) bool {
 	return slices.ContainsFunc(l.patches, func(p *patch) bool { return slices.Contains(p.requests, r) })
 }
 
-// dropEnded takes out of the line the requests that are answered, or whose callers have ended.
-// One that is only past its deadline still gets the answer of a patch in flight.
+// dropEnded removes the requests that are answered, or whose callers' contexts have ended. One that is only past its
+// deadline still gets the answer of a patch in flight.
 func (l *line) dropEnded() {
 	for _, r := range l.waiting {
 		if r.ended() && (!l.inFlight(r) || errors.Is(r.ctx.Err(), context.Canceled)) {
@@ -196,8 +203,9 @@ func (l *line) dropEnded() {
 	l.waiting = slices.DeleteFunc(l.waiting, func(r *waiter) bool { return r.answered })
 }
 
-// hangs has each change of a shared patch tried alone too. The patch goes on, as the webhook may be slow for all.
-func (l *line) hangs(p *patch) {
+// markHung queues each change of a shared patch to be tried alone too. The patch goes on, as the webhook may be slow
+// for all.
+func (l *line) markHung(p *patch) {
 	p.hung = true
 	if len(p.requests) > 1 && slices.Contains(l.patches, p) {
 		l.add(p.requests...)
@@ -233,7 +241,8 @@ func (l *line) finish(p *patch, responses []Response, stored bool) {
 	l.patches = nil
 }
 
-// next takes the first request of the highest priority, with all that can share its patch.
+// next removes and returns the first request of the highest priority, with all that can share its patch. It returns nil
+// while they must wait.
 func (l *line) next() (taken []*waiter) {
 	ready := slices.DeleteFunc(slices.Clone(l.waiting), (*waiter).ended)
 	if len(ready) == 0 {
@@ -257,7 +266,7 @@ func (l *line) next() (taken []*waiter) {
 	return taken
 }
 
-// answer gives the caller its first response. The caller has the Writer's lock.
+// answer sends a waiter its response, unless it has had one. The caller has the Writer's lock.
 func (w *waiter) answer(response Response) {
 	if !w.answered {
 		w.answered = true

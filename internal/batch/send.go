@@ -30,7 +30,7 @@ func send(ctx context.Context, client Client, ref traffic.Ref, requests []*waite
 	return responses, stored
 }
 
-// planAndWrite leaves each request's own error in its response, and returns the error that they share.
+// planAndWrite is one attempt of send. It puts each request's own error in its response, and returns the shared one.
 func planAndWrite(ctx context.Context, client Client, ref traffic.Ref, requests []*waiter, responses []Response) error {
 	live, err := client.GetCached(ctx, ref)
 	if err != nil && !errors.Is(err, traffic.ErrNotFound) {
@@ -82,6 +82,7 @@ func (w *waiter) planOn(object resource.Object, changed bool) (response Response
 
 func (w *waiter) ended() bool { return w.ctx.Err() != nil }
 
+// expired returns the response for a request whose context ended before it was sent.
 func (w *waiter) expired() Response {
 	err := w.Change.Errorf("the write %w before it began (%w)", traffic.ErrTransient, context.Cause(w.ctx)).
 		WithHint("it is tried again; if this lasts, check the API server and its webhooks")

@@ -11,14 +11,13 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// Diagnose tells from one snapshot why a blue-green Rollout will never cut
-// over. It gives nothing for any other Rollout, and needs no pod template. It
-// may read the active Service and two ReplicaSets; a failed read is a finding.
+// Diagnose returns why a blue-green Rollout will never cut over, from one snapshot. It returns nothing for any other
+// Rollout, and needs no pod template. It may read the active Service and two ReplicaSets; a failed read is a finding.
 func Diagnose(ctx context.Context, ro *v1alpha1.Rollout, read traffic.Reader) []error {
-	if !unearned(ro) && !drifting(ro) {
+	if !checkpointLacksAnalysis(ro) && !mayBeStalledRollback(ro) {
 		return nil
 	}
-	if live, err := serving(ctx, ro, read); live || err != nil {
+	if live, err := isActive(ctx, ro, read); live || err != nil {
 		return traffic.Flatten(err)
 	}
 	older, _, err := rollout.Older(ctx, read, ro)
@@ -26,13 +25,13 @@ func Diagnose(ctx context.Context, ro *v1alpha1.Rollout, read traffic.Reader) []
 		return traffic.Flatten(err)
 	}
 	// A rollback skips gates by design, so it is only stuck once its pods are there.
-	if older != nil && !ready(ro, older) {
+	if older != nil && !hasAwaitedPods(ro, older) {
 		return nil
 	}
 	ref, hash := rollout.Ref(ro), ro.Status.CurrentPodHash
 	promote := fmt.Sprintf("`kubectl argo rollouts promote --full %s -n %s`", ro.Name, ro.Namespace)
 	switch {
-	case unearned(ro):
+	case checkpointLacksAnalysis(ro):
 		remedy := fmt.Sprintf("run `lanekeeper guard --once -n %s`", ro.Namespace)
 		if older != nil {
 			remedy += ", or for a rollback within rollbackWindow " + promote
@@ -46,16 +45,19 @@ func Diagnose(ctx context.Context, ro *v1alpha1.Rollout, read traffic.Reader) []
 	return nil
 }
 
-// drifting reports a release that has a gate ahead, and is neither at it nor past it.
-func drifting(ro *v1alpha1.Rollout) bool {
+// mayBeStalledRollback reports whether an update with a rollbackWindow has a pause or an analysis ahead, and is neither
+// at it nor past it. In a rollback, the controller skips the pause and then waits for it. That takes
+// previewReplicaCount on v1.10.1, but not on v1.8.5. The guard leaves it alone, as only a promotion ends it.
+func mayBeStalledRollback(ro *v1alpha1.Rollout) bool {
 	strategy, status := ro.Spec.Strategy.BlueGreen, &ro.Status
-	return previewing(ro) && ro.Spec.RollbackWindow != nil && (pauses(strategy) || analyses(strategy)) &&
-		!ro.Spec.Paused && !status.Abort && !status.ControllerPause && len(status.PauseConditions) == 0 &&
-		!status.BlueGreen.ScaleUpPreviewCheckPoint && status.BlueGreen.PrePromotionAnalysisRunStatus == nil
+	mayRollBack := previewing(ro) && ro.Spec.RollbackWindow != nil && !status.Abort
+	paused := ro.Spec.Paused || status.ControllerPause || len(status.PauseConditions) > 0
+	reachedGate := status.BlueGreen.ScaleUpPreviewCheckPoint || status.BlueGreen.PrePromotionAnalysisRunStatus != nil
+	return mayRollBack && hasGate(strategy) && !paused && !reachedGate
 }
 
-// ready reports that the ReplicaSet has just the pods that the controller waits for.
-func ready(ro *v1alpha1.Rollout, set resource.Object) bool {
+// hasAwaitedPods reports whether the ReplicaSet has exactly the pods that the controller waits for.
+func hasAwaitedPods(ro *v1alpha1.Rollout, set resource.Object) bool {
 	want := rollout.Replicas(ro)
 	preview := ro.Spec.Strategy.BlueGreen.PreviewReplicaCount
 	if preview != nil && !ro.Status.BlueGreen.ScaleUpPreviewCheckPoint {

@@ -1,8 +1,14 @@
-// Package bluegreen finds and frees blue-green Rollouts that the controller has led astray.
+// Package bluegreen is the guard: it finds and repairs blue-green Rollouts that meet a bug in the controller.
 //
-// With previewReplicaCount, status.blueGreen.scaleUpPreviewCheckPoint says that
-// a revision has passed its preview. The controller keeps it when the pod
-// template changes, so the next revision skips its analysis and its approval.
+// With previewReplicaCount, status.blueGreen.scaleUpPreviewCheckPoint says that a revision has passed its preview. The
+// controller keeps it when the pod template changes, so the next revision inherits it and skips its gates:
+//
+//   - With prePromotionAnalysis, it gets no AnalysisRun and never cuts over. Any snapshot shows that.
+//   - With only a pause, it goes live unapproved. That shows only at the change of revision, and afterwards
+//     cannot be told from an approved one.
+//
+// The admission policy in deploy/guard/policy refuses the controller's status write for that change, for up to 30 s, so
+// that the guard acts first.
 package bluegreen
 
 import (
@@ -15,33 +21,38 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// previewing reports a blue-green update that has yet to cut over. A full
-// promotion and a return to stable are meant to skip the preview.
+// previewing reports whether a blue-green update has yet to cut over. It is false for a full promotion and a return to
+// stable, which are meant to skip the preview.
 func previewing(ro *v1alpha1.Rollout) bool {
 	status := &ro.Status
-	return ro.Spec.Strategy.BlueGreen != nil && ro.DeletionTimestamp == nil && !status.PromoteFull &&
-		status.StableRS != "" && status.CurrentPodHash != status.StableRS &&
-		status.BlueGreen.ActiveSelector != "" && status.CurrentPodHash != status.BlueGreen.ActiveSelector
+	blueGreen := ro.Spec.Strategy.BlueGreen != nil && ro.DeletionTimestamp == nil
+	updating := status.StableRS != "" && status.CurrentPodHash != status.StableRS && !status.PromoteFull
+	beforeCutover := status.BlueGreen.ActiveSelector != "" && status.CurrentPodHash != status.BlueGreen.ActiveSelector
+	return blueGreen && updating && beforeCutover
 }
 
-func pauses(strategy *v1alpha1.BlueGreenStrategy) bool {
+func hasPause(strategy *v1alpha1.BlueGreenStrategy) bool {
 	return strategy.AutoPromotionSeconds > 0 || strategy.AutoPromotionEnabled != nil && !*strategy.AutoPromotionEnabled
 }
 
-func analyses(strategy *v1alpha1.BlueGreenStrategy) bool {
+func hasAnalysis(strategy *v1alpha1.BlueGreenStrategy) bool {
 	return strategy.PrePromotionAnalysis != nil && len(strategy.PrePromotionAnalysis.Templates) > 0
 }
 
-// pastGates reports a checkpoint that lets the revision by a pause or an analysis.
-func pastGates(ro *v1alpha1.Rollout) bool {
+// checkpointSkipsGate reports whether a checkpoint is set that lets the revision past a pause or an analysis.
+func checkpointSkipsGate(ro *v1alpha1.Rollout) bool {
 	strategy := ro.Spec.Strategy.BlueGreen
-	return previewing(ro) && ro.Status.BlueGreen.ScaleUpPreviewCheckPoint &&
-		strategy.PreviewReplicaCount != nil && (pauses(strategy) || analyses(strategy))
+	hasCheckpoint := previewing(ro) && ro.Status.BlueGreen.ScaleUpPreviewCheckPoint
+	return hasCheckpoint && strategy.PreviewReplicaCount != nil && hasGate(strategy)
 }
 
-// unearned reports a checkpoint on a revision that has passed no analysis.
-func unearned(ro *v1alpha1.Rollout) bool {
-	if !pastGates(ro) || !analyses(ro.Spec.Strategy.BlueGreen) {
+func hasGate(strategy *v1alpha1.BlueGreenStrategy) bool {
+	return hasPause(strategy) || hasAnalysis(strategy)
+}
+
+// checkpointLacksAnalysis reports whether a revision has the checkpoint without having passed prePromotionAnalysis.
+func checkpointLacksAnalysis(ro *v1alpha1.Rollout) bool {
+	if !checkpointSkipsGate(ro) || !hasAnalysis(ro.Spec.Strategy.BlueGreen) {
 		return false
 	}
 	// A retry's run is named "-pre.1" and so on, and may follow one that did earn the checkpoint.
@@ -49,8 +60,8 @@ func unearned(ro *v1alpha1.Rollout) bool {
 	return run == nil || run.Status != v1alpha1.AnalysisPhaseSuccessful && strings.HasSuffix(run.Name, "-pre")
 }
 
-// serving asks the active Service, which is a reconcile ahead of the Rollout's status.
-func serving(ctx context.Context, ro *v1alpha1.Rollout, read traffic.Reader) (bool, error) {
+// isActive reports whether the active Service selects the latest revision. It is a reconcile ahead of the status.
+func isActive(ctx context.Context, ro *v1alpha1.Rollout, read traffic.Reader) (bool, error) {
 	ref := traffic.Ref{Kind: service.Kind, Namespace: ro.Namespace, Name: ro.Spec.Strategy.BlueGreen.ActiveService}
 	active, err := read.Get(ctx, ref)
 	return service.Revision(active) == ro.Status.CurrentPodHash, err

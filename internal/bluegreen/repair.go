@@ -23,15 +23,15 @@ const (
 	rollbackAnnotation = "rollouts.argoproj.io/lanekeeper-rollback"
 )
 
-// Guard clears checkpoints that a revision did not earn. It changes nothing else
-// that the controller reads, so it can hold a revision back and can never promote one.
+// Guard clears checkpoints that a revision has inherited. It changes nothing else that the controller reads, so it can
+// hold a revision back and can never promote one.
 type Guard struct {
 	Client *kube.Client
 	// Namespace and the selector Labels pick the Rollouts. Either may be empty.
 	Namespace, Labels string
 	// DryRun reports repairs and writes nothing.
 	DryRun bool
-	// Repaired is told of each repair. It may be called from several goroutines.
+	// Repaired is called for each repair, possibly from several goroutines.
 	Repaired func(ref traffic.Ref, hash string)
 }
 
@@ -64,12 +64,15 @@ func lacksCheckpoint(stored resource.Object) bool {
 	return resource.Get(stored, "status", "blueGreen", checkpointField) != true
 }
 
-// inherited judges a checkpoint. heir is the revision, if any, that was seen to inherit it.
+// inherited reports whether a Rollout's checkpoint is from an earlier revision. heir is the revision, if any, that was
+// seen to inherit it.
 func inherited(ro *v1alpha1.Rollout, heir revision) bool {
-	return unearned(ro) || pastGates(ro) && heir == revision{string(ro.UID), ro.Status.CurrentPodHash}
+	isHeir := heir == revision{string(ro.UID), ro.Status.CurrentPodHash}
+	return checkpointLacksAnalysis(ro) || checkpointSkipsGate(ro) && isHeir
 }
 
-// repair decides on a live read, and fails with kube.ErrConflict if the Rollout changes before the write.
+// repair clears an inherited checkpoint. It decides on a live read, and fails with kube.ErrConflict if the Rollout
+// changes before the write.
 func (g *Guard) repair(ctx context.Context, ref traffic.Ref, heir revision) error {
 	// Once begun, a repair gets its event. Each request has a deadline of its own.
 	ctx = context.WithoutCancel(ctx)
@@ -89,7 +92,7 @@ func (g *Guard) repair(ctx context.Context, ref traffic.Ref, heir revision) erro
 		return err
 	}
 	if next != "" {
-		// Judge the status that the controller is about to write. A new revision ends a full promotion.
+		// Check the status that the controller is about to write. A new revision ends a full promotion.
 		ro.Status.CurrentPodHash, ro.Status.PromoteFull = next, false
 		heir = revision{string(ro.UID), next}
 	}
@@ -105,7 +108,7 @@ func (g *Guard) repair(ctx context.Context, ref traffic.Ref, heir revision) erro
 		return err
 	}
 	// Without its checkpoint, a revision that serves would shrink to the preview's size.
-	if live, err := serving(ctx, ro, g.Client); live || err != nil {
+	if live, err := isActive(ctx, ro, g.Client); live || err != nil {
 		return err
 	}
 	return g.clear(ctx, ro, stored)
@@ -142,7 +145,8 @@ func revisionNumber(o resource.Object) int {
 	return number
 }
 
-// admitRollback tells the admission policy, which cannot read ReplicaSets, not to hold the latest revision.
+// admitRollback annotates the Rollout so that the admission policy lets the latest revision keep the checkpoint. The
+// policy cannot read ReplicaSets, so it cannot recognise a rollback itself.
 func (g *Guard) admitRollback(ctx context.Context, ref traffic.Ref, stored resource.Object) error {
 	number := resource.Annotation(stored, revisionAnnotation)
 	if g.DryRun || resource.Annotation(stored, rollbackAnnotation) == number {

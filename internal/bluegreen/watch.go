@@ -11,7 +11,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// workers keep one slow repair from losing another its race with the controller.
+// workers is how many repairs run at once. Each races the controller, so none should wait for a slow one.
 const workers = 4
 
 // Watch repairs Rollouts as they change, until ctx ends and the repairs under
@@ -19,7 +19,7 @@ const workers = 4
 // it cannot list them at the start. A failed repair goes to warn and is tried again.
 // It keeps a Rollout in memory only while that has a checkpoint.
 func (g *Guard) Watch(ctx context.Context, ready func(), warn func(error)) error {
-	seen := memory{heirs: map[traffic.Ref]revision{}}
+	seen := inheritances{heirs: map[traffic.Ref]revision{}}
 	options := queue.Options{Name: "guard", Workers: workers, MaxBackoff: time.Minute}
 	repairs := queue.New(options, func(ctx context.Context, ref traffic.Ref) (time.Duration, error) {
 		err := kube.RetryOnConflict(func() error { return g.repair(ctx, ref, seen.heir(ref)) })
@@ -35,21 +35,22 @@ func (g *Guard) Watch(ctx context.Context, ready func(), warn func(error)) error
 	defer stop()
 	holders := kube.Followed{Namespace: g.Namespace, Labels: g.Labels, Skip: lacksCheckpoint}
 	return g.Client.FollowRollouts(ctx, holders, ready, func(before, now resource.Object) {
-		seen.see(before, now)
+		seen.observe(before, now)
 		if now != nil {
 			repairs.Add(traffic.RefOf(traffic.Rollout, now))
 		}
 	})
 }
 
-// memory knows the revisions that arrived under a checkpoint. That happens where no admission policy holds them.
-type memory struct {
+// inheritances remembers the revisions that arrived while a checkpoint was set, as they do without the admission
+// policy.
+type inheritances struct {
 	mu    sync.Mutex
 	heirs map[traffic.Ref]revision
 }
 
-// see takes two successive versions of a Rollout. One that has no checkpoint is nil.
-func (m *memory) see(before, now resource.Object) {
+// observe compares two successive versions of a Rollout. One that has no checkpoint is nil.
+func (m *inheritances) observe(before, now resource.Object) {
 	was, is := revisionOf(before), revisionOf(now)
 	if before == nil || was == is {
 		return
@@ -65,7 +66,7 @@ func (m *memory) see(before, now resource.Object) {
 	}
 }
 
-func (m *memory) heir(ref traffic.Ref) revision {
+func (m *inheritances) heir(ref traffic.Ref) revision {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.heirs[ref]

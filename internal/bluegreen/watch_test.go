@@ -30,10 +30,10 @@ func TestOnlyARevisionThatArrivesUnderACheckpointIsAnHeir(t *testing.T) {
 		"promoted during a gap":    {[]resource.Object{v2, version("a", "v2", "v3")}, ""},
 		"made anew during the gap": {[]resource.Object{v2, version("b", "v1", "v3")}, ""},
 	} {
-		seen := memory{heirs: map[traffic.Ref]revision{}}
+		seen := inheritances{heirs: map[traffic.Ref]revision{}}
 		var before resource.Object
 		for _, now := range c.versions {
-			seen.see(before, now)
+			seen.observe(before, now)
 			before = now
 		}
 		if heir := seen.heir(traffic.RefOf(traffic.Rollout, v2)); heir.hash != c.heir {

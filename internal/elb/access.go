@@ -25,18 +25,19 @@ const (
 	Never  Mode = "false"
 )
 
-// access remembers what AWS cannot be asked about.
+// access remembers which load balancers cannot be read, and why.
 type access struct {
 	mu sync.Mutex
 	// answered has the regions in which AWS has answered, if only to say that it is busy.
 	answered map[string]bool
 	// failures has the cause for each load balancer that cannot be read, by host name.
 	failures map[string]error
-	// general stands for every load balancer, until AWS first answers.
+	// general is the cause for every load balancer, until AWS first answers.
 	general error
 }
 
-// Available is false while AWS is not to be asked, or has only ever been out of reach. It never waits.
+// Available reports whether AWS may be asked. It is false in mode Never, and while every attempt so far has been denied
+// or out of reach. It never waits.
 func (c *Client) Available() bool { return c.Mode != Never && c.access.failure("") == nil }
 
 // failure says why a load balancer is known to be unreadable, or is nil.
@@ -49,15 +50,16 @@ func (a *access) failure(host string) error {
 // note keeps the outcome of a look-up, and returns its error. That wraps traffic.ErrCannotAsk for a denial, and
 // where there are no credentials or no route to a region that has never answered. Other errors are worth waiting out.
 func (a *access) note(host string, err error) error {
-	_, region := guess(host)
+	_, region := parseHost(host)
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if !isDenial(err) && (a.answered[region] || err == nil || code(err) != "" || errors.Is(err, ErrNotFound)) {
+	awsAnswered := err == nil || code(err) != "" || errors.Is(err, ErrNotFound)
+	if !isDenial(err) && (awsAnswered || a.answered[region]) {
 		a.answered[region], a.general = true, nil
 		delete(a.failures, host)
 		return err
 	}
-	// A cause stays until AWS gives another error code, since its words differ in ports and session names.
+	// The first cause is kept until AWS gives another error code, since messages differ in ports and session names.
 	cause := cmp.Or(a.failures[host], a.general)
 	if cause == nil || !strings.Contains(cause.Error(), code(err)) {
 		cause = cannotAsk(err)
@@ -75,8 +77,8 @@ func cannotAsk(cause error) error {
 
 var errNoCredentials = errors.New("no credentials")
 
-// markRefusals wraps errNoCredentials around the errors of a source that answers and gives none, as when the pod has
-// lost its role. Among the errors of a call, they would look like those of an AWS that is worth waiting for.
+// markRefusals returns a provider that wraps errNoCredentials around a source's refusals, as when the pod has lost its
+// role. Otherwise a call would fail as if AWS were only down, which is waited out.
 func markRefusals(source aws.CredentialsProvider) aws.CredentialsProviderFunc {
 	return func(ctx context.Context) (aws.Credentials, error) {
 		credentials, err := source.Retrieve(ctx)

@@ -9,7 +9,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// sparePoll is how often a refresh looks whether its turn has come.
+// sparePoll is how often a waiting refresh checks whether the rate limit has room for it.
 const sparePoll = 100 * time.Millisecond
 
 // budget shares one rate limit. Verification may use all of it, and refreshes only what that leaves.

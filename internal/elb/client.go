@@ -1,5 +1,8 @@
-// Package elb reads Application Load Balancers from AWS. One snapshot of a load
-// balancer serves every Rollout on it, and all calls share one rate limit.
+// Package elb reads Application Load Balancers from AWS. One snapshot of a load balancer serves every Rollout on it,
+// and all calls share one rate limit. AWS allows an account 10 calls a second, some of which the AWS Load Balancer
+// Controller needs.
+//
+// It only reads, and each action that it calls must be in deploy/iam-policy.json.
 package elb
 
 import (
@@ -22,6 +25,7 @@ import (
 )
 
 const (
+	// spacing is the least time between two snapshots of a load balancer.
 	spacing = 500 * time.Millisecond
 	// callTimeout bounds one call or search for credentials, and timeout a look-up with its waits for the rate limit.
 	callTimeout = 15 * time.Second
@@ -45,7 +49,7 @@ type Client struct {
 	snapshots freshcache.Cache[string, *Snapshot]
 	listings  freshcache.Cache[string, map[string]string]
 	targets   freshcache.Cache[string, Targets]
-	// byName counts the load balancers that are asked for one by one.
+	// byName limits how many load balancers are looked up one by one. The rest come from a listing of their region.
 	byName *rate.Limiter
 }
 
@@ -94,7 +98,7 @@ func (c *Client) api(ctx context.Context, name string) (*elbv2.Client, error) {
 	return c.regions.Get(ctx, name, time.Now().Add(-searchAge))
 }
 
-// connect returns a client only once it has credentials, so that each try reads the SDK's files anew.
+// connect returns a client for a region. It fails without credentials, so that each try reads the SDK's files anew.
 func (c *Client) connect(ctx context.Context, name string, _ *elbv2.Client) (*elbv2.Client, error) {
 	// Callers ask again by themselves, so the SDK's retries would only add to a throttle.
 	// The SDK fetches credentials with no deadline, so the HTTP client needs its own.
@@ -118,6 +122,7 @@ func (c *Client) connect(ctx context.Context, name string, _ *elbv2.Client) (*el
 	}), func(options *elbv2.Options) { options.HTTPClient = plainBody{options.HTTPClient} }), nil
 }
 
+// pace is the SDK middleware that gives each call the rate limit, its timeout and its metrics.
 func (c *Client) pace(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (
 	middleware.InitializeOutput, middleware.Metadata, error,
 ) {

@@ -17,9 +17,8 @@ import (
 // default rule has none.
 type Conditions string
 
-// Distance is how far conditions are from the nearest of some others.
-// It is 0 for equal ones, and 1 for ones that differ
-// only in punctuation, as /a/* and ^/a(/.*)?$ do. Each value that only one side has adds 1.
+// Distance returns how far conditions are from the nearest of some others. It is 0 for equal ones, and 1 for ones that
+// differ only in punctuation, as /a/* and ^/a(/.*)?$ do. Each value that only one of the two has adds 1.
 func (c Conditions) Distance(others []Conditions) int {
 	nearest := math.MaxInt
 	for _, other := range others {

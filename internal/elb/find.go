@@ -20,7 +20,7 @@ const listingAge = 10 * time.Second
 // find returns a load balancer's ARN. The name in the host name is only a
 // guess, so the whole region is listed when that fails.
 func (c *Client) find(ctx context.Context, api *elbv2.Client, host string) (string, error) {
-	name, region := guess(host)
+	name, region := parseHost(host)
 	if !c.byName.Allow() { // Many are wanted, as after a start, and one listing has up to 400.
 		if all, _ := c.listings.Get(ctx, region, time.Now().Add(-listingAge)); all[host] != "" {
 			return all[host], nil
@@ -74,7 +74,7 @@ func code(err error) string {
 	return ""
 }
 
-// Brief words an error of AWS without its request id, so that repeats look alike.
+// Brief returns the text of an AWS error without its request id, so that repeats look alike.
 func Brief(err error) string {
 	if api, ok := errors.AsType[smithy.APIError](err); ok {
 		return api.ErrorCode() + ": " + api.ErrorMessage()

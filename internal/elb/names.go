@@ -10,13 +10,13 @@ import (
 
 var regionLabel = regexp.MustCompile(`^[a-z]{2,4}(-[a-z]+)+-\d+$`)
 
-// Host spells a load balancer's DNS name in the one way that this package uses.
+// Host returns a load balancer's DNS name in lower case, with no "dualstack." and no final dot.
 func Host(name string) string {
 	return strings.TrimPrefix(strings.ToLower(strings.TrimSuffix(name, ".")), "dualstack.")
 }
 
-// guess reads [internal-]<name>-<id>.<region>.elb.<domain>. Either result may be empty.
-func guess(host string) (name, region string) {
+// parseHost reads a host name of the form [internal-]<name>-<id>.<region>.elb.<domain>. Either result may be empty.
+func parseHost(host string) (name, region string) {
 	labels := strings.Split(host, ".")
 	if dash := strings.LastIndexByte(labels[0], '-'); dash > 0 {
 		name = strings.TrimPrefix(labels[0][:dash], "internal-")

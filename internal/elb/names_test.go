@@ -17,7 +17,7 @@ func FuzzHost(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string, choice uint32) {
 		// The region goes into the address of a signed request.
 		host := Host(text)
-		if name, region := guess(host); !strings.Contains(host, name) || !strings.Contains(host, region) ||
+		if name, region := parseHost(host); !strings.Contains(host, name) || !strings.Contains(host, region) ||
 			strings.ContainsAny(region, "./:@?#\n") {
 			t.Fatalf("%q gives the name %q and the region %q", text, name, region)
 		}
@@ -32,7 +32,7 @@ func FuzzHost(f *testing.F) {
 		want := pick("eu-west-1", "us-gov-east-1", "cn-northwest-1", "eusc-de-east-1")
 		spelt := pick("", "dualstack.", "DualStack.") + pick("", "internal-") + text + "-123456789." + want + ".elb.amazonaws.com" +
 			pick("", ".", ".cn")
-		if name, region := guess(Host(spelt)); name != strings.ToLower(text) || region != want {
+		if name, region := parseHost(Host(spelt)); name != strings.ToLower(text) || region != want {
 			t.Fatalf("%q gives the name %q and the region %q", spelt, name, region)
 		}
 	})

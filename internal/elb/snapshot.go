@@ -19,7 +19,7 @@ const listenersAge = time.Minute
 // Snapshot is one reading of a load balancer. It is never changed.
 type Snapshot struct {
 	ARN string
-	// Rules are those of every listener that forward.
+	// Rules are the forwarding rules of all its listeners.
 	Rules []Rule
 	// Groups maps the id of each target group in use to its ARN. An id is
 	// <namespace>/<ingress>-<service>:<port>.
@@ -38,8 +38,9 @@ type Rule struct {
 	Weights map[string]int64
 }
 
+// snapshot reads a load balancer. It reuses the ARN, listeners and target group ids of last, which may be nil.
 func (c *Client) snapshot(ctx context.Context, host string, last *Snapshot) (*Snapshot, error) {
-	_, region := guess(host)
+	_, region := parseHost(host)
 	api, err := c.api(ctx, region)
 	if err != nil {
 		return nil, err
@@ -64,7 +65,7 @@ func (c *Client) snapshot(ctx context.Context, host string, last *Snapshot) (*Sn
 			s.ids[arn] = last.ids[arn]
 		}
 	}
-	if err := identify(ctx, api, s.ids); err != nil {
+	if err := readGroupIDs(ctx, api, s.ids); err != nil {
 		return nil, err
 	}
 	s.Groups = newestGroups(s.ids, last)
@@ -95,7 +96,8 @@ func newestGroups(ids map[string]string, last *Snapshot) map[string]string {
 	return groups
 }
 
-// readRules asks for the listeners again when they are old, one is gone, or they forward nowhere.
+// readRules returns the rules of all listeners. It lists the listeners again when they are old, one is gone, or they
+// forward nowhere.
 func (s *Snapshot) readRules(ctx context.Context, api *elbv2.Client) ([]types.Rule, error) {
 	// The offset keeps load balancers that were found together from being due together.
 	age := listenersAge + time.Duration(crc32.ChecksumIEEE([]byte(s.ARN))%60)*time.Second

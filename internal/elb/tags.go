@@ -14,8 +14,8 @@ const maxTagged = 20
 // idTags carry a target group's id: the controller's own, and EKS Auto Mode's.
 var idTags = []string{"ingress.k8s.aws/resource", "ingress.eks.amazonaws.com/resource"}
 
-// identify fills in the ids that are still empty. Tags never change, so each group is asked for once.
-func identify(ctx context.Context, api *elbv2.Client, ids map[string]string) error {
+// readGroupIDs fills in the empty ids from the target groups' tags. Those never change, so each group is read once.
+func readGroupIDs(ctx context.Context, api *elbv2.Client, ids map[string]string) error {
 	var unknown []string
 	for arn, id := range ids {
 		if id == "" {

@@ -19,9 +19,10 @@ import (
 const (
 	// scanWait is how long an abort waits to learn of objects that its config does not name.
 	scanWait = 2 * time.Second
-	// selectWait is how long an abort waits for the lists of its selectors, if their last result is known.
+	// selectWait is how long an abort waits for its label selectors' lists, if it knows what they matched last.
 	selectWait = 250 * time.Millisecond
-	// subsetDelay separates the decreases of an abort from the move of the canary's subset. Proxies have them by then.
+	// subsetDelay is how long after an abort's decreases the canary's subset is pointed at stable's pods. Proxies have
+	// seen the decreases by then.
 	subsetDelay = time.Second
 )
 
@@ -44,8 +45,8 @@ func (e *Engine) applyAbort(c *call, applied, last *store.Applied, options apply
 	})
 }
 
-// selectObjects evaluates a Rollout's selectors.
-// In an abort, the objects that were routed last stand in for a slow list.
+// selectObjects returns the Rollout with its label selectors evaluated. An abort does not wait for a slow list, and
+// uses the objects that were routed last instead.
 func (e *Engine) selectObjects(ctx context.Context, client *kube.Client, ro *store.Rollout) *store.Rollout {
 	if last, _ := e.store.Applied(ro.Key()); rollout.Aborting(ro.Rollout) && last != nil && last.LastRouters != nil {
 		var cancel context.CancelFunc
@@ -55,8 +56,9 @@ func (e *Engine) selectObjects(ctx context.Context, client *kube.Client, ro *sto
 	return ro.Select(ctx, client.Watching(ro.Key()))
 }
 
-// abortWeight is the controller's weight in an abort with dynamicStableScale, or less if stable can carry more.
-// With minPodsPerReplicaSet, or in a return to the stable revision, the controller's may never reach 0.
+// abortWeight returns the weight to write in an abort: the controller's, or less if stable's pods can carry more. The
+// controller asks for more than 0 with dynamicStableScale. With minPodsPerReplicaSet, or in a return to the stable
+// revision, its weight may never reach 0.
 func (e *Engine) abortWeight(c *call, weight int64) int64 {
 	if weight == 0 {
 		return 0
@@ -72,7 +74,7 @@ func (e *Engine) abortWeight(c *call, weight int64) int64 {
 	return min(weight, c.ro.Config.LowestWeight(ro, pods))
 }
 
-// startAbortClock times an abort from the first copy of a Rollout that shows it. before may be nil.
+// startAbortClock notes when an abort is first seen, for the metrics of its duration. before may be nil.
 func (e *Engine) startAbortClock(before, latest *store.Rollout) {
 	switch {
 	case !rollout.Aborted(latest.Rollout):
@@ -83,7 +85,7 @@ func (e *Engine) startAbortClock(before, latest *store.Rollout) {
 	}
 }
 
-// stopAbortClock records the time of an abort once a result leaves the canary no traffic.
+// stopAbortClock records an abort's duration in the metrics, once a result leaves the canary no traffic.
 func (e *Engine) stopAbortClock(applied *store.Applied) {
 	if !applied.Drained() || !applied.Planner.Intent.Aborting {
 		return

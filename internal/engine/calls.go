@@ -37,8 +37,8 @@ func (e *Engine) UpdateHash(ro *v1alpha1.Rollout, hashes traffic.Pair) {
 	e.hashes.Set(rollout.Key(ro), &hashes)
 }
 
-// RemoveManagedRoutes only makes sure that the Rollout is watched. The routes go in
-// one write with the weights, by the SetWeight that follows or else by a reconcile.
+// RemoveManagedRoutes only makes sure that the Rollout is watched. The routes are removed in the same write as the
+// weights, by the SetWeight that follows or else by reconcile.
 func (e *Engine) RemoveManagedRoutes(ctx context.Context, ro *v1alpha1.Rollout) {
 	e.noteCall(ro)
 	key := rollout.Key(ro)
@@ -57,7 +57,8 @@ func (e *Engine) RemoveManagedRoutes(ctx context.Context, ro *v1alpha1.Rollout) 
 	}
 }
 
-// plannerFor lets the last good config stand in for a broken one. last may be nil.
+// plannerFor returns the planner for an intent. If the config is broken, it has the routers of the last good one. last
+// may be nil.
 func plannerFor(ro *store.Rollout, in *traffic.Intent, last *store.Applied) plan.Planner {
 	planner := ro.Planner(in)
 	if ro.ConfigErr != nil && last != nil && last.LastRouters != nil {
@@ -66,27 +67,28 @@ func plannerFor(ro *store.Rollout, in *traffic.Intent, last *store.Applied) plan
 	return planner
 }
 
-// lateCallError ends a reconcile that began before an abort, so that it neither scales nor promotes.
+// lateCallError returns the error for a call that was overtaken by an abort. It ends the controller's reconcile, so
+// that this neither scales nor promotes.
 func lateCallError(key types.NamespacedName) error {
 	err := traffic.RolloutRef(key).Errorf("%w", errAborted).WithHint("this ends by itself")
 	return fmt.Errorf("%s %w", holdPrefix, err)
 }
 
-// call is one piece of work on a Rollout, under its lock.
+// call is one pass of routing a Rollout under its lock, whether the controller or reconcile began it.
 type call struct {
 	key   types.NamespacedName
 	lease *lock.Lease
 	log   hclog.Logger
-	// ro is the copy that the work is for.
+	// ro is the copy of the Rollout that is being routed.
 	ro *store.Rollout
-	// readErr is why the stored Rollout could not be compared with it.
+	// readErr is why ro could not be compared with the Rollout in the API server.
 	readErr error
-	// An abort has no rate limit, and its writes go first.
+	// In an abort, client has no rate limit and priority is batch.Urgent.
 	client   *kube.Client
 	priority batch.Priority
 }
 
-// newCall describes work under a lease. The caller sets its Rollout.
+// newCall returns a call that holds a lease. The caller sets its Rollout.
 func (e *Engine) newCall(key types.NamespacedName, lease *lock.Lease, priority batch.Priority) *call {
 	c := &call{key: key, lease: lease, log: logging.Rollout(e.options.Log, key), client: e.client, priority: priority}
 	if priority == batch.Urgent {
@@ -99,6 +101,7 @@ func (e *Engine) logFor(ctx context.Context, ro *v1alpha1.Rollout) context.Conte
 	return hclog.WithContext(ctx, logging.Rollout(e.options.Log, rollout.Key(ro)))
 }
 
+// noteCall remembers that the controller has called for a Rollout.
 func (e *Engine) noteCall(ro *v1alpha1.Rollout) {
 	if _, called := e.hashes.Get(rollout.Key(ro)); !called {
 		e.scope.onFirstCall(ro)
@@ -106,9 +109,9 @@ func (e *Engine) noteCall(ro *v1alpha1.Rollout) {
 	}
 }
 
-// begin takes the Rollout's lock, and checks the controller's copy against the
-// stored Rollout. Without an error, the caller must unlock.
-func (e *Engine) begin(ctx context.Context, copied *v1alpha1.Rollout, priority lock.Priority) (*call, error) {
+// beginCall takes the Rollout's lock, and compares the controller's copy, which may be old, with the stored Rollout. It
+// fails if that has been deleted or aborted since. Without an error, the caller must unlock.
+func (e *Engine) beginCall(ctx context.Context, copied *v1alpha1.Rollout, priority lock.Priority) (*call, error) {
 	lease, err := e.lock(ctx, rollout.Key(copied), priority)
 	if err != nil {
 		return nil, err
@@ -128,8 +131,8 @@ func (e *Engine) begin(ctx context.Context, copied *v1alpha1.Rollout, priority l
 		return nil, rollout.Ref(copied).Errorf("%w", errDeleted).WithHint("this ends by itself")
 	}
 	known := e.store.Rollout(c.key) // It has what was read, and still knows of an abort if the read failed.
-	knowsBetter := known != nil && (err == nil || rollout.Newer(known.Rollout, copied))
-	if knowsBetter && rollout.Aborted(known.Rollout) && !copied.Status.Abort {
+	knownIsCurrent := known != nil && (err == nil || rollout.Newer(known.Rollout, copied))
+	if knownIsCurrent && rollout.Aborted(known.Rollout) && !copied.Status.Abort {
 		c.lease.Unlock()
 		c.log.Debug("ignoring a call, as the Rollout has been aborted since")
 		return nil, lateCallError(c.key)
@@ -145,8 +148,9 @@ func (e *Engine) begin(ctx context.Context, copied *v1alpha1.Rollout, priority l
 	return c, nil
 }
 
-// lock lets the controller's call in an abort take over from an attempt that hangs on one object.
-// Any other call, and one whose abort has been written, first yields to the aborts of other Rollouts.
+// lock takes the Rollout's lock for a call. In an abort, it gives the plugin's own attempt a moment and then takes
+// over, since that may hang on one object. Any other call, and one whose abort is already written, first yields to the
+// aborts of other Rollouts.
 func (e *Engine) lock(ctx context.Context, key types.NamespacedName, priority lock.Priority) (*lock.Lease, error) {
 	if priority == lock.Abort {
 		e.locks.Await(ctx, key, priority, abortAttemptWait)
@@ -158,7 +162,7 @@ func (e *Engine) lock(ctx context.Context, key types.NamespacedName, priority lo
 	return e.locks.Lock(ctx, key, priority)
 }
 
-// refresh is readStored for work that goes on with the copy that it has if the read fails or is slow.
+// refresh is readStored with a short timeout, for work that can go on with the copy that it has.
 func (e *Engine) refresh(ctx context.Context, copied *v1alpha1.Rollout) error {
 	ctx, cancel := context.WithTimeout(ctx, refreshWait)
 	defer cancel()

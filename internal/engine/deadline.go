@@ -11,11 +11,12 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
 )
 
-// enforceDeadline ends an update that routing has stopped for progressDeadlineSeconds. The controller
-// looks at its deadline only in a reconcile whose routing has succeeded, so it never would.
+// enforceDeadline aborts or fails an update that routing has blocked for progressDeadlineSeconds. The controller never
+// would, as it checks the deadline only in a reconcile whose routing has succeeded.
 func (e *Engine) enforceDeadline(ctx context.Context, ro *store.Rollout, last *store.Applied) error {
 	deadline, stopped := rollout.RoutingDeadline(ro.Rollout)
-	if !stopped || last.Err == nil && !last.Verifying() && !last.Awaits(rollout.ReasonAwaitingWeights) {
+	stillBlocked := last.Err != nil || last.Verifying() || last.Awaits(rollout.ReasonAwaitingWeights)
+	if !stopped || !stillBlocked {
 		return nil
 	}
 	if wait := time.Until(deadline); wait > 0 {
@@ -23,7 +24,7 @@ func (e *Engine) enforceDeadline(ctx context.Context, ro *store.Rollout, last *s
 		return nil
 	}
 	client := e.client.Background()
-	// The controller erases the abort of such a rollback, and would then promote it.
+	// The controller erases the abort of a rollback within rollbackWindow, and would then promote it.
 	inWindow, err := rollout.ReplicaSets{Reader: client, Selector: client}.WithinRollbackWindow(ctx, ro.Rollout)
 	if err != nil {
 		return err

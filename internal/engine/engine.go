@@ -34,7 +34,7 @@ type Options struct {
 	RefreshInterval time.Duration
 	// HoldLimit is the longest that a hold waits for weights or targets.
 	HoldLimit time.Duration
-	// Controller, if known, stands in for a first call that does not come.
+	// Controller is what is known of the controller's flags, or nil. It is used if no first call comes.
 	Controller *Controller
 	Log        hclog.Logger
 }
@@ -52,22 +52,22 @@ type Engine struct {
 	failedRuns store.Map[failedRun]
 	// waiting has a token for each call that waits out a hold.
 	waiting chan struct{}
-	// missedAnswers loses a token whenever a call has waited for a quick answer in vain.
+	// missedAnswers loses a token whenever a call has waited in vain for a quick verification.
 	missedAnswers *rate.Limiter
 
-	store     *store.Store
-	inventory *inventory.Inventory
-	status    *status.Reporter
-	checks    *verify.Tracker
-	drift     drift.Tracker
-	cleanup   *cleanup.Cleaner
-	albStatus *albstatus.Syncer
+	store         *store.Store
+	inventory     *inventory.Inventory
+	status        *status.Reporter
+	verifications *verify.Tracker
+	drift         drift.Tracker
+	cleanup       *cleanup.Cleaner
+	albStatus     *albstatus.Syncer
 	// aborts has the aborted Rollouts that are to be reconciled, and reconciles the others.
 	aborts, reconciles *queue.Queue[types.NamespacedName]
-	// faults has the aborted Rollouts whose config and objects are to be judged.
+	// faults has the aborted Rollouts whose config and objects are to be checked by findFaults.
 	faults *queue.Queue[types.NamespacedName]
-	// owned has the objects that may have fields to relinquish.
-	owned *queue.Queue[ownedFields]
+	// relinquishes has the objects that may have fields to relinquish.
+	relinquishes *queue.Queue[ownedFields]
 	// abortsBegun has the start of each abort that has yet to drain the canary.
 	abortsBegun store.Map[time.Time]
 }
@@ -91,9 +91,9 @@ func New(client *kube.Client, options Options) *Engine {
 	// There are so many workers that aborts which hang in a webhook delay no other.
 	e.aborts = newQueue(queue.Options{Name: "abort", Workers: 1000, MaxBackoff: 5 * time.Second}, true)
 	e.reconciles = newQueue(queue.Options{Name: "reconcile", Workers: 32, MaxBackoff: waitPoll}, false)
-	e.owned = queue.New(queue.Options{Name: "relinquish", Workers: 4, MaxBackoff: time.Minute}, e.relinquish)
+	e.relinquishes = queue.New(queue.Options{Name: "relinquish", Workers: 4, MaxBackoff: time.Minute}, e.relinquish)
 	e.faults = queue.New(queue.Options{Name: "faults", Workers: 4, MaxBackoff: faultsPoll}, e.findFaults)
-	e.checks = verify.New(checkListener{e})
+	e.verifications = verify.New(verifyListener{e})
 	e.albStatus = albstatus.New(background, e.store, albstatus.Options{
 		Loader: options.Loader, Interval: options.RefreshInterval, Manages: e.manages, Warn: e.status.Warn,
 	})
@@ -115,15 +115,15 @@ func (e *Engine) Run(ctx context.Context) {
 	ctx = hclog.WithContext(ctx, e.options.Log)
 	var running sync.WaitGroup
 	for _, run := range []func(context.Context){
-		e.aborts.Run, e.reconciles.Run, e.status.Run, e.checks.Run, e.cleanup.Run, e.albStatus.Run,
-		e.owned.Run, e.faults.Run, e.resync,
+		e.aborts.Run, e.reconciles.Run, e.status.Run, e.verifications.Run, e.cleanup.Run, e.albStatus.Run,
+		e.relinquishes.Run, e.faults.Run, e.resync,
 	} {
 		running.Go(func() { run(ctx) })
 	}
 	running.Wait()
 }
 
-// Warn tells of an error in a call that must not fail.
+// Warn logs the error of a call that must not fail, and raises a Warning event for it.
 func (e *Engine) Warn(ro *v1alpha1.Rollout, err error) { e.status.Warn(rollout.Key(ro), err) }
 
 // manages reports whether a Rollout is our controller's and uses this plugin.
@@ -131,7 +131,7 @@ func (e *Engine) manages(ro *v1alpha1.Rollout) bool {
 	return e.scope.covers(ro) && e.options.Loader.Uses(ro)
 }
 
-// applier watches, for a Rollout, every object that it reads.
+// applier returns an Applier that starts a watch, on a Rollout's behalf, of every object that it reads.
 func (e *Engine) applier(client *kube.Client, key types.NamespacedName) apply.Applier {
 	return apply.Applier{Reader: client.Watching(key), Live: client, Writer: e.writer}
 }
@@ -147,10 +147,10 @@ func (e *Engine) forget(key types.NamespacedName) {
 	e.forgetResults(key)
 }
 
-// forgetResults drops what followed from routing a Rollout, which a new one of its name must not inherit.
+// forgetResults drops the state that routing a Rollout has left, which a new Rollout of the same name must not inherit.
 func (e *Engine) forgetResults(key types.NamespacedName) {
 	e.abortsBegun.Take(key)
-	e.checks.Forget(key)
+	e.verifications.Forget(key)
 	e.drift.Forget(key)
 	e.status.Forget(key)
 }

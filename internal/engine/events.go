@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	// recordedDelay lets the write that has changed a record publish its result, before that is compared.
+	// recordedDelay puts off the drift check after a write by Lanekeeper, so that the write's result is published first.
 	recordedDelay = time.Second
-	// neighbourDelay gathers the writes of other Rollouts on a shared object, which seldom concern this one.
+	// neighbourDelay puts off the drift check after other Rollouts' writes to a shared object, which seldom matter here.
 	neighbourDelay = 10 * time.Second
 )
 
@@ -43,17 +43,17 @@ func (e *Engine) dispatch(event kube.Event) {
 		}
 		switch {
 		case event.Recorded && !event.Listed && e.keepsEntry(key, event.Ref, recorded):
-			e.compareAfter(key, neighbourDelay)
+			e.checkDriftAfter(key, neighbourDelay)
 		case event.Recorded:
-			e.compareAfter(key, recordedDelay)
+			e.checkDriftAfter(key, recordedDelay)
 		default:
-			e.compareAfter(key, 0)
-			e.checks.ObjectChanged(key)
+			e.checkDriftAfter(key, 0)
+			e.verifications.ObjectChanged(key)
 			e.albStatus.RefreshSoon(key) // The load balancer may have come.
 		}
 	}
 	if event.Owned != "" && len(event.Watchers) > 0 {
-		e.owned.AddAfter(ownedFields{event.Ref, event.Owned}, relinquishDelay)
+		e.relinquishes.AddAfter(ownedFields{event.Ref, event.Owned}, relinquishDelay)
 	}
 	e.inventory.Observe(event.Ref, event.Record)
 }
@@ -71,6 +71,7 @@ func (e *Engine) keepsEntry(key types.NamespacedName, ref traffic.Ref, recorded 
 	})
 }
 
+// rolloutChanged stores the Rollout of a watch event, and queues the work that follows from it.
 func (e *Engine) rolloutChanged(event kube.Event) {
 	if len(event.Watchers) == 0 {
 		return
@@ -97,7 +98,8 @@ func (e *Engine) rolloutChanged(event kube.Event) {
 	}
 }
 
-// copyChanged takes each new copy of a Rollout, so an abort begins with whichever read, call or event shows it first.
+// copyChanged queues a reconcile for each new copy of a Rollout in the store. So an abort begins with whichever read,
+// call or event shows it first.
 func (e *Engine) copyChanged(before, latest *store.Rollout) {
 	if before != nil && before.UID != latest.UID {
 		e.forgetResults(latest.Key())
@@ -106,12 +108,12 @@ func (e *Engine) copyChanged(before, latest *store.Rollout) {
 	e.enqueue(latest.Key(), 0)
 }
 
-// checkListener passes the results of checks on to the controller and to users.
-type checkListener struct {
+// verifyListener passes the results of verification on to the controller and to users.
+type verifyListener struct {
 	*Engine
 }
 
-func (l checkListener) CheckChanged(key verify.Key, id verify.ID, result traffic.Verification) {
+func (l verifyListener) CheckChanged(key verify.Key, id verify.ID, result traffic.Verification) {
 	l.enqueue(key.Rollout, 0)
 	if key.Purpose.Promotion {
 		l.status.Requeue(key.Rollout, "", "")
@@ -120,7 +122,7 @@ func (l checkListener) CheckChanged(key verify.Key, id verify.ID, result traffic
 	l.status.RecordVerification(key.Rollout, time.UnixMilli(id.WrittenAt), result)
 }
 
-func (l checkListener) CheckOverdue(key verify.Key, reason error) {
+func (l verifyListener) CheckOverdue(key verify.Key, reason error) {
 	if applied, _ := l.store.Applied(key.Rollout); applied == nil || applied.Err == nil {
 		l.status.Warn(key.Rollout, reason) // Otherwise SetWeight has said what is wrong.
 	}

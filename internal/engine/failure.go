@@ -25,13 +25,13 @@ type failedRun struct {
 	seenAt time.Time
 }
 
-// controllerWillAbort reports whether a SetWeight that failed or holds must report success
-// all the same. The controller aborts for a failed analysis only
+// controllerWillAbort reports whether the controller is about to abort, or to take an abort further, so that a
+// SetWeight that failed or holds must report success all the same. The controller aborts for a failed analysis only
 // after routing has succeeded, so an error would keep a failed canary serving.
 func (e *Engine) controllerWillAbort(c *call, applied *store.Applied) bool {
 	ro := c.ro.Rollout
 	if rollout.Aborting(ro) {
-		// The controller keeps the canary's pods for a weight that stays, and it has stable to scale up.
+		// Success is safe while the weight does not go down, as the canary keeps its pods. It lets stable be scaled up.
 		in := applied.Planner.Intent
 		highest := max(int64(rollout.Weights(ro).Canary.Weight), applied.Result.CanaryWeight(in.Max))
 		weightStays := in.Weight > 0 && applied.Requested >= highest
@@ -42,7 +42,8 @@ func (e *Engine) controllerWillAbort(c *call, applied *store.Applied) bool {
 	return e.analysisFailed(ctx, ro, applied.Requested == rollout.MaxWeight(ro))
 }
 
-// analysisFailed reports whether the controller will abort the Rollout if this reconcile goes on.
+// analysisFailed reports whether an analysis or experiment has failed, so that the controller will abort the Rollout if
+// this reconcile goes on. full says that the canary is at its highest weight.
 func (e *Engine) analysisFailed(ctx context.Context, ro *v1alpha1.Rollout, full bool) bool {
 	for _, check := range rollout.AnalysisRefs(ro) {
 		if check.Starting() {

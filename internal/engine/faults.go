@@ -13,13 +13,14 @@ import (
 )
 
 const (
-	// faultsDelay lets an abort's writes end before the search for what it has tolerated.
+	// faultsDelay puts off findFaults until an abort's writes have ended.
 	faultsDelay = 2 * time.Second
-	// faultsPoll is the time between two looks at a fault, whose cure may be an object that is not watched.
+	// faultsPoll is how often a fault is checked again, since its fix may be in an object that is not watched.
 	faultsPoll = 30 * time.Second
 )
 
-// findFaults reports what an abort tolerates. It only reads, and has a queue of its own, so that no abort waits for it.
+// findFaults puts in the condition of an aborted Rollout the errors that its abort has ignored, such as a broken
+// config. They never fail or hold a call. It only reads, and has a queue of its own, so that no abort waits for it.
 func (e *Engine) findFaults(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
 	e.client.Yield(ctx)
 	ro := e.store.Rollout(key)

@@ -18,23 +18,25 @@ import (
 
 const (
 	// holdPrefix sets a hold apart from a failure. The controller gives both the same event reason.
-	holdPrefix    = "Waiting, not failing:"
+	holdPrefix = "Waiting, not failing:"
+	// metadataLimit is the longest that an analysis is held for status.alb.
 	metadataLimit = 5 * time.Second
 
-	// canaryHoldLimit is short, since that hold also keeps stable or a fix from getting its pods.
+	// canaryHoldLimit caps the hold of a canary's scale-down, which also keeps stable or a fix from getting its pods.
 	canaryHoldLimit = 30 * time.Second
 
-	// maxWaitingCalls leaves most of the controller's ten workers free.
+	// maxWaitingCalls is how many calls may wait out a hold at once. It leaves most of the controller's ten workers free.
 	maxWaitingCalls = 4
 	// maxCallWait is the longest that one call waits, and how long
 	// after the earliest end of a hold waiting is still tried.
 	maxCallWait = 10 * time.Second
 )
 
-// hold describes a wait that keeps the controller from its next move.
+// hold describes an error from SetWeight that keeps the controller from its next move, such as a scale-down. The
+// controller shows it as a Warning and backs off, so a hold is used only where nothing else protects traffic.
 type hold struct {
 	reason string
-	// what is held, and cause is why.
+	// what names the move that is held, and cause says why. A nil cause means that there is nothing to wait for.
 	what  string
 	cause error
 	since time.Time
@@ -42,7 +44,8 @@ type hold struct {
 	delay, limit time.Duration
 }
 
-// waitFor returns the wait of a hold that has a cause. Past the limit, it warns and returns nil.
+// waitFor turns a hold into a store.Wait. It returns nil if the hold has no cause, or with a Warning if it is past its
+// limit.
 func (e *Engine) waitFor(c *call, h hold) *store.Wait {
 	ref := traffic.RolloutRef(c.key)
 	switch {
@@ -57,9 +60,9 @@ func (e *Engine) waitFor(c *call, h hold) *store.Wait {
 	return &store.Wait{Reason: h.reason, Message: message, Since: h.since, Until: h.since.Add(h.delay), Hold: true}
 }
 
-// nextScaleDown returns the hold, without its cause, that keeps the controller from removing pods which
-// proxies may still send requests to. It is nil if the controller's next move removes no such pods.
-// The status advances only when SetWeight succeeds, so it tells of that move across a restart.
+// nextScaleDown returns the hold, without its cause, that keeps the controller from removing pods which proxies may
+// still send requests to. It is nil if the controller's next move removes no such pods. That move is read from the
+// Rollout's status, which advances only when SetWeight succeeds, so the hold survives a restart.
 func (e *Engine) nextScaleDown(applied, last *store.Applied) *hold {
 	ro, in, delay := applied.Rollout.Rollout, applied.Planner.Intent, applied.Rollout.Config.ScaleDownDelay()
 	h := &hold{reason: rollout.ReasonAwaitingWeights}
@@ -78,7 +81,7 @@ func (e *Engine) nextScaleDown(applied, last *store.Applied) *hold {
 		h.what, kept = "the scale-down of the canary", canaryKept
 	}
 	delay = min(delay, canaryHoldLimit)
-	if stepsDown(in) {
+	if abortStepsDown(in) {
 		delay = config.MinScaleDownDelay
 	}
 	h.since, h.delay = applied.DecreasedAt, delay-kept
@@ -89,12 +92,12 @@ func (e *Engine) nextScaleDown(applied, last *store.Applied) *hold {
 	return h
 }
 
-// stepsDown reports an abort that waits for stable to grow.
-// A hold stops that, so it gets the least time and no verification.
-func stepsDown(in *traffic.Intent) bool { return in.Aborting && !in.AtRest() }
+// abortStepsDown reports whether an abort still leaves the canary some weight while stable is scaled up. A hold stops
+// that scale-up, so it is then as short as possible and waits for no verification.
+func abortStepsDown(in *traffic.Intent) bool { return in.Aborting && !in.AtRest() }
 
-// holdScaleDown holds until the weights are verified, and the delay has passed. Even a
-// router that verifies tells only that its controller has the weights, and not its proxies.
+// holdScaleDown returns a hold until the weights are verified and the delay has passed, and then nil. The delay applies
+// after a verification too, which shows only that a proxy's controller has the weights.
 func (e *Engine) holdScaleDown(c *call, applied *store.Applied, h hold) *store.Wait {
 	switch {
 	case applied.Verifying():
@@ -105,8 +108,8 @@ func (e *Engine) holdScaleDown(c *call, applied *store.Applied, h hold) *store.W
 	return e.waitFor(c, h)
 }
 
-// waitOutHold waits in the call until the hold of a scale-down may have ended, and reports whether it did wait.
-// Each hold that it saves is a Warning less, and the controller's back-off would add up to 10 s to it.
+// waitOutHold blocks until the hold of a scale-down may have ended, and reports whether it did wait. That saves
+// returning the hold, which costs a Warning and up to 10 s of the controller's back-off.
 func (e *Engine) waitOutHold(c *call, applied *store.Applied) bool {
 	if !applied.Awaits(rollout.ReasonAwaitingWeights) || time.Since(applied.Wait.Until) > maxCallWait {
 		return false
@@ -119,7 +122,7 @@ func (e *Engine) waitOutHold(c *call, applied *store.Applied) bool {
 	}
 	ctx, cancel := context.WithTimeout(c.lease.Context, maxCallWait)
 	defer cancel()
-	e.checks.Await(ctx, weightsKey(applied))
+	e.verifications.Await(ctx, weightsKey(applied))
 	select {
 	case <-time.After(time.Until(applied.Wait.Until)):
 	case <-ctx.Done():
@@ -132,8 +135,8 @@ func (e *Engine) specChanged(c *call) bool {
 	return latest != nil && latest.Generation > c.ro.Generation
 }
 
-// holdMetadata lets an analysis start only from a copy of the Rollout that has
-// a fresh status.alb, since its arguments are taken from that copy.
+// holdMetadata returns a hold if an analysis is about to start and the controller's copy of the Rollout lacks a fresh
+// status.alb. The analysis takes its arguments from that copy.
 func (e *Engine) holdMetadata(c *call, last *store.Applied) *store.Wait {
 	ro := c.ro.Rollout
 	var fields []string
@@ -150,7 +153,7 @@ func (e *Engine) holdMetadata(c *call, last *store.Applied) *store.Wait {
 		return nil
 	}
 	since := metadataHoldStart(ro, last)
-	// Even past the limit, a quick look is worth having.
+	// Even past the limit, the refresh gets a second.
 	ctx, cancel := context.WithTimeout(c.lease.Context, max(time.Until(since.Add(metadataLimit)), time.Second))
 	defer cancel()
 	albs, err := e.albStatus.Refresh(ctx, c.ro, time.Now().Add(-min(time.Since(since), time.Second)))

@@ -11,7 +11,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// request is a call of the controller's, or stands in for one.
+// request is what the controller has asked for in a call, or would ask for if it called.
 type request struct {
 	rollout.Request
 	trigger store.Trigger
@@ -21,8 +21,9 @@ type request struct {
 	stalled bool
 }
 
-// complete adds what a call leaves out. With an error, the request is still good for a decrease.
-func (e *Engine) complete(c *call, asked rollout.Request) (rollout.Request, error) {
+// completeRequest adds what the controller's call leaves out, such as the experiments' Services and whether managed
+// routes may exist. With an error, the request is still good for a decrease.
+func (e *Engine) completeRequest(c *call, asked rollout.Request) (rollout.Request, error) {
 	ro := c.ro.Rollout
 	asked.Cluster = e.client.ID()
 	if asked.Aborting {
@@ -33,8 +34,8 @@ func (e *Engine) complete(c *call, asked rollout.Request) (rollout.Request, erro
 	if slices.ContainsFunc(asked.Experiments, func(d v1alpha1.WeightDestination) bool { return d.ServiceName == "" }) {
 		asked.Experiments, experimentErr = rollout.ExperimentDestinations(c.lease.Context, c.client, ro)
 	}
-	asked.Weight = c.stepDown(asked.Weight)
-	asked.Routing, routingErr = routing(c, asked)
+	asked.Weight = c.lowerToStep(asked.Weight)
+	asked.Routing, routingErr = managedRouting(c, asked)
 	if asked.Lowest > asked.Weight && !c.wouldDecrease(asked) {
 		asked.Lowest = 0 // Stable's pods are no reason to keep the canary from more traffic.
 	}
@@ -45,9 +46,9 @@ func (e *Engine) complete(c *call, asked rollout.Request) (rollout.Request, erro
 	return asked, traffic.Join(experimentErr, routingErr, hashErr)
 }
 
-// stepDown returns the weight of a step that lowers it, if stable can take the traffic.
-// The controller would ask for that only after it has removed the canary's pods.
-func (c *call) stepDown(weight int64) int64 {
+// lowerToStep returns the current step's weight if that is lower and stable can take the traffic, and otherwise weight.
+// The controller would ask for the lower one only after it has removed the canary's pods.
+func (c *call) lowerToStep(weight int64) int64 {
 	ro := c.ro.Rollout
 	lower := int64(rollout.WeightAtStep(ro))
 	stepLowers := lower < weight && !ro.Status.PromoteFull && !rollout.PodsConfirmed(ro, weight)
@@ -57,9 +58,10 @@ func (c *call) stepDown(weight int64) int64 {
 	return lower
 }
 
-// routing says whether the header and mirror routes of the steps so far may exist.
-func routing(c *call, asked rollout.Request) (traffic.Routing, error) {
+// managedRouting returns whether the header and mirror routes of the steps so far may exist.
+func managedRouting(c *call, asked rollout.Request) (traffic.Routing, error) {
 	routes := rollout.Intent(c.ro.Rollout, 0, nil).Routes
+	// RPC turns a pointer to 0 into nil, which means 100. Only the stored Rollout tells the two apart.
 	mayBeZero := func(route traffic.ManagedRoute) bool { return route.Percentage == 100 }
 	switch {
 	case len(routes) == 0 || asked.Routing == traffic.NoRoutes:
@@ -80,12 +82,13 @@ func routing(c *call, asked rollout.Request) (traffic.Routing, error) {
 	return asked.Routing, nil
 }
 
-// replicaSets reads live, so it knows at least what the controller does.
+// replicaSets returns a live reader of ReplicaSets, whose answers are at least as new as the controller's cache.
 func (c *call) replicaSets() rollout.ReplicaSets {
 	return rollout.ReplicaSets{Reader: c.client, Selector: c.client}
 }
 
-// cachedReplicaSets watches what it reads during an update. At rest, a watch would only cost memory.
+// cachedReplicaSets returns a reader of ReplicaSets that watches and caches them during an update. Between updates it
+// reads live, since a watch would only cost memory.
 func (e *Engine) cachedReplicaSets(client *kube.Client, ro *store.Rollout) rollout.ReplicaSets {
 	if rollout.Promoted(ro.Rollout) && !rollout.Aborting(ro.Rollout) {
 		return rollout.ReplicaSets{Reader: client, Selector: client}

@@ -15,11 +15,12 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// scaleUpTime is how long stable may be short with dynamicStableScale before that is a warning.
+// scaleUpTime is how long stable may lack pods with dynamicStableScale before that is a warning.
 const scaleUpTime = 10 * time.Second
 
-// requestFor works out what a call would ask for now. The request is nil while that cannot be told.
-// An abort always has one, which leaves the weights if there is an error.
+// requestFor works out what the controller would ask for now, by its own arithmetic on the Rollout and its ReplicaSets.
+// No weight comes from status.canary.weights, which is a reconcile old. The request is nil while it cannot be known. An
+// abort always has one, which keeps the live weights if there is an error.
 func (e *Engine) requestFor(c *call) (*request, error) {
 	ro, ctx := c.ro.Rollout, c.lease.Context
 	sets, aborted := c.replicaSets(), rollout.Aborted(ro)
@@ -38,7 +39,7 @@ func (e *Engine) requestFor(c *call) (*request, error) {
 		asked.trigger = store.Watch
 	}
 	if !aborted {
-		// The controller moves the Services before it calls. Until then they lead to other pods.
+		// The controller updates the Services' selectors before it calls. Until then they select other pods.
 		stableMoved, canaryMoved := c.servicesMoved()
 		if !stableMoved || ro.Status.Canary.Weights == nil && asked.shortage != nil {
 			return nil, nil //nolint:nilerr // A shortage is no failure here: there is nothing to route yet.
@@ -62,7 +63,7 @@ func (e *Engine) requestFor(c *call) (*request, error) {
 	return asked, nil
 }
 
-// servicesMoved reports for each side whether none of its Services still selects another revision.
+// servicesMoved reports, for stable and for the canary, whether none of its Services still selects another revision.
 func (c *call) servicesMoved() (stable, canary bool) {
 	in := rollout.Intent(c.ro.Rollout, 0, nil)
 	selects := func(name, hash string) bool {
@@ -94,14 +95,15 @@ func (c *call) wouldDecrease(asked rollout.Request) bool {
 	return false
 }
 
-// awaitStable returns the wait of a canary that keeps weight because stable is short, or nil.
-// With dynamicStableScale that is how every return to stable begins, so it is no warning at first.
+// awaitStable returns a wait if the canary keeps weight because stable lacks pods, and otherwise nil. With
+// dynamicStableScale that is how every return to stable begins, so it is no warning at first.
 func (e *Engine) awaitStable(c *call, asked request, applied, last *store.Applied) *store.Wait {
 	in := applied.Planner.Intent
-	if asked.trigger == store.Call && stepsDown(in) && last.Awaits(rollout.ReasonAwaitingStablePods) {
+	if asked.trigger == store.Call && abortStepsDown(in) && last.Awaits(rollout.ReasonAwaitingStablePods) {
 		return last.Wait // The next reconcile ends it.
 	}
-	if asked.shortage == nil || in.Weight <= applied.Requested || applied.Result.CanaryWeight(in.Max) == 0 {
+	keepsExtraWeight := in.Weight > applied.Requested && applied.Result.CanaryWeight(in.Max) > 0
+	if asked.shortage == nil || !keepsExtraWeight {
 		return nil
 	}
 	wait := &store.Wait{Reason: rollout.ReasonAwaitingStablePods, Message: asked.shortage.Error(), Since: time.Now()}
@@ -114,15 +116,17 @@ func (e *Engine) awaitStable(c *call, asked request, applied, last *store.Applie
 	return wait
 }
 
-// storeWeights keeps status.canary.weights as the controller would after a call. It keeps the pods of the
-// revisions that are named there, and ends a setWeight step only while verified is not false.
+// storeWeights writes status.canary.weights as the controller would after a call. The controller keeps the pods of the
+// revisions that are named there, and ends a setWeight step only while verified is not false. Steps are never held for
+// stable's pods, because people deploy a fix just when stable is broken.
 func (e *Engine) storeWeights(c *call, asked request, applied *store.Applied) error {
 	ro, in := c.ro.Rollout, applied.Planner.Intent
 	weights := ro.Status.Canary.Weights.DeepCopy()
 	if applied.Done() && in.Weight <= applied.Requested && !ptr.Deref(applied.Wait, store.Wait{}).Hold {
 		weights = rollout.NewWeights(ro, int32(asked.Weight), asked.Experiments)
 	} else if asked.stalled {
-		// The controller sizes stable for this, and the traffic follows the pods. At 0 it would move the canary Service.
+		// The controller scales stable up for the weight in the status, and the live weights then follow stable's pods.
+		// Weight 1 comes before 0, at which the controller would point the canary Service at stable.
 		weights.Canary.Weight = max(0, min(1, weights.Canary.Weight-1))
 		weights.Stable.Weight = int32(in.Max) - weights.Canary.Weight
 	}

@@ -49,7 +49,8 @@ func (e *Engine) applyWithinPods(
 	return result.Then(applier.Apply(c.lease.WithoutDeadline, apply.RouteOps(applied.Planner), options))
 }
 
-// limitToPods returns the intent with a limit and the reason for it, or nil if the canary can carry its weight.
+// limitToPods returns an intent whose weight is capped at what the canary's available pods can carry, and the wait that
+// explains it. Both are nil if no cap is needed.
 func (e *Engine) limitToPods(c *call, asked rollout.Request) (*traffic.Intent, *store.Wait, error) {
 	ro := c.ro.Rollout
 	pods, err := c.replicaSets().Pods(c.lease.Context, ro, ro.Status.CurrentPodHash)

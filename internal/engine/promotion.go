@@ -21,31 +21,32 @@ import (
 // new pods no longer needs the old ones, so the rest of that wait does not hold their scale-down.
 const deregistrationTime = 20 * time.Second
 
-// deferReturnToStable keeps a router's traffic on the canary's side after a
-// promotion, until settle has passed and its stable side has the same pods. It
-// marks the ops that must wait.
+// deferReturnToStable marks the ops that must wait after a promotion, and returns the wait. A promotion points the
+// stable Service or subset at new pods, which proxies take a moment to learn. So each router's traffic stays on the
+// canary destination until settle has passed and its stable destination is ready.
 //
-// Both sides lead to the promoted pods, so SetWeight can succeed meanwhile. The
-// wait becomes a hold only when the controller's next move would take pods away.
+// Both destinations select the promoted pods, so SetWeight can succeed meanwhile. The wait becomes a hold only when the
+// controller's next move would take pods away.
 func (e *Engine) deferReturnToStable(c *call, planner plan.Planner, ops []apply.Op, last *store.Applied) *store.Wait {
 	ro := c.ro.Rollout
 	known := rollout.StableMoved(ro) || last.Awaits(rollout.ReasonAwaitingTargets)
-	// After a restart or a failure, only the objects can tell that a wait is under way.
+	// After a restart or a failure, only the objects can show that a wait is under way.
 	possible := (last.Rollout == nil || last.Err != nil) &&
 		rollout.Weights(ro).Canary.PodTemplateHash == ro.Status.StableRS &&
 		time.Since(completedAt(ro)) < e.options.HoldLimit+c.ro.Config.Settle
 	mayBeWaiting := known || possible
-	if !mayBeWaiting || rollout.Replicas(ro) == 0 || !canaryLeadsToStable(c, planner.Intent) {
+	if !mayBeWaiting || rollout.Replicas(ro) == 0 || !canarySelectsStablePods(c, planner.Intent) {
 		return nil
 	}
 	var wait *store.Wait
 	for _, router := range planner.Routers {
-		if !mustWait(router, planner.Intent, promotionSettle(c.ro)) {
+		if !waitsAfterPromotion(router, planner.Intent, promotionSettle(c.ro)) {
 			continue
 		}
 		side := inspectStableSide(c, planner, router)
 		_, gated := router.(traffic.PromotionGate)
-		if !side.returns && (!gated || !known) {
+		awaitsGate := gated && known
+		if !side.needsWeight && !awaitsGate {
 			continue
 		}
 		routerWait := e.awaitStableSide(c, router, planner.Intent, side, last)
@@ -62,7 +63,7 @@ func (e *Engine) deferReturnToStable(c *call, planner plan.Planner, ops []apply.
 	return wait
 }
 
-// promotionSettle is how long proxies get to see stable's new pods. Until they do, they need the old ones.
+// promotionSettle returns how long proxies get to see stable's new pods. Until they do, they need the old ones.
 func promotionSettle(ro *store.Rollout) time.Duration {
 	if delay := ro.Config.ScaleDownDelay(); rollout.ScaleDownDelay(ro.Rollout) < delay {
 		return delay
@@ -70,8 +71,9 @@ func promotionSettle(ro *store.Rollout) time.Duration {
 	return ro.Config.Settle
 }
 
-// mustWait reports whether a router's stable side has been pointed at other pods, and something is to be awaited.
-func mustWait(router traffic.Router, in *traffic.Intent, settle time.Duration) bool {
+// waitsAfterPromotion reports whether a promotion points a router's stable destination at other pods, and there is a
+// PromotionGate or a settle time to wait for.
+func waitsAfterPromotion(router traffic.Router, in *traffic.Intent, settle time.Duration) bool {
 	_, gated := router.(traffic.PromotionGate)
 	if !gated && settle == 0 {
 		return false
@@ -93,15 +95,16 @@ func usesSubsets(router traffic.Router, in *traffic.Intent) bool {
 	return slices.ContainsFunc(router.Targets(in.NamespacedName), traffic.Target.SelectsPods)
 }
 
-// stableSide is what a router's objects say of its return to stable.
+// stableSide is the state of a router's stable destinations after a promotion.
 type stableSide struct {
-	// returns is true when weight is to move, and carries when stable has some already.
-	returns, carries bool
-	// relabels is true while a subset has yet to be pointed at the promoted pods. relabelledAt is when it was.
-	relabels     bool
+	// needsWeight is true when weight has yet to move to stable, and hasWeight when stable has some already.
+	needsWeight, hasWeight bool
+	// needsRelabel is true while a subset has yet to be pointed at the promoted pods. relabelledAt is when it was.
+	needsRelabel bool
 	relabelledAt time.Time
 }
 
+// inspectStableSide plans one router's objects to find the state of its stable destinations. It writes nothing.
 func inspectStableSide(c *call, planner plan.Planner, router traffic.Router) (side stableSide) {
 	planner.Routers = []traffic.Router{router}
 	view := plan.NewView(c.client.Watching(c.key))
@@ -109,12 +112,12 @@ func inspectStableSide(c *call, planner plan.Planner, router traffic.Router) (si
 		change, _ := planner.Plan(c.lease.Context, target, view, time.Now()) // Apply reports an error.
 		switch {
 		case target.Kind.SelectsPods && change.Direction == traffic.Prerequisite:
-			side.relabels = true
+			side.needsRelabel = true
 		case target.Kind.SelectsPods && !change.Changed:
 			side.relabelledAt = change.Written
 		case !target.Kind.SelectsPods:
-			side.returns = side.returns || change.Direction == traffic.Decrease && !change.Settled()
-			side.carries = side.carries || slices.ContainsFunc(change.Splits, func(split traffic.Split) bool {
+			side.needsWeight = side.needsWeight || change.Direction == traffic.Decrease && !change.Settled()
+			side.hasWeight = side.hasWeight || slices.ContainsFunc(change.Splits, func(split traffic.Split) bool {
 				return split.Live.CanaryWeight(planner.Intent.Max) < planner.Intent.Max
 			})
 		}
@@ -122,7 +125,7 @@ func inspectStableSide(c *call, planner plan.Planner, router traffic.Router) (si
 	return side
 }
 
-// awaitStableSide returns nil once a router may return to stable.
+// awaitStableSide returns the wait that keeps a router's traffic off stable, or nil once it may return there.
 func (e *Engine) awaitStableSide(
 	c *call, router traffic.Router, in *traffic.Intent, side stableSide, last *store.Applied,
 ) *store.Wait {
@@ -143,15 +146,15 @@ func (e *Engine) awaitStableSide(
 			return gate.StableReady(ctx, in, verify.Env(e.client.Background(), notBefore))
 		}
 	}
-	if emptiesStableService(ro, router, in) && !side.carries {
+	if emptiesStableService(ro, router, in) && !side.hasWeight {
 		spec.Verify = func(ctx context.Context, notBefore time.Time) traffic.Verification {
 			return service.StableReady(ctx, in, verify.Env(e.client.Background(), notBefore))
 		}
 	}
 	key := verify.Key{Rollout: c.key, Purpose: verify.Purpose{Promotion: true, Router: router.Name()}}
-	result, started := e.checks.Check(key, spec)
-	if side.relabels {
-		result.Reason = spec.Pending // Its time has not begun.
+	result, started := e.verifications.Check(key, spec)
+	if side.needsRelabel {
+		result.Reason = spec.Pending // The delay begins only once the subset is relabelled.
 	}
 	since := completedAt(ro)
 	if since.IsZero() || since.After(started) {
@@ -168,23 +171,23 @@ func (e *Engine) awaitStableSide(
 	return wait
 }
 
-// oldPodsAtRisk reports whether the controller may be about to scale down old pods that could still get requests.
-// Behind a gate, that includes requests by a rule of the team's own that leads to the stable Service.
+// oldPodsAtRisk reports whether the controller may be about to scale down old pods that could still get requests. With
+// a PromotionGate, that includes requests that a rule of the team's own sends to the stable Service.
 func oldPodsAtRisk(ro *v1alpha1.Rollout, promotedAt time.Time, side stableSide, gated bool) bool {
 	if rollout.Canary(ro).DynamicStableScale {
-		return side.carries // Otherwise they are gone already.
+		return side.hasWeight // Otherwise they are gone already.
 	}
-	return (side.carries || gated) && time.Since(promotedAt) >= rollout.ScaleDownDelay(ro)-time.Second
+	return (side.hasWeight || gated) && time.Since(promotedAt) >= rollout.ScaleDownDelay(ro)-time.Second
 }
 
-// completedAt is when the Rollout was promoted, or when a revision came after that.
+// completedAt returns when the Rollout was promoted, or when a later revision came.
 func completedAt(ro *v1alpha1.Rollout) time.Time {
 	return rollout.Condition(ro, v1alpha1.RolloutCompleted).LastTransitionTime.Time
 }
 
-// canaryLeadsToStable reports whether the canary's side still selects the promoted pods.
-// It does not once another revision has come and the canary Service has followed it.
-func canaryLeadsToStable(c *call, in *traffic.Intent) bool {
+// canarySelectsStablePods reports whether the canary Service or subset still selects the promoted pods. It does not
+// once another revision has come and it has been pointed at that.
+func canarySelectsStablePods(c *call, in *traffic.Intent) bool {
 	if in.Promoted {
 		return true
 	}

@@ -23,11 +23,11 @@ import (
 )
 
 const (
-	// callDelay lets the controller's call come first, which leaves nothing to do.
+	// callDelay puts off a reconcile so that the controller's call comes first, which leaves nothing to do.
 	callDelay = 50 * time.Millisecond
-	// waitPoll is the longest time between two looks at something awaited.
+	// waitPoll is the longest time between two reconciles of a Rollout that is waiting.
 	waitPoll = 10 * time.Second
-	// experimentPoll is the time between two looks at an Experiment, which is not watched.
+	// experimentPoll is the time between two reads of an Experiment, which is not watched.
 	experimentPoll = time.Second
 )
 
@@ -41,8 +41,8 @@ func (e *Engine) enqueue(key types.NamespacedName, delay time.Duration) {
 	}
 }
 
-// compareAfter asks for a reconcile that also looks for drift.
-func (e *Engine) compareAfter(key types.NamespacedName, delay time.Duration) {
+// checkDriftAfter asks for a reconcile that also looks for drift.
+func (e *Engine) checkDriftAfter(key types.NamespacedName, delay time.Duration) {
 	e.drift.CompareAfter(key, delay)
 	e.enqueue(key, delay)
 }
@@ -72,7 +72,7 @@ func (e *Engine) reconcile(ctx context.Context, key types.NamespacedName, aborts
 	return cmp.Or(err, driftErr, deadlineErr)
 }
 
-// mayRoute is false where a stored Rollout does not say what the controller would ask for.
+// mayRoute reports whether a stored Rollout is ours and shows what the controller would ask for. ro may be nil.
 func (e *Engine) mayRoute(ro *store.Rollout) bool {
 	exists := ro != nil && ro.DeletionTimestamp == nil
 	if !exists || ro.Status.StableRS == "" || !e.manages(ro.Rollout) {
@@ -80,10 +80,10 @@ func (e *Engine) mayRoute(ro *store.Rollout) bool {
 	}
 	last := e.store.Last(ro).Rollout
 	// Until the controller has accepted a spec, the status may count other steps.
-	accepted := last != nil && last.Generation == ro.Generation ||
-		ro.Status.ObservedGeneration == strconv.FormatInt(ro.Generation, 10) &&
-			rollout.Condition(ro.Rollout, v1alpha1.InvalidSpec).Type == ""
-	// Until its first pods are all there, the objects may lead to the Deployment that the Rollout replaces.
+	observed := ro.Status.ObservedGeneration == strconv.FormatInt(ro.Generation, 10) &&
+		rollout.Condition(ro.Rollout, v1alpha1.InvalidSpec).Type == ""
+	accepted := observed || last != nil && last.Generation == ro.Generation
+	// Until its first pods are all there, the objects may route to the Deployment that the Rollout replaces.
 	installing := last == nil && rollout.Promoted(ro.Rollout) && ro.Status.Canary.Weights == nil
 	return rollout.Aborted(ro.Rollout) || accepted && !installing
 }
@@ -113,7 +113,7 @@ func (e *Engine) needsRouting(ctx context.Context, ro *store.Rollout, last *stor
 	return err == nil && !rollout.ControllerCalls(ro.Rollout, pods.Stable, rollout.DesiredWeight(ro.Rollout, pods)), err
 }
 
-// findDrift compares the objects with the last result, if one of them has changed since.
+// findDrift returns the objects that differ from the last result. It looks only when checkDriftAfter has made that due.
 func (e *Engine) findDrift(ctx context.Context, ro *store.Rollout, last *store.Applied) ([]traffic.Ref, error) {
 	if !last.Done() || rollout.Aborted(ro.Rollout) && !last.Planner.Intent.Aborting {
 		return nil, nil
@@ -133,7 +133,8 @@ func (e *Engine) findDrift(ctx context.Context, ro *store.Rollout, last *store.A
 	return drifted, err
 }
 
-// mayRepair counts the repair of some objects. If all are repaired too often, it names the writer and puts that off.
+// mayRepair reports whether drifted objects may be repaired now, and counts the repair. If all of them have been
+// repaired too often, it names the other writer in a Warning and asks for a later check.
 func (e *Engine) mayRepair(c *call, drifted []traffic.Ref) bool {
 	var retry time.Duration
 	for _, ref := range drifted {
@@ -149,12 +150,12 @@ func (e *Engine) mayRepair(c *call, drifted []traffic.Ref) bool {
 		retry = min(cmp.Or(retry, wait), wait)
 	}
 	if retry > 0 {
-		e.compareAfter(c.key, retry)
+		e.checkDriftAfter(c.key, retry)
 	}
 	return retry == 0
 }
 
-// routeStored does under the Rollout's lock what a call would do. last is the result that drifted was found against.
+// routeStored takes the Rollout's lock and does what a call would do. drifted was found by comparing with last.
 func (e *Engine) routeStored(ctx context.Context, ro *store.Rollout, last *store.Applied, drifted []traffic.Ref) error {
 	key, priority, writes := ro.Key(), lock.Reconcile, batch.Normal
 	if rollout.Aborted(ro.Rollout) {
@@ -179,7 +180,7 @@ func (e *Engine) routeStored(ctx context.Context, ro *store.Rollout, last *store
 	c.ro = e.store.Rollout(key)
 	driftOutdated := len(drifted) > 0 && e.store.Last(c.ro) != last
 	if !e.mayRoute(c.ro) || rollout.Aborted(c.ro.Rollout) != rollout.Aborted(ro.Rollout) || driftOutdated {
-		e.compareAfter(key, 0) // What was seen is out of date.
+		e.checkDriftAfter(key, 0) // What was seen is out of date.
 		return nil
 	}
 	if !e.mayRepair(c, drifted) {
@@ -196,11 +197,11 @@ func (e *Engine) routeStored(ctx context.Context, ro *store.Rollout, last *store
 		e.drift.CompareAfter(key, 0)
 		return err
 	}
-	return cmp.Or(e.routeUnasked(c, *asked), err)
+	return cmp.Or(e.routeWithoutCall(c, *asked), err)
 }
 
-// routeUnasked routes a request that is not the controller's, and comes back while the result waits.
-func (e *Engine) routeUnasked(c *call, asked request) error {
+// routeWithoutCall routes a request that requestFor has worked out, and asks for another reconcile if the result waits.
+func (e *Engine) routeWithoutCall(c *call, asked request) error {
 	last := e.store.Begin(c.ro)
 	applied := e.route(c, asked, last)
 	if (asked.trigger == store.NoCall || asked.stalled) && !c.lease.Preempted() {
@@ -226,7 +227,7 @@ func (e *Engine) routeUnasked(c *call, asked request) error {
 		e.enqueue(c.key, time.Until(applied.Wait.Until))
 	case asked.trigger == store.NoCall && atExperiment:
 		e.enqueue(c.key, experimentPoll)
-	case applied.Wait != nil, stepsDown(applied.Planner.Intent):
+	case applied.Wait != nil, abortStepsDown(applied.Planner.Intent):
 		e.enqueue(c.key, waitPoll)
 	}
 	return nil

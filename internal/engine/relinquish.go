@@ -12,16 +12,18 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// relinquishDelay lets the last writes of an update pass first, with the status that a proxy's controller answers.
+// relinquishDelay puts off relinquish until an update's last writes, and the status that a proxy's controller answers
+// them with, have passed.
 const relinquishDelay = time.Second
 
-// ownedFields is an object, and kube.Event's Owned.
+// ownedFields is an object with the fieldsV1 of our entry in its managedFields.
 type ownedFields struct {
 	ref  traffic.Ref
 	json string
 }
 
-// relinquish ends our ownership of the fields that are put back. The cache tells whether that needs a request.
+// relinquish gives up our ownership of the fields that have their original values again, so that a team's server-side
+// apply meets no conflict. It sends a request only if the cached object shows such a field.
 func (e *Engine) relinquish(ctx context.Context, owned ownedFields) (time.Duration, error) {
 	client := e.client.Background()
 	original := func(live resource.Object) resource.Object {

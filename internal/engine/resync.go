@@ -32,8 +32,8 @@ type Controller struct {
 	Namespaced bool
 }
 
-// scope is what the engine learns of its controller from the first call, since
-// a plugin is given none of its flags.
+// scope is which Rollouts the controller covers. A plugin is given none of the controller's flags, so this is learnt
+// from the instance-id label and the namespace of the first call.
 type scope struct {
 	once sync.Once
 	// known is closed once the Controller is set.
@@ -45,7 +45,7 @@ type scope struct {
 	lastFirstCall atomic.Pointer[time.Time]
 }
 
-// newScope takes the parent's flags, which may be unknown.
+// newScope takes what is known of the controller's flags, or nil.
 func newScope(parent *Controller) *scope {
 	s := &scope{known: make(chan struct{})}
 	if parent != nil && parent.Namespaced {
@@ -87,8 +87,8 @@ func (s *scope) covers(ro *v1alpha1.Rollout) bool {
 	}
 }
 
-// resync brings a call for each Rollout after a restart of the plugin alone.
-// Until then nothing would watch its objects.
+// resync requeues, once, each Rollout that the controller has not called for since the plugin started. After a restart
+// of the plugin alone, nothing else would begin to watch its objects.
 func (e *Engine) resync(ctx context.Context) {
 	if controller := e.options.Controller; controller != nil {
 		// The controller starts the plugin and makes no call, if every Rollout's stable lacks pods.
@@ -119,6 +119,7 @@ func (e *Engine) resync(ctx context.Context) {
 	}
 }
 
+// resume requeues the Rollouts that have had no call, and finds the records of those that no longer exist.
 func (e *Engine) resume(ctx context.Context) error {
 	err := e.resumeIn(ctx, e.scope.only)
 	if errors.Is(err, traffic.ErrForbidden) { // A namespaced install.
@@ -127,7 +128,7 @@ func (e *Engine) resume(ctx context.Context) error {
 	if err != nil && !errors.Is(err, traffic.ErrForbidden) {
 		return err
 	}
-	// No call comes from a namespace whose last Rollout went while the plugin was down.
+	// No call comes from a namespace whose last Rollout was deleted while the plugin was down.
 	_ = e.inventory.Scan(ctx, e.scope.only) // A kind that stays unreadable is not ours to clean up.
 	return nil
 }

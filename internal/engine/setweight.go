@@ -30,7 +30,7 @@ func (e *Engine) SetWeight(
 	if rollout.Aborting(ro) {
 		priority = lock.Abort
 	}
-	c, err := e.begin(e.logFor(ctx, ro), ro, priority)
+	c, err := e.beginCall(e.logFor(ctx, ro), ro, priority)
 	if err != nil {
 		return err
 	}
@@ -49,7 +49,7 @@ func (e *Engine) SetWeight(
 	e.enqueue(c.key, callDelay) // The controller may have called with an old copy, and not call again.
 	e.checkRollout(c, last)
 
-	err = e.answer(c, applied)
+	err = e.setWeightError(c, applied)
 	c.log.Debug("SetWeight", "weight", weight, "aborting", rollout.Aborting(ro), "error", err)
 	return err
 }
@@ -65,12 +65,12 @@ func (e *Engine) checkRollout(c *call, last *store.Applied) {
 	}
 }
 
-// answer is what the controller is told of a result.
-func (e *Engine) answer(c *call, applied *store.Applied) error {
+// setWeightError returns what SetWeight tells the controller of a result: its error, its hold, or nil.
+func (e *Engine) setWeightError(c *call, applied *store.Applied) error {
 	var err error
 	switch {
 	case c.lease.Preempted():
-		e.compareAfter(c.key, 0) // A write that was in flight may have followed the abort's read.
+		e.checkDriftAfter(c.key, 0) // A write that was in flight may have followed the abort's read.
 		return lateCallError(c.key)
 	case applied.Err != nil:
 		metrics.Errors.WithLabelValues("SetWeight").Inc()
@@ -88,7 +88,8 @@ func (e *Engine) answer(c *call, applied *store.Applied) error {
 	return nil
 }
 
-// route plans, writes and holds, in that order. Only the wait after a promotion comes before its write.
+// route plans and writes a request, and returns the result with any wait that follows from it. Only the wait after a
+// promotion is decided before the write.
 func (e *Engine) route(c *call, asked request, last *store.Applied) *store.Applied {
 	applied := &store.Applied{Rollout: c.ro, Trigger: asked.trigger}
 	applied.Requested = min(max(asked.Weight, 0), rollout.MaxWeight(c.ro.Rollout))
@@ -97,7 +98,7 @@ func (e *Engine) route(c *call, asked request, last *store.Applied) *store.Appli
 		applied.SetResult(apply.Result{}, last)
 		return applied
 	}
-	completed, intentErr := e.complete(c, asked.Request)
+	completed, intentErr := e.completeRequest(c, asked.Request)
 	applied.Planner = plannerFor(c.ro, rollout.IntentFor(c.ro.Rollout, completed), last)
 	warnings, refusal := applied.Planner.Refusals()
 	e.status.Warn(c.key, warnings...)
@@ -107,7 +108,7 @@ func (e *Engine) route(c *call, asked request, last *store.Applied) *store.Appli
 	if asked.Aborting {
 		e.status.Warn(c.key, c.ro.ConfigErr, intentErr, refusal)
 		applied.SetResult(e.applyAbort(c, applied, last, options), last)
-		e.checks.CancelPromotion(c.key)
+		e.verifications.CancelPromotion(c.key)
 	} else {
 		applied.Err = traffic.Join(c.ro.ConfigErr, intentErr, refusal)
 		options.DecreaseOnly = applied.Err != nil
@@ -119,7 +120,7 @@ func (e *Engine) route(c *call, asked request, last *store.Applied) *store.Appli
 		return applied
 	}
 	scaleDown := e.nextScaleDown(applied, last)
-	applied.Verification = e.verifyWeights(c, applied, scaleDown != nil && !stepsDown(applied.Planner.Intent))
+	applied.Verification = e.verifyWeights(c, applied, scaleDown != nil && !abortStepsDown(applied.Planner.Intent))
 	if scaleDown != nil {
 		applied.Wait = e.holdScaleDown(c, applied, *scaleDown)
 	}
@@ -132,7 +133,7 @@ func (e *Engine) route(c *call, asked request, last *store.Applied) *store.Appli
 	return applied
 }
 
-// publish hands a result to the reconcilers, unless more urgent work has taken over.
+// publish reports a result's writes, and hands it to the reconcilers unless more urgent work has taken over.
 func (e *Engine) publish(c *call, applied *store.Applied) {
 	e.status.RecordWrites(applied)
 	for _, entry := range applied.Result.Entries {
@@ -157,6 +158,7 @@ func (e *Engine) checkWatches(key types.NamespacedName) {
 	}
 }
 
+// replaceResult stores a result if the call still holds the lock, and ends the watches that it no longer needs.
 func (e *Engine) replaceResult(c *call, applied *store.Applied) {
 	c.lease.IfHeld(func() {
 		e.store.Publish(applied)

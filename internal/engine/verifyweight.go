@@ -13,8 +13,8 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// missedAnswersPerSecond limits the waits for a quick answer that end without
-// one. A silent data plane then costs the controller about one of its workers.
+// missedAnswersPerSecond limits how many waits for a quick verification may time out. Past that, calls do not wait. A
+// data plane that never answers then costs the controller about one of its workers.
 const missedAnswersPerSecond = 4
 
 // Verdict is the answer to VerifyWeight.
@@ -42,6 +42,8 @@ func (e *Engine) VerifyWeight(ctx context.Context, ro *v1alpha1.Rollout, weight 
 	return verdict
 }
 
+// verdict answers VerifyWeight from the last result. It has no opinion in an abort or for a Rollout with no steps,
+// where "not verified" could only hold the abort up or crash the controller.
 func (e *Engine) verdict(ro *v1alpha1.Rollout, weight int32) Verdict {
 	applied, current := e.store.Applied(rollout.Key(ro))
 	requested := min(int64(weight), rollout.MaxWeight(ro))
@@ -69,8 +71,8 @@ func (e *Engine) verdict(ro *v1alpha1.Rollout, weight int32) Verdict {
 	return Verified
 }
 
-// awaitsPods reports a setWeight step whose pods are not ready, so that the controller still asks
-// for the weight before. A canary that is meant to have no pod stays at weight 0, and that is verified.
+// awaitsPods reports whether the pods of a setWeight step are not ready yet, so that the controller still asks for the
+// weight before it. A canary that is meant to have no pod stays at weight 0, and that is verified.
 func awaitsPods(applied *store.Applied) bool {
 	ro := applied.Rollout.Rollout
 	stepWeight, isWeightStep := rollout.StepWeight(rollout.CurrentStep(ro))
@@ -80,20 +82,20 @@ func awaitsPods(applied *store.Applied) bool {
 
 func weightsKey(applied *store.Applied) verify.Key { return verify.Key{Rollout: applied.Rollout.Key()} }
 
-// verifyWeights begins the check of a result's weights, or finds the one under way. It returns
-// nil where the controller would not wait for the answer. held says that a scale-down waits for it.
+// verifyWeights starts the verification of a result's weights, or finds the one under way, and returns its state. It
+// returns nil where the controller would not wait for the answer. held says that a scale-down waits for it.
 //
-// It waits where the data plane is likely to answer within moments. That saves
-// two writes of the condition, and a reconcile for each.
+// It blocks briefly where the data plane is likely to answer within moments, as a Gateway does. The step then ends in
+// the same reconcile, which saves two writes of the condition and a reconcile for each.
 func (e *Engine) verifyWeights(c *call, applied *store.Applied, held bool) *traffic.Verification {
 	ro, in, key := applied.Rollout.Rollout, applied.Planner.Intent, weightsKey(applied)
 	needed := held || rollout.Verifiable(ro) && (!awaitsPods(applied) || !in.AtRest())
 	if !needed || !verify.Verifies(applied.Rollout.Config) {
-		e.checks.Cancel(key)
+		e.verifications.Cancel(key)
 		return nil
 	}
 	spec := verify.Weights(e.client.Background(), applied)
-	result, _ := e.checks.Check(key, spec)
+	result, _ := e.verifications.Check(key, spec)
 	age := max(time.Since(applied.WrittenAt), 0) // Another node's clock may have written it.
 	limit := verify.AnswerTime(c.ro.Config) - age
 	worthWaiting := limit > 0 && !held && e.missedAnswers.Tokens() >= 1
@@ -102,9 +104,9 @@ func (e *Engine) verifyWeights(c *call, applied *store.Applied, held bool) *traf
 	}
 	ctx, cancel := context.WithTimeout(c.lease.Context, limit)
 	defer cancel()
-	e.checks.Await(ctx, key)
+	e.verifications.Await(ctx, key)
 	if !c.lease.Preempted() { // An abort ends the check, and it must not begin again.
-		result, _ = e.checks.Check(key, spec)
+		result, _ = e.verifications.Check(key, spec)
 	}
 	if !result.State.Final() {
 		e.missedAnswers.Reserve()

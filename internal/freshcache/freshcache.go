@@ -12,8 +12,10 @@ import (
 )
 
 const (
+	// maxBackoff caps the spacing that failures have doubled.
 	maxBackoff = 5 * time.Second
-	forgetting = 10 * time.Minute
+	// maxAge is the age past which an entry is dropped, once a new key comes.
+	maxAge = 10 * time.Minute
 )
 
 // Cache runs at most one look-up per key at a time. Set its fields before use.
@@ -77,7 +79,7 @@ func (c *Cache[K, V]) entry(key K) *entry[V] {
 	if c.entries == nil {
 		c.entries = map[K]*entry[V]{}
 	}
-	maps.DeleteFunc(c.entries, func(_ K, e *entry[V]) bool { return e.running == nil && time.Since(e.begun) > forgetting })
+	maps.DeleteFunc(c.entries, func(_ K, e *entry[V]) bool { return e.running == nil && time.Since(e.begun) > maxAge })
 	c.entries[key] = &entry[V]{}
 	return c.entries[key]
 }

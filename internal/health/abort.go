@@ -31,6 +31,6 @@ func AbortTime(ctx context.Context, live traffic.Reader, ro *v1alpha1.Rollout) t
 
 // withinAbortGrace reports whether the plugin may still be writing an abort. A fault such as a dead controller
 // rules that out. A time far in the future comes from a wrong clock, and must not prolong the grace.
-func (j *judgement) withinAbortGrace() bool {
-	return time.Since(j.AbortedAt).Abs() < AbortGrace && !j.Outside.Has(Fault)
+func (e *evaluation) withinAbortGrace() bool {
+	return time.Since(e.AbortedAt).Abs() < AbortGrace && !e.Outside.Has(Fault)
 }

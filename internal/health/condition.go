@@ -26,7 +26,8 @@ func StoredCondition(ro *v1alpha1.Rollout) Condition {
 	return Condition{stored.Status, stored.Reason, stored.Message}
 }
 
-// conditionOf picks the worst news. Only a canary that keeps an abort's traffic is worse than a fault.
+// conditionOf returns the condition for the worst of the facts. An abort that waits for stable's pods, and so leaves
+// traffic on the canary, counts as worse than a fault.
 func conditionOf(facts Facts) Condition {
 	applied := facts.Applied
 	switch {
@@ -56,12 +57,12 @@ func conditionOf(facts Facts) Condition {
 	return Routed
 }
 
-// checkCondition passes on what the running plugin says, which alone sees AWS and refused writes.
-func (j *judgement) checkCondition() {
-	ro, reason, blocked := j.Rollout, j.Condition.Reason, j.Condition.Status == corev1.ConditionFalse
+// checkCondition adds a finding for the condition. That comes from the plugin, which alone sees AWS and refused writes.
+func (e *evaluation) checkCondition() {
+	ro, reason, blocked := e.Rollout, e.Condition.Reason, e.Condition.Status == corev1.ConditionFalse
 	report := func(level Level, check, remedy string) {
-		j.Findings = append(j.Findings, Finding{
-			Level: level, Check: check, Message: j.Condition.Message, Remedy: remedy, Hold: check == "hold",
+		e.Findings = append(e.Findings, Finding{
+			Level: level, Check: check, Message: e.Condition.Message, Remedy: remedy, Hold: check == "hold",
 			Reason: reason, Since: rollout.Condition(ro, rollout.TrafficRouted).LastTransitionTime.UTC(),
 		})
 	}
@@ -88,15 +89,15 @@ func (j *judgement) checkCondition() {
 	case reason == rollout.ReasonVerifying:
 		report(Warning, "hold", verifyRemedy)
 	case stepWaits:
-		j.Findings.Add(Warning, "hold", stepWait, verifyRemedy).Hold = true
+		e.Findings.Add(Warning, "hold", stepWait, verifyRemedy).Hold = true
 	case reason == rollout.ReasonUnverified:
 		report(Warning, "routing", "do as that says; until then, each step waits and goes on unverified")
 	default:
-		j.Findings.Add(OK, "hold", "nothing holds it", "")
+		e.Findings.Add(OK, "hold", "nothing holds it", "")
 	}
 }
 
-// IsHeld reports a hold, with which the plugin itself keeps reconciles from succeeding.
+// IsHeld reports whether the plugin holds a Rollout, and so is itself why the controller's reconciles do not succeed.
 func IsHeld(ro *v1alpha1.Rollout) bool {
 	condition := StoredCondition(ro)
 	return condition.Status == corev1.ConditionFalse && rollout.IsHold(condition.Reason) && !ro.Status.Abort

@@ -30,7 +30,7 @@ type Finding struct {
 	// Reason and Since are set if the finding is the TrafficRouted condition's.
 	Reason string    `json:"-"`
 	Since  time.Time `json:"-"`
-	// Hold marks a wait, and Unread something without which the Rollout cannot be called healthy.
+	// Hold marks a wait. Unread marks something that could not be read, so the Rollout cannot be called healthy.
 	Hold, Unread bool `json:"-"`
 	// Installation marks a finding that is not about one Rollout.
 	Installation bool `json:"-"`
@@ -39,7 +39,8 @@ type Finding struct {
 // Findings has each message once.
 type Findings []Finding
 
-// Add appends a finding, unless the same has been said. It returns the one in the list.
+// Add appends a finding, unless its message is there already at this level or as a Fault. It returns the one in the
+// list.
 func (f *Findings) Add(level Level, check, message, remedy string) *Finding {
 	i := slices.IndexFunc(*f, func(said Finding) bool {
 		return said.Message == message && (said.Level == level || said.Level == Fault)

@@ -1,5 +1,5 @@
-// Package health judges a Rollout's routing. The TrafficRouted condition, the metrics and
-// alerts that follow it, and the commands status and doctor all show what Judge returns.
+// Package health decides whether a Rollout's routing is healthy. The TrafficRouted condition, the metrics and alerts
+// that follow it, and the commands status and doctor all show what Judge returns, so they cannot disagree.
 package health
 
 import (
@@ -15,9 +15,9 @@ import (
 // Facts are what is known of a Rollout. The plugin and the commands each see only some of them.
 type Facts struct {
 	Rollout *v1alpha1.Rollout
-	// Applied is the plugin's last result. A command has none, so the stored condition stands in for it.
+	// Applied is the plugin's last result. A command has none, and then the stored condition is used.
 	Applied *store.Applied
-	// Faults is what Faults has returned. The plugin gives it in an abort, whose result leaves them out.
+	// Faults is the error that the function Faults has returned. The plugin sets it in an abort, which ignores them.
 	Faults error
 
 	// Objects is nil for a Rollout that Lanekeeper does not route, and Pods where they were not counted.
@@ -29,32 +29,32 @@ type Facts struct {
 	Outside Findings
 }
 
-// Verdict is the judgement of a Rollout.
+// Verdict is the TrafficRouted condition that a Rollout should have, and the findings that the commands print.
 type Verdict struct {
 	Condition Condition
 	Findings  Findings
 }
 
-// judgement is a verdict in the making.
-type judgement struct {
+// evaluation is the state of one call of Judge.
+type evaluation struct {
 	Facts
 	Verdict
 }
 
-// Judge says how a Rollout's routing stands. It is pure, but for the clock.
+// Judge returns the verdict on a Rollout's routing. It makes no request, and depends only on the facts and the clock.
 func Judge(facts Facts) Verdict {
-	j := &judgement{Facts: facts}
-	j.Condition = conditionOf(facts)
-	j.checkState()
-	if j.Pods != nil {
-		j.checkPods()
+	e := &evaluation{Facts: facts}
+	e.Condition = conditionOf(facts)
+	e.checkState()
+	if e.Pods != nil {
+		e.checkPods()
 	}
-	j.Findings = append(j.Findings, j.Outside...)
-	if j.Objects != nil {
-		j.checkObjects()
-		j.checkCondition()
+	e.Findings = append(e.Findings, e.Outside...)
+	if e.Objects != nil {
+		e.checkObjects()
+		e.checkCondition()
 	}
-	return j.Verdict
+	return e.Verdict
 }
 
 // AbortCommand is the lanekeeper command that aborts a Rollout.
@@ -63,6 +63,6 @@ func AbortCommand(ro *v1alpha1.Rollout) string {
 }
 
 // command is the kubectl argo rollouts command for this Rollout.
-func (j *judgement) command(verb string) string {
-	return fmt.Sprintf("kubectl argo rollouts %s %s -n %s", verb, j.Rollout.Name, j.Rollout.Namespace)
+func (e *evaluation) command(verb string) string {
+	return fmt.Sprintf("kubectl argo rollouts %s %s -n %s", verb, e.Rollout.Name, e.Rollout.Namespace)
 }

@@ -19,7 +19,7 @@ import (
 
 // Objects is how a Rollout's live objects compare with what it asks for.
 type Objects struct {
-	// Step is the plan of the current step, with none of an abort's tolerance.
+	// Step is the plan of the current step. It has the errors that an abort would ignore.
 	Step apply.Result
 	// LastWriter, if set, names who last wrote an object.
 	LastWriter func(resource.Object) string
@@ -63,8 +63,8 @@ func Newer(ctx context.Context, read traffic.Reader, stored resource.Object, fin
 	return again
 }
 
-// Faults plans the current step, and returns what is wrong with the config and the objects.
-// That includes all that an abort tolerates in order to get through.
+// Faults plans the current step, and returns the plan and what is wrong with the config and the objects. That includes
+// all that an abort ignores in order to get through.
 func Faults(ctx context.Context, read traffic.Reader, ro *store.Rollout) (apply.Result, error) {
 	asked := StepRequest(ro.Rollout)
 	asked.Aborting = false
@@ -79,7 +79,7 @@ func Faults(ctx context.Context, read traffic.Reader, ro *store.Rollout) (apply.
 	return planned, err
 }
 
-// failingChecks plans the first increase of a retry, since no check refuses weight 0.
+// failingChecks returns the checks that would refuse the first increase after a retry. No check refuses weight 0.
 func failingChecks(ctx context.Context, read traffic.Reader, ro *store.Rollout, asked rollout.Request) error {
 	asked.Weight = rollout.MaxWeight(ro.Rollout)
 	for _, step := range rollout.Canary(ro.Rollout).Steps {

@@ -1,5 +1,5 @@
-// Package history words the changes of a Rollout's traffic for its events, and reads them back.
-// The events are the only store.
+// Package history describes the changes of a Rollout's traffic for its events, and reads them back. The events are the
+// only store.
 package history
 
 import (
@@ -20,7 +20,7 @@ const (
 	RolloutAborted = "RolloutAborted"
 )
 
-// The causes of a change, but for a step, which has its number.
+// The causes of a change. A step has no constant, as its cause includes its number.
 const (
 	Abort     = "abort"
 	Cleanup   = "cleanup"
@@ -54,7 +54,7 @@ func Join(sentences ...string) string {
 	return strings.Join(lists.Filter(sentences, func(sentence string) bool { return sentence != "" }), ". ")
 }
 
-// describeSplits puts the routes that have changed first.
+// describeSplits describes the weights of each route, with those that have changed first.
 func describeSplits(entry apply.Entry, routed []traffic.Split) []string {
 	var changed, unchanged []string
 	for _, split := range entry.Splits {

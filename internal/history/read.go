@@ -34,10 +34,11 @@ func Read(ctx context.Context, client *kube.Client, key types.NamespacedName) ([
 	return entries, nil
 }
 
-// sentenceStart also matches quoted text, so that nothing in a user's reason starts a line.
+// sentenceStart finds where Describe's sentences begin. It also matches quoted text, so that a user's reason is
+// skipped.
 var sentenceStart = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|\. (Created|Updated|Rolled back the increase on) `)
 
-// Lines splits the message before each object that it tells of.
+// Lines splits the message into one line for each object.
 func (e Entry) Lines() []string {
 	var lines []string
 	start := 0
@@ -54,8 +55,8 @@ func (e Entry) isRepair() bool {
 	return e.Reason == TrafficRouted && strings.Contains(e.Message, " ("+Repair)
 }
 
-// Recent keeps the last entries: at most so many repairs, and as many others.
-// So a fight with another writer hides no step and no abort.
+// Recent returns the last entries: up to most repairs, and as many others. So a fight with another writer hides no step
+// and no abort.
 func Recent(entries []Entry, most int) []Entry {
 	var recent []Entry
 	kept := map[bool]int{}

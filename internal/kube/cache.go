@@ -32,6 +32,7 @@ type cache struct {
 }
 
 const (
+	// manyWatchers is the number of Rollouts from which an object is also kept decoded.
 	manyWatchers = 8
 	// firstListWait is how long a read waits for a new watch of its list, before it lists for itself.
 	firstListWait = 2 * time.Second
@@ -68,8 +69,8 @@ type Event struct {
 	Watchers []types.NamespacedName
 	// Object is the new version, for kinds that are watched in full.
 	Object resource.Object
-	// Record is the object's record annotation. Recorded is true when this
-	// version has changed it, which is the mark of a write by Lanekeeper.
+	// Record is the object's record annotation. Recorded is true when this version has changed it, which means that
+	// Lanekeeper wrote it.
 	Record   string
 	Recorded bool
 	// Owned is the fieldsV1 of our entry in the object's managedFields, as JSON.
@@ -153,7 +154,7 @@ func (c *Client) WatchedVersion(ref traffic.Ref) uint64 {
 	return 0
 }
 
-// CheckWatch says what is lost if RBAC does not let an object be watched.
+// CheckWatch returns an error that says what is lost if RBAC does not let an object be watched, and otherwise nil.
 func (c *Client) CheckWatch(ref traffic.Ref) error {
 	c.cache.mu.Lock()
 	defer c.cache.mu.Unlock()
@@ -170,7 +171,8 @@ func (c *Client) CheckWatch(ref traffic.Ref) error {
 		WithHint("grant it list and watch on %s", ref.Kind.Resource)
 }
 
-// awaitList lets the Rollouts that need a list share its watch's first reading, since a list can be long.
+// awaitList waits briefly for the watch of a list to open. The Rollouts that need the list then share that watch's
+// first reading, which can be long.
 func (c *cache) awaitList(ctx context.Context, ref traffic.Ref) {
 	c.mu.Lock()
 	list := c.objects[ref]
@@ -187,7 +189,7 @@ func (c *cache) awaitList(ctx context.Context, ref traffic.Ref) {
 	}
 }
 
-// get returns an object or a list, decoded or else as JSON, if the cache can vouch for it.
+// get returns an object or a list, decoded or else as JSON. Both are nil unless an open watch shows it to be current.
 func (c *cache) get(s *server, ref traffic.Ref) (decoded resource.Object, raw []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -209,7 +211,7 @@ func (c *cache) get(s *server, ref traffic.Ref) (decoded resource.Object, raw []
 	return nil, nil
 }
 
-// put keeps an answer of the API server, if the object is watched and the answer is news.
+// put keeps an answer of the API server, if the object is watched and the cache has no such recent version.
 func (c *cache) put(s *server, ref traffic.Ref, stored resource.Object) {
 	version := resource.Version(resource.String(stored, "metadata", "resourceVersion"))
 	c.mu.Lock()
@@ -232,6 +234,8 @@ func (c *cache) put(s *server, ref traffic.Ref, stored resource.Object) {
 	}
 }
 
+// lacks reports whether an object is watched on this server, and this version would add to its copy. The caller has the
+// lock.
 func (c *cache) lacks(s *server, ref traffic.Ref, version uint64) bool {
 	object := c.objects[ref]
 	return object != nil && object.watch.server == s && version > 0 &&
@@ -246,7 +250,8 @@ func (c *cache) drop(ref traffic.Ref) {
 	}
 }
 
-// trim leaves out what is often most of an object, and what routing never reads.
+// trim returns an object without managedFields and most of its pod template. They are often most of it, and routing
+// never reads them.
 func trim(o resource.Object) resource.Object {
 	if resource.Get(o, "spec", "template") != nil { // A Rollout or a ReplicaSet.
 		labels := resource.Get(o, "spec", "template", "metadata", "labels")

@@ -97,11 +97,11 @@ func newLimiter(options Options) flowcontrol.RateLimiter {
 	return flowcontrol.NewTokenBucketRateLimiter(options.QPS, max(1, options.Burst))
 }
 
-// ID names the cluster among those that share Istio's primary.
+// ID identifies the cluster among those that share Istio's primary cluster.
 func (c *Client) ID() string { return c.id }
 
-// identify uses the certificate authority, since stock RBAC can read nothing
-// else that is unique and lasting. After a rotation, each write records the new name.
+// identify returns a digest of the cluster's certificate authority, since stock RBAC can read nothing else that is
+// unique and lasting. After a rotation, each write records the new one.
 func identify(config *rest.Config) string {
 	authority, _ := os.ReadFile(config.CAFile)
 	return resource.Digest(cmp.Or(string(config.CAData), string(authority), config.Host))
@@ -127,7 +127,7 @@ func newServer(config *rest.Config) (*server, error) {
 	return &server{dynamic: objects, metadata: meta, versions: newVersions(api), policies: newPolicyKinds(api)}, nil
 }
 
-// Background returns the client under a second rate limit, for work that no call waits for.
+// Background returns the client under a second rate limit, for work that no call waits for. It yields to aborts.
 func (c *Client) Background() *Client {
 	return &Client{shared: c.shared, limiter: c.background, yields: true}
 }
@@ -163,7 +163,7 @@ func send[T any](ctx context.Context, c *Client, request func(context.Context) (
 	return request(ctx)
 }
 
-// explain words an API error for users. verb is "read" or "write".
+// explain turns an API error into a message with a remedy. verb is "read" or "write".
 func explain(ref traffic.Ref, verb string, err error) error {
 	switch {
 	case errors.Is(err, errNotServed):

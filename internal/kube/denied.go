@@ -8,7 +8,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// denialAge is how long a check is spared asking again for what RBAC has refused.
+// denialAge is how long a read that RBAC has refused is not tried again.
 const denialAge = time.Minute
 
 // denials remembers refused reads that plans can do without. It is safe for concurrent use.
@@ -44,7 +44,7 @@ func (d *denials) get(ref traffic.Ref) error {
 	return nil
 }
 
-// note keeps the outcome of a read, if it was one of those.
+// note remembers a read's error if RBAC refused an optional read, or if an optional cluster-wide object is missing.
 func (d *denials) note(ref traffic.Ref, err error) {
 	switch {
 	case isOptional(ref) && errors.Is(err, traffic.ErrForbidden):

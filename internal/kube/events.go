@@ -91,8 +91,8 @@ func (c *Client) RolloutEvents(ctx context.Context, key types.NamespacedName) ([
 	}), err
 }
 
-// eventTime is when an event last happened. Its timestamps have whole seconds, but client-go
-// ends its name with the nanoseconds of its first time, in hexadecimal.
+// eventTime returns when an event last happened. Its timestamps have whole seconds, but client-go ends its name with
+// the nanoseconds of its first time, in hexadecimal.
 func eventTime(event resource.Object) time.Time {
 	last, _ := time.Parse(time.RFC3339, resource.String(event, "lastTimestamp"))
 	suffix := strings.TrimPrefix(path.Ext(resource.String(event, "metadata", "name")), ".")

@@ -71,9 +71,9 @@ func trimKeepingManagers(o resource.Object) resource.Object {
 	return resource.With(trim(o), entries, "metadata", "managedFields")
 }
 
-// Relinquish takes out of our entries in managedFields each field that is as it is in the original, so that the team's
-// server-side apply meets no conflict there. That takes a write of its own, since a write owns what it changes.
-// An object that nobody else has written stays ours.
+// Relinquish removes from our entries in managedFields each field that has its original value, so that the team's
+// server-side apply meets no conflict there. That takes a write of its own, since a write owns what it changes. An
+// object that nobody else has written stays ours.
 func (c *Client) Relinquish(
 	ctx context.Context, ref traffic.Ref, original func(resource.Object) resource.Object,
 ) error {
@@ -101,8 +101,8 @@ func (c *Client) Relinquish(
 	return err
 }
 
-// WithoutPutBack returns a manager's fieldsV1 less the annotations and the keys of spec that an
-// object has as its original does. A key of spec is the smallest unit, since the routed lists are atomic.
+// WithoutPutBack returns a manager's fieldsV1 without the annotations and keys of spec that are equal in live and
+// original. A key of spec is the smallest unit, since the routed lists are atomic.
 func WithoutPutBack(fields, live, original resource.Object) resource.Object {
 	for _, path := range [][]string{{"spec"}, {"metadata", "annotations"}} {
 		parent := lists.Map(path, func(key string) string { return "f:" + key })
@@ -117,7 +117,7 @@ func WithoutPutBack(fields, live, original resource.Object) resource.Object {
 	return fields
 }
 
-// withoutMember also removes the parents that it leaves empty, since an empty set owns its field.
+// withoutMember removes a path from a fieldsV1, and the parents that this leaves empty. An empty set owns its field.
 func withoutMember(fields resource.Object, path []string) resource.Object {
 	fields = resource.Without(fields, path...)
 	if parent := path[:len(path)-1]; len(parent) > 0 && len(resource.Map(fields, parent...)) == 0 {

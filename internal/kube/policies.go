@@ -36,8 +36,9 @@ type policyKinds struct {
 	limits freshcache.Cache[schema.GroupVersion, map[string]policyLimits]
 }
 
-// policyLimits says whether a kind of policy can name no section, and whether it can name none in another namespace.
-type policyLimits struct{ harmless, local bool }
+// policyLimits is what a policy's schema rules out. noSection means that it can name no section, and local that it can
+// name none in another namespace.
+type policyLimits struct{ noSection, local bool }
 
 func newPolicyKinds(api rest.Interface) *policyKinds {
 	p := &policyKinds{api: api}
@@ -46,7 +47,7 @@ func newPolicyKinds(api rest.Interface) *policyKinds {
 	return p
 }
 
-// list answers the list of policy.Kinds.
+// list returns the kinds of policy, which is what a read of policy.Kinds gives.
 func (p *policyKinds) list(ctx context.Context, ref traffic.Ref) (resource.Object, error) {
 	kinds, err := p.kinds.Get(ctx, struct{}{}, time.Now().Add(-discoveryAge))
 	switch {
@@ -79,7 +80,7 @@ func (p *policyKinds) fetchKinds(ctx context.Context, _ struct{}, _ []resource.O
 				seen = append(seen, served.Resource)
 				at, kind := schema.GroupVersion{Group: group.Name, Version: version.Version}, served.ResponseKind.Kind
 				limits, schemaErr := p.limits.Get(ctx, at, time.Now().Add(-schemaAge))
-				if schemaErr != nil || !limits[kind].harmless { // Without a schema, its objects must tell.
+				if schemaErr != nil || !limits[kind].noSection { // Without a schema, its objects must tell.
 					kinds = append(kinds, resource.Object{
 						"apiVersion": at.String(), "kind": kind, "resource": served.Resource, "local": limits[kind].local,
 					})
@@ -110,7 +111,7 @@ func (p *policyKinds) fetchLimits(
 		}
 		for _, gvk := range root.Kinds {
 			local := lacks("namespace") && !root.allows("spec", "targetSelectors", "sectionName")
-			limits[gvk.Kind] = policyLimits{harmless: lacks("sectionName"), local: local}
+			limits[gvk.Kind] = policyLimits{noSection: lacks("sectionName"), local: local}
 		}
 	}
 	return limits, err

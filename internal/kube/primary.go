@@ -95,8 +95,9 @@ func (c *Client) IsLocal(ctx context.Context, kind *traffic.Kind) bool {
 	return s == c.local
 }
 
-// findPrimary looks in one namespace only: whoever can write the Secret decides
-// where traffic rules are sent, and what program a kubeconfig runs.
+// findPrimary returns the cluster that the primary-cluster Secret names, or else the local one. It looks in one
+// namespace only: whoever can write the Secret decides where traffic rules are sent, and what program a kubeconfig
+// runs.
 func (c *Client) findPrimary(ctx context.Context, namespace string, last primary) (primary, error) {
 	secrets, err := c.Select(ctx, secretKind, namespace, primaryLabel)
 	if c.options.SecretOptional && errors.Is(err, traffic.ErrForbidden) {
@@ -123,7 +124,8 @@ func (c *Client) findPrimary(ctx context.Context, namespace string, last primary
 	return found, nil
 }
 
-// serverOf never falls back on the environment, as clientcmd's deferred loading would.
+// serverOf returns the server of a base64-encoded kubeconfig. It never falls back on the environment, as clientcmd's
+// deferred loading would.
 func serverOf(encoded string) (*server, error) {
 	raw, err := base64.StdEncoding.DecodeString(encoded)
 	if err != nil {

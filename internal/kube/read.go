@@ -38,7 +38,7 @@ func (c *Client) Get(ctx context.Context, ref traffic.Ref) (resource.Object, err
 	return stored.Object, nil
 }
 
-// getList fails for a kind that the cluster lacks.
+// getList lists a kind live, and returns the summaries of its objects. It fails for a kind that the cluster lacks.
 func (c *Client) getList(ctx context.Context, ref traffic.Ref) (resource.Object, error) {
 	var summaries []resource.Object
 	err := c.eachItem(ctx, source{kind: ref.Kind, namespace: ref.ListNamespace()}, func(it item) {
@@ -50,7 +50,7 @@ func (c *Client) getList(ctx context.Context, ref traffic.Ref) (resource.Object,
 	return ref.NewList(summaries), nil
 }
 
-// GetCached gives an object from the cache when a watch vouches for it, and otherwise live.
+// GetCached returns an object from the cache if a watch shows it to be current, and otherwise reads it live.
 func (c *Client) GetCached(ctx context.Context, ref traffic.Ref) (resource.Object, error) {
 	if err := c.denials.get(ref); err != nil {
 		return nil, err
@@ -142,7 +142,8 @@ type listKey struct {
 	namespace string
 }
 
-// List shares one listing among the Rollouts of a namespace, for kinds that may not be watched.
+// List returns a namespace's objects from a listing that began no earlier than notBefore. Rollouts share these
+// listings, which are for kinds that may not be watched.
 func (c *Client) List(
 	ctx context.Context, kind *traffic.Kind, namespace string, notBefore time.Time,
 ) ([]resource.Object, error) {

@@ -17,20 +17,19 @@ type Followed struct {
 	Skip func(resource.Object) bool
 }
 
-// FollowRollouts tells see of each version of each Rollout, in order, until ctx
-// ends. before is nil for a new Rollout and now for a deleted one; of the pod template both
-// have only the labels. Versions are skipped only between one watch and the next.
-// ready is called once see has had the first listing. Both run in the caller's goroutine.
+// FollowRollouts calls onChange with each version of each Rollout, in order, until ctx ends. before is nil for a new
+// Rollout and now for a deleted one; of the pod template both have only the labels. Versions are skipped only between
+// one watch and the next. ready is called once onChange has had the first listing. Both run in the caller's goroutine.
 //
 // It fails if that listing does. Later failures are logged and tried again.
 func (c *Client) FollowRollouts(
-	ctx context.Context, which Followed, ready func(), see func(before, now resource.Object),
+	ctx context.Context, which Followed, ready func(), onChange func(before, now resource.Object),
 ) error {
 	following, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	from := source{server: c.local, kind: traffic.Rollout, namespace: which.Namespace}
 	from.Labels = which.Labels
-	c.Urgent().follow(following, from, &rolloutFollower{skip: which.Skip, ready: ready, see: see, fail: fail})
+	c.Urgent().follow(following, from, &rolloutFollower{skip: which.Skip, ready: ready, onChange: onChange, fail: fail})
 	if ctx.Err() != nil {
 		return nil
 	}
@@ -45,12 +44,12 @@ func (c *Client) FollowRollouts(
 	return all.Errorf("the read failed (%w)", err).WithHint("check the API server's address and your credentials")
 }
 
-// rolloutFollower tells of each change.
+// rolloutFollower is the follower of FollowRollouts. It keeps each Rollout's last version, to pass as before.
 type rolloutFollower struct {
-	skip  func(resource.Object) bool
-	ready func()
-	see   func(before, now resource.Object)
-	fail  func(error)
+	skip     func(resource.Object) bool
+	ready    func()
+	onChange func(before, now resource.Object)
+	fail     func(error)
 	// kept is nil until the first list has come.
 	kept map[traffic.Ref]resource.Object
 }
@@ -83,10 +82,10 @@ func (f *rolloutFollower) changed(it item) {
 	before := f.kept[it.ref]
 	if it.object != nil && !it.deleted {
 		f.kept[it.ref] = it.object
-		f.see(before, it.object)
+		f.onChange(before, it.object)
 	} else if before != nil {
 		delete(f.kept, it.ref)
-		f.see(before, nil)
+		f.onChange(before, nil)
 	}
 }
 

@@ -94,7 +94,7 @@ func (c *Client) list(ctx context.Context, from source, visit func(item)) (strin
 	return <-version, nil
 }
 
-// follower hears of the objects of a source, in one goroutine.
+// follower receives the objects of a source and their changes, in one goroutine.
 type follower interface {
 	// reduce returns as much of an object as the follower needs.
 	reduce(whole resource.Object) resource.Object
@@ -132,12 +132,13 @@ func (c *Client) follow(ctx context.Context, from source, f follower) {
 	}
 }
 
-// isLasting reports whether the API server is up, and has said not to ask again soon.
+// isLasting reports whether the API server has answered with an error that a quick retry would meet again.
 func isLasting(err error) bool {
 	return apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) || apierrors.IsTooManyRequests(err) ||
 		apierrors.IsNotFound(err) || errors.Is(err, errNotServed)
 }
 
+// listAndWatch lists once and watches until that ends. It returns the verb that it got to, with the error if any.
 func (c *Client) listAndWatch(ctx context.Context, from source, f follower) (verb string, err error) {
 	reduce := func(it item) item {
 		if it.object != nil {
@@ -147,7 +148,7 @@ func (c *Client) listAndWatch(ctx context.Context, from source, f follower) (ver
 	}
 	var items []item
 	var version string
-	if !from.kind.NoListOrPatch { // A watch from no version begins with an event for each object.
+	if !from.kind.NoListOrPatch { // Otherwise the watch has no version, and begins with an event for each object.
 		version, err = c.list(ctx, from, func(it item) { items = append(items, reduce(it)) })
 	}
 	if err != nil {

@@ -59,7 +59,8 @@ func resourceOf(kind *traffic.Kind) schema.GroupVersionResource {
 	return schema.FromAPIVersionAndKind(kind.APIVersion, kind.Name).GroupVersion().WithResource(kind.Resource)
 }
 
-// resource is where a kind was last found. Until known is true, that is its newest version.
+// resource returns the version and resource at which a kind was last found. Until known is true, that is its newest
+// version.
 func (v *versions) resource(kind *traffic.Kind) (at schema.GroupVersionResource, known bool) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -71,7 +72,7 @@ func (v *versions) resource(kind *traffic.Kind) (at schema.GroupVersionResource,
 	return at, known
 }
 
-// find looks for the newest version of a kind.
+// find asks discovery for the newest version at which a kind is served, and remembers it.
 func (v *versions) find(ctx context.Context, kind *traffic.Kind, notBefore time.Time) error {
 	newest := resourceOf(kind)
 	for _, version := range append([]string{newest.Version}, kind.OlderVersions...) {
@@ -89,8 +90,8 @@ func (v *versions) find(ctx context.Context, kind *traffic.Kind, notBefore time.
 	return errNotServed
 }
 
-// atServedVersion makes a read at the version that the cluster serves. An upgrade
-// of a CRD can end that version, so "not found" is believed only after a new look.
+// atServedVersion makes a read at the version that the cluster serves. An upgrade of a CRD can end that version, so
+// "not found" is believed only after asking discovery again.
 func atServedVersion[T any](ctx context.Context, s *server, kind *traffic.Kind, read func() (T, error)) (T, error) {
 	if len(kind.OlderVersions) == 0 {
 		return read()

@@ -14,13 +14,14 @@ import (
 
 var recordSeed = maphash.MakeSeed()
 
-// watchKey names a watch. That of single objects keeps only their versions, and that of a list their summaries too.
+// watchKey names a watch. A watch for single objects keeps only their versions, and one for a list their summaries too.
 type watchKey struct {
 	source
 	isList bool
 }
 
-// watch is the cache's follower. It runs while it has an object or a list. The cache's lock guards it.
+// watch is the follower that keeps the cache current. It runs while an object or a list uses it. The cache's lock
+// guards it.
 type watch struct {
 	watchKey
 	cache *cache
@@ -62,7 +63,7 @@ func (c *cache) attach(ref traffic.Ref, object *cached, s *server) {
 	w.users[ref], object.watch, object.cachedCopy = object, w, cachedCopy{}
 }
 
-// detach ends a watch with its last user. The caller has the lock.
+// detach takes an object off its watch, and ends the watch if that was its last user. The caller has the lock.
 func (c *cache) detach(ref traffic.Ref, object *cached) {
 	w := object.watch
 	if w == nil {
@@ -82,13 +83,13 @@ func (w *watch) reduce(whole resource.Object) resource.Object {
 	return trim(whole)
 }
 
-// listed tells of every user, changed or not, since work may have failed or read live in the meantime.
+// listed sends an event for every watched object, changed or not, since work may have failed or read live meanwhile.
 func (w *watch) listed(items []item) {
 	w.cache.dispatch(func() (events []Event) {
 		afterGap := w.seen != nil
 		w.seen = make(map[traffic.Ref]seen, len(items))
 		for _, it := range items {
-			events = append(events, w.see(it)...)
+			events = append(events, w.observe(it)...)
 		}
 		if w.isList {
 			return w.listChanged()
@@ -99,7 +100,7 @@ func (w *watch) listed(items []item) {
 				object.cachedCopy = cachedCopy{} // Even the order of versions is in doubt.
 			}
 			if !exists {
-				events = append(events, w.see(item{ref: ref, deleted: true})...)
+				events = append(events, w.observe(item{ref: ref, deleted: true})...)
 			}
 		}
 		return events
@@ -119,7 +120,7 @@ func (w *watch) changed(it item) {
 	}
 	w.cache.dispatch(func() []Event {
 		before := w.seen[it.ref].summary
-		events := w.see(it)
+		events := w.observe(it)
 		if w.isList && !w.sameSummary(before, w.seen[it.ref].summary) {
 			return w.listChanged()
 		}
@@ -127,7 +128,7 @@ func (w *watch) changed(it item) {
 	})
 }
 
-// ended tells the watchers when RBAC begins to refuse.
+// ended marks the watch as closed, and sends the watchers an event when RBAC begins to refuse it.
 func (w *watch) ended(verb string, err error) {
 	defer w.endBegin()
 	if !apierrors.IsForbidden(err) {
@@ -146,8 +147,8 @@ func (w *watch) ended(verb string, err error) {
 	})
 }
 
-// see notes a version. It returns an event if that is of a single object with a watcher or a record.
-func (w *watch) see(it item) []Event {
+// observe records a version. It returns an event if that is of a single object with a watcher or a record.
+func (w *watch) observe(it item) []Event {
 	before, known := w.seen[it.ref]
 	now := seen{version: it.version, record: maphash.String(recordSeed, it.record)}
 	if w.isList {

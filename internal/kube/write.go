@@ -49,7 +49,7 @@ type WriteOptions struct {
 	DryRun bool
 	// Status writes through the status subresource.
 	Status bool
-	// Withdrawn, if set, is asked after the wait for the rate limit. True ends the write with ErrConflict, unsent.
+	// Withdrawn, if set, is called after the wait for the rate limit. True ends the write with ErrConflict, unsent.
 	Withdrawn func() bool
 
 	// managedFields is true for the one write that changes them.
@@ -91,6 +91,7 @@ func (c *Client) Write(
 	return nil, explain(ref, "write", err)
 }
 
+// write sends a create, a JSON merge patch that carries resourceVersion, or an update where RBAC allows no patch.
 func (c *Client) write(
 	ctx context.Context, api dynamic.ResourceInterface, ref traffic.Ref, live, next resource.Object, options WriteOptions,
 ) (*unstructured.Unstructured, error) {

@@ -18,7 +18,7 @@ type urgentWrites struct {
 	ended chan struct{}
 }
 
-// BeginUrgentWrite has other work yield until done is called.
+// BeginUrgentWrite makes other work yield until done is called, or for yieldLimit.
 func (c *Client) BeginUrgentWrite() (done func()) {
 	w := &c.urgent
 	w.mu.Lock()
@@ -45,7 +45,7 @@ func (w *urgentWrites) end() {
 	}
 }
 
-// Yield leaves the API server to the aborts that are being written. Every background request begins with it.
+// Yield waits, for at most yieldLimit, until no abort is being written. Every background request begins with it.
 func (c *Client) Yield(ctx context.Context) {
 	c.urgent.mu.Lock()
 	ended := c.urgent.ended

@@ -92,7 +92,7 @@ func (q *Queue[K]) process(ctx context.Context, key K) {
 	}
 }
 
-// measured keeps the depth metric, also for keys that arrive after a delay.
+// measured is a FIFO that keeps the depth metric, also for keys that arrive after a delay.
 type measured[K comparable] struct {
 	workqueue.Queue[K]
 	depth prometheus.Gauge

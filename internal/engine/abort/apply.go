@@ -1,4 +1,7 @@
 // Package abort takes the traffic off the canary of an aborted Rollout.
+//
+// An abort must get through, so it never increases a weight, and a broken config or a missing object is only a Warning.
+// It fails only if the canary may still have traffic somewhere, so that the controller keeps its pods.
 package abort
 
 import (
@@ -28,12 +31,11 @@ type Request struct {
 	FromController bool
 }
 
-// harmlessWait is how long the controller is kept waiting for hidden objects whose weights can do no harm.
+// harmlessWait is how long the controller is kept waiting for hidden objects whose canary weight reaches stable's pods.
 const harmlessWait = time.Second
 
-// Apply routes the objects that the config names, and beside them those that a
-// typo, a broken config or a pending cleanup hides. Those still have the
-// Rollout's entry, and its traffic.
+// Apply routes the objects that the config names, and in parallel those that a typo, a broken config or a pending
+// cleanup hides. It finds the hidden ones by the Rollout's entry in their records.
 func Apply(ctx context.Context, applier apply.Applier, request Request) apply.Result {
 	request.Options.Aborting = true
 	harmless, done := make(chan bool, 1), make(chan apply.Result, 1)
@@ -43,7 +45,7 @@ func Apply(ctx context.Context, applier apply.Applier, request Request) apply.Re
 		err := recovery.Do(func() error {
 			var recorded []traffic.Ref
 			recorded, scanErr = request.Recorded(ctx)
-			harmless <- request.canaryLeadsToStablePods(recorded)
+			harmless <- request.canarySelectsStablePods(recorded)
 			done <- applier.Apply(ctx, request.hiddenOps(recorded), request.Options)
 			return nil
 		})
@@ -68,7 +70,7 @@ func (r Request) failure(err error) apply.Result {
 	return apply.Result{Entries: []apply.Entry{entry}}
 }
 
-// checkScan fails an abort whose objects are known neither from its config nor from their records.
+// checkScan returns a failure if the search for records failed and the config may hide objects. Otherwise it is empty.
 func (r Request) checkScan(scanErr error, named apply.Result) apply.Result {
 	missing := slices.ContainsFunc(named.Entries, func(entry apply.Entry) bool { return entry.NotFound })
 	objectsKnown := r.LastRouters != nil || r.Rollout.ConfigErr == nil && !missing
@@ -80,9 +82,9 @@ func (r Request) checkScan(scanErr error, named apply.Result) apply.Result {
 		WithHint("this is tried again; correct the config if it lasts"))
 }
 
-// canaryLeadsToStablePods reports whether the canary's side of every object leads to stable's
-// pods. It does once the controller has moved the canary Service, before it asks for weight 0.
-func (r Request) canaryLeadsToStablePods(recorded []traffic.Ref) bool {
+// canarySelectsStablePods reports whether every object's canary destination selects stable's pods. That is so once the
+// controller has pointed the canary Service at them, which it does before it asks for weight 0.
+func (r Request) canarySelectsStablePods(recorded []traffic.Ref) bool {
 	in := r.Planner.Intent
 	subsets := slices.ContainsFunc(recorded, traffic.Ref.SelectsPods)
 	serviceMoved := r.FromController && in.AtRest() && in.Services.Complete()
@@ -90,6 +92,7 @@ func (r Request) canaryLeadsToStablePods(recorded []traffic.Ref) bool {
 	return serviceMoved && !otherDestinations && r.Rollout.ConfigErr == nil
 }
 
+// hiddenOps returns the ops for the recorded objects that no config of the Rollout names.
 func (r Request) hiddenOps(recorded []traffic.Ref) []apply.Op {
 	planned := config.Config{Routers: r.Planner.Routers}.Refs(r.Rollout.Rollout)
 	elsewhere := r.Rollout.BuiltIn
@@ -115,8 +118,8 @@ func (r Request) hiddenOps(recorded []traffic.Ref) []apply.Op {
 	return ops
 }
 
-// revertOp needs no config. A record can give stable all of the weight but not a part, so above
-// weight 0 it removes the header and mirror routes and fails.
+// revertOp returns an op that drains an object from its record, with no config. A record can give stable all of the
+// weight but not a part, so above weight 0 the op removes the header and mirror routes and fails.
 func (r Request) revertOp(ref traffic.Ref) apply.Op {
 	op := apply.RevertOp(ref, r.Planner.Intent.Owner(), plan.Traffic)
 	if r.Planner.Intent.AtRest() {

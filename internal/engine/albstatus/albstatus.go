@@ -27,7 +27,7 @@ const (
 	analysisInterval = 2 * time.Second
 	minInterval      = 100 * time.Millisecond
 	refreshTimeout   = 2 * time.Minute
-	// gatherInterval lets Rollouts that have a status already share the look-ups that their calls ask for.
+	// gatherInterval aligns the refreshes of Rollouts that have a status already, so that they share their reads of AWS.
 	gatherInterval = 2 * time.Second
 )
 
@@ -58,12 +58,12 @@ type Options struct {
 	Warn    func(key types.NamespacedName, errs ...error)
 }
 
-// Syncer owns how fresh each Rollout's status must be. It is safe for concurrent use.
+// Syncer refreshes each Rollout's status.alb, on request and on a timer. It is safe for concurrent use.
 type Syncer struct {
 	Options
 	client *kube.Client
 	store  *store.Store
-	// Idle Rollouts have a queue of their own, as their look-ups give way and can take minutes.
+	// idle has the Rollouts that are not updating. Their reads of AWS have the lowest priority, and can take minutes.
 	active, idle *queue.Queue[types.NamespacedName]
 	notBefore    store.Map[time.Time]
 }
@@ -89,7 +89,7 @@ func (s *Syncer) Run(ctx context.Context) {
 	idle.Wait()
 }
 
-// RefreshSoon has the status refreshed from look-ups that begin after now. It does not wait.
+// RefreshSoon asks for a refresh from reads that begin after now. It does not wait.
 func (s *Syncer) RefreshSoon(key types.NamespacedName) {
 	now := time.Now()
 	s.notBefore.Set(key, now)
@@ -145,7 +145,7 @@ func (s *Syncer) refreshAll(ctx context.Context, ro *store.Rollout, idle bool) t
 	}
 	albs, err := s.refresh(ctx, ro, notBefore, priority)
 	hclog.FromContext(ctx).Debug("refreshed status.alb", "idle", idle, "error", err)
-	// Where routing has failed, SetWeight has said what is wrong. A refresh that only ran out of its turn is no fault.
+	// Where routing has failed, SetWeight has said what is wrong. A refresh that timed out waiting its turn is no fault.
 	if applied, _ := s.store.Applied(key); (applied == nil || applied.Err == nil) && ctx.Err() == nil {
 		s.Warn(key, err)
 	}
@@ -160,7 +160,7 @@ func (s *Syncer) Refresh(ctx context.Context, ro *store.Rollout, notBefore time.
 	return albs, traffic.Without(err, traffic.ErrCannotAsk)
 }
 
-// refresh reads the stored Rollout only when the given copy differs from what it should be.
+// refresh looks up status.albs and returns it. It writes the status only if that differs from the given copy's.
 func (s *Syncer) refresh(
 	ctx context.Context, ro *store.Rollout, notBefore time.Time, priority traffic.Priority,
 ) ([]v1alpha1.ALBStatus, error) {
@@ -184,6 +184,7 @@ func (s *Syncer) refresh(
 	return albs, traffic.Join(lookupErr, err)
 }
 
+// lookUp asks the Rollout's Source for status.albs. It returns nil if nothing is known of any load balancer.
 func lookUp(ctx context.Context, ro *store.Rollout, env traffic.Env) ([]v1alpha1.ALBStatus, error) {
 	albs, err := SourceOf(ro.Config).ALBStatus(ctx, rollout.Intent(ro.Rollout, 0, nil), env, rollout.ALBs(ro.Rollout))
 	// While nothing is known, an analysis should fail on a missing path, not query an empty name.

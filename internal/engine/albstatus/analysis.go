@@ -49,6 +49,7 @@ func (s *Syncer) updateRuns(ctx context.Context, checks []rollout.AnalysisRef, a
 	return errors.Join(errs...)
 }
 
+// setArgs sets each of owner's arguments that comes from status.alb. paths has their field paths, by name.
 func setArgs(want *merge.Want, owner any, paths map[string]string, albs []v1alpha1.ALBStatus) {
 	for _, arg := range resource.List(owner, "args") {
 		path, fromStatus := paths[nameOf(arg)]

@@ -31,7 +31,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// callGrace lets the controller call for a Rollout that is known only from a record, before it is looked up.
+// callGrace is how long the controller gets to call for a Rollout that is known only from a record, before it is read.
 const callGrace = time.Second
 
 // Options are what a Cleaner works with.
@@ -49,7 +49,7 @@ type Options struct {
 	Forget func(types.NamespacedName)
 }
 
-// Cleaner owns which Rollouts need a live read. It is safe for concurrent use.
+// Cleaner reverts, in the background, the entries that Rollouts no longer need. It is safe for concurrent use.
 type Cleaner struct {
 	Options
 	queue         *queue.Queue[types.NamespacedName]
@@ -72,7 +72,7 @@ func (c *Cleaner) Check(key types.NamespacedName) { c.queue.Add(key) }
 // Found is Check for a Rollout that a record has just named.
 func (c *Cleaner) Found(key types.NamespacedName) { c.queue.AddAfter(key, callGrace) }
 
-// CheckLive is Check for a Rollout that may be gone.
+// CheckLive is Check with a live read of the Rollout, for one that may be gone.
 func (c *Cleaner) CheckLive(key types.NamespacedName) {
 	c.needsLiveRead.Set(key, true)
 	c.queue.Add(key)
@@ -86,7 +86,7 @@ func (c *Cleaner) Reconcile(ctx context.Context, key types.NamespacedName) (time
 		_ = c.Inventory.Scan(ctx, key.Namespace) // What cannot be listed cannot be cleaned up, and the rest still can.
 	}
 	suspected, _ := c.needsLiveRead.Take(key)
-	if !suspected && known != nil && c.isTidy(known.Select(ctx, traffic.ReaderFunc(c.Client.GetCached))) {
+	if !suspected && known != nil && c.nothingToRevert(known.Select(ctx, traffic.ReaderFunc(c.Client.GetCached))) {
 		return 0, nil
 	}
 	lease, err := c.Locks.Lock(ctx, key, lock.Cleanup)
@@ -106,12 +106,13 @@ func (c *Cleaner) Reconcile(ctx context.Context, key types.NamespacedName) (time
 	return 0, err
 }
 
-// isTidy reports whether a copy of a Rollout leaves nothing to do.
-func (c *Cleaner) isTidy(ro *store.Rollout) bool {
+// nothingToRevert reports whether a Rollout is still ours, and names every object that has its entry.
+func (c *Cleaner) nothingToRevert(ro *store.Rollout) bool {
 	manages := c.Covers(ro.Rollout) && c.Loader.Uses(ro.Rollout) && ro.DeletionTimestamp == nil
 	return manages && len(Ops(ro, c.Client.ID(), c.Inventory.Objects(ro.Key()))) == 0
 }
 
+// cleanUp reads the Rollout live and reverts what it no longer needs. It forgets one that is gone or not ours.
 func (c *Cleaner) cleanUp(lease *lock.Lease, key types.NamespacedName) error {
 	ctx, log := lease.Context, hclog.FromContext(lease.Context)
 	forget := func() { c.Forget(key) }
@@ -151,8 +152,8 @@ func (c *Cleaner) cleanUp(lease *lock.Lease, key types.NamespacedName) error {
 	return nil
 }
 
-// markDeleted ends the routing between calls, which would write again all that cleanup reverts.
-// The copy must be from before the read, so that a successor of the same name is the newer.
+// markDeleted marks the stored copy as deleted, so that the engine's reconcile does not write again what cleanup
+// reverts. The copy must be from before the live read, so that a successor of the same name is the newer.
 func (c *Cleaner) markDeleted(known *store.Rollout) {
 	if known != nil {
 		deleted := *known.Rollout
@@ -161,7 +162,7 @@ func (c *Cleaner) markDeleted(known *store.Rollout) {
 	}
 }
 
-// pruneOrphans reverts what a living Rollout no longer names.
+// pruneOrphans reverts the objects that an existing Rollout no longer names, as far as CheckSafe allows.
 func (c *Cleaner) pruneOrphans(ctx context.Context, ro *store.Rollout) error {
 	if errors.Is(ro.SelectErr, traffic.ErrTransient) {
 		return ro.SelectErr
@@ -199,8 +200,8 @@ func (c *Cleaner) revert(ctx context.Context, key types.NamespacedName, ops []ap
 	return traffic.Join(result.Err(), Relinquish(ctx, c.Client, result))
 }
 
-// Relinquish ends our ownership of fields in the objects that a cleanup has left without a record.
-// The others still have a Rollout, whose watch sees to that.
+// Relinquish gives up our ownership of fields in the objects that a cleanup has left without a record. The others are
+// still watched for a Rollout, and the engine does this for them.
 func Relinquish(ctx context.Context, client *kube.Client, result apply.Result) error {
 	original := func(live resource.Object) resource.Object {
 		if resource.Annotation(live, record.Annotation) != "" {

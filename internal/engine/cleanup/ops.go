@@ -20,8 +20,8 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// DeletedOps revert all of a deleted Rollout's entries. Apply reverts weights
-// before hash labels, so that no weighted subset ever selects all pods.
+// DeletedOps returns the ops that revert all of a deleted Rollout's entries. Apply reverts weights before hash labels,
+// so that no weighted subset ever selects all pods.
 func DeletedOps(key types.NamespacedName, cluster string, objects map[traffic.Ref]types.UID) []apply.Op {
 	var ops []apply.Op
 	for ref, uid := range objects {
@@ -31,7 +31,9 @@ func DeletedOps(key types.NamespacedName, cluster string, objects map[traffic.Re
 	return ops
 }
 
-// Ops revert the entries of a living Rollout that are out of place. objects has the UID in each entry.
+// Ops returns the ops that revert an existing Rollout's entries where it no longer names the object, or where an
+// earlier Rollout of its name wrote them. If a built-in router has taken an object over, the weights are left to that.
+// objects has the UID in each entry.
 func Ops(ro *store.Rollout, cluster string, objects map[traffic.Ref]types.UID) []apply.Op {
 	owner := rollout.Owner(ro.Rollout, cluster)
 	var ops []apply.Op
@@ -54,8 +56,8 @@ func IsOrphan(ro *store.Rollout, ref traffic.Ref) bool {
 	return !slices.Contains(ro.Named, ref) && !slices.Contains(ro.BuiltIn, ref)
 }
 
-// CheckSafe returns why a living Rollout's orphans must keep their weights, or nil. A config
-// that cannot be routed is most likely a mistake, and stable must have the pods for the traffic.
+// CheckSafe returns why an existing Rollout's orphans must keep their weights, or nil. A config that cannot be routed
+// is most likely a mistake, and stable must have the pods for the traffic.
 func CheckSafe(ctx context.Context, read rollout.ReplicaSets, ro *store.Rollout) error {
 	if ro.SelectErr != nil {
 		return ro.SelectErr
@@ -74,8 +76,8 @@ func CheckSafe(ctx context.Context, read rollout.ReplicaSets, ro *store.Rollout)
 	return cmp.Or(err, ro.Config.CheckStable(ro.Rollout, stable))
 }
 
-// predecessorOp reverts the weights and hashes of a deleted Rollout of the same
-// name, whose pods are gone. An entry that its successor has written stays.
+// predecessorOp returns an op that reverts the weights and hashes of a deleted Rollout of the same name, whose pods are
+// gone. It leaves an entry that the new Rollout has written meanwhile.
 func predecessorOp(ref traffic.Ref, owner record.Owner) apply.Op {
 	op := apply.RevertOp(ref, owner, plan.Traffic)
 	revert := op.Plan

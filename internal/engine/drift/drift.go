@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// freeRepairs are made at once. The next waits firstBackoff, and at rest each further one twice as long as the last.
-	// With the time that a repair takes, a reset during an update then lasts less than 2 s.
+	// The first freeRepairs repairs are made at once. Later ones wait firstBackoff, which between updates doubles each
+	// time. With the time that a repair takes, a reset during an update then lasts less than 2 s.
 	freeRepairs  = 5
 	firstBackoff = 1500 * time.Millisecond
 	maxBackoff   = 5 * time.Minute
@@ -67,7 +67,7 @@ type history struct {
 type repairs struct {
 	count int
 	last  time.Time
-	// undone is true once drift has been seen after the last.
+	// undone is true once drift has been seen after the last repair.
 	undone bool
 }
 
@@ -92,8 +92,8 @@ func (t *Tracker) TakeDue(key types.NamespacedName) (due bool, wait time.Duratio
 	return due, wait
 }
 
-// Repair counts a repair of an object, or returns how long it must still wait.
-// During an update that is never long, since the canary is being judged meanwhile.
+// Repair counts a repair of an object and returns 0, or returns how long the repair must still wait. During an update
+// that is never long, since an analysis may be measuring the canary.
 func (t *Tracker) Repair(key types.NamespacedName, ref traffic.Ref, updating bool) (wait time.Duration) {
 	t.rollouts.Update(key, func(h *history) {
 		if h.objects == nil {

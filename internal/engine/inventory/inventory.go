@@ -35,7 +35,7 @@ type Inventory struct {
 	entries map[types.NamespacedName]map[traffic.Ref]types.UID
 }
 
-// New returns an empty inventory of these kinds. found is told of each Rollout that gains an object.
+// New returns an empty inventory of these kinds. It calls found for each Rollout that gains an object.
 func New(client Client, kinds []*traffic.Kind, found func(types.NamespacedName)) *Inventory {
 	i := &Inventory{
 		client: client, kinds: kinds, found: found,
@@ -91,8 +91,8 @@ func (i *Inventory) Forget(key types.NamespacedName) {
 	delete(i.entries, key)
 }
 
-// Scan finds the records in a namespace, or in all, once. Watches show only the
-// kinds that a config still names, and it may have changed while the plugin was down.
+// Scan lists the records in a namespace, or in all, unless an earlier Scan has done so. Watches show only the kinds
+// that a config still names, and it may have changed while the plugin was down.
 func (i *Inventory) Scan(ctx context.Context, namespace string) error {
 	_, err := i.scans.Get(ctx, namespace, time.Time{})
 	if err != nil {

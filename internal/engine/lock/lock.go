@@ -20,7 +20,7 @@ var ErrPreempted = errors.New("more urgent work on the Rollout took over")
 // different Rollouts, which batch.Priority does.
 type Priority int
 
-// The priorities.
+// The priorities, from the lowest.
 const (
 	Cleanup Priority = iota
 	Reconcile
@@ -38,7 +38,7 @@ type Locks struct {
 
 // Lease is a held lock.
 type Lease struct {
-	// Context ends with the caller's context, and when the lease does. WithoutDeadline ends only with the lease.
+	// Context ends when the caller's context or the lease does. WithoutDeadline ends only with the lease.
 	Context, WithoutDeadline context.Context
 
 	locks    *Locks
@@ -47,9 +47,9 @@ type Lease struct {
 	end      func(cause error)
 }
 
-// Lock waits for a holder of the same or a higher priority. It takes the lock
-// from any other at once. That holder's contexts end, so it begins no more
-// writes, and one that it has in flight is guarded by its resourceVersion.
+// Lock takes a Rollout's lock. It waits for a holder of the same or a higher priority, and takes the lock from any
+// other at once. That holder's contexts end, so it begins no more writes, and one that it has in flight is guarded by
+// its resourceVersion.
 func (l *Locks) Lock(ctx context.Context, key types.NamespacedName, priority Priority) (*Lease, error) {
 	for {
 		lease, holder := l.try(ctx, key, priority)
@@ -65,7 +65,7 @@ func (l *Locks) Lock(ctx context.Context, key types.NamespacedName, priority Pri
 	}
 }
 
-// Await gives a holder of this priority, or a higher one, some time to end its lease.
+// Await waits up to limit for a holder of this priority, or a higher one, to unlock. It does not take the lock.
 func (l *Locks) Await(ctx context.Context, key types.NamespacedName, priority Priority, limit time.Duration) {
 	l.mu.Lock()
 	holder := l.holders[key]

@@ -22,9 +22,9 @@ type routedObject struct {
 	at         time.Time
 }
 
-// overtook reports whether the object was routed while an entry's write was in flight.
-// A second attempt at an abort does that.
-func (o routedObject) overtook(entry apply.Entry) bool {
+// routedDuring reports whether the object was routed again while an entry's write was in flight, as by a second attempt
+// at an abort.
+func (o routedObject) routedDuring(entry apply.Entry) bool {
 	moved := !entry.Settled() || !slices.Equal(entry.LiveRoutes, entry.Routes) // Otherwise Written may be an old write's.
 	return moved && !entry.Written.IsZero() && entry.Written.Before(o.at.Truncate(time.Millisecond))
 }
@@ -34,7 +34,7 @@ func (o routedObject) overtook(entry apply.Entry) bool {
 func causeOf(applied *store.Applied, entry apply.Entry, last routedObject, writers []string) string {
 	writer := ", last written by " + strings.Join(writers, " or ")
 	switch {
-	case last.overtook(entry):
+	case last.routedDuring(entry):
 		return stageOf(applied, last)
 	case isRepair(applied, entry, last) && len(writers) == 0:
 		return history.Repair
@@ -75,7 +75,7 @@ func isRepair(applied *store.Applied, entry apply.Entry, last routedObject) bool
 			return split.Live.CanaryWeight(in.Max) != split.Wanted.CanaryWeight(in.Max)
 		})
 	}
-	if last.generation == applied.Rollout.Generation && asksTheSame(*last.intent, *in) {
+	if last.generation == applied.Rollout.Generation && sameIntent(*last.intent, *in) {
 		return true
 	}
 	sameWanted := slices.EqualFunc(last.splits, entry.Splits, func(a, b traffic.Split) bool {
@@ -84,8 +84,8 @@ func isRepair(applied *store.Applied, entry apply.Entry, last routedObject) bool
 	return last.drifted(entry) && sameWanted && last.intent.Aborting == in.Aborting
 }
 
-// asksTheSame leaves out what an intent takes from status.canary.weights, which follows each write.
-func asksTheSame(a, b traffic.Intent) bool {
+// sameIntent compares two intents, but for what they take from status.canary.weights, which follows each write.
+func sameIntent(a, b traffic.Intent) bool {
 	a.LastWeight, a.FormerExperiments = b.LastWeight, b.FormerExperiments
 	return reflect.DeepEqual(a, b)
 }
@@ -94,12 +94,12 @@ func asksTheSame(a, b traffic.Intent) bool {
 func (o routedObject) drifted(entry apply.Entry) bool {
 	return slices.ContainsFunc(entry.Splits, func(now traffic.Split) bool {
 		i := slices.IndexFunc(o.splits, func(before traffic.Split) bool { return before.Route == now.Route })
-		return i >= 0 && !now.Settled() && !slices.Equal(held(o.splits[i].Wanted), held(now.Live))
+		return i >= 0 && !now.Settled() && !slices.Equal(weightedShares(o.splits[i].Wanted), weightedShares(now.Live))
 	})
 }
 
-// held leaves out the destinations with no weight, which come and go with experiments.
-func held(shares traffic.Shares) []string {
+// weightedShares returns the destinations as text, without those of weight 0, which come and go with experiments.
+func weightedShares(shares traffic.Shares) []string {
 	var texts []string
 	for _, share := range shares {
 		if share.Weight > 0 || share.SelectsPods {

@@ -18,15 +18,15 @@ import (
 const (
 	// messageInterval spaces the writes that change only an error's text, as each brings another reconcile.
 	messageInterval = time.Minute
-	// confirmDelay is how long a weight must stand before the condition says no more than that it is verified.
+	// confirmDelay is how long a weight must last before Routed is replaced by Verified, so quick steps cost no writes.
 	confirmDelay = 5 * time.Second
 	// rewriteDelay doubles each time that the same report has to be written again, up to maxRewrites times.
 	rewriteDelay = 100 * time.Millisecond
 	maxRewrites  = 12
 )
 
-// RolloutChanged asks for a look at a stored status. The controller writes all
-// conditions from its own copy, which can undo ours.
+// RolloutChanged asks for a Rollout's status to be compared with its report again. The controller writes all conditions
+// from its own copy, which can undo ours.
 func (r *Reporter) RolloutChanged(key types.NamespacedName) { r.queue.Add(key) }
 
 // Reconcile brings a Rollout's status in line with its report, and carries out requeues.
@@ -56,25 +56,26 @@ func (r *Reporter) Reconcile(ctx context.Context, key types.NamespacedName) (tim
 		r.Warn(key, err)
 		return 0, err
 	}
-	r.wrote(key, s)
+	r.noteWritten(key, s)
 	return 0, nil
 }
 
-func (r *Reporter) wrote(key types.NamespacedName, seen state) {
+// noteWritten remembers that the report and the requeues of seen have been stored.
+func (r *Reporter) noteWritten(key types.NamespacedName, seen state) {
 	if _, known := r.rollouts.Get(key); !known {
 		return
 	}
 	r.rollouts.Update(key, func(s *state) {
 		s.rewrites = 0
-		if seen.repeats() {
+		if seen.isRewrite() {
 			s.rewrites = min(seen.rewrites+1, maxRewrites)
 		}
 		s.requeued, s.written, s.writtenAt = seen.requeues, seen.report, time.Now()
 	})
 }
 
-// repeats reports whether the report has been written before.
-func (s state) repeats() bool {
+// isRewrite reports whether the same report has been written before.
+func (s state) isRewrite() bool {
 	return s.written.Condition == s.report.Condition && s.written.weight == s.report.weight
 }
 
@@ -82,8 +83,8 @@ func (s state) repeats() bool {
 func (s state) nextWrite(ro *v1alpha1.Rollout) (wait time.Duration, differs bool) {
 	stored := rollout.Condition(ro, rollout.TrafficRouted)
 	sameReason := stored.Status == s.report.Status && stored.Reason == s.report.Reason
-	shown := sameReason && stored.Message == s.report.Message || s.report.unneeded(ro) ||
-		s.report.Reason == rollout.ReasonResumed && stored.Status == corev1.ConditionFalse
+	keepsFailure := s.report.Reason == rollout.ReasonResumed && stored.Status == corev1.ConditionFalse
+	shown := sameReason && stored.Message == s.report.Message || s.report.unneeded(ro) || keepsFailure
 	switch {
 	case shown && !s.report.correctsVerified(ro):
 		return 0, false
@@ -93,18 +94,18 @@ func (s state) nextWrite(ro *v1alpha1.Rollout) (wait time.Duration, differs bool
 		return time.Until(s.report.writtenAt.Add(confirmDelay)), true
 	case !shown && sameReason && stored.Status == corev1.ConditionFalse:
 		return time.Until(stored.LastUpdateTime.Add(messageInterval)), true
-	case s.repeats():
+	case s.isRewrite():
 		return time.Until(s.writtenAt.Add(rewriteDelay << s.rewrites)), true
 	}
 	return 0, true
 }
 
-// unneeded is true until there is something to say, so that an ordinary update costs no write of the status.
+// unneeded reports whether all is well and the Rollout has no condition yet. An ordinary update then costs no write.
 func (r report) unneeded(ro *v1alpha1.Rollout) bool {
 	return r.Condition == health.Routed && rollout.Condition(ro, rollout.TrafficRouted).Type == ""
 }
 
-// onlyConfirms reports a verified weight of which the status has nothing wrong, and no doubt.
+// onlyConfirms reports whether the write would only turn Routed, or no condition, into Verified.
 func (r report) onlyConfirms(ro *v1alpha1.Rollout) bool {
 	stored := rollout.Condition(ro, rollout.TrafficRouted)
 	noDoubt := stored.Type == "" || stored.Reason == rollout.ReasonRouted
@@ -126,12 +127,12 @@ func (r report) correctsVerified(ro *v1alpha1.Rollout) bool {
 	return *weights.Verified != *r.verified
 }
 
-// retractsVerified reports whether the status calls a weight verified that is not. That cannot wait.
+// retractsVerified reports whether the status calls a weight verified that is not. Such a write is never delayed.
 func (r report) retractsVerified(ro *v1alpha1.Rollout) bool {
 	return r.correctsVerified(ro) && *rollout.Weights(ro).Verified
 }
 
-// writeTo puts the report in a Rollout's status.
+// writeTo puts the report in a Rollout's status. With requeue, it changes the condition's time if nothing else.
 func (r report) writeTo(ro *v1alpha1.Rollout, requeue bool) {
 	if r.correctsVerified(ro) {
 		ro.Status.Canary.Weights.Verified = r.verified

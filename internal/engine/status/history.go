@@ -21,8 +21,8 @@ import (
 )
 
 const (
-	// A Rollout's first repairBurst repairs are told of one by one, and it earns another in each repairRefill.
-	// The others are counted, and told of together after repairInterval.
+	// A Rollout's first repairBurst repairs get an event each, and it earns another in each repairRefill. The others are
+	// counted, and get one event together after repairInterval. No other change is ever left out.
 	repairBurst    = 10
 	repairRefill   = 5 * time.Minute
 	repairInterval = time.Minute
@@ -30,14 +30,14 @@ const (
 	eventRetryLimit = 10 * time.Minute
 )
 
-// changes is what is kept to tell of one Rollout's changes of traffic.
+// changes is the state behind the events for one Rollout's changes of traffic.
 type changes struct {
 	objects map[traffic.Ref]routedObject
 	repairs flowcontrol.PassiveRateLimiter
-	// untold is the last of untoldCount repairs that have had no event. The first was at untoldSince.
-	untold      change
-	untoldCount int
-	untoldSince time.Time
+	// deferred is the last of deferredCount repairs that have had no event. The first was at deferredSince.
+	deferred      change
+	deferredCount int
+	deferredSince time.Time
 }
 
 // change is what one pass wrote, with a sentence for each object.
@@ -62,16 +62,16 @@ func (r *Reporter) RecordWrites(applied *store.Applied) {
 				written.sentences = append(written.sentences, history.Describe(entry, cause, last.splits))
 				mayRecur = mayRecur && (!entry.Wrote() || strings.HasPrefix(cause, history.Repair))
 			}
-			if entry.Wrote() && !last.overtook(entry) || entry.Action == apply.Unchanged {
+			if entry.Wrote() && !last.routedDuring(entry) || entry.Action == apply.Unchanged {
 				c.objects[entry.Ref] = routedObject{
 					splits: entry.Splits, intent: applied.Planner.Intent, generation: applied.Rollout.Generation, at: written.time,
 				}
 			}
 		}
-		if mayRecur && len(written.sentences) > 0 && !c.mayTellOfRepair() {
-			r.putOff(key, c, written)
+		if mayRecur && len(written.sentences) > 0 && !c.mayReportRepair() {
+			r.deferRepair(key, c, written)
 		} else {
-			r.tell(key, c, written)
+			r.reportChange(key, c, written)
 		}
 	})
 	r.Warn(key, applied.Result.Warnings...)
@@ -93,58 +93,59 @@ func (r *Reporter) RecordCleanup(key types.NamespacedName, result apply.Result) 
 				delete(c.objects, entry.Ref)
 			}
 		}
-		r.tell(key, c, written)
+		r.reportChange(key, c, written)
 	})
 	r.Warn(key, result.Warnings...)
 }
 
-func (c *changes) mayTellOfRepair() bool {
+// mayReportRepair reports whether a repair may have an event of its own, and counts it if so.
+func (c *changes) mayReportRepair() bool {
 	if c.repairs == nil {
 		c.repairs = flowcontrol.NewTokenBucketPassiveRateLimiter(float32(1/repairRefill.Seconds()), repairBurst)
 	}
-	return c.untoldCount == 0 && c.repairs.TryAccept()
+	return c.deferredCount == 0 && c.repairs.TryAccept()
 }
 
-// putOff counts a repair, to be told of with the others of its interval.
-func (r *Reporter) putOff(key types.NamespacedName, c *changes, repair change) {
+// deferRepair counts a repair, to be reported with the others of its interval.
+func (r *Reporter) deferRepair(key types.NamespacedName, c *changes, repair change) {
 	logging.Rollout(r.log, key).Debug(history.Join(repair.sentences...))
-	if c.untoldCount == 0 {
-		c.untoldSince = repair.time
-		r.untold.AddAfter(key, repairInterval)
+	if c.deferredCount == 0 {
+		c.deferredSince = repair.time
+		r.deferred.AddAfter(key, repairInterval)
 	}
-	c.untold = repair
-	c.untoldCount++
+	c.deferred = repair
+	c.deferredCount++
 }
 
-// endInterval tells of the repairs that were put off.
+// endInterval reports the repairs that were deferred.
 func (r *Reporter) endInterval(_ context.Context, key types.NamespacedName) (time.Duration, error) {
 	if _, known := r.changes.Get(key); known {
-		r.changes.Update(key, func(c *changes) { r.tellUntold(key, c) })
+		r.changes.Update(key, func(c *changes) { r.reportDeferred(key, c) })
 	}
 	return 0, nil
 }
 
-// tell tells of a change, after the repairs that came before it.
-func (r *Reporter) tell(key types.NamespacedName, c *changes, written change) {
+// reportChange logs a change and raises its event, after those of the deferred repairs that came before it.
+func (r *Reporter) reportChange(key types.NamespacedName, c *changes, written change) {
 	if len(written.sentences) > 0 {
-		r.tellUntold(key, c)
+		r.reportDeferred(key, c)
 		r.raise(key, written)
 	}
 }
 
-func (r *Reporter) tellUntold(key types.NamespacedName, c *changes) {
-	if c.untoldCount == 0 {
+func (r *Reporter) reportDeferred(key types.NamespacedName, c *changes) {
+	if c.deferredCount == 0 {
 		return
 	}
-	if c.untoldCount > 1 {
-		c.untold.sentences[len(c.untold.sentences)-1] += fmt.Sprintf(". This is the last of %d such changes since %s",
-			c.untoldCount, c.untoldSince.UTC().Format(time.RFC3339))
+	if c.deferredCount > 1 {
+		c.deferred.sentences[len(c.deferred.sentences)-1] += fmt.Sprintf(". This is the last of %d such changes since %s",
+			c.deferredCount, c.deferredSince.UTC().Format(time.RFC3339))
 	}
-	r.raise(key, c.untold)
-	c.untold, c.untoldCount = change{}, 0
+	r.raise(key, c.deferred)
+	c.deferred, c.deferredCount = change{}, 0
 }
 
-// raise raises no event for a Rollout that is known only from a record.
+// raise logs a change and queues its event. A Rollout that is known only from a record gets no event.
 func (r *Reporter) raise(key types.NamespacedName, written change) {
 	for _, sentence := range written.sentences {
 		logging.Rollout(r.log, key).Info(sentence)
@@ -157,7 +158,8 @@ func (r *Reporter) raise(key types.NamespacedName, written change) {
 	}
 }
 
-// createEvent does without client-go's recorder, which would merge an event with an earlier one of the same message.
+// createEvent stores an event, and retries while the API server is down. It does not use client-go's recorder, which
+// would merge the event with an earlier one of the same message.
 func (r *Reporter) createEvent(ctx context.Context, event *kube.RolloutEvent) (time.Duration, error) {
 	err := r.client.Background().CreateEvent(ctx, *event)
 	if errors.Is(err, traffic.ErrTransient) && time.Since(event.Time) < eventRetryLimit {

@@ -10,8 +10,8 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/plan"
 )
 
-// count updates the metrics for the step from the present report to the next. The caller has the lock.
-func (s *state) count(key types.NamespacedName, next report) {
+// updateMetrics records the change from the present report to the next. The caller has the lock.
+func (s *state) updateMetrics(key types.NamespacedName, next report) {
 	if next.held && (!s.report.held || s.report.Reason != next.Reason) {
 		metrics.Holds.WithLabelValues(next.Reason).Inc()
 	}

@@ -19,7 +19,7 @@ import (
 // report is what a Rollout's status should say.
 type report struct {
 	health.Condition
-	// faults is why routing has failed last, or in an abort what that tolerates.
+	// faults is why routing has failed last, or in an abort the errors that it has ignored.
 	faults error
 	// since is when a run of False conditions began. They stay out of the status until notBefore.
 	since, notBefore time.Time
@@ -32,11 +32,11 @@ type report struct {
 	unverified bool
 	// noCall is true while the engine keeps status.canary.weights, in the controller's place.
 	noCall bool
-	// writtenAt tells the verification of one write from that of the next.
+	// writtenAt is the time of the write that is being verified, and identifies it.
 	writtenAt time.Time
 }
 
-// failureDelay keeps errors and waits that pass by themselves out of the Rollout's status.
+// failureDelay is how long an error or a wait must last to appear in the Rollout's status. Most end sooner.
 const failureDelay = 5 * time.Second
 
 // reportOf derives the report from a result. last is the report before it.
@@ -45,7 +45,7 @@ func reportOf(applied *store.Applied, last report) report {
 	facts := health.Facts{Rollout: applied.Rollout.Rollout, Applied: applied}
 	stored := rollout.Condition(facts.Rollout, rollout.TrafficRouted)
 	firstResult := last.Reason == "" || last.Reason == rollout.ReasonResumed
-	// An abort cures nothing, so the failure before it stands until RecordFaults says otherwise.
+	// An abort fixes nothing, so the failure before it is kept until RecordFaults says otherwise.
 	switch {
 	case !applied.Aborting():
 		next.faults = applied.Err
@@ -78,7 +78,7 @@ func reportOf(applied *store.Applied, last report) report {
 	if last.since.IsZero() && stored.Reason == next.Reason && firstResult {
 		next.since = stored.LastTransitionTime.Time // It began under an earlier process.
 	}
-	// The hold for status.alb has no other place to keep its start, and the other two need a person.
+	// These show at once: the hold for status.alb has no other place to keep its start, and the others need a person.
 	urgent := []string{rollout.ReasonAwaitingMetadata, rollout.ReasonAwaitingStablePods, rollout.ReasonRejected}
 	if !slices.Contains(urgent, next.Reason) {
 		next.notBefore = next.since.Add(failureDelay)
@@ -86,7 +86,7 @@ func reportOf(applied *store.Applied, last report) report {
 	return next
 }
 
-// RecordFaults has the condition and the metrics of an aborted Rollout show what its abort tolerates, if anything.
+// RecordFaults sets the errors that an abort has ignored, or nil, in the Rollout's condition and metrics.
 func (r *Reporter) RecordFaults(key types.NamespacedName, faults error) {
 	if _, known := r.rollouts.Get(key); !known {
 		return
@@ -97,29 +97,29 @@ func (r *Reporter) RecordFaults(key types.NamespacedName, faults error) {
 			return
 		}
 		s.report.faults = faults
-		s.follow(key, applied)
+		s.setReport(key, applied)
 	})
 	r.queue.Add(key)
 }
 
-// follow replaces the report with that of a result. The caller has the lock.
-func (s *state) follow(key types.NamespacedName, applied *store.Applied) {
+// setReport replaces the report with that of a result. The caller has the lock.
+func (s *state) setReport(key types.NamespacedName, applied *store.Applied) {
 	next := reportOf(applied, s.report)
-	s.count(key, next)
+	s.updateMetrics(key, next)
 	s.report = next
 }
 
-// RecordResult has the condition and the metrics follow a result.
+// RecordResult updates the condition and the metrics from a result.
 func (r *Reporter) RecordResult(applied *store.Applied) {
-	r.rollouts.Update(applied.Rollout.Key(), func(s *state) { s.follow(applied.Rollout.Key(), applied) })
+	r.rollouts.Update(applied.Rollout.Key(), func(s *state) { s.setReport(applied.Rollout.Key(), applied) })
 	if applied.Planner.Intent != nil {
 		r.recordWeights(applied.Planner, applied.Result)
 	}
 	r.queue.Add(applied.Rollout.Key())
 }
 
-// RecordVerification has the condition follow the check of the weights written
-// at writtenAt, and requeues the Rollout so that the controller asks again.
+// RecordVerification updates the condition from the verification of the weights written at writtenAt, and requeues the
+// Rollout so that the controller asks again.
 func (r *Reporter) RecordVerification(key types.NamespacedName, writtenAt time.Time, result traffic.Verification) {
 	r.rollouts.Update(key, func(s *state) {
 		current := s.report.verified != nil && s.report.writtenAt.Truncate(time.Millisecond).Equal(writtenAt)
@@ -129,15 +129,15 @@ func (r *Reporter) RecordVerification(key types.NamespacedName, writtenAt time.T
 			answered.Requested, answered.WrittenAt = s.report.weight, s.report.writtenAt
 			answered.Err, answered.Wait, answered.Verification = nil, nil, &result
 			s.report.since = time.Time{}
-			s.follow(key, &answered)
+			s.setReport(key, &answered)
 		}
 		s.requeues++
 	})
 	r.queue.Add(key)
 }
 
-// Requeue has the controller reconcile a Rollout, by updating our condition.
-// A reason is shown until the next result, unless the condition has worse news.
+// Requeue makes the controller reconcile a Rollout, by updating our condition. A reason, if given, is shown until the
+// next result, unless the condition is False or Unknown.
 func (r *Reporter) Requeue(key types.NamespacedName, reason, message string) {
 	r.rollouts.Update(key, func(s *state) {
 		if reason != "" && (s.report.Status == corev1.ConditionTrue || s.report.Status == "") {

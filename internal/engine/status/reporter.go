@@ -1,5 +1,5 @@
-// Package status tells of routing: in the Rollout's TrafficRouted condition, in
-// events, in the log and in the metrics of each Rollout.
+// Package status reports on routing: in the Rollout's TrafficRouted condition, in events, in the log and in the metrics
+// of each Rollout.
 package status
 
 import (
@@ -23,10 +23,11 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// quietTime is how long a warning is not repeated. A failing reconcile comes again within milliseconds.
-const quietTime = 5 * time.Minute
+// warningInterval is how long a warning is not repeated. A failing reconcile comes again within milliseconds.
+const warningInterval = 5 * time.Minute
 
-// Reporter owns what has been said of each Rollout. It is safe for concurrent use, and no method waits.
+// Reporter writes conditions and events in the background. It is safe for concurrent use, and only Run and Reconcile
+// wait.
 type Reporter struct {
 	client *kube.Client
 	store  *store.Store
@@ -34,9 +35,9 @@ type Reporter struct {
 	manages func(*v1alpha1.Rollout) bool
 	log     hclog.Logger
 	queue   *queue.Queue[types.NamespacedName]
-	// events has the events of changes that are yet to be stored, and untold the Rollouts whose repairs were put off.
-	events *queue.Queue[*kube.RolloutEvent]
-	untold *queue.Queue[types.NamespacedName]
+	// events has the events that are yet to be stored, and deferred the Rollouts with repairs that have had none.
+	events   *queue.Queue[*kube.RolloutEvent]
+	deferred *queue.Queue[types.NamespacedName]
 
 	rollouts store.Map[state]
 	changes  store.Map[changes]
@@ -61,7 +62,7 @@ func New(client *kube.Client, store *store.Store, manages func(*v1alpha1.Rollout
 	r := &Reporter{client: client, store: store, manages: manages, log: log}
 	r.queue = queue.New(queue.Options{Name: "status", Workers: 16, MaxBackoff: 30 * time.Second}, r.Reconcile)
 	r.events = queue.New(queue.Options{Name: "events", Workers: 1, MaxBackoff: 30 * time.Second}, r.createEvent)
-	r.untold = queue.New(queue.Options{Name: "repair-events", Workers: 1, MaxBackoff: time.Minute}, r.endInterval)
+	r.deferred = queue.New(queue.Options{Name: "repair-events", Workers: 1, MaxBackoff: time.Minute}, r.endInterval)
 	return r
 }
 
@@ -70,7 +71,7 @@ func (r *Reporter) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	running.Go(func() { r.queue.Run(ctx) })
 	running.Go(func() { r.events.Run(ctx) })
-	running.Go(func() { r.untold.Run(ctx) })
+	running.Go(func() { r.deferred.Run(ctx) })
 	running.Wait()
 }
 
@@ -78,11 +79,12 @@ func (r *Reporter) Run(ctx context.Context) {
 func (r *Reporter) Forget(key types.NamespacedName) {
 	r.rollouts.Take(key)
 	last, _ := r.changes.Take(key)
-	r.tellUntold(key, &last)
+	r.reportDeferred(key, &last)
 	metrics.Forget(key.Namespace, key.Name)
 }
 
-// Warn tells of errors that do not stop the update. It skips nil errors, and those told of lately.
+// Warn logs errors that do not stop the update, and raises a Warning event for each. It skips nil errors, and those
+// that it has reported within warningInterval.
 func (r *Reporter) Warn(key types.NamespacedName, errs ...error) {
 	for _, err := range traffic.Flatten(errs...) {
 		message, repeated := err.Error(), false
@@ -90,7 +92,7 @@ func (r *Reporter) Warn(key types.NamespacedName, errs ...error) {
 			if s.warned == nil {
 				s.warned = map[string]time.Time{}
 			}
-			maps.DeleteFunc(s.warned, func(_ string, at time.Time) bool { return time.Since(at) > quietTime })
+			maps.DeleteFunc(s.warned, func(_ string, at time.Time) bool { return time.Since(at) > warningInterval })
 			_, repeated = s.warned[message]
 			if !repeated {
 				s.warned[message] = time.Now()

@@ -89,7 +89,7 @@ func (a *Applied) Done() bool {
 	return a.Planner.Intent != nil && a.Err == nil && !a.Result.Has(apply.Skipped)
 }
 
-// Aborting reports the result of an abort, or of a return to the stable revision.
+// Aborting reports whether this is the result of an abort, or of a return to the stable revision.
 func (a *Applied) Aborting() bool { return a.Planner.Intent != nil && a.Planner.Intent.Aborting }
 
 // Drained reports whether stable is known to have all the traffic.
@@ -98,8 +98,8 @@ func (a *Applied) Drained() bool {
 	return in != nil && in.AtRest() && CheckDrained(in.Max, a.Result.Entries...) == nil
 }
 
-// CheckDrained returns an error for each object that still sends traffic to the canary, or may.
-// The plugin and every command judge an abort by it.
+// CheckDrained returns an error for each object that still sends traffic to the canary, or may. The plugin and every
+// command use it to decide whether an abort has worked.
 func CheckDrained(maxWeight int64, entries ...apply.Entry) error {
 	var errs []error
 	for _, entry := range entries {

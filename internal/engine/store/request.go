@@ -19,7 +19,7 @@ func (r *Rollout) RequestFor(pods rollout.Revisions) rollout.Request {
 	return asked
 }
 
-// CountPods reads the pods for RequestFor. An abort whose stable can take all the traffic waits for no other read.
+// CountPods reads the pods for RequestFor. In an abort whose stable can take all the traffic, it reads only stable's.
 func (r *Rollout) CountPods(ctx context.Context, sets rollout.ReplicaSets) (rollout.Revisions, error) {
 	if rollout.Aborting(r.Rollout) {
 		stable, err := sets.Pods(ctx, r.Rollout, r.Status.StableRS)

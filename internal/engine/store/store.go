@@ -18,7 +18,7 @@ import (
 // Rollout is one copy of a Rollout with its config. It is never changed.
 type Rollout struct {
 	*v1alpha1.Rollout
-	// Config is as much of the block as was clear, and ConfigErr what is wrong with it.
+	// Config is as much of the plugin's block as could be decoded, and ConfigErr what is wrong with it.
 	Config    config.Config
 	ConfigErr error
 	// Named are the objects that any plugin block names, and BuiltIn those of its built-in blocks.
@@ -52,7 +52,7 @@ func (r *Rollout) Select(ctx context.Context, read traffic.Reader) *Rollout {
 	return &selected
 }
 
-// Lists names what Select reads.
+// Lists returns the lists of objects that Select reads.
 func (r *Rollout) Lists() []traffic.Ref {
 	var lists []traffic.Ref
 	for _, selector := range traffic.Selectors(r.Key(), r.allBlocks.Routers...) {
@@ -67,11 +67,11 @@ func (r *Rollout) Key() types.NamespacedName { return rollout.Key(r.Rollout) }
 // Planner plans an intent with the Rollout's config.
 func (r *Rollout) Planner(in *traffic.Intent) plan.Planner { return r.Config.Planner(in) }
 
-// Store is safe for concurrent use. All of it may be lost at any time: what must
-// survive a restart is in the records.
+// Store has each Rollout's latest copy and last result. It is safe for concurrent use. All of it may be lost at any
+// time: what must survive a restart is in the records.
 type Store struct {
-	// OnChange, if set before use, is told of each copy that is kept, unless a read only confirms the last.
-	// before is nil for the first.
+	// OnChange, if set before use, is called for each copy that is kept, unless a read only confirms the last. before is
+	// nil for the first.
 	OnChange func(before, latest *Rollout)
 
 	loader config.Loader
@@ -83,7 +83,7 @@ type Store struct {
 type entry struct {
 	rollout *Rollout
 	applied *Applied
-	// outdated is true while the next result is in the making.
+	// outdated is true from Begin until Publish.
 	outdated bool
 }
 
@@ -95,7 +95,8 @@ func New(loader config.Loader) *Store {
 // Rollout returns the latest copy of a Rollout, or nil.
 func (s *Store) Rollout(key types.NamespacedName) *Rollout { return s.get(key).rollout }
 
-// Last returns the last result of routing this Rollout. That of an earlier one of the same name, or none, is empty.
+// Last returns the last result of routing this Rollout. It is empty if there is none, or if that was for an earlier
+// Rollout of the same name.
 func (s *Store) Last(ro *Rollout) *Applied {
 	if last := s.get(ro.Key()).applied; last != nil && last.Rollout.UID == ro.UID {
 		return last

@@ -1,5 +1,5 @@
-// Package verify waits in the background for conditions in the outside world,
-// such as a load balancer showing a weight, and tells when they are met.
+// Package verify waits in the background for conditions in the outside world, such as a load balancer showing a weight,
+// and reports when they are met. Only an answer makes a weight verified, and time alone never does.
 package verify
 
 import (
@@ -23,7 +23,7 @@ const (
 	warnAfter = 10 * time.Second
 	minPoll   = 100 * time.Millisecond
 	maxPoll   = 10 * time.Second
-	// attemptTimeout bounds one look at a data plane.
+	// attemptTimeout bounds one query of a data plane.
 	attemptTimeout = time.Minute
 )
 
@@ -40,7 +40,7 @@ type Purpose struct {
 	Router    string
 }
 
-// ID changes when what is awaited does.
+// ID identifies what a check waits for. A Spec with another ID replaces the check.
 type ID struct {
 	Weight int64
 	// WrittenAt is in Unix milliseconds.
@@ -55,21 +55,21 @@ type Spec struct {
 	// Since is the earliest moment whose evidence counts. Delay must pass after it.
 	Since time.Time
 	Delay time.Duration
-	// Verify looks at the data plane. With nil, only the delay is awaited.
+	// Verify queries the data plane. With nil, only the delay is awaited.
 	Verify func(ctx context.Context, notBefore time.Time) traffic.Verification
-	// Pending is the reason until the first look.
+	// Pending is the reason until the first attempt, and for any answer that gives none.
 	Pending error
 }
 
-// Listener hears of checks. Its methods must not block.
+// Listener is notified of the checks' results. Its methods must not block.
 type Listener interface {
-	// CheckChanged tells of a new state. A final one stays.
+	// CheckChanged is called when a check's state changes. A final state never changes again.
 	CheckChanged(key Key, id ID, result traffic.Verification)
-	// CheckOverdue tells why a check is rejected or unverified, or has been pending for long.
+	// CheckOverdue is called with the reason why a check is rejected or unverified, or has been pending for long.
 	CheckOverdue(key Key, reason error)
 }
 
-// Tracker owns the open checks. It is safe for concurrent use.
+// Tracker runs the checks of all Rollouts, and keeps their results. It is safe for concurrent use.
 type Tracker struct {
 	listener Listener
 	queue    *queue.Queue[Key]
@@ -82,7 +82,7 @@ type check struct {
 	Spec
 	started time.Time
 	result  traffic.Verification
-	// attempted is when the last look ended.
+	// attempted is when the last attempt ended.
 	attempted time.Time
 	// waitingSince is when the data plane's time to answer began.
 	waitingSince time.Time
@@ -92,7 +92,7 @@ type check struct {
 	waiters int
 }
 
-// New returns checks that are looked at once Run is called.
+// New returns a Tracker that makes attempts once Run is called.
 func New(listener Listener) *Tracker {
 	t := &Tracker{listener: listener, checks: map[types.NamespacedName]map[Purpose]*check{}}
 	// Most of the workers wait for the same shared look-up.
@@ -103,8 +103,8 @@ func New(listener Listener) *Tracker {
 // Run works until ctx ends.
 func (t *Tracker) Run(ctx context.Context) { t.queue.Run(ctx) }
 
-// Check returns the state of a check and when it began. It begins one unless
-// that of this key has the same ID. It never waits.
+// Check returns the state of a check and when it began. It starts a new one unless this key has one with the same ID.
+// It never waits.
 func (t *Tracker) Check(key Key, spec Spec) (result traffic.Verification, started time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -167,7 +167,7 @@ func (t *Tracker) get(key Key) (*check, check) {
 	return nil, check{}
 }
 
-// ObjectChanged has a Rollout's checks look again, since an object's status may have the answer.
+// ObjectChanged asks for another attempt at a Rollout's checks, since an object's status may have the answer.
 func (t *Tracker) ObjectChanged(rollout types.NamespacedName) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -199,7 +199,7 @@ func (t *Tracker) Forget(rollout types.NamespacedName) {
 	delete(t.checks, rollout)
 }
 
-// Reconcile takes one look for a check that is due.
+// Reconcile makes one attempt at a check that is due, and returns the time until the next.
 func (t *Tracker) Reconcile(ctx context.Context, key Key) (time.Duration, error) {
 	current, seen := t.get(key)
 	if current == nil || seen.result.State.Final() {
@@ -244,7 +244,7 @@ func (t *Tracker) Reconcile(ctx context.Context, key Key) (time.Duration, error)
 	if result.State.Final() {
 		return 0, nil
 	}
-	// A change during a poll asks for no look, so the last poll is followed by one more.
+	// ObjectChanged skips a check that is polling, so the last poll is followed by one more.
 	if !result.Poll && !seen.result.Poll {
 		poll = maxPoll
 	}
@@ -254,16 +254,16 @@ func (t *Tracker) Reconcile(ctx context.Context, key Key) (time.Duration, error)
 	return poll, nil
 }
 
-// record keeps the result of a look. It reports whether another check
-// has taken this one's place, and whether the result has ended an Await.
-func (t *Tracker) record(key Key, looked *check, result traffic.Verification, since time.Time) (replaced, awaited bool) {
+// record keeps the result of an attempt. It reports whether another check has taken this one's place, and whether the
+// result has ended an Await.
+func (t *Tracker) record(key Key, tried *check, result traffic.Verification, since time.Time) (replaced, awaited bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	looked.result, looked.attempted, looked.waitingSince = result, time.Now(), since
+	tried.result, tried.attempted, tried.waitingSince = result, time.Now(), since
 	if result.State.Final() {
-		close(looked.ended)
+		close(tried.ended)
 	}
-	return t.checks[key.Rollout][key.Purpose] != looked, result.State.Final() && looked.waiters > 0
+	return t.checks[key.Rollout][key.Purpose] != tried, result.State.Final() && tried.waiters > 0
 }
 
 func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }

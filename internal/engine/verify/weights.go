@@ -22,7 +22,7 @@ type Client interface {
 	traffic.Lister
 }
 
-// Env is how a router looks at the world for one attempt.
+// Env returns what a router may read in one attempt.
 func Env(client Client, notBefore time.Time) traffic.Env {
 	return traffic.Env{Reader: plan.NewView(traffic.ReaderFunc(client.GetCached)), Lister: client, NotBefore: notBefore}
 }
@@ -38,7 +38,8 @@ func verifiersOf(cfg config.Config) []verifyingRouter {
 	return slices.DeleteFunc(routers, func(r verifyingRouter) bool { return !r.Verifies() })
 }
 
-// AnswerTime is how long after a write its check may soon end, or 0 if settle or a router takes longer.
+// AnswerTime returns how soon after a write its verification is likely to end. It is 0 if settle or a slow router makes
+// that not worth waiting for.
 func AnswerTime(cfg config.Config) (longest time.Duration) {
 	for _, verifier := range verifiersOf(cfg) {
 		quick, isQuick := verifier.(traffic.QuickVerifier)
@@ -50,8 +51,8 @@ func AnswerTime(cfg config.Config) (longest time.Duration) {
 	return longest
 }
 
-// Weights is the check that the weights of a result are in effect: settle has
-// passed since the last write, and every router that verifies agrees.
+// Weights returns the check that the weights of a result are in effect: settle has passed since the last write, and
+// every router that verifies agrees.
 func Weights(client Client, applied *store.Applied) Spec {
 	cfg, planner := applied.Rollout.Config, applied.Planner
 	spec := Spec{
@@ -68,7 +69,7 @@ func Weights(client Client, applied *store.Applied) Spec {
 		return spec
 	}
 	spec.Verify = func(ctx context.Context, notBefore time.Time) traffic.Verification {
-		return look{client, planner, Env(client, notBefore)}.all(ctx, verifiers)
+		return attempt{client, planner, Env(client, notBefore)}.askAll(ctx, verifiers)
 	}
 	return spec
 }
@@ -78,19 +79,19 @@ type verifyingRouter interface {
 	traffic.Verifier
 }
 
-// look is one attempt to verify weights.
-type look struct {
+// attempt is one attempt to verify weights.
+type attempt struct {
 	client  Client
 	planner plan.Planner
 	env     traffic.Env
 }
 
-// all asks the routers in parallel, and gives the least favourable answer.
-func (l look) all(ctx context.Context, routers []verifyingRouter) traffic.Verification {
+// askAll asks the routers in parallel, and returns the least favourable answer.
+func (a attempt) askAll(ctx context.Context, routers []verifyingRouter) traffic.Verification {
 	var mu sync.Mutex
 	all := traffic.Verification{State: traffic.Verified}
 	panics := recovery.Each(routers, func(router verifyingRouter) error {
-		result := l.one(ctx, router)
+		result := a.ask(ctx, router)
 		mu.Lock()
 		defer mu.Unlock()
 		all = all.And(result)
@@ -102,12 +103,12 @@ func (l look) all(ctx context.Context, routers []verifyingRouter) traffic.Verifi
 	return all
 }
 
-func (l look) one(ctx context.Context, router verifyingRouter) traffic.Verification {
-	planner, env, watched := l.planner, l.env, true
+func (a attempt) ask(ctx context.Context, router verifyingRouter) traffic.Verification {
+	planner, env, watched := a.planner, a.env, true
 	// A router compares its data plane with the objects, so they must hold what we wrote.
 	planner.Routers = []traffic.Router{router}
 	for _, target := range planner.Targets() {
-		watched = watched && l.client.WatchedVersion(target.Ref) > 0
+		watched = watched && a.client.WatchedVersion(target.Ref) > 0
 		change, err := planner.Plan(ctx, target, env, time.Now())
 		if err == nil && !change.Settled() {
 			err = target.Errorf("it no longer holds the weights that were written").WithHint("Lanekeeper writes them again")
