@@ -23,14 +23,33 @@ type abortCommand struct {
 	crossNamespace crossNamespace
 }
 
+const abortLong = `Abort an update, and move its traffic back to stable at once. The command sets status.abort and
+then writes the routed objects itself. It works while the controller and the plugin are down, and
+is safe while they run. It never prompts, and it leaves a Rollout with no update alone.
+
+If stable has fewer available pods than minStableAvailable (by default half), header, mirror and
+cookie routes are removed but the weights stay. With dynamicStableScale, the canary's weight falls
+only as far as stable's pods can carry.
+
+It exits with 0 only if the canary gets no traffic and the abort will hold. It exits with 1, and
+says what to do, if stable lacks pods, an object cannot be found or written, another router still
+has weight on the canary, or the controller promotes the revision anyway.
+
+No environment variable sets --all, -A, --force or --reason for this command.`
+
+const abortExamples = `  # Abort an update, and record why
+  lanekeeper abort web -n shop --reason 'checkout fails'
+
+  # See what aborting every update in the cluster would change
+  lanekeeper abort --all -A --dry-run`
+
 func newAbort() *cobra.Command {
 	var a abortCommand
 	cmd := &cobra.Command{
-		Use:   "abort (NAME | --all)",
-		Short: "Abort an update, and move its traffic back to stable now",
-		Long: "Abort sets status.abort and then moves the traffic itself, so it works while the controller is down.\n" +
-			"It never prompts. It fails if any object still sends, or may send, traffic to the canary.",
-		Example: "  lanekeeper abort web -n shop --reason 'checkout fails'\n  lanekeeper abort --all -A --dry-run",
+		Use:     "abort (NAME | --all)",
+		Short:   "Abort an update, and move its traffic back to stable now",
+		Long:    abortLong,
+		Example: abortExamples,
 		Args:    rolloutArg, ValidArgsFunction: a.kube.completeRollout,
 		RunE: a.run,
 	}
@@ -39,10 +58,10 @@ func newAbort() *cobra.Command {
 	a.kube.bindController(cmd)
 	a.kube.bindFieldManager(cmd)
 	flags := cmd.Flags()
-	a.crossNamespace.bind(flags)
+	a.crossNamespace.bindForCommand(flags)
 	flags.BoolVar(&a.all, "all", false, "abort every update in progress in the namespace, or with -A in the cluster")
-	flags.StringVar(&a.aborter.Reason, "reason", "", "say why, for the Rollout's history")
-	flags.BoolVar(&a.aborter.Force, "force", false, "move the traffic however few available pods stable has")
+	flags.StringVar(&a.aborter.Reason, "reason", "", "say why, for the history that status shows")
+	flags.BoolVar(&a.aborter.Force, "force", false, "move the traffic even if stable lacks the pods to carry it")
 	flags.BoolVar(&a.aborter.DryRun, "dry-run", false, "print each change, and write nothing")
 	// A variable that was left set must not widen an abort, or give it an old reason.
 	for _, name := range []string{"all", "all-namespaces", "force", "reason"} {

@@ -18,14 +18,30 @@ type cleanupCommand struct {
 	dryRun bool
 }
 
+const cleanupLong = `Revert what is left of Rollouts that are gone or no longer use the plugin. The running plugin does
+this by itself, so you need the command only after an uninstall.
+
+It returns the traffic to stable, and removes the plugin's routes, hash labels, annotation and
+condition. Objects that a built-in router has taken over keep their weights. A Rollout that still
+uses the plugin is left alone. -n is the namespace of the Rollouts; their objects in other
+namespaces are found if you may list them in the whole cluster.
+
+It exits with 1 if something cannot be read or written, or if a Rollout keeps its weights because
+it is in an update and stable has fewer than half its pods.`
+
+const cleanupExamples = `  # See what is left in the cluster
+  lanekeeper cleanup -A --dry-run
+
+  # Clean up after the Rollouts of one namespace
+  lanekeeper cleanup -n shop`
+
 func newCleanup() *cobra.Command {
 	var c cleanupCommand
 	cmd := &cobra.Command{
-		Use:   "cleanup",
-		Short: "Revert what is left of Rollouts that are gone or no longer use the plugin",
-		Long: "The running plugin cleans up by itself. This command does the same after an uninstall: it returns\n" +
-			"the traffic to stable, and removes the plugin's routes, records and condition.",
-		Example: "  lanekeeper cleanup -A --dry-run\n  lanekeeper cleanup -n shop",
+		Use:     "cleanup",
+		Short:   "Revert what is left of Rollouts that are gone or no longer use the plugin",
+		Long:    cleanupLong,
+		Example: cleanupExamples,
 		Args:    cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error { return c.run(cmd) },
 	}

@@ -23,6 +23,11 @@ func (c *crossNamespace) bind(flags *pflag.FlagSet) {
 
 func (c *crossNamespace) applyTo(loader *config.Loader) { loader.CrossNamespace = c.policy }
 
+// bindForCommand adds the flag to a command, which must apply the same policy as the running plugin.
+func (c *crossNamespace) bindForCommand(flags *pflag.FlagSet) {
+	flags.Var(c, "cross-namespace", "the plugin's --cross-namespace: own-services, allow or consent")
+}
+
 func (c *crossNamespace) String() string { return crossNamespaceNames[c.policy] }
 
 func (*crossNamespace) Type() string { return "policy" }

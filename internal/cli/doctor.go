@@ -12,17 +12,41 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 )
 
+const doctorLong = `Check one Rollout, or all in a namespace, and the installation. Each finding is ok, a note, a
+warning or a fault, and its remedy follows "->". Without NAME, only the Rollouts that have a warning
+or a fault are listed. It writes nothing, and exits with 1 if it finds a fault.
+
+  rollout, pods    Is it invalid, degraded, paused or aborted? Does stable have its pods?
+  controller       Does the controller have a pod, renew its Lease, and reconcile this Rollout?
+  plugin           Does argo-rollouts-config register the plugin, with args that it accepts?
+  rbac             May the controller's ServiceAccount read and write the routed objects?
+  config, objects  Would the plugin refuse its block in the Rollout, or a routed object?
+  weights          Are the wanted weights and routes live? If not, who wrote the object last?
+  metadata         Does status.albs agree with the Ingresses and TargetGroupBindings?
+  hold, routing    Is the plugin making the controller wait, or failing, and since when?
+  blue-green       Is it stuck on an inherited checkpoint, or in a rollback?
+
+Any other name is the id of one of lint's checks. A check that your rights forbid is a warning.`
+
+const doctorExamples = `  # Find out why a Rollout is not moving
+  lanekeeper doctor web -n shop
+
+  # Check the installation and every Rollout
+  lanekeeper doctor -A
+
+  # List the Rollouts that can move to Lanekeeper now
+  lanekeeper doctor --migration -A`
+
 func newDoctor() *cobra.Command {
 	var connection kubeFlags
 	var output format
 	var migration bool
 	d := doctor.Doctor{ParseArgs: parsePluginArgs}
 	cmd := &cobra.Command{
-		Use:   "doctor [NAME]",
-		Short: "Say why a Rollout is not moving",
-		Long: "Doctor checks one Rollout, or all in a namespace, and gives each finding its remedy.\n" +
-			"It writes nothing, and fails if it finds a fault.",
-		Example: "  lanekeeper doctor web -n shop\n  lanekeeper doctor -A -o json\n  lanekeeper doctor --migration -A",
+		Use:     "doctor [NAME]",
+		Short:   "Check the installation, and say why a Rollout is not moving",
+		Long:    doctorLong,
+		Example: doctorExamples,
 		Args:    rolloutArg, ValidArgsFunction: connection.completeRollout,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			c, rollouts, err := connection.rollouts(cmd.Context(), args)
@@ -67,10 +91,10 @@ func newDoctor() *cobra.Command {
 	connection.bind(cmd)
 	connection.bindAll(cmd)
 	connection.bindController(cmd)
-	output.bind(cmd, "print the findings in json or yaml")
+	output.bind(cmd, "print every finding, as json or yaml")
 	cmd.Flags().StringVar(&d.Account, "service-account", "argo-rollouts", "the controller's ServiceAccount")
 	cmd.Flags().BoolVar(&migration, "migration", false,
-		"say which Rollouts can move to Lanekeeper now, and what the others need")
+		"say which Rollouts can move to Lanekeeper now; each thing that one still needs is a fault")
 	connection.bindFieldManager(cmd)
 	return cmd
 }

@@ -13,20 +13,34 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
+const guardLong = `Protect blue-green Rollouts that set previewReplicaCount from a fault of the controller. A new
+revision can inherit status.blueGreen.scaleUpPreviewCheckPoint from the one before. It then hangs
+at "active service cutover pending", or goes live without its pause. The guard removes that field
+and records an event, so the revision gets its own analysis and pause. It never promotes anything.
+
+The plugin runs the same guard, but the controller starts the plugin only for a canary Rollout that
+names it. Use this command if you have none. It may also run beside the plugin.
+
+It watches until it is stopped, and retries failed repairs. With --once, it exits with 1 if a read
+or a repair fails. Only a guard that is watching can prevent a skipped pause.`
+
+const guardExamples = `  # List the Rollouts that are stuck now
+  lanekeeper guard -A --once --dry-run
+
+  # Free those of one namespace
+  lanekeeper guard -n shop --once
+
+  # Keep watching every namespace
+  lanekeeper guard -A`
+
 func newGuard() *cobra.Command {
 	var connection kubeFlags
 	var once, dryRun bool
 	cmd := &cobra.Command{
-		Use:   "guard",
-		Short: "Keep blue-green Rollouts from inheriting an earlier revision's checkpoint",
-		Long: "With previewReplicaCount, a blue-green revision can inherit the checkpoint of\n" +
-			"the one before. It then hangs at \"active service cutover pending\", or goes live\n" +
-			"without approval. The guard clears such a checkpoint and raises an event. It\n" +
-			"never promotes anything.\n\n" +
-			"The plugin runs the same guard. Use this command where no Rollout names the plugin.",
-		Example: "  lanekeeper guard -A                      watch every namespace\n" +
-			"  lanekeeper guard -n shop --once          free what is stuck now\n" +
-			"  lanekeeper guard -A --once --dry-run     only list what is stuck",
+		Use:               "guard",
+		Short:             "Keep blue-green Rollouts from inheriting an earlier revision's checkpoint",
+		Long:              guardLong,
+		Example:           guardExamples,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {

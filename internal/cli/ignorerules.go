@@ -23,25 +23,40 @@ type ignoreRulesCommand struct {
 	serverSide bool
 }
 
+const ignoreRulesLong = `Print the rules that keep Argo CD or Flux from resetting the weights during an update. Give it
+rendered manifests, with the Rollouts and every object that they route. It needs no cluster.
+
+Merge the output into the Application, Kustomization or HelmRelease that applies those objects.
+Print it again when you change a Rollout's routers or steps, or add a weighted route.
+
+It exits with 1, and prints no rule, if the plugin would refuse an update or the input lacks a
+routed object.`
+
+const ignoreRulesExamples = `  # Print a fragment of an Argo CD Application
+  lanekeeper ignore-rules --for argocd -f manifests/
+
+  # The same for a chart, in an Application that has ServerSideApply=true
+  helm template web charts/web | lanekeeper ignore-rules --for argocd --server-side -f -
+
+  # Print a fragment of a Flux Kustomization, and one of a HelmRelease
+  kustomize build overlays/prod | lanekeeper ignore-rules --for flux -f -`
+
 func newIgnoreRules() *cobra.Command {
 	var c ignoreRulesCommand
 	cmd := &cobra.Command{
-		Use:   "ignore-rules --for argocd|flux -f FILE|DIR|-",
-		Short: "Print the rules that keep Argo CD or Flux from undoing an update",
-		Long: "Ignore-rules plays the update of each Rollout that uses the plugin, and prints rules for what\n" +
-			"changes, as a fragment of an Application, or of a Kustomization and a HelmRelease. It needs no cluster.",
-		Example: "  lanekeeper ignore-rules --for flux -f manifests/\n" +
-			"  helm template shop | lanekeeper ignore-rules --for argocd --server-side -f -",
-		Args: cobra.NoArgs,
-		RunE: c.run,
+		Use:     "ignore-rules --for argocd|flux -f FILE|DIR|-",
+		Short:   "Print the rules that keep Argo CD or Flux from undoing an update",
+		Long:    ignoreRulesLong,
+		Example: ignoreRulesExamples,
+		Args:    cobra.NoArgs,
+		RunE:    c.run,
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&c.tool, "for", "", "the tool that applies the manifests: "+strings.Join(gitOpsTools, " or "))
-	flags.BoolVar(&c.serverSide, "server-side", false, "for an Application that syncs with ServerSideApply=true")
-	flags.StringArrayVarP(&c.input.files, "filename", "f", nil,
-		"a manifest, a directory of them, or - for standard input; may be repeated")
-	flags.StringVarP(&c.input.kube.namespace, "namespace", "n", "", "the namespace of objects that name none")
-	c.input.crossNamespace.bind(flags)
+	flags.StringVar(&c.tool, "for", "", "the `tool` that applies the manifests: "+strings.Join(gitOpsTools, " or "))
+	flags.BoolVar(&c.serverSide, "server-side", false, "the Argo CD Application syncs with ServerSideApply=true")
+	flags.StringArrayVarP(&c.input.files, "filename", "f", nil, filenameUsage)
+	flags.StringVarP(&c.input.kube.namespace, "namespace", "n", "", manifestNamespaceUsage)
+	c.input.crossNamespace.bindForCommand(flags)
 	_ = cmd.RegisterFlagCompletionFunc("for", cobra.FixedCompletions(gitOpsTools, cobra.ShellCompDirectiveNoFileComp))
 	_ = cmd.MarkFlagFilename("filename", "yaml", "yml", "json")
 	return cmd

@@ -14,13 +14,20 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/version"
 )
 
+const installLong = `Copy this binary to DIR/lanekeeper, for every user to run. An init container uses this to hand the
+plugin to the controller through a shared volume. It does not register the plugin, or use a cluster.
+
+It exits with 1 if DIR does not exist or cannot be written.`
+
+const installExamples = `  # In an init container, with the shared volume mounted at /plugins
+  lanekeeper install /plugins`
+
 func newInstall() *cobra.Command {
 	return &cobra.Command{
-		Use:   "install DIR",
-		Short: "Copy this binary to DIR/lanekeeper",
-		Long: "Install copies this binary to DIR/lanekeeper, for every user to run. An init container\n" +
-			"uses it to hand the plugin to the controller through a shared volume.",
-		Example: "  lanekeeper install /plugins",
+		Use:     "install DIR",
+		Short:   "Copy this binary to a directory, for an init container",
+		Long:    installLong,
+		Example: installExamples,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 || args[0] == "" {
 				return errors.New("give one directory, as in: lanekeeper install /plugins")

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
@@ -33,13 +34,15 @@ func (k *kubeFlags) bind(cmd *cobra.Command) {
 	k.options = kube.Options{
 		FieldManager: defaultFieldManager, QPS: defaultQPS, Burst: defaultBurst, SecretOptional: true,
 	}
-	flags := cmd.Flags()
-	flags.StringVar(&k.kubeconfig, "kubeconfig", "", "the kubeconfig file")
+	connection := pflag.NewFlagSet("connection", pflag.ContinueOnError)
+	connection.StringVar(&k.kubeconfig, "kubeconfig", "", "the kubeconfig file")
 	standard := clientcmd.RecommendedConfigOverrideFlags("")
 	standard.ClusterOverrideFlags.APIServer.ShortName = "s"
 	standard.ContextOverrideFlags.Namespace = clientcmd.FlagInfo{} // plan also uses it, with no cluster.
-	clientcmd.BindOverrideFlags(&k.overrides, flags, standard)
-	flags.StringVarP(&k.namespace, "namespace", "n", "", "the namespace, in place of the context's")
+	clientcmd.BindOverrideFlags(&k.overrides, connection, standard)
+	connection.VisitAll(func(flag *pflag.Flag) { _ = connection.SetAnnotation(flag.Name, connectionFlag, nil) })
+	cmd.Flags().AddFlagSet(connection)
+	cmd.Flags().StringVarP(&k.namespace, "namespace", "n", "", "the namespace, if not the context's")
 	contexts := func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 		raw, _ := k.loader().RawConfig()
 		return slices.Sorted(maps.Keys(raw.Contexts)), cobra.ShellCompDirectiveNoFileComp
@@ -49,18 +52,18 @@ func (k *kubeFlags) bind(cmd *cobra.Command) {
 
 // bindAll adds -A.
 func (k *kubeFlags) bindAll(cmd *cobra.Command) {
-	cmd.Flags().BoolVarP(&k.all, "all-namespaces", "A", false, "every namespace")
+	cmd.Flags().BoolVarP(&k.all, "all-namespaces", "A", false, "use every namespace")
 }
 
 // bindController adds --controller-namespace.
 func (k *kubeFlags) bindController(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&k.controller, "controller-namespace", "",
-		"the namespace of the Argo Rollouts controller, if not "+config.DefaultNamespace)
+		"the controller's namespace, if not "+config.DefaultNamespace)
 }
 
 // bindFieldManager adds --field-manager.
 func (k *kubeFlags) bindFieldManager(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&k.options.FieldManager, "field-manager", defaultFieldManager, "the plugin's field manager")
+	cmd.Flags().StringVar(&k.options.FieldManager, "field-manager", defaultFieldManager, "the plugin's --field-manager")
 }
 
 func (k *kubeFlags) loader() clientcmd.ClientConfig {

@@ -23,33 +23,49 @@ type lintCommand struct {
 	crossNamespace crossNamespace
 }
 
+const lintLong = `Find mistakes in manifests before they reach a cluster. For each Rollout that uses the plugin, lint
+simulates every step and an abort. Then it checks the Rollouts against each other. It needs no
+cluster. It renders charts and kustomizations with your helm, and your kustomize or kubectl, once
+for each Argo CD or Flux object that names them.
+
+Each finding ends with the id of its check. To accept a finding, list that id under ignoreChecks
+in the plugin's block of that Rollout.
+
+It exits with 1 if it finds an error, which includes a failed render, a missing tool and input with
+no Kubernetes object. Otherwise it exits with 0, even if no Rollout uses the plugin.`
+
+const lintExamples = `  # Check a whole repository
+  lanekeeper lint -f .
+
+  # In GitHub Actions, mark the lines of the pull request, and fail on warnings too
+  lanekeeper lint -f . -o github --strict
+
+  # Check a chart once with each values file
+  lanekeeper lint -f charts/web --values 'values/*.yaml'`
+
 func newLint() *cobra.Command {
 	var l lintCommand
 	cmd := &cobra.Command{
-		Use:   "lint -f FILE|DIR|- [FILE...]",
-		Short: "Check manifests, as in a pull request",
-		Long: "Lint plays every step and an abort of each Rollout that uses the plugin, and checks the\n" +
-			"Rollouts against each other. It renders charts and kustomizations with your helm and\n" +
-			"kustomize or kubectl, once for each Argo CD or Flux object that names them. It needs no\n" +
-			"cluster. It prints what it finds and a summary, and exits with 1 if it finds an error.",
-		Example: "  lanekeeper lint -f . --strict -o github\n" +
-			"  lanekeeper lint -f charts/service --values 'services/*.yaml'\n" +
-			"  helm template shop | lanekeeper lint -f -",
-		RunE: l.run,
+		Use:     "lint -f FILE|DIR|- [FILE...]",
+		Short:   "Check manifests, charts and overlays for mistakes, with no cluster",
+		Long:    lintLong,
+		Example: lintExamples,
+		RunE:    l.run,
 	}
 	formats := slices.Sorted(maps.Keys(lintFormats))
 	flags := cmd.Flags()
-	flags.StringArrayVarP(&l.options.Paths, "filename", "f", nil,
-		"a manifest, a directory of them, or - for standard input; may be repeated")
-	flags.StringVarP(&l.options.Namespace, "namespace", "n", "", "the namespace of objects that name none")
+	flags.StringArrayVarP(&l.options.Paths, "filename", "f", nil, filenameUsage)
+	flags.StringVarP(&l.options.Namespace, "namespace", "n", "", manifestNamespaceUsage)
 	flags.StringArrayVar(&l.options.Values, "values", nil,
-		"a values file for charts that nothing names, or a quoted pattern to render each match; may be repeated")
+		"a values `file` for charts that no Argo CD or Flux object names; a quoted pattern renders "+
+			"once for each match; may be repeated")
 	flags.StringArrayVar(&l.options.Exclude, "exclude", nil,
-		"a path, or the Kind/name of an Application or the like, to leave out; may be a pattern, and may be repeated")
+		"leave out each path or object that matches this `pattern`, such as ApplicationSet/previews; may be repeated")
 	flags.BoolVar(&l.strict, "strict", false, "fail on warnings too")
-	flags.BoolVar(&l.options.IgnoreMissing, "ignore-missing", false, "skip objects that the input lacks")
-	flags.StringVarP(&l.output, "output", "o", "text", "one of "+strings.Join(formats, ", "))
-	l.crossNamespace.bind(flags)
+	flags.BoolVar(&l.options.IgnoreMissing, "ignore-missing", false,
+		"skip objects that the input lacks, such as an Ingress in another repository")
+	flags.StringVarP(&l.output, "output", "o", "text", "the report's `format`: "+strings.Join(formats, ", "))
+	l.crossNamespace.bindForCommand(flags)
 	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
 	_ = cmd.MarkFlagFilename("filename", "yaml", "yml", "json")
 	return cmd

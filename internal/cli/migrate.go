@@ -26,20 +26,33 @@ type migrateSettings struct {
 	options migrate.Options
 }
 
+const migrateLong = `Edit manifests so that their Rollouts use Lanekeeper. The alb, istio, nginx and traefik blocks, and
+a block for argoproj-labs/gatewayAPI, move under the plugin's name. Kustomize patches are edited to
+match. Comments, layout and other documents stay as they are. It needs no cluster.
+
+It prints the edited manifests, and on standard error what will behave differently and what you
+must edit by hand. Give it a base together with all its overlays: it builds them with your kustomize
+or kubectl, and moves each kustomization whole or not at all.
+
+It exits with 1 if it had to leave a file that may hold a Rollout, such as a Helm template. The
+other files are still converted. Apply the result only to Rollouts that are not in an update.`
+
+const migrateExamples = `  # Print a manifest as it would be with Lanekeeper
+  lanekeeper migrate -f rollout.yaml
+
+  # Edit every manifest below a directory
+  lanekeeper migrate -w -f manifests/
+
+  # Move back to the built-in routers
+  lanekeeper migrate --reverse -w -f manifests/`
+
 func newMigrate() *cobra.Command {
 	var settings migrateSettings
 	cmd := &cobra.Command{
-		Use:   "migrate -f FILE|DIR|-",
-		Short: "Move Rollouts from the built-in routers or the Gateway API plugin, or back",
-		Long: "Migrate moves each Rollout's built-in blocks (" + migrate.Routers() + "), and its block for\n" +
-			config.GatewayPluginName + ", under the plugin's name. It edits kustomize's\n" +
-			"patches to match, and leaves comments, layout and every other document as they are.\n\n" +
-			"It converts what it can, and ends with a list of what needs a hand edit, such as a Helm\n" +
-			"template. A kustomization moves whole or not at all. It prints the result, and the rest\n" +
-			"on standard error. It needs no cluster, and for kustomizations kustomize or kubectl.",
-		Example: "  lanekeeper migrate -f rollout.yaml\n" +
-			"  lanekeeper migrate -w -f manifests/\n" +
-			"  lanekeeper migrate --reverse -w -f manifests/",
+		Use:     "migrate -f FILE|DIR|-",
+		Short:   "Edit manifests to move Rollouts to Lanekeeper, or back",
+		Long:    migrateLong,
+		Example: migrateExamples,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 {
 				return fmt.Errorf("migrate takes no arguments; give each file or directory as -f %s", args[0])
@@ -50,13 +63,12 @@ func newMigrate() *cobra.Command {
 		RunE:              func(cmd *cobra.Command, _ []string) error { return settings.run(cmd) },
 	}
 	flags := cmd.Flags()
-	flags.StringArrayVarP(&settings.paths, "filename", "f", nil,
-		"a manifest, a directory of them, or - for standard input; may be repeated")
-	flags.BoolVarP(&settings.write, "write", "w", false, "rewrite the files in place, and print none")
+	flags.StringArrayVarP(&settings.paths, "filename", "f", nil, filenameUsage)
+	flags.BoolVarP(&settings.write, "write", "w", false, "edit the files in place, each whole or not at all")
 	flags.BoolVar(&settings.options.Reverse, "reverse", false,
-		"move back to the built-in routers and the Gateway API plugin")
+		"move back to the built-in routers and the Gateway API plugin; what they cannot do is refused")
 	flags.StringVar(&settings.options.Plugin, "plugin-name", config.DefaultName,
-		"the name under which the plugin is registered")
+		"the plugin's `name` in argo-rollouts-config")
 	_ = cmd.MarkFlagFilename("filename", "yaml", "yml", "json")
 	return cmd
 }

@@ -30,29 +30,48 @@ type planCommand struct {
 	crossNamespace crossNamespace
 }
 
+const planLong = `Show what each step of an update will change in the routed objects. It writes nothing. It reads
+rendered manifests with -f, and otherwise the cluster, where an update in progress starts at its
+current step. Revisions that do not exist yet are called stable-hash and canary-hash.
+
+  + adds a field    ~ changes a field    - removes a field    = is the resulting split
+
+It exits with 1 if the plugin would refuse a step, or if no Rollout uses the plugin. Admission
+webhooks are not asked. To check many Rollouts, charts or overlays, use the lint command.`
+
+const planExamples = `  # Show the changes of every step
+  lanekeeper plan -f rollout.yaml
+
+  # Show the canary's share at each step and after an abort, for a chart
+  helm template web charts/web | lanekeeper plan -f - --summary --abort
+
+  # Print a live Rollout's objects as they will be at step 2
+  lanekeeper plan web -n shop --step 2 -o yaml`
+
 func newPlan() *cobra.Command {
 	var p planCommand
 	cmd := &cobra.Command{
-		Use:   "plan [NAME] [-f FILE|DIR|-]",
-		Short: "Show what an update will do to each routed object",
-		Long: "Plan plays an update through with the plugin's own code, and writes nothing. With -f it needs\n" +
-			"no cluster. It fails on anything that the plugin would refuse. To check many Rollouts, use lint.",
-		Example: "  helm template shop | lanekeeper plan -f -\n  lanekeeper plan web -n shop --step 2 -o yaml",
+		Use:     "plan [NAME] [-f FILE|DIR|-]",
+		Short:   "Show what an update will do to each routed object",
+		Long:    planLong,
+		Example: planExamples,
 		Args:    rolloutArg, ValidArgsFunction: p.kube.completeRollout,
 		RunE: p.run,
 	}
 	p.kube.bind(cmd)
 	p.kube.bindAll(cmd)
 	p.kube.bindController(cmd)
-	p.output.bind(cmd, "print the resulting objects as a List, in json or yaml")
+	p.output.bind(cmd, "print the objects after the last step shown, as a json or yaml List")
 	flags := cmd.Flags()
-	p.crossNamespace.bind(flags)
-	flags.StringArrayVarP(&p.files, "filename", "f", nil, "a manifest, a directory of them, or - for standard input")
-	flags.Int32Var(&p.step, "step", 0, "show only the state at this step, counted from 0")
-	flags.Int32Var(&p.weight, "weight", 0, "show only the state at this weight")
-	flags.BoolVar(&p.summary, "summary", false, "print a table of steps by router, in place of the changes")
+	p.crossNamespace.bindForCommand(flags)
+	flags.StringArrayVarP(&p.files, "filename", "f", nil, filenameUsage)
+	flags.Int32Var(&p.step, "step", 0, "show only step `N`, counted from 0, as a change from the input")
+	flags.Int32Var(&p.weight, "weight", 0, "show only weight `N`, with no header route, mirror or experiment")
+	flags.BoolVar(&p.summary, "summary", false,
+		"print a table of the canary's share by step and router; +beta is a header or mirror route")
 	flags.BoolVar(&p.abort, "abort", false,
 		"end with an abort: at --step or --weight, or else at the step with the most routes and weight")
+	flags.Lookup("namespace").Usage += "; with -f, that of objects that name none"
 	cmd.MarkFlagsMutuallyExclusive("step", "weight")
 	cmd.MarkFlagsMutuallyExclusive("summary", "output")
 	return cmd

@@ -21,15 +21,26 @@ const memoryLimit = 640 << 20
 // gcPercent trades memory for time below that limit. Planning makes much garbage and keeps little.
 const gcPercent = 250
 
+const rootLong = `Lanekeeper routes Argo Rollouts canaries through ALB, Gateway API, Istio, NGINX and Traefik.
+
+The Argo Rollouts controller runs this program as a plugin. You run its commands, which use your
+own rights in the cluster and exit with 1 on any failure. A flag can also be set as a variable,
+such as LANEKEEPER_LOG_LEVEL for --log-level.`
+
+const rootExamples = `  # Check the manifests of a repository
+  lanekeeper lint -f .
+
+  # Show where the traffic of every Rollout is
+  lanekeeper status -A`
+
 // New returns the root command.
 func New() *cobra.Command {
 	var settings serveSettings
 	root := &cobra.Command{
-		Use:   "lanekeeper",
-		Short: "A traffic router for Argo Rollouts that changes only what it owns",
-		Long: "Lanekeeper routes canaries through ALB, Gateway API, Istio, NGINX and Traefik for Argo Rollouts.\n\n" +
-			"The controller starts it as a plugin, with the flags below. Each flag can also\n" +
-			"be set as LANEKEEPER_<FLAG>, such as LANEKEEPER_LOG_LEVEL.",
+		Use:          "lanekeeper",
+		Short:        "A traffic router for Argo Rollouts that changes only what it owns",
+		Long:         rootLong,
+		Example:      rootExamples,
 		Args:         cobra.NoArgs,
 		SilenceUsage: true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
@@ -53,6 +64,7 @@ func New() *cobra.Command {
 	settings.bind(root.Flags())
 	root.AddCommand(newStatus(), newAbort(), newCleanup(), newIgnoreRules())
 	root.AddCommand(newLint(), newPlan(), newDoctor(), newMigrate(), newGuard(), newInstall(), newVersion())
+	root.SetUsageFunc(printUsage)
 	for _, command := range root.Commands() {
 		command.RunE = printing(command.RunE)
 	}

@@ -23,15 +23,39 @@ type statusCommand struct {
 	crossNamespace crossNamespace
 }
 
+const statusLong = `Show a line for each Rollout that uses the plugin. The weights are read from the routed objects,
+so this works while the controller is down. It writes nothing, and exits with 0 despite problems.
+
+  STATE     Starting (no stable revision yet), Stable, Updating, Paused, Aborted, Unknown (the
+            Rollout does not decode), or in a watch Gone (deleted, or no longer uses the plugin)
+  STEP      The current step, counted from 0, and the number of steps
+  WANTED    The weight that the step gives the canary and its experiments
+  LIVE      The weight in each router's objects. 20+beta also has the header or mirror route beta,
+            0..20 has routes that disagree, and ? has an object that is missing or cannot be read.
+            Kind/name=60 is an object that the Rollout no longer names but that still has weight
+  VERIFIED  yes if the proxy has confirmed the wanted weight, it is live, and nothing has failed;
+            - where nothing is verified
+  PROBLEM   A hold (the plugin makes the controller wait) or a failure. The doctor command says more
+
+With NAME and without --watch, the history of that Rollout's traffic follows. It is read from the
+Rollout's events, which Kubernetes keeps for one hour by default.`
+
+const statusExamples = `  # Show the Rollouts of every namespace
+  lanekeeper status -A
+
+  # Show one Rollout and its history
+  lanekeeper status web -n shop
+
+  # Follow an update
+  lanekeeper status web -n shop --watch`
+
 func newStatus() *cobra.Command {
 	var s statusCommand
 	cmd := &cobra.Command{
-		Use:   "status [NAME]",
-		Short: "Show where each Rollout's traffic is",
-		Long: "Status prints a line for each Rollout that uses the plugin: its step, the wanted weight, the weight\n" +
-			"that each router's objects hold, and any hold or failure. It writes nothing, and needs no controller.\n" +
-			"With a name, it also prints the recent changes of that Rollout's traffic, from its events.",
-		Example: "  lanekeeper status -A\n  lanekeeper status web -n shop --watch",
+		Use:     "status [NAME]",
+		Short:   "Show where each Rollout's traffic is",
+		Long:    statusLong,
+		Example: statusExamples,
 		Args:    rolloutArg, ValidArgsFunction: s.kube.completeRollout,
 		RunE: s.run,
 	}
@@ -39,8 +63,8 @@ func newStatus() *cobra.Command {
 	s.kube.bindAll(cmd)
 	s.kube.bindController(cmd)
 	s.output.bind(cmd, "print json or yaml")
-	s.crossNamespace.bind(cmd.Flags())
-	cmd.Flags().BoolVarP(&s.watch, "watch", "w", false, "go on, and print a Rollout's line whenever it changes")
+	s.crossNamespace.bindForCommand(cmd.Flags())
+	cmd.Flags().BoolVarP(&s.watch, "watch", "w", false, "keep running, and print a Rollout's line when it changes")
 	return cmd
 }
 

@@ -18,12 +18,23 @@ type versionResult struct {
 	ArgoRollouts []string `json:"testedArgoRollouts"`
 }
 
+const versionLong = `Print this binary's version, commit and platform, and the Argo Rollouts versions that it is tested
+with. The plugin in your cluster may be another version, which it logs when it starts.`
+
+const versionExamples = `  # Print the version
+  lanekeeper version
+
+  # The same for a script
+  lanekeeper version -o json`
+
 func newVersion() *cobra.Command {
 	var output format
 	cmd := &cobra.Command{
-		Use:   "version",
-		Short: "Name this build and the Argo Rollouts versions that it is tested with",
-		Args:  cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
+		Use:     "version",
+		Short:   "Print the version, and the Argo Rollouts versions that it is tested with",
+		Long:    versionLong,
+		Example: versionExamples,
+		Args:    cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			platform := runtime.GOOS + "/" + runtime.GOARCH
 			v := versionResult{version.Version, version.Commit, runtime.Version(), platform, version.ArgoRollouts}
@@ -36,6 +47,6 @@ func newVersion() *cobra.Command {
 			return err
 		},
 	}
-	output.bind(cmd, "print in json or yaml")
+	output.bind(cmd, "print json or yaml")
 	return cmd
 }
