@@ -1,9 +1,19 @@
 // Package affinity works out the cookies and odds that keep each visitor on one version.
 //
-// A cookie says where its visitor went, and at which weight. Of all who were last
-// seen at weight 20, 20 percent have the canary's cookie. So the odds that take them
-// to another weight are known, however many steps they have missed. Every response
-// sets the cookie anew, which keeps that true.
+// A cookie holds the canary's pod template hash, where its visitor went, and at which weight, as in
+// lane=lanekeeper-5d7f9c-stable-20. Of all who were last seen at weight 20, 20 percent have the canary's cookie. So
+// the odds that take them to another weight are known, however many steps they have missed. Each of the Rollout's
+// destinations sets the cookie anew on every response, which keeps that true.
+//
+// A router copies each weighted route for each [Rule], and adds a match on the cookie. At weight 60 after 20:
+//
+//	session-affinity-canary    canary-20, canary-60   to the canary
+//	session-affinity-stable    stable-60              to stable
+//	session-affinity-from-20   stable-20              to the canary at odds of (60-20) / (100-20)
+//	the user's own route       any other, or none     to the canary at weight 60
+//
+// Requests that are in flight together when the weight changes are drawn one by one, and the last response decides. So
+// a page that loads just then can mix versions, as it can while some proxies still have the old weight.
 package affinity
 
 import (
@@ -16,7 +26,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 )
 
-// Side is where a visitor goes.
+// Side is the version that a visitor is sent to.
 type Side string
 
 // The sides. Stable's includes whatever takes its weight from stable, such as an experiment.
@@ -44,8 +54,8 @@ type Rule struct {
 	Canary, Stable int64
 }
 
-// Rules returns the rules for visitors who have a cookie. Their patterns exclude each other.
-// All other visitors go by the weights.
+// Rules returns the rules for visitors who have a cookie: two, and one more for each earlier weight. Their patterns
+// exclude each other. All other visitors are split by the weights.
 func (s Split) Rules() []Rule {
 	at, _ := slices.BinarySearch(s.Earlier, s.Weight)
 	lower, higher, now := s.Earlier[:at], s.Earlier[at:], []int64{s.Weight}
@@ -68,14 +78,14 @@ func (s Split) Rules() []Rule {
 	return rules
 }
 
-// SetCookie is the value of the Set-Cookie header for a visitor who has gone to a side.
+// SetCookie returns the value of the Set-Cookie header for a visitor who was sent to a side.
 func (s Split) SetCookie(side Side) string {
 	return s.Cookie.header(s.prefix(side) + strconv.FormatInt(s.Weight, 10))
 }
 
 var notInValue = regexp.MustCompile(`[^-\w]`)
 
-// prefix is a value without its weight. It has nothing that a header or a pattern gives a meaning to.
+// prefix returns a cookie's value up to its weight. None of its characters is special in a header or a regex.
 func (s Split) prefix(side Side) string {
 	return "lanekeeper-" + notInValue.ReplaceAllString(s.Revision, "_") + "-" + string(side) + "-"
 }
@@ -90,10 +100,10 @@ func (s Split) pattern(side Side, weights ...int64) string {
 
 var ownValue = regexp.MustCompile(`=lanekeeper-[-\w]*-(?:stable|canary)-[(\d]`)
 
-// IsOwn reports whether a Set-Cookie value or a pattern was made here. That needs no config and no record.
+// IsOwn reports whether this package made a Set-Cookie value or a pattern. It needs no config and no record to tell.
 func IsOwn(text string) bool { return ownValue.MatchString(text) }
 
-// IsOf reports whether a Set-Cookie value is one of a revision, for the cookie with this Identity.
+// IsOf reports whether a Set-Cookie value sets the cookie with this Identity for this revision.
 func IsOf(setCookie, identity, revision string) bool {
 	name, _, _ := strings.Cut(identity, "=")
 	split := Split{Revision: revision}
@@ -101,7 +111,7 @@ func IsOf(setCookie, identity, revision string) bool {
 	return named && (strings.HasPrefix(value, split.prefix(Stable)) || strings.HasPrefix(value, split.prefix(Canary)))
 }
 
-// IsFor reports whether a pattern was made here, for a cookie of this name.
+// IsFor reports whether this package made a pattern, for a cookie of this name.
 func IsFor(pattern, name string) bool {
 	return IsOwn(pattern) && strings.Contains(pattern, patternStart+regexp.QuoteMeta(name)+"=")
 }

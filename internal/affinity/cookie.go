@@ -42,12 +42,12 @@ func (c Cookie) header(value string) string {
 	return cookie.String()
 }
 
-// Identity is the same for two cookies of which a browser keeps only one.
+// Identity returns the name, path and domain. Of two cookies with the same identity, a browser keeps only one.
 func (c Cookie) Identity() string {
 	return (&http.Cookie{Name: c.Name, Path: c.path(), Domain: strings.ToLower(c.Domain)}).String()
 }
 
-// CoversHost reports whether a browser takes the cookie from some host of a name, which may begin with *.
+// CoversHost reports whether a browser accepts the cookie from a host. For a wildcard, one host that matches is enough.
 func (c Cookie) CoversHost(host string) bool {
 	domain, host := "."+strings.TrimPrefix(strings.ToLower(c.Domain), "."), strings.ToLower(host)
 	suffix, wildcard := strings.CutPrefix(host, "*")
@@ -62,7 +62,7 @@ func (c Cookie) CoversPath(path string) bool {
 // Fault is why a cookie cannot be used.
 type Fault struct{ Cause, Remedy string }
 
-// Faults finds what a proxy would refuse or misread, and what a browser would drop without a word.
+// Faults returns each setting that a proxy would refuse or misread, or for which a browser would drop the cookie.
 func (c Cookie) Faults() []Fault {
 	var faults []Fault
 	require := func(ok bool, key, value, remedy string) {

@@ -15,40 +15,36 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// The refusals. The planner runs them, as it does a router's.
+// The refusals that run for every router. The planner runs them, as it does a router's own.
 var (
-	// ServiceSelectsNoPod judges the change of each object.
+	// ServiceSelectsNoPod runs on the change of each object.
 	ServiceSelectsNoPod = traffic.Check{
 		ID: "service-selects-no-pod", Severity: traffic.Refusal, Find: findServiceWithoutPods,
-		Summary: "The selector of a Service of the Rollout asks for a label that its pods lack, " +
-			"so that Service's share would be answered with 503. It is a warning if only the pods of the stable " +
-			"ReplicaSet lack it, since the update ends that.",
+		Summary: "A Service of the Rollout selects a label that its pods lack, so its share would get 503.",
 	}
-	// ServiceSelectsOtherRevision does too.
+	// ServiceSelectsOtherRevision runs on the change of each object.
 	ServiceSelectsOtherRevision = traffic.Check{
 		ID: "service-selects-other-revision", Severity: traffic.Refusal, Find: findOtherRevision,
-		Summary: "The Service that gets stable's weight lacks stable's hash in its selector, so its requests also reach " +
-			"the canary. That happens when `pingPong` is turned on for a Rollout that already runs. It is a warning " +
-			"between updates, and for a `stableService`, which the controller pins once stable has all its pods.",
+		Summary: "The Service that gets stable's weight does not select stable's hash, so its " +
+			"requests also reach the canary.",
 	}
-	// RouteWithoutPods judges the intent alone, since its step writes nothing.
+	// RouteWithoutPods runs on the intent alone, since its step writes no object.
 	RouteWithoutPods = traffic.Check{
 		ID: "route-without-pods", Severity: traffic.Refusal, Find: findRouteWithoutPods,
-		Summary: "No step gives the canary a pod while a header or mirror route is wanted, so that route would never " +
-			"exist. The step itself is refused.",
+		Summary: "No step gives the canary a pod while a header or mirror route is wanted.",
 	}
 )
 
-// Refusals lists them.
+// Refusals lists the refusals that run for every router.
 func Refusals() []traffic.Check {
 	return []traffic.Check{ServiceSelectsNoPod, ServiceSelectsOtherRevision, RouteWithoutPods, WeightsOverTotal}
 }
 
-// Subject is a Rollout as these checks see it.
+// Subject is what a RolloutCheck inspects.
 type Subject struct {
 	Rollout *v1alpha1.Rollout
 	Routers []traffic.Router
-	// UsualNames are the plugin's, where it is unknown under which name it is registered.
+	// UsualNames are the names that the plugin usually has. They are set only where its registered name is unknown.
 	UsualNames []string
 	traffic.Reader
 }
@@ -65,43 +61,37 @@ func OfRollout() []RolloutCheck {
 	return []RolloutCheck{
 		{
 			ID: "service-ports-differ", Find: findDifferingTargetPorts,
-			Summary: "The stable and the canary Service lead one port to different container ports.",
+			Summary: "The stable and the canary Service send one port to different container ports.",
 		},
 		{
 			ID: "weights-bypassed", Find: findBypass,
-			Summary: "A path or destination of a routed object leads to a Service or subset that selects the pods of " +
-				"every revision. Its requests reach the canary at weight 0 too. One that leads only to stable or only to " +
-				"the canary passes.",
+			Summary: "A path reaches a Service or subset that selects every revision, so the canary " +
+				"gets requests even at weight 0.",
 		},
 		{
 			ID: "access-differs", Find: findDifferingAccess,
-			Summary: "Two routers serve the same host and path. One asks for a login or limits source addresses, and " +
-				"the other shows no annotation, filter or policy that could.",
+			Summary: "Two routers serve the same host and path, and only one asks for a login or limits source addresses.",
 		},
 		{
 			ID: "plugin-name-typo", Find: findNameTypo,
-			Summary: "The name of the plugin's block is nearly the usual one. Only `plan` and `lint` say so: " +
-				"`doctor` reads which name is registered.",
+			Summary: "The name of the plugin's block is nearly the usual one.",
 		},
 		{
 			ID: "headers-differ", Find: findDifferingHeaders,
-			Summary: "A header step names several headers. A request needs all of them on ALB and Gateway API, " +
-				"and any one on Istio, and the Rollout has routers of both kinds.",
+			Summary: "A header step names several headers, and one router needs all of them while another needs any one.",
 		},
 		{
 			ID: "canary-overloaded", Find: findOverloadedCanary,
-			Summary: "`setCanaryScale` holds the canary at so few pods that a step's weight gives each " +
-				"three times its usual share of requests, or more.",
+			Summary: "`setCanaryScale` leaves the canary so few pods that each gets at least three times its usual requests.",
 		},
 		{
 			ID: "canary-scaled-to-zero", Find: findCanaryScaledToZero,
-			Summary: "A step leaves the canary no pod while it has weight, or takes its last pod while a header or " +
-				"mirror route leads to it. `matchTrafficWeight` does that at weight 0.",
+			Summary: "A step leaves the canary no pod while it has weight, or a header or mirror route.",
 		},
 	}
 }
 
-// Run returns the findings of all checks but the ignored ones.
+// Run returns the findings of every RolloutCheck but the ignored ones.
 func Run(ctx context.Context, s Subject, ignored []string) []error {
 	var all []error
 	for _, check := range OfRollout() {

@@ -17,6 +17,8 @@ import (
 // typoDistance is the most edits by which a name is taken for a misspelling.
 const typoDistance = 3
 
+// findNameTypo finds a plugin name that resembles one of UsualNames. Only plan and lint set those, since the plugin
+// and doctor know which name is registered.
 func findNameTypo(_ context.Context, s Subject) error {
 	for _, usual := range s.UsualNames {
 		for _, name := range slices.Sorted(maps.Keys(rollout.Routing(s.Rollout).Plugins)) {
@@ -29,7 +31,7 @@ func findNameTypo(_ context.Context, s Subject) error {
 	return nil
 }
 
-// resembles also knows the product's name alone, and under Argo's own prefix.
+// resembles reports whether name is a few edits from usual, or is the product's name alone or after argoproj-labs/.
 func resembles(name, usual string) bool {
 	product := strings.TrimPrefix(name, "argoproj-labs/")
 	return levenshtein.ComputeDistance(name, usual) <= typoDistance || usual == product+"/router"

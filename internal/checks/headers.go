@@ -8,8 +8,8 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// FindUnderscore finds a header that a route matches, and that a proxy does not let in. proxies is called only for
-// a name with an underscore.
+// FindUnderscore returns a finding if a header's name has an underscore, and one of the proxies drops or refuses such
+// headers by default. It calls proxies only for such a name.
 func FindUnderscore(holder traffic.Ref, headers []string, proxies func() []proxy.Proxy) error {
 	name, found := lists.Find(headers, func(name string) bool { return strings.Contains(name, "_") })
 	if !found {

@@ -26,7 +26,8 @@ func pathsOf(ctx context.Context, s Subject, in *traffic.Intent) (byRouter [][]t
 	return byRouter
 }
 
-// findBypass lists the Services, since a shared object can name hundreds.
+// findBypass finds paths to a Service or subset that selects the pods of every revision. One that reaches only stable
+// or only the canary passes. It lists the Services in one read, since a shared object can name hundreds.
 func findBypass(ctx context.Context, s Subject) error {
 	in := rollout.Intent(s.Rollout, 0, nil)
 	if in.PodLabels == nil {
@@ -56,6 +57,7 @@ func findBypass(ctx context.Context, s Subject) error {
 	return errors.Join(errs...)
 }
 
+// selectsBoth reports whether a selector matches the pods of stable and of the canary.
 func selectsBoth(in *traffic.Intent, selector resource.Object) bool {
 	if selector[v1alpha1.DefaultRolloutUniqueLabelKey] != nil {
 		return false
@@ -65,7 +67,9 @@ func selectsBoth(in *traffic.Intent, selector resource.Object) bool {
 	return !stableLacks && !canaryLacks
 }
 
-// findDifferingAccess compares only across routers. Within one, an open path beside a closed one is usual.
+// findDifferingAccess finds a path that admits everyone, while another router restricts the same requests. It passes
+// if an annotation, filter or policy could restrict it too. It compares only across routers: within one, an open path
+// beside a closed one is usual.
 func findDifferingAccess(ctx context.Context, s Subject) error {
 	if len(s.Routers) < 2 {
 		return nil
@@ -75,13 +79,13 @@ func findDifferingAccess(ctx context.Context, s Subject) error {
 	for i, own := range byRouter {
 		others := slices.Concat(slices.Concat(byRouter[:i]...), slices.Concat(byRouter[i+1:]...))
 		restricted := lists.Filter(others, func(p traffic.Path) bool { return p.Access != nil && p.Access.Restriction != "" })
-		judged := map[traffic.Ref]bool{}
+		compared := map[traffic.Ref]bool{}
 		for _, open := range own {
-			if open.Access == nil || open.Access.Restriction != "" || judged[open.Ref] {
+			if open.Access == nil || open.Access.Restriction != "" || compared[open.Ref] {
 				continue
 			}
 			closed, found := lists.Find(restricted, func(p traffic.Path) bool { return overlaps(p.Access, open.Access) })
-			judged[open.Ref] = found
+			compared[open.Ref] = found
 			if found && !open.Access.MayRestrict() {
 				errs = append(errs, open.
 					Errorf("%s admits everyone, while %s restricts the same requests with %s", open.Name, closed.Ref,

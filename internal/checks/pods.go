@@ -14,10 +14,11 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// FindLackingLabel judges the selector of a Service or subset that stands for the pods of a role. what names it.
+// FindLackingLabel returns a finding if the selector of a Service or subset asks for a label that the pods of a role
+// lack. what names the Service or subset in the message.
 //
-// Stable must fit the template too, whose pods it gets at the promotion. If only its present pods lack a label,
-// the update is the cure, so that is a warning.
+// Stable's selector must match the pod template too, since it gets those pods at the promotion. If only stable's
+// current pods lack a label, the update is the cure, so that is a warning.
 func FindLackingLabel(
 	ctx context.Context, s traffic.Subject, role traffic.Role, holder traffic.Ref, what string, selector resource.Object,
 ) error {
@@ -42,7 +43,7 @@ func FindLackingLabel(
 
 func findServiceWithoutPods(ctx context.Context, s traffic.Subject) error {
 	in := s.Intent
-	// The refusal of an object that selects pods would stop the decreases of the others.
+	// Refusing a DestinationRule would stop the decreases of the VirtualServices that wait for it.
 	if in.Promoted || in.Aborting || s.Kind.SelectsPods {
 		return nil
 	}
@@ -59,8 +60,10 @@ func findServiceWithoutPods(ctx context.Context, s traffic.Subject) error {
 	return errors.Join(errs...)
 }
 
-// findOtherRevision judges the Service that gets stable's weight. The controller pins ping or pong only while that
-// is the canary, and adopts a stableService only once all of stable's pods are available.
+// findOtherRevision returns a finding if the Service that gets stable's weight does not select stable's hash, as when
+// pingPong is turned on for a Rollout that already runs. The controller sets the hash of ping or pong only while that
+// is the canary, so this refuses an update. It only warns between updates, and for a stableService, which the
+// controller adopts once all of stable's pods are available.
 func findOtherRevision(ctx context.Context, s traffic.Subject) error {
 	in := s.Intent
 	if len(s.Splits) == 0 || in.Aborting || s.Kind.SelectsPods {
@@ -68,13 +71,15 @@ func findOtherRevision(ctx context.Context, s traffic.Subject) error {
 	}
 	share, _ := lists.Find(s.Splits[0].Wanted, func(share traffic.Share) bool { return share.Role == traffic.Stable })
 	isPingPong := share.Name == in.PingPong.Stable
-	if share.Name == "" || !isPingPong && (share.Name != in.Services.Stable || in.Promoted) {
+	isStableServiceInUpdate := share.Name == in.Services.Stable && !in.Promoted
+	if share.Name == "" || !isPingPong && !isStableServiceInUpdate {
 		return nil
 	}
 	ref := in.Ref(service.Kind, share.Name)
 	stored, err := service.Stored(ctx, s, ref)
 	hash := service.Revision(stored)
-	if err != nil || hash == in.StableRevision || !isPingPong && hash != "" {
+	isPinned := hash == in.StableRevision || !isPingPong && hash != ""
+	if err != nil || isPinned {
 		return err
 	}
 	set, err := rollout.StableSet(ctx, s, in)
@@ -105,7 +110,8 @@ func findRouteWithoutPods(_ context.Context, s traffic.Subject) error {
 	return errors.Join(errs...)
 }
 
-// findDifferingTargetPorts cannot compare a name with a number.
+// findDifferingTargetPorts finds a port with different targetPorts in the stable and the canary Service. It skips a
+// port where one is a name and the other a number, since those may be the same.
 func findDifferingTargetPorts(ctx context.Context, s Subject) error {
 	in := rollout.Intent(s.Rollout, 0, nil)
 	var errs []error

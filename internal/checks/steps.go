@@ -11,11 +11,10 @@ import (
 // overload is how many times its usual share of requests a pod must get for a warning.
 const overload = 3
 
-// WeightsOverTotal judges the change of each object.
+// WeightsOverTotal runs on the change of each object.
 var WeightsOverTotal = traffic.Check{
 	ID: "weights-over-total", Severity: traffic.Refusal, Find: findWeightsOverTotal,
-	Summary: "The weights of the canary and of an experiment add up to more than the total, so stable would get nothing " +
-		"and each of them less than it asks for. Where Istio's additional subsets make the excess, it is a warning.",
+	Summary: "The weights of the canary, an experiment and any additional subsets add up to more than the total.",
 }
 
 // StepError is a finding about one step.
@@ -27,6 +26,8 @@ type StepError struct {
 func (e *StepError) Error() string { return e.Err.Error() }
 func (e *StepError) Unwrap() error { return e.Err }
 
+// findWeightsOverTotal finds weights that would leave stable nothing, and the canary and experiments less than they
+// ask for. It only warns where Istio's additional subsets make the excess.
 func findWeightsOverTotal(_ context.Context, s traffic.Subject) error {
 	in := s.Intent
 	asked := in.Weight
@@ -38,7 +39,7 @@ func findWeightsOverTotal(_ context.Context, s traffic.Subject) error {
 			in.Weight, asked-in.Weight, in.Max).
 			WithHint("lower the templates' weights, or put a lower setWeight before the experiment")
 	}
-	if in.Weight == in.Max { // Every update ends so, and it means all that the Rollout has.
+	if in.Weight == in.Max { // Every update ends at Max, which means all that the subsets leave.
 		return nil
 	}
 	var errs []error
@@ -71,6 +72,8 @@ func findOverloadedCanary(_ context.Context, s Subject) error {
 	return nil
 }
 
+// findCanaryScaledToZero finds a step that leaves the canary no pod while it has weight, or that takes its last pod
+// while it has a header or mirror route. matchTrafficWeight does the latter at weight 0.
 func findCanaryScaledToZero(_ context.Context, s Subject) error {
 	ref, states := rollout.Ref(s.Rollout), rollout.StepStates(s.Rollout)
 	for i, state := range states {

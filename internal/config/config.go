@@ -27,13 +27,14 @@ const (
 	DefaultNamespace = "argo-rollouts"
 )
 
+// maxConfig is the size limit of a block, in bytes of JSON.
 const maxConfig = 64 << 10
 
-// Config is a block made ready for use.
+// Config is a decoded plugin block: its routers and its settings.
 type Config struct {
 	Routers []traffic.Router
 	Settings
-	// CrossNamespace is the Loader's.
+	// CrossNamespace is copied from the Loader.
 	CrossNamespace plan.CrossNamespace
 }
 
@@ -47,8 +48,8 @@ type Loader struct {
 	CrossNamespace plan.CrossNamespace
 }
 
-// LoaderFor is for commands, which cannot know the registered name. It takes
-// the first block that is named like ours or holds one of our routers.
+// LoaderFor returns a Loader for commands, which cannot know the plugin's registered name. It takes the block named
+// DefaultName, or else the first whose name contains "lanekeeper" or that holds one of our routers.
 func LoaderFor(ro *v1alpha1.Rollout) Loader {
 	plugins := rollout.Routing(ro).Plugins
 	if _, usual := plugins[DefaultName]; usual {
@@ -106,8 +107,7 @@ func (l Loader) Uses(ro *v1alpha1.Rollout) bool {
 	return ok
 }
 
-// Load reads a Rollout's config strictly. With an error comes as much of the
-// config as was clear.
+// Load decodes and validates a Rollout's config. With an error it still returns the valid parts, which an abort needs.
 func (l Loader) Load(ro *v1alpha1.Rollout) (Config, error) {
 	raw, ok := rollout.Routing(ro).Plugins[l.Name]
 	if !ok {
@@ -215,7 +215,7 @@ func (c Config) Refs(ro *v1alpha1.Rollout) []traffic.Ref {
 	return refs
 }
 
-// Planner plans an intent with the config.
+// Planner returns the planner for an intent under this config.
 func (c Config) Planner(in *traffic.Intent) plan.Planner {
 	return plan.Planner{
 		Intent: in, Routers: c.Routers, CrossNamespace: c.CrossNamespace, IgnoreChecks: c.IgnoreChecks,
@@ -228,7 +228,7 @@ func (c Config) Has(name string) bool {
 	return slices.ContainsFunc(c.Routers, func(router traffic.Router) bool { return router.Name() == name })
 }
 
-// RoutersWith returns the config's routers that have a capability, such as traffic.Verifier.
+// RoutersWith returns the config's routers that implement T, such as traffic.Verifier.
 func RoutersWith[T any](c Config) []T {
 	var capable []T
 	for _, router := range c.Routers {

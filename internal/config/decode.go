@@ -31,9 +31,9 @@ type UnknownKeyError struct {
 
 func (e *UnknownKeyError) Error() string { return fmt.Sprintf("unknown key %.80q", e.Path) }
 
-// decoder fills a struct from JSON. It is strict about keys, and reads values by the rules of package lenient.
-// Unlike encoding/json it goes on after an error, so that an abort has the rest.
-// Its methods return what they have read, spelled as a strict reader wants it.
+// decoder fills a struct from JSON. It is strict about keys, and reads values by the rules of package lenient. Unlike
+// encoding/json it goes on after an error, so that an abort has the rest. Its methods also return each value in the
+// type of its field, for Respell.
 type decoder struct{ errs []error }
 
 func decode(raw json.RawMessage, into reflect.Value) []error {
@@ -78,7 +78,7 @@ func (d *decoder) value(path string, value any, into reflect.Value) any {
 	case reflect.Slice:
 		return d.list(path, value, into)
 	case reflect.Map:
-		return d.texts(path, value, into)
+		return d.stringMap(path, value, into)
 	default:
 		return d.scalar(path, value, into)
 	}
@@ -105,7 +105,8 @@ func (d *decoder) object(path string, value any, into reflect.Value) resource.Ob
 	return strict
 }
 
-// remedyForUnknown knows the Rollout's own keys, which land in the block when too much is indented.
+// remedyForUnknown returns the hint for an unknown key. It recognises the Rollout's own keys, which land in the block
+// when too much is indented.
 func remedyForUnknown(key string, known []string) string {
 	isRouting := Keys(reflect.TypeFor[v1alpha1.RolloutTrafficRouting]())[key] != nil
 	isOurs := slices.ContainsFunc(Routers(nil), func(d traffic.Definition) bool { return d.Name == key })
@@ -138,7 +139,7 @@ func Nearest(key string, known []string) string {
 	return slices.MinFunc(known, func(a, b string) int { return cmp.Compare(distance(a), distance(b)) })
 }
 
-// list drops blank and repeated items.
+// list decodes a list, or a single value as a list of one. It drops blank and repeated items.
 func (d *decoder) list(path string, value any, into reflect.Value) []any {
 	var elements, strict []any
 	for i, item := range lenient.List(value) {
@@ -155,8 +156,8 @@ func (d *decoder) list(path string, value any, into reflect.Value) []any {
 	return lenient.Distinct(strict)
 }
 
-// texts decodes annotations, whose values are kept to the letter.
-func (d *decoder) texts(path string, value any, into reflect.Value) resource.Object {
+// stringMap decodes annotations or labels. It trims spaces from the keys, and keeps the values exactly.
+func (d *decoder) stringMap(path string, value any, into reflect.Value) resource.Object {
 	object, ok := value.(resource.Object)
 	if !ok {
 		d.mistyped(path, value, "a mapping of keys to texts")
@@ -206,7 +207,7 @@ func (d *decoder) scalar(path string, value any, into reflect.Value) any {
 	return read
 }
 
-// parseDuration reads a bare number as seconds, as a pause step does.
+// parseDuration reads a duration such as 5s. A bare number is seconds, as in a pause step.
 func parseDuration(value any) (time.Duration, bool) {
 	text, _ := lenient.Text(value)
 	if _, err := strconv.ParseFloat(text, 64); err == nil {

@@ -11,7 +11,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
 )
 
-// BuiltIn is the config of a Rollout's built-in blocks. Our routers accept those blocks as they are.
+// BuiltIn returns a Rollout's built-in router blocks as a Config. Our routers accept those blocks as they are.
 func (l Loader) BuiltIn(ro *v1alpha1.Rollout) Config {
 	routing := rollout.Routing(ro)
 	routing.Plugins = nil
@@ -42,7 +42,7 @@ func (l Loader) AllBlocks(ro *v1alpha1.Rollout) Config {
 	return all
 }
 
-// checkOverlap refuses a built-in block that would fight the config.
+// checkOverlap refuses a built-in block that writes the same objects as the config, or that cannot run beside it.
 func (l Loader) checkOverlap(ro *v1alpha1.Rollout, config Config) []error {
 	builtIn := l.BuiltIn(ro)
 	for _, d := range l.Definitions() {

@@ -18,7 +18,7 @@ import (
 const (
 	maxSettle                 = 5 * time.Minute
 	defaultMinStableAvailable = "50%"
-	// MinScaleDownDelay covers a Traefik, an ingress-nginx or an Istio at its usual pace.
+	// MinScaleDownDelay is long enough for Traefik, ingress-nginx and Istio to apply a write at their usual pace.
 	MinScaleDownDelay = 5 * time.Second
 )
 
@@ -30,13 +30,13 @@ type Settings struct {
 	SessionAffinity    *affinity.Cookie `json:"sessionAffinity" help:"Keep each visitor on one version during an update, with a cookie. For Istio, Gateway API and a TraefikService. ALB and NGINX beside them need their own stickiness."`
 }
 
-// check leaves the default in place of a minStableAvailable that it refuses, since an abort still needs one.
+// check validates the settings. It resets an invalid minStableAvailable to the default, since an abort still needs one.
 func (s *Settings) check() (errs []error) {
 	if s.Settle < 0 || s.Settle > maxSettle {
 		hint := fmt.Sprintf("give a time from 0s to %s", maxSettle)
 		errs = append(errs, traffic.Invalid(fmt.Sprintf("settle is %s", s.Settle), hint))
 	}
-	if _, _, ok := s.threshold(); !ok {
+	if _, _, ok := s.parseMinStable(); !ok {
 		errs = append(errs, traffic.Invalid(fmt.Sprintf("minStableAvailable is %.60q", s.MinStableAvailable),
 			"give a whole number of pods such as 3, or a percentage from 0% to 100%"))
 		s.MinStableAvailable = ""
@@ -65,16 +65,15 @@ func (l Loader) checkAffinity(config Config) (errs []error) {
 	return errs
 }
 
-func (s Settings) threshold() (n int64, percent, ok bool) {
+func (s Settings) parseMinStable() (n int64, percent, ok bool) {
 	text, percent := strings.CutSuffix(cmp.Or(s.MinStableAvailable, defaultMinStableAvailable), "%")
 	n, ok = lenient.Int(text, 32)
 	return n, percent, ok && n >= 0 && (!percent || n <= 100)
 }
 
-// MinStablePods is minStableAvailable in pods. A percentage is rounded up, and
-// no Rollout needs more pods than it has.
+// MinStablePods returns minStableAvailable in pods. A percentage is rounded up, and the result is at most replicas.
 func (s Settings) MinStablePods(replicas int64) int64 {
-	n, percent, _ := s.threshold()
+	n, percent, _ := s.parseMinStable()
 	if percent {
 		return (n*replicas + 99) / 100
 	}
@@ -93,17 +92,20 @@ func (s Settings) CheckStable(ro *v1alpha1.Rollout, stable rollout.Pods) error {
 		WithHint("make the pods of revision %s ready; traffic then returns by itself", ro.Status.StableRS)
 }
 
-// LowestWeight is how far the canary's weight may decrease unless the controller asks for less.
+// LowestWeight returns the least weight that the canary must keep because stable lacks pods. It limits only the
+// decreases that Lanekeeper makes on its own. A weight that the controller asks for is always followed down.
 func (s Settings) LowestWeight(ro *v1alpha1.Rollout, pods rollout.Revisions) int64 {
 	replicas, most := rollout.Replicas(ro), rollout.MaxWeight(ro)
 	short := pods.Stable.Available < s.MinStablePods(replicas)
-	// After a promotion, both sides lead to stable's pods.
+	// After a promotion, the stable and the canary destination select the same pods.
 	samePods := rollout.StableMoved(ro) || rollout.Weights(ro).Canary.PodTemplateHash == ro.Status.StableRS
+	onlyStableHasPods := pods.Routed.Available == 0 && pods.Stable.Available > 0
+	stableIsGrowing := short || rollout.Aborting(ro) || pods.Canary.Available == 0
 	switch {
-	case pods.Stable.Available >= replicas, samePods, pods.Routed.Available == 0 && pods.Stable.Available > 0:
+	case pods.Stable.Available >= replicas, samePods, onlyStableHasPods:
 		return 0
-	case rollout.Canary(ro).DynamicStableScale && (short || rollout.Aborting(ro) || pods.Canary.Available == 0):
-		return most - most*pods.Stable.Available/replicas // Stable is growing, and takes its share as it does.
+	case rollout.Canary(ro).DynamicStableScale && stableIsGrowing:
+		return most - most*pods.Stable.Available/replicas // Stable takes the share that its pods can carry.
 	case short:
 		return most
 	}

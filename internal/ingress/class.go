@@ -36,7 +36,8 @@ func Class(ctx context.Context, read traffic.Reader, ingress resource.Object) (r
 	return class, err
 }
 
-// ProxyOf returns the row of an Ingress's controller. name is that of the controller, if its IngressClass tells.
+// ProxyOf returns the table of proxies' row for an Ingress's controller. name is the IngressClass's spec.controller.
+// Without an IngressClass that can be read, name is empty and the row is chosen by the name of the class.
 func ProxyOf(
 	ctx context.Context, read traffic.Reader, ingress resource.Object,
 ) (row proxy.Proxy, name string, err error) {
@@ -45,7 +46,8 @@ func ProxyOf(
 	return proxy.ForIngress(name, ClassName(ingress)), name, err
 }
 
-// FindOtherController finds an Ingress whose controller does not read the annotations that a router writes.
+// FindOtherController returns a finding if an Ingress's controller does not read the annotations that a router writes.
+// It only warns of a controller that it does not know.
 func FindOtherController(
 	ctx context.Context, read traffic.Reader, ref traffic.Ref, ingress resource.Object, router, annotations string,
 ) error {

@@ -1,4 +1,4 @@
-// Package ingress describes the Ingress resource for the two routers that use it.
+// Package ingress describes the Ingress resource for the ALB and NGINX routers.
 package ingress
 
 import (
@@ -23,7 +23,7 @@ var Kind = &traffic.Kind{
 	Routes: RuleList.At("spec", "rules"), ListedAnnotation: decidesRequests,
 }
 
-// decidesRequests picks the annotations that say who serves an Ingress, and which requests it takes.
+// decidesRequests reports whether an annotation says who serves an Ingress, or which requests it takes.
 func decidesRequests(key string) bool {
 	_, name, _ := strings.Cut(key, "/")
 	return strings.HasPrefix(name, "conditions.") || slices.Contains([]string{
@@ -31,8 +31,8 @@ func decidesRequests(key string) bool {
 	}, name)
 }
 
-// RuleList is the shape of spec.rules. A rule with no host goes by its last
-// backend, which no header route displaces.
+// RuleList is the shape of spec.rules. A rule with no host is identified by the Service of its last path, which stays
+// last when header routes are added.
 var RuleList = &merge.Shape{Item: PathList.At("http", "paths"), Identity: func(rule any) string {
 	host, paths := resource.String(rule, "host"), resource.List(rule, "http", "paths")
 	if host == "" && len(paths) > 0 {
@@ -60,10 +60,10 @@ var TargetGroups = &merge.Shape{Claim: targetGroupClaim, Identity: func(group an
 	return fmt.Sprintf("%v:%v", resource.Folded(group, "serviceName"), resource.Folded(group, "servicePort"))
 }}
 
-// ActionClaim names a Service in an ALB action, on any port.
+// ActionClaim returns the claim for a Service in an ALB action, on any port.
 func ActionClaim(action, service string) string { return action + "/" + service }
 
-// targetGroupClaim is given the path metadata, annotations, the action's key and so on.
+// targetGroupClaim returns the claim for a target group. path begins with metadata, annotations and the action's key.
 func targetGroupClaim(path []string, identity string) string {
 	_, action, _ := strings.Cut(path[2], "/actions.")
 	service, _, _ := strings.Cut(identity, ":")
@@ -79,7 +79,7 @@ func annotationShape(key string) *merge.Shape {
 	return nil
 }
 
-// OwnerIdentity names an owner reference without its UID, which a restore changes.
+// OwnerIdentity identifies an owner reference by kind and name. It leaves out the UID, which a restore changes.
 func OwnerIdentity(owner any) string {
 	return resource.String(owner, "kind") + "/" + resource.String(owner, "name")
 }
@@ -130,7 +130,7 @@ func readPath(item any) Path {
 	}
 }
 
-// HasPath reports whether an Ingress has a path that fits.
+// HasPath reports whether fits accepts some path of an Ingress.
 func HasPath(ingress resource.Object, fits func(Path) bool) bool {
 	for path := range Paths(ingress) {
 		if fits(path) {
@@ -140,13 +140,13 @@ func HasPath(ingress resource.Object, fits func(Path) bool) bool {
 	return false
 }
 
-// Siblings leads to the list that holds a path in a merge, and gives the identities of that list's paths.
+// Siblings returns the merge path of the list that holds p, and the identities of that list's items.
 func (p Path) Siblings(ingress resource.Object) (list, keys []string) {
 	rules := resource.List(ingress, "spec", "rules")
 	return PathsOf(RuleList.Identities(rules)[p.Rule]), PathList.Identities(resource.List(rules[p.Rule], "http", "paths"))
 }
 
-// PathsOf leads to the paths of the rule with this identity.
+// PathsOf returns the merge path of http.paths in the rule with this identity.
 func PathsOf(rule string) []string { return []string{"spec", "rules", rule, "http", "paths"} }
 
 // WithService returns a path that sends its requests to another Service, on the same port.

@@ -10,13 +10,13 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// Restrictions names annotations that keep some clients out, and others that may.
+// Restrictions names the annotations, after Prefix, that are Certain to keep some clients out, and the Possible ones.
 type Restrictions struct {
 	Prefix            string
 	Certain, Possible []string
 }
 
-// admitsAll are the values with which such an annotation keeps nobody out.
+// admitsAll matches the values with which such an annotation keeps nobody out.
 var admitsAll = regexp.MustCompile(`^(none|off|false|)$|(^|[ ,])0\.0\.0\.0/0`)
 
 func (r Restrictions) given(ingress resource.Object, names []string) string {
@@ -25,7 +25,8 @@ func (r Restrictions) given(ingress resource.Object, names []string) string {
 	}), " and ")
 }
 
-// ListPaths reads an Ingress for a traffic.PathLister. divides says which backends the Rollout weights.
+// ListPaths returns the paths of an Ingress for a traffic.PathLister. divides reports whether the
+// Rollout weights a backend.
 func ListPaths(
 	ctx context.Context, read traffic.Reader, ref traffic.Ref, by Restrictions, divides func(Backend) bool,
 ) (listed []traffic.Path) {

@@ -12,7 +12,7 @@ func Map[T, R any](items []T, read func(T) R) []R {
 	return results
 }
 
-// Filter returns the items that fit in a new slice, or nil if none does.
+// Filter returns, in a new slice, the items that fits accepts, or nil if there are none.
 func Filter[T any](items []T, fits func(T) bool) (kept []T) {
 	for _, item := range items {
 		if fits(item) {
@@ -22,7 +22,7 @@ func Filter[T any](items []T, fits func(T) bool) (kept []T) {
 	return kept
 }
 
-// Find returns the first item that fits, or else the zero value.
+// Find returns the first item that fits accepts, or else the zero value.
 func Find[T any](items []T, fits func(T) bool) (item T, found bool) {
 	if i := slices.IndexFunc(items, fits); i >= 0 {
 		return items[i], true

@@ -8,13 +8,13 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 )
 
-// AnyList is a Shape's Claim that covers an item and its repeats in the whole object, whichever list holds them.
+// AnyList is a function for Shape.Claim. Its claim covers an item and its repeats in every list of the object.
 func AnyList(_ []string, identity string) string {
 	name, _, _ := strings.Cut(identity, "#")
 	return name
 }
 
-// Claims names the list items of the base that the shape has a Claim for.
+// Claims returns the claim of each list item in the base whose shape has a Claim.
 func (b Base) Claims(shape *Shape) []string {
 	var claims []string
 	b.WithoutClaims(shape, func(claim string) bool {
@@ -24,7 +24,7 @@ func (b Base) Claims(shape *Shape) []string {
 	return claims
 }
 
-// WithoutClaims returns the base less the list items whose claim drop accepts.
+// WithoutClaims returns the base without the list items for whose claim drop returns true.
 func (b Base) WithoutClaims(shape *Shape, drop func(claim string) bool) Base {
 	return b.withoutClaims(shape, nil, drop)
 }
@@ -61,7 +61,7 @@ type ClaimedList struct {
 	Items []any
 }
 
-// ClaimedLists finds those that a document has, outside of embedded JSON.
+// ClaimedLists returns each such list of a document, outside of embedded JSON.
 func (s *Shape) ClaimedLists(doc any, path ...string) (found []ClaimedList) {
 	switch {
 	case s == nil:

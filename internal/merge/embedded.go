@@ -53,9 +53,9 @@ func parseEmbedded(text string, limited bool) (hujson.Value, any, error) {
 	return tree, decode(tree), nil
 }
 
-// embedded merges inside a string, and edits that text only where values changed.
-// Reverting never fails, since an abort relies on it: it knows no limit, and
-// leaves alone a text that is no JSON object.
+// embedded merges the JSON inside a string. It edits the text only where values change, so layout and
+// spelling stay. Reverting never fails, since an abort relies on it: it ignores the limits, and leaves
+// alone a text that is no JSON object.
 func embedded(live any, base Base, want *Want, shape *Shape) (any, error) {
 	text, _ := live.(string)
 	if strings.TrimSpace(text) == "" {
@@ -71,7 +71,7 @@ func embedded(live any, base Base, want *Want, shape *Shape) (any, error) {
 	case !ok:
 		return nil, errors.New("is not a JSON object")
 	}
-	merged, err := merger{fold: true, capital: capitalised(object)}.object(object, base, want, shape)
+	merged, err := merger{fold: true, capital: usesCapitalKeys(object)}.object(object, base, want, shape)
 	if err != nil || merged == nil {
 		return nil, err
 	}
@@ -82,8 +82,9 @@ func embedded(live any, base Base, want *Want, shape *Shape) (any, error) {
 	return string(tree.Pack()), nil
 }
 
-// capitalised is also true of a new document, because Argo spells its own that way.
-func capitalised(o resource.Object) bool {
+// usesCapitalKeys reports whether most keys begin with a capital. It is also true of an empty document, because Argo
+// spells a new one that way.
+func usesCapitalKeys(o resource.Object) bool {
 	balance := 0
 	for key := range o {
 		if key != "" && unicode.IsUpper(rune(key[0])) {
@@ -114,7 +115,7 @@ func decode(v hujson.Value) any {
 	switch node := v.Value.(type) {
 	case *hujson.Object:
 		out := resource.Object{}
-		for _, i := range winners(node) {
+		for _, i := range lastSpellings(node) {
 			out[memberName(node.Members[i])] = decode(node.Members[i].Value)
 		}
 		return out
@@ -140,8 +141,8 @@ func decode(v hujson.Value) any {
 	return nil
 }
 
-// winners gives the index of the last spelling of each key.
-func winners(o *hujson.Object) map[string]int {
+// lastSpellings maps each key, case-folded, to the index of the last member that spells it. That member's value counts.
+func lastSpellings(o *hujson.Object) map[string]int {
 	last := make(map[string]int, len(o.Members))
 	for i, member := range o.Members {
 		last[foldKey(memberName(member))] = i
@@ -184,7 +185,7 @@ func rewrite(v *hujson.Value, value any) {
 }
 
 func rewriteObject(node *hujson.Object, object resource.Object) {
-	last := winners(node)
+	last := lastSpellings(node)
 	var members []hujson.ObjectMember
 	fresh := maps.Clone(object)
 	for i, member := range node.Members {
@@ -198,7 +199,7 @@ func rewriteObject(node *hujson.Object, object resource.Object) {
 			rewrite(&member.Value, value)
 			members = append(members, member)
 		case resource.Equal(decode(node.Members[winner].Value), value):
-			members = append(members, member) // An overridden spelling goes only with a change.
+			members = append(members, member) // An overridden spelling is removed only when the value changes.
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(fresh)) {

@@ -11,7 +11,7 @@ import (
 type Gap struct {
 	// Path leads to the list, or to the embedded text that should hold it.
 	Path []string
-	// Text is what stands there. If Unreadable, it is not JSON.
+	// Text is the list's JSON, or the embedded text. If Unreadable, it is not JSON.
 	Text       string
 	Unreadable bool
 	// Items is the list's base, and Absent the identities that were not found.
@@ -19,12 +19,12 @@ type Gap struct {
 	Absent []string
 }
 
-// Choose picks, of the siblings below path that may be a renamed branch, those to follow.
+// Choose is given the siblings below path that a missing branch may have been renamed to, and returns those to follow.
 type Choose func(path, siblings []string) []string
 
-// Follow returns the base for a document in which list items or embedded texts
-// may have been renamed. A branch that live lacks moves to the siblings that hold
-// all of its list identities, or to those of them that choose picks if it is set.
+// Follow returns the base adjusted for list items and embedded texts that were renamed in live, and the lists in which
+// it still cannot find all of its items. A branch that live lacks moves to the siblings that hold all of its list
+// identities, or to those of them that choose picks if it is set.
 func Follow(live resource.Object, base Base, shape *Shape, choose Choose) (Base, []Gap) {
 	f := &follower{choose: choose}
 	return f.value(live, base, shape, nil, false), f.gaps
@@ -71,7 +71,7 @@ func (f *follower) value(live any, base Base, shape *Shape, path []string, fold 
 		return base
 	}
 	if shape.Embedded != nil {
-		document := f.open(live, base, shape, path)
+		document := f.decodeEmbedded(live, base, shape, path)
 		return f.value(document, base, shape.Embedded, path, true)
 	}
 	parts, followed := childrenOf(live, shape), maps.Clone(base)
@@ -97,19 +97,19 @@ func (f *follower) value(live any, base Base, shape *Shape, path []string, fold 
 	return followed
 }
 
-// open decodes an embedded text, and notes a gap if it cannot.
-func (f *follower) open(live any, base Base, shape *Shape, path []string) any {
+// decodeEmbedded decodes an embedded text, and notes a gap if it cannot.
+func (f *follower) decodeEmbedded(live any, base Base, shape *Shape, path []string) any {
 	_, document, err := parseEmbedded(resource.String(live), false)
 	if err != nil {
-		for _, items := range lists(base, shape.Embedded) {
+		for _, items := range outermostLists(base, shape.Embedded) {
 			f.gaps = append(f.gaps, Gap{Path: path, Text: resource.String(live), Unreadable: true, Items: items})
 		}
 	}
 	return document
 }
 
-// lists gives the bases of the outermost lists below an object.
-func lists(base Base, shape *Shape) []Base {
+// outermostLists returns the bases of the outermost lists below an object.
+func outermostLists(base Base, shape *Shape) []Base {
 	if shape == nil || len(base) == 0 {
 		return nil
 	}
@@ -118,7 +118,7 @@ func lists(base Base, shape *Shape) []Base {
 	}
 	var found []Base
 	for key := range base {
-		found = append(found, lists(base.In(key), shape.field(key))...)
+		found = append(found, outermostLists(base.In(key), shape.field(key))...)
 	}
 	return found
 }
@@ -126,7 +126,8 @@ func lists(base Base, shape *Shape) []Base {
 // renamed lists the siblings that the missing branch at key may have become.
 func (f *follower) renamed(parts children, base Base, key string, shape *Shape, path []string) []string {
 	branch, keyShape := base.In(key), shape.field(key)
-	if branch == nil || keyShape == nil || shape.Identity == nil && keyShape.Embedded == nil {
+	canBeRenamed := keyShape != nil && (shape.Identity != nil || keyShape.Embedded != nil)
+	if branch == nil || !canBeRenamed {
 		return nil
 	}
 	var holders, rest []string
@@ -134,7 +135,7 @@ func (f *follower) renamed(parts children, base Base, key string, shape *Shape, 
 		if base.Has(name) || shape.field(name) != keyShape {
 			continue
 		}
-		if found, missing := identities(parts.get(name, false), branch, keyShape, false); found > 0 && missing == 0 {
+		if found, missing := countIdentities(parts.get(name, false), branch, keyShape, false); found > 0 && missing == 0 {
 			holders = append(holders, name)
 		} else {
 			rest = append(rest, name)
@@ -142,7 +143,7 @@ func (f *follower) renamed(parts children, base Base, key string, shape *Shape, 
 	}
 	if len(holders) == 0 && keyShape.Embedded != nil {
 		for _, name := range rest {
-			f.open(parts.get(name, false), branch, keyShape, append(slices.Clip(path), name))
+			f.decodeEmbedded(parts.get(name, false), branch, keyShape, append(slices.Clip(path), name))
 		}
 	}
 	if f.choose != nil {
@@ -151,22 +152,22 @@ func (f *follower) renamed(parts children, base Base, key string, shape *Shape, 
 	return holders
 }
 
-// identities counts the list identities of base that live has and lacks. A list
-// of one item is not counted: it divides nothing, so it is not what was renamed.
-func identities(live any, base Base, shape *Shape, fold bool) (found, missing int) {
+// countIdentities counts the list identities of base that live has and lacks. The item of a list of one counts as
+// missing: such a list divides no traffic, so it is not the one that was renamed.
+func countIdentities(live any, base Base, shape *Shape, fold bool) (found, missing int) {
 	if shape == nil {
 		return 0, 0
 	}
 	if shape.Embedded != nil {
 		_, document, _ := parseEmbedded(resource.String(live), false)
-		return identities(document, base, shape.Embedded, true)
+		return countIdentities(document, base, shape.Embedded, true)
 	}
 	parts := childrenOf(live, shape)
 	for key := range base {
 		part := parts.get(key, fold)
 		switch {
 		case shape.Identity == nil:
-			has, lacks := identities(part, base.In(key), shape.field(key), fold)
+			has, lacks := countIdentities(part, base.In(key), shape.field(key), fold)
 			found, missing = found+has, missing+lacks
 		case part != nil && len(parts.items) > 1:
 			found++

@@ -1,6 +1,9 @@
-// Package merge is the three-way merge, and the record that carries its base
-// from one write to the next. It is pure: no input is changed, and no client
-// is involved.
+// Package merge is the three-way merge between a live object, what is wanted of it ([Want]), and what was applied last
+// ([Base]). It sets what is wanted, reverts what is no longer wanted, and leaves all else as it is, in order. List
+// items are matched by an identity ([Shape]), never by index. It is pure: no input is changed.
+//
+// It works on untyped JSON, so fields newer than this code survive. Server-side apply cannot do this job, because
+// Istio's lists are atomic and an ALB action is JSON inside one annotation.
 package merge
 
 import (
@@ -23,7 +26,7 @@ func Merge(live resource.Object, base Base, want *Want, shape *Shape) (resource.
 	return resource.Map(merged), err
 }
 
-// merger holds the spelling rules in force. Throughout, nil means "absent".
+// merger holds how keys are spelled in the current document. In all its methods, nil means "absent".
 type merger struct {
 	fold    bool // keys ignore case
 	capital bool // new keys begin with a capital
@@ -111,7 +114,7 @@ func (m merger) list(live any, base Base, want *Want, shape *Shape) (any, error)
 	return out, nil
 }
 
-// additions builds the wanted items that a list lacks, by the index that they go before.
+// additions builds the wanted items that a list lacks, keyed by the index before which they are inserted.
 func (m merger) additions(index map[string]int, want *Want, shape *Shape) (map[int][]any, error) {
 	if want == nil {
 		return nil, nil
@@ -139,7 +142,7 @@ func (m merger) additions(index map[string]int, want *Want, shape *Shape) (map[i
 	return added, nil
 }
 
-// emptied removes a container that the merge emptied, and keeps one that came empty.
+// emptied returns what replaces an empty object or list: nil if the merge emptied it, and live if it was empty before.
 func emptied(live any, had int) any {
 	if had > 0 {
 		return nil
@@ -147,7 +150,8 @@ func emptied(live any, had int) any {
 	return live
 }
 
-// mismatch leaves a value of another type alone: what the base knew is gone from it.
+// mismatch handles a live value of an unexpected type. That is an error if something is wanted inside it. Otherwise it
+// stays, since nothing is left in it to revert.
 func mismatch(live any, want *Want, expected string) (any, error) {
 	if want == nil {
 		return live, nil

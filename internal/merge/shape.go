@@ -13,10 +13,11 @@ import (
 type Shape struct {
 	// Field gives the shape of an object's member.
 	Field func(key string) *Shape
-	// Identity makes this a list, and names an item by its content alone. Records store these names.
+	// Identity makes this a list, and names an item by its content alone. Records store these names, so they must never
+	// change. Package record lists them.
 	Identity func(item any) string
-	// Claim, if set, names what an owner claims by writing the item with this
-	// identity in the list at path. Records store these names.
+	// Claim, if set, returns what a Rollout comes to own by writing the item with this identity in the list at path.
+	// Records store these names too.
 	Claim func(path []string, identity string) string
 	// Item is the shape of a list's items.
 	Item *Shape
@@ -24,7 +25,7 @@ type Shape struct {
 	Embedded *Shape
 
 	members map[string]*Shape
-	// These remember the long lists that were named last. A plan has one with its Rollout's routes, and one without.
+	// These cache the identities of recent long lists. A plan sees each list with its Rollout's routes and without.
 	identities resource.Memo[string]
 	recent     [8]atomic.Pointer[naming]
 	named      atomic.Uint32
@@ -54,7 +55,7 @@ func (s *Shape) field(key string) *Shape {
 	return s.Field(key)
 }
 
-// Members lists the shapes that these have for a key, as a document spells it. With fold, its case does not matter.
+// Members returns the shape that each of these shapes has for a key. With fold, the key's case does not matter.
 func Members(shapes []*Shape, key string, fold bool) []*Shape {
 	return below(shapes, func(s *Shape) *Shape {
 		for name, shape := range s.members {

@@ -8,16 +8,15 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 )
 
-// Undo takes the change from before to after back out of live, which others may
-// have written since. A value that is still as the change left it gets its old
-// value, an added list item goes, and a removed one returns to its place. All
-// else stays. Where several shapes describe one list, the first names its items,
-// and the others find an item whose name has changed since.
+// Undo takes the change from before to after back out of live, which others may have written since. A value that is
+// still as the change left it gets its old value, an added list item is removed, and a removed one returns to its
+// place. All else stays. Where several shapes describe one list, the first names its items, and the others find an
+// item whose name has changed since.
 func Undo(live, before, after resource.Object, shapes ...*Shape) resource.Object {
 	return resource.Map(undoer{}.value(live, before, after, shapes))
 }
 
-// undoer holds the spelling rule in force. Throughout, nil means "absent".
+// undoer holds how keys are spelled in the current document. In all its methods, nil means "absent".
 type undoer struct {
 	fold bool // keys ignore case
 }
@@ -30,18 +29,18 @@ func (u undoer) value(live, before, after any, shapes []*Shape) any {
 		return before
 	case live == nil:
 		return nil
-	case all[resource.Object](live, before, after):
+	case allOfType[resource.Object](live, before, after):
 		return u.object(resource.Map(live), resource.Map(before), resource.Map(after), shapes)
-	case all[[]any](live, before, after):
+	case allOfType[[]any](live, before, after):
 		return u.list(resource.List(live), resource.List(before), resource.List(after), shapes)
-	case all[string](live, before, after):
+	case allOfType[string](live, before, after):
 		return undoEmbedded(resource.String(live), resource.String(before), resource.String(after), shapes)
 	}
 	return live
 }
 
-// all reports whether each value is a T or absent.
-func all[T any](values ...any) bool {
+// allOfType reports whether each value is a T or absent.
+func allOfType[T any](values ...any) bool {
 	return !slices.ContainsFunc(values, func(value any) bool {
 		_, ok := value.(T)
 		return !ok && value != nil
@@ -114,8 +113,8 @@ func (u undoer) list(live, before, after []any, shapes []*Shape) any {
 	return out
 }
 
-// liveNames names the live items. One that the change did not know takes the
-// name of a missing item that another shape calls the same.
+// liveNames returns the identities of the live items. An item that the change did not know gets the name of a missing
+// one, if another shape gives both the same identity.
 func liveNames(live []any, oldNames []string, was, became map[string]any, shapes []*Shape) []string {
 	names := slices.Clone(shapes[0].Identities(live))
 	present := byName(names, live)
@@ -144,7 +143,7 @@ func byName(names []string, items []any) map[string]any {
 	return named
 }
 
-// undoEmbedded leaves alone a text that is no JSON object, and one that the
+// undoEmbedded is Undo for JSON inside a string. It leaves alone a text that is no JSON object, and one that the
 // change removed and someone has written anew.
 func undoEmbedded(live, before, after string, shapes []*Shape) any {
 	shapes = below(shapes, func(s *Shape) *Shape { return s.Embedded })
@@ -154,7 +153,8 @@ func undoEmbedded(live, before, after string, shapes []*Shape) any {
 	tree, is, _ := parseEmbedded(live, false)
 	_, was, _ := parseEmbedded(before, false)
 	_, became, _ := parseEmbedded(after, false)
-	if resource.Map(is) == nil || resource.Map(became) == nil || was == nil && strings.TrimSpace(before) != "" {
+	wasUnreadable := was == nil && strings.TrimSpace(before) != ""
+	if resource.Map(is) == nil || resource.Map(became) == nil || wasUnreadable {
 		return live
 	}
 	undone := resource.Map(undoer{fold: true}.value(is, was, became, shapes))
@@ -162,7 +162,7 @@ func undoEmbedded(live, before, after string, shapes []*Shape) any {
 		return nil
 	}
 	if len(resource.Map(was)) == 0 && len(undone) > 0 {
-		// Others have built on a document that the change began, and need its type.
+		// Others have added to a document that the change created. Keep its strings, such as an ALB action's type.
 		for key, value := range resource.Map(is) {
 			if _, text := value.(string); text && undone[key] == nil {
 				undone[key] = value

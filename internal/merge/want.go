@@ -18,7 +18,7 @@ type Want struct {
 
 	key   string
 	parts []*Want
-	// index finds a part among many. Most branches have one or two, and do without.
+	// index speeds up part once there are more than fewParts. Most branches have one or two, and need none.
 	index map[string]*Want
 }
 
@@ -50,7 +50,7 @@ func (w *Want) add(part *Want) {
 	}
 }
 
-// part returns nil for a key that is not wanted.
+// part returns the branch at key, or nil if there is none.
 func (w *Want) part(key string) *Want {
 	switch {
 	case w == nil:
@@ -66,23 +66,23 @@ func (w *Want) part(key string) *Want {
 	return nil
 }
 
-// Set wants exactly this value; nil wants none. The value stays when it is no
-// longer wanted, unless Own or Restore says otherwise.
+// Set asks for exactly this value, or with nil for its removal. The value stays when it is no longer wanted, unless
+// Own or Restore says otherwise.
 func (w *Want) Set(value any) *Want {
 	w.whole, w.value = true, value
 	return w
 }
 
-// Drop wants nothing here.
+// Drop asks for the value to be removed.
 func (w *Want) Drop() *Want { return w.Set(nil) }
 
-// Own has the branch removed once it is no longer wanted.
+// Own marks the branch for removal once it is no longer wanted.
 func (w *Want) Own() *Want {
 	w.undo = true
 	return w
 }
 
-// Restore has rest put in place once the value is no longer wanted. Call it after Set.
+// Restore sets the value that is put in place once this one is no longer wanted. Call it after Set.
 func (w *Want) Restore(rest any) *Want {
 	switch {
 	case resource.Equal(w.value, rest):
@@ -101,7 +101,7 @@ func (w *Want) Before(identity string) *Want {
 	return w
 }
 
-// AnySize has embedded JSON merged even if it is over the limits, as an abort needs.
+// AnySize lifts the limits on the size and depth of embedded JSON, so that they cannot stop an abort.
 func (w *Want) AnySize() *Want {
 	w.anySize = true
 	return w
@@ -115,7 +115,7 @@ func (w *Want) Has(path []string, key string) bool {
 	return w.part(key) != nil
 }
 
-// Base returns what the next merge must know about this one.
+// Base returns the base for the next merge, which says how to revert this one.
 func (w *Want) Base() Base {
 	if w == nil {
 		return nil
@@ -156,7 +156,7 @@ func (b Base) Owns(key string) bool { return b[key] == true }
 // Has reports whether reverting would touch key.
 func (b Base) Has(key string) bool { return b[key] != nil }
 
-// Without returns the base less all that other would revert too.
+// Without returns the base without anything that other would revert too.
 func (b Base) Without(other Base) Base {
 	rest := Base{}
 	for key, undo := range b {

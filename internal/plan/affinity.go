@@ -12,27 +12,29 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// Each earlier weight takes a rule, so only the latest are remembered: so many in all, and
-// so many that no step names, such as those that followed the canary's pods.
+// Each earlier weight takes a rule, so only the latest are remembered. At most maxOtherWeights of them are weights that
+// no step names, such as those that followed the canary's pods. A visitor with an older cookie is drawn again.
 const (
 	maxEarlierWeights = 50
 	maxOtherWeights   = 3
 )
 
-// wantsAffinity reports whether visitors may be on both sides, and are to stay there.
+// wantsAffinity reports whether the Rollout has sessionAffinity, and an update that gives the canary weight.
 func (p Planner) wantsAffinity() bool {
 	return p.Cookie != nil && p.Intent.Revision != "" && !p.Intent.Promoted && !p.Intent.Aborting && p.Intent.Weight > 0
 }
 
-// addRoutesAndAffinity adds the routes of the steps, and after them the cookie rules. It returns what it has asked for.
+// addRoutesAndAffinity adds the routes of the steps, and after them the cookie rules. It returns all the routes that
+// it has asked the router for.
 func (p Planner) addRoutesAndAffinity(
 	ctx context.Context, target Target, d *draft, obj traffic.Object, routes []traffic.ManagedRoute, read traffic.Reader,
 ) (all []traffic.ManagedRoute, err error) {
 	weight := p.servedWeight(d.Splits)
-	if !p.wantsAffinity() || !target.Kind.HasSessionAffinity() || weight <= 0 || weight >= p.Intent.Max {
+	bothHaveWeight := weight > 0 && weight < p.Intent.Max
+	if !p.wantsAffinity() || !target.Kind.HasSessionAffinity() || !bothHaveWeight {
 		return routes, p.addRoutes(ctx, target, d, obj, routes, read)
 	}
-	// An update must not stop halfway for want of room, so the oldest weights are forgotten.
+	// An HTTPRoute holds only 16 rules. An update must not stop halfway for that, so the oldest weights are forgotten.
 	var noRoom error
 	for earlier := p.earlierWeights(d, weight); ; earlier = earlier[1:] {
 		split := &affinity.Split{
@@ -62,8 +64,8 @@ func (p Planner) addRoutesAndAffinity(
 	}
 }
 
-// servedWeight is the intent's weight, or less where a limit keeps a route from it.
-// Cookie rules must not take the canary further than the weights do.
+// servedWeight returns the intent's weight, or less where IncreaseLimit keeps a route below it. Cookie rules must not
+// give the canary more than the weights do.
 func (p Planner) servedWeight(splits []traffic.Split) int64 {
 	weight, limit := p.Intent.Weight, p.Intent.IncreaseLimit
 	if limit == nil || *limit >= weight {
@@ -75,8 +77,8 @@ func (p Planner) servedWeight(splits []traffic.Split) int64 {
 	return weight
 }
 
-// earlierWeights are those that the object has served in this update, oldest first.
-// Without a record of them, they are those of the steps so far.
+// earlierWeights returns the other weights that the object has served in this update, oldest first. If the record has
+// none, it returns those of the steps so far.
 func (p Planner) earlierWeights(d *draft, weight int64) []int64 {
 	in, others := p.Intent, maxOtherWeights
 	served := in.EarlierWeights
@@ -85,8 +87,9 @@ func (p Planner) earlierWeights(d *draft, weight int64) []int64 {
 	}
 	var earlier []int64
 	for _, was := range slices.Backward(served) {
+		setNoCookie := was <= 0 || was >= in.Max
 		switch {
-		case was <= 0 || was >= in.Max || was == weight || slices.Contains(earlier, was):
+		case setNoCookie || was == weight || slices.Contains(earlier, was):
 		case slices.Contains(in.EarlierWeights, was):
 			earlier = append(earlier, was)
 		case others > 0:
@@ -99,8 +102,8 @@ func (p Planner) earlierWeights(d *draft, weight int64) []int64 {
 	return earlier
 }
 
-// dropCookies takes the recorded cookie out of the team's own routes. It goes by the
-// cookie's value, since the team may have put a header of its own in that place.
+// dropCookies takes the recorded cookie out of the user's own routes. It finds the header by its value, since the user
+// may have put another header in that place.
 func (d *draft) dropCookies() error {
 	recorded := d.entry.Affinity
 	d.entry.Affinity = record.Affinity{}
@@ -114,7 +117,7 @@ func (d *draft) dropCookies() error {
 	return d.merge(new(merge.Base), &desired, d.Kind.Routes)
 }
 
-// checkAffinity fails if no object of the Rollout can have cookie rules.
+// checkAffinity fails if sessionAffinity is wanted and no object of the Rollout can have cookie rules.
 func (p Planner) checkAffinity() error {
 	capable := func(target Target) bool { return target.Kind.HasSessionAffinity() }
 	if !p.wantsAffinity() || slices.ContainsFunc(p.Targets(), capable) {

@@ -30,7 +30,7 @@ type Change struct {
 	Confirm func(stored resource.Object) error
 	// Written is when the Rollout last changed the object, counting this change.
 	Written time.Time
-	// Reverted is true when the weights and hashes come from the record, so that there are no Splits.
+	// Reverted is true when the weights and hashes were restored from the record. There are then no Splits.
 	Reverted bool
 }
 
@@ -58,38 +58,39 @@ func (c Change) Settled() bool {
 	return !slices.ContainsFunc(c.Splits, func(split traffic.Split) bool { return !split.Settled() })
 }
 
-// draft is a change in the making, with the entry that will describe it.
+// draft is a Change that is being planned, with the record entry that will describe it.
 type draft struct {
 	Change
 	// doc is the object as planned so far, and initial is what it began as. Both list their idle backends until
 	// omitIdle runs. Next stays the live object until stamp sets it to doc with the record.
 	doc, initial resource.Object
-	// others is the record without the Rollout's entry.
+	// stored is the live record, and others the same without the Rollout's entry.
 	others, stored record.Record
 	entry          record.Entry
 	recorded       bool
-	// claimed maps the claims of other entries to their Rollouts, and cluster names our own.
+	// claimed maps the claims of other entries to their Rollouts, and cluster names this Rollout's cluster.
 	claimed map[string]record.Owner
 	cluster string
 	// restricted is true when the Rollout may write only the share of its own Services.
 	// earlierClaims are then those of its stored entry.
 	restricted    bool
 	earlierClaims []string
-	// copies are the routes that the planned header, mirror and cookie routes are made from.
+	// copies say which weighted route each planned header, mirror and cookie route was copied from.
 	copies []traffic.Copy
-	// frozen is true of a later version's record, which is left as it is.
-	frozen bool
+	// hasNewerRecord is true if a later version of Lanekeeper wrote the record, which is then left as it is.
+	hasNewerRecord bool
 	// changesOnlyRoutes is true when header or mirror routes are written, and no weight changes.
 	changesOnlyRoutes bool
 }
 
-func open(ref traffic.Ref, live resource.Object, owner record.Owner) *draft {
+// newDraft begins a draft from the live object and its record. A record that cannot be read is a warning.
+func newDraft(ref traffic.Ref, live resource.Object, owner record.Owner) *draft {
 	d := &draft{Change: Change{Ref: ref, Live: live, Next: live}}
 	stored, err := record.Parse(resource.Annotation(live, record.Annotation), ref.Path())
-	d.frozen = errors.Is(err, record.ErrNewer)
+	d.hasNewerRecord = errors.Is(err, record.ErrNewer)
 	if err != nil {
 		remedy := "Lanekeeper adopts what the Rollout's config names and writes a new one"
-		if d.frozen {
+		if d.hasNewerRecord {
 			remedy = "Lanekeeper routes without it until you upgrade, or remove the annotation"
 		}
 		d.Warnings = append(d.Warnings, ref.Errorf("annotation %s %w", record.Annotation, err).WithHint("%s", remedy))
@@ -97,7 +98,7 @@ func open(ref traffic.Ref, live resource.Object, owner record.Owner) *draft {
 	d.entry, d.recorded = stored.Entry(owner)
 	d.stored, d.others = stored, stored.Without(owner)
 	d.claimed, d.cluster = d.claimedByOthers(), owner.Cluster
-	d.entry.Fields = d.unclaimed(d.entry.Fields)
+	d.entry.Fields = d.withoutOthersClaims(d.entry.Fields)
 	d.initial = WithIdle(ref.Kind, live, d.entry)
 	d.doc, d.entry.Idle = d.initial, nil
 	if live == nil {
@@ -120,8 +121,7 @@ func (d *draft) object() traffic.Object {
 	return obj
 }
 
-// merge moves the draft from base to what is desired, which becomes the new base.
-// Nil reverts the base.
+// merge merges desired into the draft, and replaces base with the base for the next merge. A nil desired reverts base.
 func (d *draft) merge(base *merge.Base, desired *traffic.Desired, shape *merge.Shape) error {
 	var want *merge.Want
 	if desired != nil {
@@ -142,7 +142,7 @@ func (d *draft) merge(base *merge.Base, desired *traffic.Desired, shape *merge.S
 	return nil
 }
 
-// withoutLabelsOf keeps a label from being reverted while another base has it too.
+// withoutLabelsOf returns base without the labels that other has too, so that a label stays while either needs it.
 func withoutLabelsOf(base, other merge.Base) merge.Base {
 	labels := other.In("metadata", "labels")
 	if labels == nil {
@@ -162,15 +162,17 @@ func (d *draft) recordEntry(now time.Time) (Change, error) {
 	}
 	d.Written = d.entry.Written
 	empty := d.entry.Fields == nil && d.entry.Routes == nil && d.entry.Sums == nil && d.entry.Claims == nil
-	if !changed && !d.recorded && empty && len(d.Warnings) == 0 {
+	needsEntry := changed || d.recorded || !empty || len(d.Warnings) > 0
+	if !needsEntry {
 		return d.Change, nil
 	}
 	return d.stamp(d.others.With(d.entry))
 }
 
+// stamp sets Next to the planned object with this record, and returns the change.
 func (d *draft) stamp(updated record.Record) (Change, error) {
 	next := d.doc
-	if !d.frozen {
+	if !d.hasNewerRecord {
 		var err error
 		next, err = updated.Stamp(d.doc)
 		if err != nil {
@@ -181,9 +183,9 @@ func (d *draft) stamp(updated record.Record) (Change, error) {
 		if d.Direction != traffic.Decrease {
 			return d.Change, err
 		}
-		// A decrease must get through, so it does without the entry.
+		// A decrease must get through, so it is written without the entry.
 		d.Warnings = append(d.Warnings, err)
-		if !d.frozen {
+		if !d.hasNewerRecord {
 			next, _ = d.others.Stamp(d.doc)
 		}
 	}

@@ -11,59 +11,75 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// verdict is what the checks say of a change.
-type verdict struct {
+// checkResult is what the checks have found in a change.
+type checkResult struct {
 	warnings, refusals []error
-	// harmful are the refusals that taking some routes out would cure, and routes their names.
-	harmful []error
-	routes  []string
+	// routeRefusals are resolved by planning again without the routes that refusedRoutes names.
+	routeRefusals []error
+	refusedRoutes []string
 }
 
-// check runs the checks of an object. A decrease does not wait for their reads, unless it also adds a route.
-func (p Planner) check(ctx context.Context, router traffic.Router, d *draft, subject traffic.Subject) (v verdict) {
+// runChecks runs the router's checks, and those that every router has, on one planned object. A decrease skips them,
+// so that it does not wait for their reads, unless it also adds a route. A refusal about an object that needs no write
+// is only a warning, so that the controller can still scale a paused Rollout.
+func (p Planner) runChecks(
+	ctx context.Context, router traffic.Router, d *draft, subject traffic.Subject,
+) (r checkResult) {
 	checker, hasChecks := router.(traffic.Checker)
 	writes := d.Live == nil || d.changed()
-	urgent := d.Direction == traffic.Decrease || d.Direction == traffic.Prerequisite
-	if !hasChecks || urgent && len(d.newRoutes()) == 0 || p.Intent.Aborting && !writes {
-		return v
+	isDecrease := d.Direction == traffic.Decrease || d.Direction == traffic.Prerequisite
+	onlyDecreases := isDecrease && len(d.newRoutes()) == 0
+	abortIsWritten := p.Intent.Aborting && !writes
+	if !hasChecks || onlyDecreases || abortIsWritten {
+		return r
 	}
 	promotes := p.Intent.Routing == traffic.KeepRoutes && p.Intent.Weight == p.Intent.Max
-	ofRollout := []traffic.Check{checks.ServiceSelectsNoPod, checks.ServiceSelectsOtherRevision, checks.WeightsOverTotal}
-	for _, check := range append(checker.Checks(), ofRollout...) {
-		ignored := slices.Contains(p.IgnoreChecks, check.ID) && (!d.restricted || !check.ProtectsOthers)
-		if ignored || p.Intent.Aborting && check.Severity != traffic.Refusal || check.When != nil && !check.When(subject) {
+	common := []traffic.Check{checks.ServiceSelectsNoPod, checks.ServiceSelectsOtherRevision, checks.WeightsOverTotal}
+	for _, check := range append(checker.Checks(), common...) {
+		if !p.shouldRun(check, d, subject) {
 			continue
 		}
 		findings, unread := traffic.Findings(check.ID, check.Find(ctx, subject))
-		refuses := check.Severity == traffic.Refusal && (writes || promotes && check.StopsPromotion) && !urgent
+		mayStop := writes || promotes && check.StopsPromotion
+		refuses := check.Severity == traffic.Refusal && mayStop && !isDecrease
 		if unread != nil && refuses {
-			v.refusals = append(v.refusals, unread)
-		} else if unread != nil && check.Severity == traffic.Refusal && urgent {
-			// The decrease goes without the new routes, which could not be checked.
-			v.harmful, v.routes = append(v.harmful, unread), append(v.routes, d.newRoutes()...)
+			r.refusals = append(r.refusals, unread)
+		} else if unread != nil && check.Severity == traffic.Refusal && isDecrease {
+			// The decrease is written without the new routes, which could not be checked.
+			r.routeRefusals, r.refusedRoutes = append(r.routeRefusals, unread), append(r.refusedRoutes, d.newRoutes()...)
 		}
-		v.add(findings, p.Intent.Aborting, refuses, func(route string) bool {
-			return check.Severity == traffic.Refusal && (urgent || d.keepsRoute(route))
+		r.add(findings, p.Intent.Aborting, refuses, func(route string) bool {
+			return check.Severity == traffic.Refusal && (isDecrease || d.keepsRoute(route))
 		})
 	}
-	return v
+	return r
 }
 
-// add sorts the findings of one check. takesOut says whether a finding about a route takes that route out.
-func (v *verdict) add(findings []error, aborting, refuses bool, takesOut func(route string) bool) {
+// shouldRun reports whether a check applies to a change. An abort runs no check that only warns.
+func (p Planner) shouldRun(check traffic.Check, d *draft, subject traffic.Subject) bool {
+	ignored := slices.Contains(p.IgnoreChecks, check.ID) && (!d.restricted || !check.ProtectsOthers)
+	if ignored || p.Intent.Aborting && check.Severity != traffic.Refusal {
+		return false
+	}
+	return check.When == nil || check.When(subject)
+}
+
+// add files each finding of one check as a warning or a refusal. removesRoute reports
+// whether a finding about a route is to be resolved by removing that route.
+func (r *checkResult) add(findings []error, aborting, refuses bool, removesRoute func(route string) bool) {
 	for _, finding := range findings {
 		_, uncertain := errors.AsType[*traffic.UncertainError](finding)
 		about, isRoute := errors.AsType[*traffic.RouteError](finding)
 		switch {
 		case uncertain && aborting:
 		case uncertain:
-			v.warnings = append(v.warnings, finding)
-		case isRoute && takesOut(about.Route):
-			v.harmful, v.routes = append(v.harmful, finding), append(v.routes, about.Route)
+			r.warnings = append(r.warnings, finding)
+		case isRoute && removesRoute(about.Route):
+			r.routeRefusals, r.refusedRoutes = append(r.routeRefusals, finding), append(r.refusedRoutes, about.Route)
 		case refuses:
-			v.refusals = append(v.refusals, finding)
+			r.refusals = append(r.refusals, finding)
 		default:
-			v.warnings = append(v.warnings, finding)
+			r.warnings = append(r.warnings, finding)
 		}
 	}
 }
@@ -82,21 +98,23 @@ func (c Change) newRoutes() []string {
 	return lists.Filter(c.Routes, func(name string) bool { return !slices.Contains(c.LiveRoutes, name) })
 }
 
-// keepsRoute is false for a step that gives a live route a new match. Refusing that step leaves the route as it is.
-// Cookie rules are never left, since they would go on serving old weights.
+// keepsRoute reports whether the change keeps a route that the object already has, so that a finding about it must
+// remove it. It is false for a step that only gives a live route a new match, since refusing that step leaves the old
+// route. Old cookie rules are never left, since they would go on serving old weights.
 func (d *draft) keepsRoute(name string) bool {
 	return slices.Contains(d.LiveRoutes, name) && (!d.changesOnlyRoutes || name == traffic.AffinityRoute)
 }
 
-// onlyLower plans the routes that fall in an object whose other routes may not rise. The next plan is refused.
+// onlyLower plans a refused object again with no increase allowed, and reports whether that lowers any of its routes.
+// The increases are refused by the next plan.
 func (p Planner) onlyLower(
 	ctx context.Context, target Target, refused *draft, read traffic.Reader, now time.Time,
 ) (change Change, lowers bool) {
 	in := *p.Intent
-	falls := slices.ContainsFunc(refused.Splits, func(split traffic.Split) bool {
+	someRouteDecreases := slices.ContainsFunc(refused.Splits, func(split traffic.Split) bool {
 		return split.Wanted.CanaryWeight(in.Max) < split.Live.CanaryWeight(in.Max)
 	})
-	if !falls || in.IncreaseLimit != nil && *in.IncreaseLimit == 0 {
+	if !someRouteDecreases || in.IncreaseLimit != nil && *in.IncreaseLimit == 0 {
 		return change, false
 	}
 	in.IncreaseLimit = new(int64(0))
@@ -104,7 +122,7 @@ func (p Planner) onlyLower(
 		in.Routing = traffic.KeepRoutes
 	}
 	p.Intent = &in
-	change, err := p.route(ctx, target, refused.Live, read, now)
+	change, err := p.planAndCheck(ctx, target, refused.Live, read, now)
 	return change, err == nil && change.Direction == traffic.Decrease
 }
 

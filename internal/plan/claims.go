@@ -8,11 +8,11 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// claimedByOthers maps each claim that another entry holds to its Rollout.
+// claimedByOthers maps each claim that another entry holds to its Rollout. A claim lasts as long as its entry, and a
+// Rollout writes nothing that another has claimed, even in an abort.
 //
-// An entry from before claims were stored holds what it has changed, except
-// against an entry that has the same. Of two entries that store one claim, the
-// first in the record holds it, so that one of them can always go on.
+// An entry from before claims were stored holds what it has changed, unless this Rollout's entry has that too. Of two
+// entries that store one claim, the first in the record holds it, so that one of them can always go on.
 func (d *draft) claimedByOthers() map[string]record.Owner {
 	owners := make(map[string]record.Owner, 2*len(d.others.Entries))
 	var ours []string
@@ -38,8 +38,8 @@ func (d *draft) claimedByOthers() map[string]record.Owner {
 	return owners
 }
 
-// unclaimed returns a base less what other Rollouts own, so that reverting it leaves that alone.
-func (d *draft) unclaimed(fields merge.Base) merge.Base {
+// withoutOthersClaims returns a base without what other Rollouts own, so that reverting it leaves that alone.
+func (d *draft) withoutOthersClaims(fields merge.Base) merge.Base {
 	if len(d.claimed) == 0 {
 		return fields
 	}
@@ -72,7 +72,7 @@ func (d *draft) isRefused() bool {
 	return stored.Claims == nil && d.checkClaims(stored.Fields.Claims(d.Kind.Fields)) != nil
 }
 
-// sorted returns the claims in the form that an entry stores.
-func sorted(claims []string) []string {
+// sortedClaims returns the claims sorted and without repeats, as an entry stores them.
+func sortedClaims(claims []string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(claims)))
 }

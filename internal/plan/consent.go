@@ -12,11 +12,12 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// ConsentAnnotation lists the other namespaces whose Rollouts may write an object. "*" means all.
+// ConsentAnnotation lists the other namespaces whose Rollouts may write anything in an object that no other
+// Rollout owns. "*" means all.
 const ConsentAnnotation = "rollouts.argoproj.io/lanekeeper-allowed-namespaces"
 
-// CrossNamespace says what a Rollout may write in another namespace's object,
-// where ConsentAnnotation does not name the Rollout's namespace.
+// CrossNamespace says what a Rollout may write in another namespace's object, where ConsentAnnotation does not name
+// the Rollout's namespace. A Rollout that loses consent can still lower its weight, remove its routes and abort.
 type CrossNamespace int
 
 // The values of --cross-namespace.
@@ -35,9 +36,9 @@ func (c CrossNamespace) restricts(namespace string, ref traffic.Ref, live resour
 	return !slices.Contains(allowed, namespace) && !slices.Contains(allowed, "*")
 }
 
-// open begins a draft that keeps to the policy OwnServices.
-func (p Planner) open(ref traffic.Ref, live resource.Object) *draft {
-	d := open(ref, live, p.Intent.Owner())
+// newDraft begins a draft that is restricted where the policy OwnServices asks for that.
+func (p Planner) newDraft(ref traffic.Ref, live resource.Object) *draft {
+	d := newDraft(ref, live, p.Intent.Owner())
 	d.restricted = p.CrossNamespace == OwnServices && p.CrossNamespace.restricts(p.Intent.Namespace, ref, live)
 	if d.restricted {
 		d.earlierClaims = slices.Concat(d.entry.Claims, d.entry.Fields.Claims(ref.Kind.Fields))
@@ -45,12 +46,13 @@ func (p Planner) open(ref traffic.Ref, live resource.Object) *draft {
 	return d
 }
 
-// isForeign reports whether the object's owner has given no consent for a destination.
+// isForeign reports whether the draft is restricted and a destination is outside the Rollout's namespace.
 func (d *draft) isForeign(claim string) bool {
 	return d.restricted && d.NamespaceOf(claim) != d.entry.Namespace
 }
 
-// isOffLimits spares what the Rollout has routed before, so that it can take that traffic back.
+// isOffLimits reports whether a destination is foreign and the Rollout has not routed it before. One that it has
+// routed stays writable, so that the Rollout can take that traffic back.
 func (d *draft) isOffLimits(claim string) bool {
 	return d.isForeign(claim) && !slices.Contains(d.earlierClaims, claim)
 }
@@ -67,9 +69,9 @@ func (d *draft) refuseForeign(claims []string, matches func(claim string) bool) 
 			"the Services with their namespace, or add %s to its annotation %s", d.entry.Namespace, ConsentAnnotation)
 }
 
-// checkShare adds to a verdict what a planned draft takes beyond the share of the Rollout's
-// Services. Like a check, it stops no decrease, and it takes out a route that the object has.
-func (d *draft) checkShare(v *verdict) {
+// checkConsent adds a finding to r for whatever a restricted draft writes beyond the share of the Rollout's Services.
+// Like a check, it stops no decrease, and it removes a refused route that the object already has.
+func (d *draft) checkConsent(r *checkResult) {
 	if !d.restricted {
 		return
 	}
@@ -78,22 +80,22 @@ func (d *draft) checkShare(v *verdict) {
 		switch refusal, name := cmp.Or(foreign, d.checkCopy(copied)), copied.Route.Name; {
 		case refusal == nil:
 		case d.Direction == traffic.Decrease || slices.Contains(d.LiveRoutes, name):
-			v.harmful, v.routes = append(v.harmful, refusal), append(v.routes, name)
+			r.routeRefusals, r.refusedRoutes = append(r.routeRefusals, refusal), append(r.refusedRoutes, name)
 		default:
-			v.refusals = append(v.refusals, refusal)
+			r.refusals = append(r.refusals, refusal)
 		}
 	}
 	switch {
 	case foreign == nil:
 	case d.Direction == traffic.Increase:
-		v.refusals = append(v.refusals, foreign)
+		r.refusals = append(r.refusals, foreign)
 	default:
-		v.warnings = append(v.warnings, foreign)
+		r.warnings = append(r.warnings, foreign)
 	}
-	v.harmful, v.refusals = traffic.Flatten(v.harmful...), traffic.Flatten(v.refusals...)
+	r.routeRefusals, r.refusals = traffic.Flatten(r.routeRefusals...), traffic.Flatten(r.refusals...)
 }
 
-// checkCopy refuses a copy of a route in which another destination has weight.
+// checkCopy refuses a copy of a route in which another destination has weight, since it would take that one's requests.
 func (d *draft) checkCopy(copied traffic.Copy) error {
 	for _, split := range d.Splits {
 		i := slices.IndexFunc(split.Wanted, func(s traffic.Share) bool { return s.Role == traffic.Unmanaged && s.Weight > 0 })
@@ -115,13 +117,16 @@ func (d *draft) releaseForeign(in *traffic.Intent) {
 	}
 }
 
-// takeOver moves into the draft's entry that of a Rollout which holds one of these claims without
-// consent, so that the merge reverts what it wrote. It reports whether there was one.
+// takeOver looks for another Rollout that holds one of these claims without consent, and reports whether there is one.
+// It moves that Rollout's entry into the draft's, so that the merge reverts what it wrote.
 func (p Planner) takeOver(d *draft, claims []string) bool {
 	for _, claim := range claims {
 		owner, claimed := d.claimed[claim]
-		if !claimed || d.isForeign(claim) || d.NamespaceOf(claim) == owner.Namespace ||
-			p.CrossNamespace != OwnServices || !p.CrossNamespace.restricts(owner.Namespace, d.Ref, d.Live) {
+		if !claimed || d.isForeign(claim) {
+			continue
+		}
+		ownerIsRestricted := p.CrossNamespace == OwnServices && p.CrossNamespace.restricts(owner.Namespace, d.Ref, d.Live)
+		if !ownerIsRestricted || d.NamespaceOf(claim) == owner.Namespace {
 			continue
 		}
 		theirs, _ := d.others.Entry(owner)
@@ -136,8 +141,8 @@ func (p Planner) takeOver(d *draft, claims []string) bool {
 	return false
 }
 
-// checkAnnotation refuses an object that lacks the annotation, under the policy Consent.
-func (p Planner) checkAnnotation(ref traffic.Ref, live resource.Object) error {
+// requireConsentAnnotation refuses an object that lacks the annotation, under the policy Consent.
+func (p Planner) requireConsentAnnotation(ref traffic.Ref, live resource.Object) error {
 	namespace := p.Intent.Namespace
 	if p.CrossNamespace != Consent || !p.CrossNamespace.restricts(namespace, ref, live) {
 		return nil
@@ -146,13 +151,14 @@ func (p Planner) checkAnnotation(ref traffic.Ref, live resource.Object) error {
 		WithHint("have its owner add %s to its annotation %s", namespace, ConsentAnnotation)
 }
 
-// planWithoutConsent lets a Rollout that has an entry decrease, and stay where it
-// is, since the controller repeats a decrease until it is done with the canary.
+// planWithoutConsent plans an object that the policy Consent refuses. A Rollout that has an entry there may
+// still decrease. It may also keep its weights without an error, since the controller repeats a decrease until
+// it is done with the canary.
 func (p Planner) planWithoutConsent(
 	ctx context.Context, target Target, live resource.Object, read traffic.Reader, now time.Time, refusal error,
 ) (Change, error) {
 	unchanged := Change{Ref: target.Ref, Live: live, Next: live}
-	if !open(target.Ref, live, p.Intent.Owner()).recorded {
+	if !newDraft(target.Ref, live, p.Intent.Owner()).recorded {
 		if !p.Intent.Aborting {
 			return unchanged, refusal
 		}
@@ -163,9 +169,10 @@ func (p Planner) planWithoutConsent(
 		unchanged.Warnings = []error{refusal}
 		return unchanged, nil
 	}
-	change, err := p.route(ctx, target, live, read, now)
+	change, err := p.planAndCheck(ctx, target, live, read, now)
+	onlyDecreases := change.Direction == traffic.Decrease && len(change.newRoutes()) == 0
 	switch {
-	case err == nil && (!change.Changed || change.Direction == traffic.Decrease && len(change.newRoutes()) == 0):
+	case err == nil && (!change.Changed || onlyDecreases):
 	case err == nil && change.Direction == traffic.NoWeightChange:
 		change.Next, change.Changed = live, false
 	case p.Intent.Aborting:

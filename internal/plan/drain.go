@@ -12,8 +12,8 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// drain plans an abort on an object that normal planning failed on. The entry
-// keeps its undo data. With an error, the change lowers what could be lowered.
+// drain plans an abort on an object that normal planning failed on. The entry keeps all that it had to revert. With an
+// error, the change lowers what could be lowered.
 func (p Planner) drain(
 	ctx context.Context, target Target, live resource.Object, read traffic.Reader, now time.Time,
 ) (Change, error) {
@@ -21,8 +21,8 @@ func (p Planner) drain(
 	if live == nil || target.Kind.SelectsPods {
 		return unchanged, nil
 	}
-	d := p.open(target.Ref, live)
-	if _, err := p.unroute(ctx, target, d, read); err != nil {
+	d := p.newDraft(target.Ref, live)
+	if _, err := p.removeRoutes(ctx, target, d, read); err != nil {
 		return unchanged, err
 	}
 	desired, incomplete := target.Router.Drain(ctx, p.Intent, d.object(), read)
@@ -35,7 +35,7 @@ func (p Planner) drain(
 		desired.Want = merge.Want{} // Without a destination here, not even a label is the Rollout's.
 	}
 	fields, _ := merge.Follow(d.doc, d.entry.Fields, target.Kind.Fields, func(path, siblings []string) []string {
-		return wanted(&desired.Want, path, siblings)
+		return wantedKeys(&desired.Want, path, siblings)
 	})
 	var added, borrowed merge.Base
 	err := cmp.Or(d.merge(&added, &desired, target.Kind.Fields),
@@ -49,13 +49,13 @@ func (p Planner) drain(
 	}
 	d.Written = d.entry.Written
 	claims := slices.Concat(d.entry.Claims, slices.DeleteFunc(desired.Claims, d.isOffLimits))
-	d.entry.Claims = sorted(slices.DeleteFunc(claims, d.object().IsClaimed))
+	d.entry.Claims = sortedClaims(slices.DeleteFunc(claims, d.object().IsClaimed))
 	d.omitIdle()
 	if !d.changed() {
 		return d.Change, incomplete
 	}
 	d.Direction = traffic.Decrease
-	p.sign(d)
+	p.setOwner(d)
 	change, err := d.recordEntry(now)
 	if err != nil {
 		return unchanged, err
@@ -63,8 +63,9 @@ func (p Planner) drain(
 	return change, incomplete
 }
 
-// revertDrained also removes what the Rollout added, such as the target group of
-// a Service that is gone. A record may say anything, so the router has the last word.
+// revertDrained reverts the entry on a drained object, which also removes what the Rollout added, such as the
+// target group of a Service that is gone. The record may have been edited, so the result is kept only if the
+// router finds no canary traffic in it.
 func (p Planner) revertDrained(ctx context.Context, target Target, d *draft, read traffic.Reader) error {
 	drained := d.doc
 	if err := d.revertFields(d.entry.Fields.Without(wholeFields(d.entry.Fields))); err != nil {
@@ -80,19 +81,19 @@ func (p Planner) revertDrained(ctx context.Context, target Target, d *draft, rea
 	return nil
 }
 
-// followUnwanted moves the base of a missing route to the routes that it may have
-// become, so that they are reverted. If the config names one of them, that is it.
+// followUnwanted moves the base of a missing route to the routes that it may have been renamed to, so that the merge
+// reverts them. It moves nothing if want has one of those, since that is then the renamed route.
 func (d *draft) followUnwanted(want *merge.Want) {
 	d.entry.Fields, _ = merge.Follow(d.doc, d.entry.Fields, d.Kind.Fields, func(path, siblings []string) []string {
-		if len(wanted(want, path, siblings)) > 0 {
+		if len(wantedKeys(want, path, siblings)) > 0 {
 			return nil
 		}
 		return siblings
 	})
-	d.entry.Fields = d.unclaimed(d.entry.Fields)
+	d.entry.Fields = d.withoutOthersClaims(d.entry.Fields)
 }
 
-// wanted returns those of the keys below path that want has.
-func wanted(want *merge.Want, path, keys []string) []string {
+// wantedKeys returns those of the keys below path that want has.
+func wantedKeys(want *merge.Want, path, keys []string) []string {
 	return lists.Filter(keys, func(key string) bool { return want.Has(path, key) })
 }

@@ -13,7 +13,7 @@ import (
 // On a kind that omits idle backends, a plan begins by putting them back and ends by taking them out.
 // So weights, drains and reverts see the same lists there as on every other kind.
 
-// WithIdle returns an object with the backends that an entry keeps of it, in the lists that it still has.
+// WithIdle returns an object with an entry's idle backends put back. It skips those whose lists are gone.
 func WithIdle(kind *traffic.Kind, live resource.Object, entry record.Entry) resource.Object {
 	if entry.Idle == nil {
 		return live
@@ -51,7 +51,8 @@ func (d *draft) omitIdle() {
 		for i, item := range list.Items {
 			claim := list.Claim(list.Path, keys[i])
 			claimed, wasClaimed := slices.Contains(d.entry.Claims, claim), slices.Contains(stored.Claims, claim)
-			if hasWeight(item) || !claimed && !wasClaimed || !slices.ContainsFunc(list.Items, hasWeight) {
+			isOurs := claimed || wasClaimed
+			if hasWeight(item) || !isOurs || !slices.ContainsFunc(list.Items, hasWeight) {
 				continue
 			}
 			want.In(list.Path...).In(keys[i]).Drop()
@@ -66,16 +67,17 @@ func (d *draft) omitIdle() {
 	}
 	d.initial = d.Live
 	if d.Direction == traffic.NoWeightChange && d.changed() {
-		d.Direction = traffic.Decrease // Until it is written, stable is at risk.
+		d.Direction = traffic.Decrease // It is as urgent: while an idle backend is listed, stable's requests can fail.
 	}
 }
 
-// onlyOmitIdle is for an object that cannot be planned. It takes out the idle backends that a sync has listed again.
+// onlyOmitIdle returns a change that only takes out the idle backends that a sync has listed again, and whether there
+// are any. It is for an object that cannot be planned.
 func (p Planner) onlyOmitIdle(ref traffic.Ref, live resource.Object, now time.Time) (_ Change, omits bool) {
 	if !ref.Kind.OmitsIdle {
 		return Change{}, false
 	}
-	d := p.open(ref, live)
+	d := p.newDraft(ref, live)
 	d.omitIdle()
 	change, err := d.recordEntry(now)
 	return change, err == nil && change.Direction == traffic.Decrease

@@ -1,5 +1,9 @@
-// Package plan works out what each object should become. It reads and never
-// writes, so the plugin and the command line share it.
+// Package plan works out what each object should become. It reads and never writes, so the plugin and
+// the command line share it.
+//
+// A plan of one object takes the Rollout's header, mirror and cookie routes out, has the router plan the weights and
+// then those routes afresh, runs the checks, and updates the record. If that fails in an abort, the object is drained:
+// the canary's weight is lowered wherever it can be found.
 package plan
 
 import (
@@ -52,15 +56,15 @@ func (p Planner) Targets() []Target {
 
 // Plan reads an object and works out its next version.
 //
-// In an abort, it returns nil only if the object is known to send the canary no
-// more than the intent's weight afterwards. An object that cannot be planned is
-// drained instead, and the planning error is a warning. If only some of its
-// routes can be drained, the error comes with a decrease that is safe to write.
-// Outside an abort, so does an error about an object that lists an idle backend and must not.
+// In an abort, the error is nil only if the object is known to send the canary no more than the intent's weight
+// afterwards. An object that cannot be planned is drained instead, and the planning error is a warning.
 //
-// A Rollout is refused with traffic.ErrClaimed where another one owns a destination
-// or subset, and with traffic.ErrNoConsent where it lacks consent. If it has never
-// routed on the object, an abort changes nothing there and has that as a warning.
+// An error may come with a decrease that is safe to write. That happens in an abort if only some routes can be
+// drained, and outside one if the object lists an idle backend that its kind must omit.
+//
+// A Rollout is refused with traffic.ErrClaimed where another one owns a destination or subset, and with
+// traffic.ErrNoConsent where it lacks consent. If it has never routed on the object, an abort changes nothing there
+// and has that as a warning.
 func (p Planner) Plan(ctx context.Context, target Target, read traffic.Reader, now time.Time) (Change, error) {
 	live, err := read.Get(ctx, target.Ref)
 	switch missing := errors.Is(err, traffic.ErrNotFound); {
@@ -70,17 +74,17 @@ func (p Planner) Plan(ctx context.Context, target Target, read traffic.Reader, n
 	default:
 		return Change{Ref: target.Ref}, err
 	}
-	if refusal := p.checkAnnotation(target.Ref, live); refusal != nil {
+	if refusal := p.requireConsentAnnotation(target.Ref, live); refusal != nil {
 		return p.planWithoutConsent(ctx, target, live, read, now, refusal)
 	}
-	change, err := p.route(ctx, target, live, read, now)
+	change, err := p.planAndCheck(ctx, target, live, read, now)
 	// A Rollout that has routed here may still return to stable, and be scaled between updates.
-	rests := errors.Is(err, traffic.ErrNoConsent) && p.Intent.AtRest() && len(p.Intent.Routes) == 0 &&
-		p.open(target.Ref, live).recorded
+	mayReturnToStable := errors.Is(err, traffic.ErrNoConsent) && p.Intent.AtRest() && len(p.Intent.Routes) == 0 &&
+		p.newDraft(target.Ref, live).recorded
 	if err == nil {
 		return change, nil
 	}
-	if !p.Intent.Aborting && !rests {
+	if !p.Intent.Aborting && !mayReturnToStable {
 		if safer, omits := p.onlyOmitIdle(target.Ref, live, now); omits {
 			change.Next, change.Changed, change.Direction = safer.Next, true, traffic.Decrease
 		}
@@ -91,52 +95,55 @@ func (p Planner) Plan(ctx context.Context, target Target, read traffic.Reader, n
 	return change, drainErr
 }
 
-// sign names the Rollout in its entry.
-func (p Planner) sign(d *draft) {
+// setOwner writes the Rollout's UID into its entry, and on Istio's kinds its cluster.
+func (p Planner) setOwner(d *draft) {
 	d.entry.UID = p.Intent.UID
 	if d.Kind.InPrimaryCluster {
 		d.entry.Cluster = cmp.Or(p.Intent.Cluster, d.entry.Cluster)
 	}
 }
 
-// route plans an object, and has the router's checks judge the result.
-func (p Planner) route(
+// planAndCheck plans an object and runs the checks on the result. If they refuse routes that must not stay, it plans
+// again without those. If they refuse the change, it still returns any decrease that is part of it.
+func (p Planner) planAndCheck(
 	ctx context.Context, target Target, live resource.Object, read traffic.Reader, now time.Time,
 ) (Change, error) {
-	d := p.open(target.Ref, live)
-	subject, err := p.draft(ctx, target, d, read)
+	d := p.newDraft(target.Ref, live)
+	subject, err := p.applyIntent(ctx, target, d, read)
 	if err == nil {
 		err = d.checkMetadata(target.Router)
 	}
 	if err != nil {
 		return d.Change, err
 	}
-	verdict := p.check(ctx, target.Router, d, subject)
-	d.checkShare(&verdict)
-	if len(verdict.harmful) > 0 {
-		change, err := p.withoutRoutes(verdict.routes).route(ctx, target, live, read, now)
-		change.Warnings = append(change.Warnings, verdict.harmful...)
+	found := p.runChecks(ctx, target.Router, d, subject)
+	d.checkConsent(&found)
+	if len(found.routeRefusals) > 0 {
+		change, err := p.withoutRoutes(found.refusedRoutes).planAndCheck(ctx, target, live, read, now)
+		change.Warnings = append(change.Warnings, found.routeRefusals...)
 		return change, err
 	}
-	if len(verdict.refusals) > 0 {
+	if len(found.refusals) > 0 {
 		if change, lowers := p.onlyLower(ctx, target, d, read, now); lowers {
-			change.Warnings = append(change.Warnings, verdict.refusals...)
+			change.Warnings = append(change.Warnings, found.refusals...)
 			return change, nil
 		}
-		return d.Change, errors.Join(verdict.refusals...)
+		return d.Change, errors.Join(found.refusals...)
 	}
 	d.releaseForeign(p.Intent)
 	d.omitIdle()
 	change, err := d.recordEntry(now)
-	change.Warnings = append(change.Warnings, verdict.warnings...)
+	change.Warnings = append(change.Warnings, found.warnings...)
 	return change, err
 }
 
-// draft gives an object its weights and routes.
-func (p Planner) draft(ctx context.Context, target Target, d *draft, read traffic.Reader) (traffic.Subject, error) {
+// applyIntent gives the draft its weights and routes, and returns the planned change as the checks see it.
+func (p Planner) applyIntent(
+	ctx context.Context, target Target, d *draft, read traffic.Reader,
+) (traffic.Subject, error) {
 	subject := traffic.Subject{Intent: p.Intent, Live: d.Live, Reader: read}
 	subject.Sticky = p.wantsAffinity() && p.Intent.Weight < p.Intent.Max
-	existing, err := p.unroute(ctx, target, d, read)
+	existing, err := p.removeRoutes(ctx, target, d, read)
 	if err != nil {
 		return subject, err
 	}
@@ -144,7 +151,7 @@ func (p Planner) draft(ctx context.Context, target Target, d *draft, read traffi
 
 	weights, err := target.Router.Weights(ctx, p.Intent, d.object(), read)
 	if p.takeOver(d, weights.Claims) {
-		return p.draft(ctx, target, d, read)
+		return p.applyIntent(ctx, target, d, read)
 	}
 	err = cmp.Or(d.checkClaims(weights.Claims), err) // Another owner may be the cause of the other error.
 	if err == nil && p.Intent.Aborting {
@@ -156,20 +163,20 @@ func (p Planner) draft(ctx context.Context, target Target, d *draft, read traffi
 	if err != nil {
 		return subject, err
 	}
-	p.sign(d)
+	p.setOwner(d)
 	d.entry.Services, d.entry.Sums = weights.Services, weights.Sums
-	d.entry.Claims = sorted(weights.Claims)
+	d.entry.Claims = sortedClaims(weights.Claims)
 	d.Direction, d.Splits = weights.Direction, weights.Splits
 
 	subject.Object = d.object()
 	subject.Doc = d.doc
 	routes, err = p.addRoutesAndAffinity(ctx, target, d, subject.Object, routes, read)
 	if err != nil && d.Direction == traffic.Decrease {
-		d.Warnings = append(d.Warnings, err) // The decrease goes without the routes. The next plan fails on them.
+		d.Warnings = append(d.Warnings, err) // The decrease is written without the routes. The next plan fails on them.
 	} else if err != nil {
 		return subject, err
 	}
-	// A route exposes the canary as weight does.
+	// A route sends requests to the canary too, so writing one is an increase and removing the last is a decrease.
 	if d.Direction == traffic.NoWeightChange && d.entry.Routes != nil && d.changed() {
 		d.Direction, d.changesOnlyRoutes = traffic.Increase, true
 	} else if d.Direction == traffic.NoWeightChange && d.entry.Routes == nil && hadRoutes {
@@ -182,7 +189,7 @@ func (p Planner) draft(ctx context.Context, target Target, d *draft, read traffi
 	return subject, nil
 }
 
-// addRoutes changes the draft only if it succeeds.
+// addRoutes has the router plan these routes, and merges them into the draft. With an error, the object is unchanged.
 func (p Planner) addRoutes(
 	ctx context.Context, target Target, d *draft, obj traffic.Object, routes []traffic.ManagedRoute, read traffic.Reader,
 ) error {
@@ -204,9 +211,9 @@ func (p Planner) addRoutes(
 	return nil
 }
 
-// unroute takes out the recorded routes, then any that only the config names, and
-// returns their names. Wanted ones are put back afresh, right before their bases.
-func (p Planner) unroute(ctx context.Context, target Target, d *draft, read traffic.Reader) ([]string, error) {
+// removeRoutes takes out the recorded routes, then any that only the config names, and returns their names. Those that
+// are still wanted are added afresh later, so that they follow edits of their bases.
+func (p Planner) removeRoutes(ctx context.Context, target Target, d *draft, read traffic.Reader) ([]string, error) {
 	before := d.object()
 	recorded := before.Entry.Steps
 	if err := d.revertRoutes(); err != nil {
@@ -222,7 +229,7 @@ func (p Planner) unroute(ctx context.Context, target Target, d *draft, read traf
 	}
 	unrecorded, err := target.Router.Routes(ctx, p.Intent, nil, d.object(), read)
 	if err != nil {
-		return recorded, nil //nolint:nilerr // Weights meets the same error, and the recorded routes must still go.
+		return recorded, nil //nolint:nilerr // Weights meets the same error, and the recorded routes must stay removed.
 	}
 	if refusal := d.checkClaims(unrecorded.Claims); refusal != nil {
 		d.Warnings = append(d.Warnings, refusal)
@@ -248,8 +255,8 @@ func (p Planner) checkSelectors() error {
 	return errors.Join(errs...)
 }
 
-// Refusals finds the steps that routers cannot do. A step that none can do is
-// an error, as is a router whose selectors match nothing. A step that only some can do is a warning.
+// Refusals returns the problems that concern no single object. A step that no router can carry out is an error, as is
+// a router whose selectors match nothing. A step that only some routers can carry out is a warning.
 func (p Planner) Refusals() (warnings []error, err error) {
 	reasons := map[string][]string{}
 	for _, router := range p.Routers {

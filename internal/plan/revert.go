@@ -18,13 +18,14 @@ type Scope int
 const (
 	// Everything leaves stable holding the Rollout's whole weight, and no entry.
 	Everything Scope = iota
-	// Traffic is for a Rollout that stays. It keeps the entry with its claims, and
-	// fields that are written whole and hold no weight, such as a canary Ingress's
+	// Traffic returns all traffic to stable, for a Rollout that still exists. It keeps the entry with
+	// its claims, and fields that are written whole and hold no weight, such as a canary Ingress's
 	// rules. The entry takes the owner's UID, as for a Rollout that was created again.
 	Traffic
-	// RoutesOnly leaves the weights and hashes to a built-in router that takes over.
+	// RoutesOnly removes the header, mirror and cookie routes and the entry. It leaves the weights
+	// and hashes to a built-in router that takes over, and lists idle backends again, as that needs both.
 	RoutesOnly
-	// ManagedRoutes is the header and mirror routes of a Rollout that stays.
+	// ManagedRoutes removes only the header, mirror and cookie routes, and keeps the entry.
 	ManagedRoutes
 )
 
@@ -33,7 +34,7 @@ const (
 // or action. With scope Traffic it fails if the canary may still get traffic.
 // What another Rollout owns stays as it is.
 func Revert(ref traffic.Ref, live resource.Object, owner record.Owner, scope Scope) (Change, error) {
-	d := open(ref, live, owner)
+	d := newDraft(ref, live, owner)
 	unchanged := d.Change
 	if !d.recorded {
 		return unchanged, nil
@@ -90,14 +91,14 @@ func (d *draft) revertRoutes() error {
 	return nil
 }
 
-// revertFields leaves what another entry has too, as when a Rollout was renamed and its successor has begun.
-// It never gives the canary weight, so only the next plan puts back what an abort has borrowed.
+// revertFields reverts fields, except for what another entry has too, as when a Rollout was renamed and its successor
+// has begun. It never gives the canary weight, so only the next plan puts back what an abort has borrowed.
 func (d *draft) revertFields(fields merge.Base) error {
 	fields = traffic.WithoutBorrowed(fields)
 	for _, other := range d.others.Entries {
 		fields = fields.Without(other.Fields)
 	}
-	fields = d.unclaimed(fields)
+	fields = d.withoutOthersClaims(fields)
 	return d.merge(&fields, nil, d.Kind.Fields)
 }
 
@@ -117,6 +118,7 @@ func checkGaps(ref traffic.Ref, gaps []merge.Gap) error {
 	return nil
 }
 
+// wholeFields returns the part of a base that reverts direct members of the spec as a whole.
 func wholeFields(base merge.Base) merge.Base {
 	spec := map[string]any{}
 	for key, undo := range base.In("spec") {
@@ -130,7 +132,7 @@ func wholeFields(base merge.Base) merge.Base {
 	return merge.Base{"spec": spec}
 }
 
-// Original returns an object without the changes that its record lists, or nil if they cannot be reverted.
+// Original returns an object without the changes of any Rollout, or nil if its record cannot be read or reverted.
 func Original(kind *traffic.Kind, live resource.Object, stored record.Record) resource.Object {
 	for _, entry := range stored.Entries {
 		var err error

@@ -7,9 +7,8 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// Rollback takes this change back on the live object, and keeps what others have
-// written since. An object that the change created cannot be deleted, so it is
-// left with no traffic.
+// Rollback returns the change that undoes this one on the live object, and keeps what others have written since. Stock
+// RBAC cannot delete an object that the change created, so that is left with no traffic.
 func (c Change) Rollback(live resource.Object, owner record.Owner) (Change, error) {
 	back := Change{Ref: c.Ref, Live: live, Next: live}
 	var err error

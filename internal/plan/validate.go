@@ -14,8 +14,8 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// checkMetadata has the API server's own validation judge the name, labels and annotations that a change brings.
-// A decrease must get through, so it does without those that are not valid.
+// checkMetadata validates the name, labels and annotations that a change adds, as the API server would. A decrease
+// must get through, so there an invalid label or annotation is left out with a warning.
 func (d *draft) checkMetadata(router traffic.Router) error {
 	remedy := "correct it in the Rollout's config"
 	if namer, ok := router.(traffic.Namer); ok {
@@ -51,7 +51,7 @@ func (d *draft) checkMetadata(router traffic.Router) error {
 }
 
 func (d *draft) checkSize(next resource.Object) error {
-	if size := len(resource.Annotation(next, record.Annotation)); size > record.MaxSize && !d.frozen {
+	if size := len(resource.Annotation(next, record.Annotation)); size > record.MaxSize && !d.hasNewerRecord {
 		return d.Errorf("its record would be %d bytes long, over the limit of %d", size, record.MaxSize).
 			WithHint("weight fewer routes, or spread them over several objects")
 	}

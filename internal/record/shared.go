@@ -9,36 +9,36 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 )
 
-// sharedEntries is the size from which a record is worth remembering.
-const sharedEntries = 8
+// manyEntries is the number of entries from which a record is worth caching.
+const manyEntries = 8
 
-// recent maps the texts of shared records to what they open as. Each Rollout on an
-// object opens the record that the one before it wrote, which would cost the square of their number.
+// recent caches large records by their text. Each Rollout on an object parses the record that the one before it wrote,
+// so without it the work would grow with the square of their number.
 var recent = lru.New(16)
 
-func (r Record) shared() bool { return len(r.Entries) >= sharedEntries }
+func (r Record) isLarge() bool { return len(r.Entries) >= manyEntries }
 
-// encodeEntries gives each entry its text. It changes the entries in place.
+// encodeEntries caches each entry's JSON. It changes the entries in place.
 func (r Record) encodeEntries() {
 	for i, entry := range r.Entries {
 		r.Entries[i].encoded = resource.Text(entry)
 	}
 }
 
-// encode returns the record's text. Of a shared record, it encodes only the entries that are new, and does
-// so in place: With has copied the list that holds them.
+// encode returns the record's JSON. Of a large record it encodes only the new entries, and changes those in place.
+// That is safe because With has copied the list that holds them.
 func (r Record) encode() string {
-	if !r.shared() {
+	if !r.isLarge() {
 		return resource.Text(r)
 	}
 	texts, corrupt := make([]string, len(r.Entries)), false
 	for i := range r.Entries {
 		entry := &r.Entries[i]
 		if entry.encoded == "" {
-			// What is remembered must be what Parse would give.
+			// What is cached must be what Parse would give.
 			*entry = Entry{encoded: resource.Text(entry)}
 			_ = kjson.Unmarshal([]byte(entry.encoded), entry) // It was encoded just now.
-			corrupt = corrupt || entry.corrupt()
+			corrupt = corrupt || entry.isCorrupt()
 		}
 		texts[i] = entry.encoded
 	}

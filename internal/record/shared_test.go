@@ -11,8 +11,8 @@ import (
 
 func TestASharedRecordIsWrittenAndOpenedAsAnyOther(t *testing.T) {
 	shared := Record{Version: version, Object: "shop/web"}
-	for i := range 3 * sharedEntries {
-		owner := Owner{Namespace: "shop", Name: fmt.Sprint("<app>", i%(2*sharedEntries))}
+	for i := range 3 * manyEntries {
+		owner := Owner{Namespace: "shop", Name: fmt.Sprint("<app>", i%(2*manyEntries))}
 		entry, _ := shared.Entry(owner)
 		entry.UID, entry.Routes = fmt.Sprint(i), merge.Base{}
 		entry.Fields = merge.Base{"spec": map[string]any{"weight": []any{i}}}

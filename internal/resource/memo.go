@@ -6,14 +6,14 @@ import (
 )
 
 const (
-	// LongList is the length from which a list is worth remembering.
+	// LongList is the length from which a list is worth caching.
 	LongList = 64
-	// maxRemoved is how many items in a row may have gone from a list whose other items are still recognised.
+	// maxRemoved is how far ahead Map looks for an item in the cached list, and so how many in a row may be removed.
 	maxRemoved = 64
 )
 
-// Memo remembers what one function says of each item of the last long list. Each Rollout on a shared object gets
-// the list that the one before it wrote, in which most items are one and the same. It is safe for concurrent use.
+// Memo caches the result of one function for each item of the last long list. Each Rollout on a shared object gets the
+// list that the one before it wrote, and the two share most items in memory. It is safe for concurrent use.
 type Memo[T any] struct{ last atomic.Pointer[memoized[T]] }
 
 type memoized[T any] struct {
@@ -21,7 +21,8 @@ type memoized[T any] struct {
 	results []T
 }
 
-// Map returns the result of read for each item, by which alone read must go. Neither list may be changed afterwards.
+// Map returns the result of read for each item. read must depend on the item alone, and neither the list nor the
+// result may be changed afterwards.
 func (m *Memo[T]) Map(list []any, read func(item any) T) []T {
 	last := m.last.Load()
 	if last == nil || len(list) < LongList {

@@ -1,8 +1,7 @@
-// Package resource reads other people's JSON without giving it a type, so that
-// fields newer than this code pass through untouched.
+// Package resource reads Kubernetes objects as untyped JSON, so that fields newer than this
+// code pass through untouched.
 //
-// Whole numbers are int64. A reader returns its zero value when the path is
-// missing or holds another type.
+// Whole numbers are int64. A getter returns its zero value when the path is missing or holds another type.
 package resource
 
 import (
@@ -72,7 +71,7 @@ func With(o Object, value any, path ...string) Object {
 	return changed
 }
 
-// Without returns o less the value at path. It copies only the objects on the way there.
+// Without returns o without the value at path. It copies only the objects on the way there.
 func Without(o Object, path ...string) Object {
 	if Get(o, path...) == nil {
 		return o
@@ -86,13 +85,13 @@ func Without(o Object, path ...string) Object {
 	return o
 }
 
-// Version orders resource versions. It is 0 for one that is not a number.
+// Version returns a resourceVersion as a number, for comparing. It is 0 for one that is not a number.
 func Version(resourceVersion string) uint64 {
 	version, _ := strconv.ParseUint(resourceVersion, 10, 64)
 	return version
 }
 
-// SameVersion reports whether two copies of a Kubernetes object have one resourceVersion. Two that do not exist do.
+// SameVersion reports whether two copies of a Kubernetes object have the same resourceVersion. It is true of two nils.
 func SameVersion(a, b Object) bool {
 	return String(a, "metadata", "resourceVersion") == String(b, "metadata", "resourceVersion")
 }
@@ -138,7 +137,7 @@ func Text(v any) string {
 	return strings.TrimSuffix(b.String(), "\n")
 }
 
-// Digest is a short name for a value. Records store it, so it must not change.
+// Digest returns a short hash of a value's JSON. Records store it, so it must never change.
 func Digest(v any) string {
 	sum := sha256.Sum256([]byte(Text(v)))
 	return hex.EncodeToString(sum[:5])
@@ -151,7 +150,8 @@ func sameObject(a, b any) bool {
 	return first != nil && reflect.ValueOf(first).UnsafePointer() == reflect.ValueOf(second).UnsafePointer()
 }
 
-// Equal compares two values. A merge shares what it leaves alone, so most parts are one and the same.
+// Equal reports whether two JSON values are deeply equal. It skips objects that they share in memory, which
+// after a merge is most of them.
 func Equal(a, b any) bool {
 	switch a := a.(type) {
 	case Object:

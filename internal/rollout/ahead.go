@@ -10,7 +10,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// This file has what the checks must know of the pods that an update is yet to make or remove.
+// This file predicts, for the checks, the pods that an update is yet to create or remove.
 
 func emptiesStable(ro *v1alpha1.Rollout) bool {
 	return Canary(ro).DynamicStableScale && slices.ContainsFunc(Canary(ro).Steps, func(step v1alpha1.CanaryStep) bool {
@@ -32,7 +32,7 @@ func podLabels(ro *v1alpha1.Rollout) map[traffic.Role]map[string]string {
 	}
 }
 
-// markRoutesWithoutPods follows each route through all the steps at which it is wanted.
+// markRoutesWithoutPods sets WithoutPods on each route for which the canary has no pod at any step that has the route.
 func markRoutesWithoutPods(ro *v1alpha1.Rollout, wanted []traffic.ManagedRoute) {
 	steps := Canary(ro).Steps
 	for r, route := range wanted {
@@ -41,7 +41,7 @@ func markRoutesWithoutPods(ro *v1alpha1.Rollout, wanted []traffic.ManagedRoute) 
 		for i := 0; i < len(steps) && !served; i++ {
 			at := *ro
 			at.Status = v1alpha1.RolloutStatus{StableRS: "stable", CurrentPodHash: "canary", CurrentStepIndex: new(int32(i))}
-			served = CanaryReplicas(&at) > 0 && slices.ContainsFunc(routes(steps[:i+1], nil), isSame)
+			served = CanaryReplicas(&at) > 0 && slices.ContainsFunc(routesAfter(steps[:i+1], nil), isSame)
 		}
 		wanted[r].WithoutPods = !served
 	}

@@ -19,8 +19,7 @@ func ALBs(ro *v1alpha1.Rollout) []v1alpha1.ALBStatus {
 	return ro.Status.ALBs
 }
 
-// HasALBs reports whether the status says exactly this. As with the built-in
-// router, status.alb repeats the last entry.
+// HasALBs reports whether the status is as SetALBs would leave it.
 func HasALBs(ro *v1alpha1.Rollout, albs []v1alpha1.ALBStatus) bool {
 	if len(albs) == 0 {
 		return len(ALBs(ro)) == 0
@@ -48,7 +47,7 @@ func ALBField(albs []v1alpha1.ALBStatus, path string) string {
 	return resource.String(value)
 }
 
-// SetALBs makes the status say exactly this.
+// SetALBs sets status.albs. As with the built-in router, status.alb repeats the last entry.
 func SetALBs(ro *v1alpha1.Rollout, albs []v1alpha1.ALBStatus) {
 	ro.Status.ALBs, ro.Status.ALB = albs, nil
 	if len(albs) > 0 {

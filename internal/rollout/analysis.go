@@ -12,7 +12,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// AnalysisRef is an analysis or experiment that the Rollout is at. Its failure aborts the update.
+// AnalysisRef is an AnalysisRun or an Experiment that applies at the current step. Its failure aborts the update.
 type AnalysisRef struct {
 	// Ref has no name until the controller has started it.
 	traffic.Ref

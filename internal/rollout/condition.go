@@ -28,7 +28,7 @@ const (
 	ReasonAwaitingStablePods = "AwaitingStablePods"
 )
 
-// IsHold reports whether a reason stands for a wait that ends by itself.
+// IsHold reports whether a reason is that of a wait that ends by itself.
 func IsHold(reason string) bool {
 	holds := []string{ReasonAwaitingMetadata, ReasonAwaitingWeights, ReasonAwaitingTargets, ReasonAwaitingCanaryPods}
 	return slices.Contains(holds, reason)
@@ -50,7 +50,7 @@ func RemoveCondition(ro *v1alpha1.Rollout) {
 	ro.Status.Conditions = slices.DeleteFunc(ro.Status.Conditions, ours)
 }
 
-// SetCondition puts a condition in the place of its type, or last.
+// SetCondition replaces the condition of the same type, or appends it.
 func SetCondition(ro *v1alpha1.Rollout, condition v1alpha1.RolloutCondition) {
 	for i := range ro.Status.Conditions {
 		if ro.Status.Conditions[i].Type == condition.Type {

@@ -13,7 +13,7 @@ import (
 // reasonTimedOut is the controller's reason for a Progressing condition past its deadline.
 const reasonTimedOut = "ProgressDeadlineExceeded"
 
-// ProgressDeadline returns when the controller calls the update failed, and false while that clock does not run.
+// ProgressDeadline returns when the controller will mark the update as failed, and false while that clock is stopped.
 func ProgressDeadline(ro *v1alpha1.Rollout) (time.Time, bool) {
 	step := ptr.Deref(CurrentStep(ro), v1alpha1.CanaryStep{})
 	waits := step.Pause != nil || step.Analysis != nil || step.Experiment != nil
@@ -21,7 +21,8 @@ func ProgressDeadline(ro *v1alpha1.Rollout) (time.Time, bool) {
 }
 
 // RoutingDeadline returns when an update that routing has stopped counts as failed, and false if routing has not
-// stopped it. A failure stops every step, and a weight that is not verified only those that have a deadline.
+// stopped it. The controller checks its own deadline only after routing has succeeded. A routing failure counts at any
+// step, and an unverified weight only at a step that has a progress deadline.
 func RoutingDeadline(ro *v1alpha1.Rollout) (time.Time, bool) {
 	deadline, running := ProgressDeadline(ro)
 	routed := Condition(ro, TrafficRouted)
@@ -35,7 +36,7 @@ func progressLimit(ro *v1alpha1.Rollout) time.Duration {
 	return time.Duration(ptr.Deref(ro.Spec.ProgressDeadlineSeconds, 600)) * time.Second
 }
 
-// progressing reports an update that is neither paused nor aborted.
+// progressing reports whether an update is under way, and neither paused nor aborted.
 func progressing(ro *v1alpha1.Rollout) bool {
 	progress := Condition(ro, v1alpha1.RolloutProgressing)
 	stopped := progress.Type == "" || progress.Reason == "RolloutAborted" || progress.Reason == "RolloutPaused"

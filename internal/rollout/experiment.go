@@ -13,12 +13,12 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// ExperimentDestinations returns the weighted templates of the Rollout's current Experiment while that is
-// Running, as the controller's calculateWeightDestinationsFromExperiment does, but each with its Service's name.
+// ExperimentDestinations returns the weighted templates of the Rollout's current Experiment while that is Running, as
+// the controller's calculateWeightDestinationsFromExperiment does, but each with its Service's name.
 //
-// The controller notes that name in the Experiment's status only in the reconcile that creates the Service,
-// and a patch from a stale copy can erase it for good. A template whose pods declare no port gets no Service
-// at all. It is named all the same, without a hash, so that the routers report the Service as missing.
+// The controller notes that name in the Experiment's status only in the reconcile that creates the Service, and a
+// patch from a stale copy can erase it for good. A template whose pods declare no port gets no Service at all. It is
+// still returned with a name and no hash, so that the routers report the Service as missing.
 func ExperimentDestinations(
 	ctx context.Context, read traffic.Reader, ro *v1alpha1.Rollout,
 ) ([]v1alpha1.WeightDestination, error) {

@@ -12,8 +12,8 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// Intent is the part of IntentFor that follows from the Rollout and a weight. Its
-// Routing assumes that the canary has a pod, and it has no Hashes.
+// Intent returns the part of an Intent that follows from the Rollout and a weight. Its Routing assumes that the canary
+// has a pod, and it has no Hashes. Use IntentFor to plan a write.
 func Intent(ro *v1alpha1.Rollout, weight int32, destinations []v1alpha1.WeightDestination) *traffic.Intent {
 	canary := Canary(ro)
 	in := &traffic.Intent{
@@ -67,7 +67,7 @@ func Intent(ro *v1alpha1.Rollout, weight int32, destinations []v1alpha1.WeightDe
 	if in.Promoted || in.Aborting || ro.Status.PromoteFull {
 		return in
 	}
-	in.Routes = routes(canary.Steps[:min(StepIndex(ro)+1, len(canary.Steps))], in.ManagedRoutes)
+	in.Routes = routesAfter(canary.Steps[:min(StepIndex(ro)+1, len(canary.Steps))], in.ManagedRoutes)
 	markRoutesWithoutPods(ro, in.Routes)
 	in.Routing = traffic.AllRoutes
 	if step := CurrentStep(ro); step == nil {
@@ -91,8 +91,10 @@ func routeOf(step v1alpha1.CanaryStep) (route traffic.ManagedRoute, ok bool) {
 	return route, false
 }
 
-// routes replays the steps: a later one replaces a route, and one with no match removes it.
-func routes(steps []v1alpha1.CanaryStep, precedence []string) []traffic.ManagedRoute {
+// routesAfter returns the header and mirror routes that exist after these steps, in order of precedence. A later step
+// replaces a route of the same name, and one with no match removes it. Replaying all the steps brings back a route
+// whose call the controller skipped.
+func routesAfter(steps []v1alpha1.CanaryStep, precedence []string) []traffic.ManagedRoute {
 	var routes []traffic.ManagedRoute
 	for _, step := range steps {
 		route, ok := routeOf(step)
@@ -114,10 +116,10 @@ func routes(steps []v1alpha1.CanaryStep, precedence []string) []traffic.ManagedR
 // way. Otherwise "percentage: 0" would read as unset, which means 100. stored is
 // the Rollout as the API server has it, and may be nil.
 func RestoreZeros(ro, stored *v1alpha1.Rollout) *v1alpha1.Rollout {
-	light := *ro
-	light.ManagedFields, light.Annotations, light.Spec.Template = nil, nil, corev1.PodTemplateSpec{}
-	light.Spec.Template.Labels = ro.Spec.Template.Labels
-	ro = light.DeepCopy()
+	trimmed := *ro
+	trimmed.ManagedFields, trimmed.Annotations, trimmed.Spec.Template = nil, nil, corev1.PodTemplateSpec{}
+	trimmed.Spec.Template.Labels = ro.Spec.Template.Labels
+	ro = trimmed.DeepCopy()
 	ro.Spec.Replicas = cmp.Or(ro.Spec.Replicas, new(int32(0))) // The controller has filled in the default.
 	if stored == nil || ro.Spec.Strategy.Canary == nil {
 		return ro

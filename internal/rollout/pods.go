@@ -47,8 +47,8 @@ func atLeastMinPods(ro *v1alpha1.Rollout, pods int64) int64 {
 	return max(pods, min(int64(ptr.Deref(Canary(ro).MinPodsPerReplicaSet, 0)), Replicas(ro)))
 }
 
-// DesiredWeight is the weight that the controller works out for a reconcile. In an abort or a return
-// to stable it is the 0 at which those end, though dynamicStableScale gets there in steps.
+// DesiredWeight returns the weight that the controller works out for a reconcile. In an abort or a return to stable it
+// returns the final 0, though with dynamicStableScale the controller gets there in steps.
 func DesiredWeight(ro *v1alpha1.Rollout, pods Revisions) int64 {
 	switch {
 	case Promoted(ro) || ro.Status.Abort || pods.Canary.Available == 0:
@@ -67,23 +67,23 @@ func DesiredWeight(ro *v1alpha1.Rollout, pods Revisions) int64 {
 func atDesiredReplicas(ro *v1alpha1.Rollout, pods Revisions) bool {
 	wanted := CanaryReplicas(ro)
 	canaryReady := pods.Canary.Desired == wanted && pods.Canary.Available == wanted
-	if needed, isSet := threshold(ro, wanted); isSet {
+	if needed, isSet := progressThreshold(ro, wanted); isSet {
 		canaryReady = pods.Canary.Available >= needed
 	}
 	stableCreated := pods.Stable.Desired == Replicas(ro) && pods.Stable.Created == Replicas(ro)
 	return canaryReady && (stableCreated || Canary(ro).DynamicStableScale)
 }
 
-// ControllerCalls reports whether the controller calls the routers for this
-// weight. It does not while stable lacks a pod for the rest, though its steps go on.
+// ControllerCalls reports whether the controller would call the routers for this weight. It does not while stable has
+// too few available pods for the remaining traffic, though the steps go on.
 func ControllerCalls(ro *v1alpha1.Rollout, stable Pods, weight int64) bool {
 	wanted := (MaxWeight(ro) - weight) * Replicas(ro) / MaxWeight(ro)
-	needed, _ := threshold(ro, wanted)
+	needed, _ := progressThreshold(ro, wanted)
 	return stable.Available >= min(wanted, needed)
 }
 
-// threshold is how many of the wanted pods replicaProgressThreshold asks for, or all if it is not set.
-func threshold(ro *v1alpha1.Rollout, wanted int64) (needed int64, isSet bool) {
+// progressThreshold returns how many of the wanted pods replicaProgressThreshold asks for, or all if it is not set.
+func progressThreshold(ro *v1alpha1.Rollout, wanted int64) (needed int64, isSet bool) {
 	given := Canary(ro).ReplicaProgressThreshold
 	switch {
 	case given == nil || given.Value < 0:
@@ -94,7 +94,7 @@ func threshold(ro *v1alpha1.Rollout, wanted int64) (needed int64, isSet bool) {
 	return int64(given.Value), true
 }
 
-// weightBefore is that of the last setWeight step before the current one, even of one that was skipped.
+// weightBefore returns the weight of the last setWeight step before the current step, even of one that was skipped.
 func weightBefore(ro *v1alpha1.Rollout) (before int64) {
 	steps := Canary(ro).Steps
 	for _, step := range steps[:min(StepIndex(ro), len(steps))] {
@@ -111,20 +111,23 @@ func PodsConfirmed(ro *v1alpha1.Rollout, weight int64) bool {
 	return !ro.Status.PromoteFull && weight != weightBefore(ro)
 }
 
-// CanaryLimit is the share of spec.replicas that a canary's available pods are,
-// out of maxTrafficWeight. short is false when it has the pods that the controller
-// wants, or meets replicaProgressThreshold, and may then have any weight.
+// CanaryLimit returns the most weight that the canary's available pods can carry, which is their share of
+// spec.replicas: one pod of ten allows 10 of 100. That matters after a rollback within rollbackWindow, where the
+// controller skips the steps and asks for the last one's weight.
+//
+// short is false when the canary has the pods that the controller wants, however few setCanaryScale makes those, or
+// meets replicaProgressThreshold. It may then have any weight.
 func CanaryLimit(ro *v1alpha1.Rollout, canary Pods) (limit int64, short bool) {
 	wanted := CanaryReplicas(ro)
-	needed, _ := threshold(ro, wanted)
+	needed, _ := progressThreshold(ro, wanted)
 	if canary.Available >= min(wanted, needed) || Replicas(ro) == 0 {
 		return MaxWeight(ro), false
 	}
 	return canary.Available * MaxWeight(ro) / Replicas(ro), true
 }
 
-// AbortStalls reports an abort with dynamicStableScale in which stable has the pods for its weight, and gets no more.
-// The controller grows stable only as the canary shrinks, and abortScaleDownDelaySeconds or
+// AbortStalls reports whether an abort with dynamicStableScale is stuck: stable has the pods for its weight, and gets
+// no more. The controller grows stable only as the canary shrinks, and abortScaleDownDelaySeconds or
 // minPodsPerReplicaSet keeps the canary's pods.
 func AbortStalls(ro *v1alpha1.Rollout, pods Revisions) bool {
 	strategy, routed := Canary(ro), Weights(ro)

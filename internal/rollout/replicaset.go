@@ -23,12 +23,13 @@ type ReplicaSets struct {
 	Selector
 }
 
-// ReplicaSetRef names the ReplicaSet that the controller makes for a revision.
+// ReplicaSetRef returns a reference to the ReplicaSet that the controller makes for a revision.
 func ReplicaSetRef(ro *v1alpha1.Rollout, hash string) traffic.Ref {
 	return traffic.Ref{Kind: traffic.ReplicaSet, Namespace: ro.Namespace, Name: ro.Name + "-" + hash}
 }
 
-// StableSet returns stable's ReplicaSet. It is not found in a manifest, or if it was adopted under another name.
+// StableSet returns stable's ReplicaSet. The error is ErrNotFound when reading manifests, and for a ReplicaSet that
+// was adopted under another name.
 func StableSet(ctx context.Context, read traffic.Reader, in *traffic.Intent) (resource.Object, error) {
 	return read.Get(ctx, in.Ref(traffic.ReplicaSet, in.Name+"-"+in.StableRevision))
 }
@@ -49,7 +50,7 @@ type Pods struct {
 // Revisions are the pods of the revisions that may have traffic.
 type Revisions struct {
 	Stable, Canary Pods
-	// Routed are the pods that the canary's weight leads to. After a new revision, they are still the former canary's.
+	// Routed are the pods that serve the canary's weight. Just after a new revision, they are still the former canary's.
 	Routed Pods
 }
 
@@ -80,7 +81,7 @@ func (r ReplicaSets) Pods(ctx context.Context, ro *v1alpha1.Rollout, hash string
 	}, err
 }
 
-// find returns nil when the revision has no ReplicaSet.
+// find returns a revision's ReplicaSet, or nil if it has none.
 func (r ReplicaSets) find(ctx context.Context, ro *v1alpha1.Rollout, hash string) (resource.Object, error) {
 	set, err := r.Get(ctx, ReplicaSetRef(ro, hash))
 	if err != nil && !errors.Is(err, traffic.ErrNotFound) {
@@ -120,7 +121,7 @@ func Older(
 	return nil, nil, nil
 }
 
-// WithinRollbackWindow reports a rollback for which the controller skips steps and analysis.
+// WithinRollbackWindow reports whether the update is a rollback for which the controller skips steps and analysis.
 func (r ReplicaSets) WithinRollbackWindow(ctx context.Context, ro *v1alpha1.Rollout) (bool, error) {
 	current, stable, err := Older(ctx, r, ro)
 	if current == nil {
@@ -138,5 +139,5 @@ func (r ReplicaSets) WithinRollbackWindow(ctx context.Context, ro *v1alpha1.Roll
 	return err == nil && between < ro.Spec.RollbackWindow.Revisions, err
 }
 
-// created sorts as time does: the API server writes it in UTC.
+// created returns an object's creationTimestamp. The API server writes it in UTC, so the strings sort by time.
 func created(o resource.Object) string { return resource.String(o, "metadata", "creationTimestamp") }

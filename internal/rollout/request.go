@@ -12,19 +12,21 @@ type Request struct {
 	Experiments []v1alpha1.WeightDestination
 	// Hashes are those of the UpdateHash before it, or nil if there was none.
 	Hashes *traffic.Pair
-	// Aborting increases nothing, and drains an object that cannot be planned. That hides the object's errors.
+	// Aborting makes the plan increase nothing, and drain an object that cannot be planned. The object's
+	// errors are then only warnings.
 	Aborting bool
 	// Cluster names the Rollout's cluster. Without it, each entry keeps the name that it has.
 	Cluster string
 
 	// Lowest is the least weight that stable's pods allow.
 	Lowest int64
-	// IncreaseLimit, if set, is the most weight that the canary's pods allow, and Routing the most routes.
+	// IncreaseLimit, if set, is the most weight that the canary's pods allow. Routing says which routes they allow.
 	IncreaseLimit *int64
 	Routing       traffic.Routing
 }
 
-// NewRequest asks for a weight with the revisions in a Rollout's status. It assumes that both have their pods.
+// NewRequest returns the request for a weight, with the revisions in the Rollout's status. It assumes that both
+// revisions have their pods.
 func NewRequest(ro *v1alpha1.Rollout, weight int32, experiments []v1alpha1.WeightDestination) Request {
 	asked := Request{Weight: int64(weight), Experiments: experiments, Aborting: Aborting(ro), Routing: traffic.AllRoutes}
 	if ro.Status.StableRS != "" {
@@ -33,7 +35,8 @@ func NewRequest(ro *v1alpha1.Rollout, weight int32, experiments []v1alpha1.Weigh
 	return asked
 }
 
-// KeepWeights is the request of an abort that must wait for stable. It removes only the header and mirror routes.
+// KeepWeights returns the request of an abort that must wait for stable's pods. It removes only the header,
+// mirror and cookie routes.
 func KeepWeights(ro *v1alpha1.Rollout) Request { return Request{Aborting: true, Lowest: MaxWeight(ro)} }
 
 // IntentFor returns the finished Intent for a request. The plugin and every command plan with it as it is.
@@ -48,7 +51,7 @@ func IntentFor(ro *v1alpha1.Rollout, asked Request) *traffic.Intent {
 	if asked.Lowest > asked.Weight {
 		in.Weight, in.IncreaseLimit, in.Experiments = asked.Lowest, new(int64(0)), nil
 		if Weights(ro).Canary.PodTemplateHash != in.Revision {
-			in.Routing, in.Revision = traffic.NoRoutes, "" // They would lead to the former canary.
+			in.Routing, in.Revision = traffic.NoRoutes, "" // Routes and cookies would reach the former canary.
 		}
 	}
 	return in
@@ -58,11 +61,12 @@ func IntentFor(ro *v1alpha1.Rollout, asked Request) *traffic.Intent {
 func hashesFor(ro *v1alpha1.Rollout, asked Request) *traffic.Pair {
 	routed, aborted := Weights(ro).Canary, asked.Aborting && Aborted(ro)
 	hashes := &traffic.Pair{Stable: ro.Status.StableRS}
+	mayHaveTraffic := routed.Weight > 0 || !asked.Aborting && routed.PodTemplateHash != ""
 	switch {
-	case asked.Lowest > asked.Weight && (routed.Weight > 0 || !asked.Aborting && routed.PodTemplateHash != ""):
-		hashes.Canary = routed.PodTemplateHash // The weight that stays needs the pods that it has.
+	case asked.Lowest > asked.Weight && mayHaveTraffic:
+		hashes.Canary = routed.PodTemplateHash // The canary keeps weight, so it must keep the pods that serve it.
 	case aborted && asked.Weight == 0:
-		hashes.Canary = hashes.Stable // A team's own route to the canary's subset then outlives the canary's pods.
+		hashes.Canary = hashes.Stable // A user's own route to the canary's subset then works without its pods.
 	case aborted:
 		hashes.Canary = ro.Status.CurrentPodHash
 	case asked.Hashes == nil && StableMoved(ro):

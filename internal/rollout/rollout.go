@@ -1,7 +1,8 @@
-// Package rollout reads what a Rollout says about its traffic. It is pure.
+// Package rollout reads what a Rollout and its ReplicaSets say about its traffic, and repeats the controller's own
+// arithmetic on them. It writes nothing to a cluster.
 //
-// A Rollout that came over RPC has lost every pointer to zero: step index 0 is
-// nil, and "setWeight: 0" is an empty step. These functions allow for that.
+// A Rollout that came over RPC has lost every pointer to zero: step index 0 is nil, and "setWeight: 0" is an empty
+// step. These functions allow for that.
 package rollout
 
 import (
@@ -26,7 +27,7 @@ func Key(ro *v1alpha1.Rollout) types.NamespacedName {
 	return types.NamespacedName{Namespace: ro.Namespace, Name: ro.Name}
 }
 
-// Ref names a Rollout as an object.
+// Ref returns a reference to a Rollout.
 func Ref(ro *v1alpha1.Rollout) traffic.Ref { return traffic.RolloutRef(Key(ro)) }
 
 // Canary returns the canary strategy, which is empty for a blue-green Rollout.
@@ -39,7 +40,8 @@ func Routing(ro *v1alpha1.Rollout) v1alpha1.RolloutTrafficRouting {
 	return ptr.Deref(Canary(ro).TrafficRouting, v1alpha1.RolloutTrafficRouting{})
 }
 
-// Weights returns what the last successful reconcile asked for. It is a reconcile old, so never write it.
+// Weights returns status.canary.weights, which is what the last successful reconcile asked for. It is one reconcile
+// old, so do not take the wanted weight from it.
 func Weights(ro *v1alpha1.Rollout) v1alpha1.TrafficWeights {
 	return ptr.Deref(ro.Status.Canary.Weights, v1alpha1.TrafficWeights{})
 }
@@ -88,8 +90,8 @@ func StepWeight(step *v1alpha1.CanaryStep) (int64, bool) {
 	return int64(ptr.Deref(step.SetWeight, 0)), step.SetWeight != nil || *step == v1alpha1.CanaryStep{}
 }
 
-// WeightAtStep is the weight that the controller will ask for once the current
-// step's pods are ready. A call brings its own weight.
+// WeightAtStep returns the weight that the controller will ask for once the current step's pods are ready. In a call,
+// use the weight that the controller has passed instead.
 func WeightAtStep(ro *v1alpha1.Rollout) int32 {
 	steps := Canary(ro).Steps
 	if Promoted(ro) || ro.Status.Abort || len(steps) == 0 {
@@ -116,13 +118,13 @@ func Aborted(ro *v1alpha1.Rollout) bool {
 	return ro.Status.Abort && updating && ro.DeletionTimestamp == nil
 }
 
-// SetAbort aborts a Rollout. It calls off a full promotion, during which the controller would erase the abort.
-// The controller sets abortedAt again once it has seen this.
+// SetAbort sets status.abort. It also clears promoteFull, during which the controller would erase the abort, and
+// abortedAt, which the controller sets again once it has seen this.
 func SetAbort(ro *v1alpha1.Rollout) {
 	ro.Status.Abort, ro.Status.PromoteFull, ro.Status.AbortedAt = true, false, nil
 }
 
-// Aborting reports an abort, or a return to the stable revision that traffic has yet to follow.
+// Aborting reports whether the Rollout is aborted, or is back at the stable revision while traffic has yet to follow.
 func Aborting(ro *v1alpha1.Rollout) bool {
 	last := Weights(ro)
 	returning := Promoted(ro) && last.Stable.PodTemplateHash == ro.Status.StableRS &&
@@ -130,22 +132,22 @@ func Aborting(ro *v1alpha1.Rollout) bool {
 	return ro.Status.Abort && !Promoted(ro) || returning
 }
 
-// StableMoved reports a promotion that no successful reconcile has followed yet.
+// StableMoved reports whether a revision was promoted since the last successful reconcile.
 func StableMoved(ro *v1alpha1.Rollout) bool {
 	routed := Weights(ro).Stable.PodTemplateHash
 	return routed != "" && routed != ro.Status.StableRS
 }
 
-// Decode gives a stored Rollout its type. Of the pod template it keeps only the
-// labels: routing needs no more, and the controller tolerates mistakes in it.
+// Decode converts a stored Rollout to its Go type. Of the pod template it keeps only the labels: routing needs no
+// more, and the controller tolerates mistakes in it.
 func Decode(stored resource.Object) (*v1alpha1.Rollout, error) {
-	light := resource.Without(stored, "spec", "template")
-	light = resource.Without(light, "metadata", "managedFields")
-	light = resource.Without(light, "metadata", "annotations")
+	trimmed := resource.Without(stored, "spec", "template")
+	trimmed = resource.Without(trimmed, "metadata", "managedFields")
+	trimmed = resource.Without(trimmed, "metadata", "annotations")
 	ro := &v1alpha1.Rollout{}
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(light, ro); err != nil {
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(trimmed, ro); err != nil {
 		// Only the JSON decoder names the field.
-		err = cmp.Or(json.Unmarshal([]byte(resource.Text(light)), ro), err)
+		err = cmp.Or(json.Unmarshal([]byte(resource.Text(trimmed)), ro), err)
 		ref := traffic.RefOf(traffic.Rollout, stored)
 		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Value == "string" {
 			if kind := wrong.Type.Kind(); kind == reflect.Bool || kind == reflect.Int32 || kind == reflect.Int64 {
@@ -173,13 +175,13 @@ func Newer(a, b *v1alpha1.Rollout) bool {
 	return resource.Version(a.ResourceVersion) > resource.Version(b.ResourceVersion)
 }
 
-// Owner names a Rollout of this cluster in records.
+// Owner returns a Rollout of this cluster as a record names it.
 func Owner(ro *v1alpha1.Rollout, cluster string) record.Owner {
 	return record.Owner{Namespace: ro.Namespace, Name: ro.Name, UID: string(ro.UID), Cluster: cluster}
 }
 
-// Verifiable is false where "not verified" would hold nothing but an abort, or
-// would crash the controller, as it does at full weight without steps.
+// Verifiable reports whether VerifyWeight may answer "not verified". That answer would hold nothing between updates,
+// would delay an abort, and crashes the controller at full weight for a Rollout with no steps.
 func Verifiable(ro *v1alpha1.Rollout) bool {
 	return !Promoted(ro) && !Aborting(ro) && len(Canary(ro).Steps) > 0
 }

@@ -27,8 +27,8 @@ func ScaleDownDelay(ro *v1alpha1.Rollout) time.Duration {
 // StableScaleDown returns how soon the controller removes pods of stable once an intent is routed.
 func StableScaleDown(ro *v1alpha1.Rollout, in *traffic.Intent) time.Duration {
 	share := in.Max - in.Weight
-	for _, arm := range in.Experiments {
-		share -= arm.Weight
+	for _, experiment := range in.Experiments {
+		share -= experiment.Weight
 	}
 	switch {
 	case in.Promoted || in.Aborting:
@@ -58,15 +58,15 @@ func CanaryScaleDown(ro *v1alpha1.Rollout, weight int64) time.Duration {
 	return time.Duration(ptr.Deref(delay, defaultScaleDownDelay)) * time.Second
 }
 
-// OldRevision returns a revision that only status.canary.weights keeps running, and how soon the
-// controller removes its pods once an intent has taken its place there.
+// OldRevision returns a revision that keeps its pods only because status.canary.weights names it, and how soon the
+// controller removes them once the intent is routed. If there is none, the delay is Never.
 func OldRevision(ro *v1alpha1.Rollout, in *traffic.Intent) (old v1alpha1.WeightDestination, delay time.Duration) {
-	for _, side := range []v1alpha1.WeightDestination{Weights(ro).Stable, Weights(ro).Canary} {
-		hash := side.PodTemplateHash
-		stays := hash == "" || hash == ro.Status.StableRS || hash == ro.Status.CurrentPodHash ||
-			in.Weight > 0 && (in.Hashes == nil || in.Hashes.Canary == hash)
-		if !stays && side.Weight >= old.Weight {
-			old = side
+	for _, destination := range []v1alpha1.WeightDestination{Weights(ro).Stable, Weights(ro).Canary} {
+		hash := destination.PodTemplateHash
+		isOld := hash != "" && hash != ro.Status.StableRS && hash != ro.Status.CurrentPodHash
+		keepsWeight := in.Weight > 0 && (in.Hashes == nil || in.Hashes.Canary == hash)
+		if isOld && !keepsWeight && destination.Weight >= old.Weight {
+			old = destination
 		}
 	}
 	switch {

@@ -7,7 +7,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// Services lists those whose selectors the controller sets for a Rollout.
+// Services lists the Services whose selectors the controller sets for a Rollout.
 func Services(ro *v1alpha1.Rollout) []traffic.Ref {
 	canary := Canary(ro)
 	names := []string{canary.StableService, canary.CanaryService}

@@ -16,7 +16,7 @@ type StepState struct {
 
 // StepStates returns the state after each step.
 func StepStates(ro *v1alpha1.Rollout) []StepState {
-	// Only the last step of each sort counts, so a Rollout of two steps stands for all those so far.
+	// Only the last setCanaryScale and the last setWeight count, so a Rollout with just those two gives the same state.
 	canary, short := Canary(ro), *ro
 	canary.Steps = make([]v1alpha1.CanaryStep, 2)
 	short.Spec.Strategy.Canary = &canary

@@ -27,7 +27,7 @@ func Draining(planner plan.Planner) plan.Planner {
 	return planner
 }
 
-// checkAbort aborts by normal planning, by a drain, and by a drain without the record.
+// checkAbort checks that no canary traffic is left by a normal abort, by a drain, or by a drain without the record.
 func checkAbort(t *testing.T, start *World) {
 	for _, ro := range start.Rollouts {
 		routed := start.Fork()
@@ -51,7 +51,7 @@ func checkAbort(t *testing.T, start *World) {
 	}
 }
 
-// checkNoCanaryTraffic applies abort, and has normal planning read the result.
+// checkNoCanaryTraffic applies abort, and fails the test if the planner normal then finds canary weight or routes.
 func (w *World) checkNoCanaryTraffic(t *testing.T, name string, abort, normal plan.Planner) {
 	t.Helper()
 	w.Apply(t, abort)

@@ -13,7 +13,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// CheckCase is a variation of a manifest that the checks pass.
+// CheckCase is a variation of a clean manifest, and the findings that it should have.
 type CheckCase struct {
 	// Edits are pairs of a text and its replacement. More holds further documents.
 	Edits []string
@@ -24,7 +24,8 @@ type CheckCase struct {
 	Want string
 }
 
-// RunChecks compares each case's findings. None may outlast ignoreChecks, or be in the way of a decrease.
+// RunChecks checks the findings of each case. It also checks that ignoreChecks silences them, and that none of them
+// stops an abort or a decrease.
 func RunChecks(t *testing.T, clean string, cases map[string]CheckCase) {
 	cases["the clean manifest"] = CheckCase{}
 	for name, c := range cases {

@@ -1,5 +1,5 @@
-// Package routertest is the contract that every router must keep, as a test suite
-// that runs on YAML files, and the in-memory cluster that it plans against.
+// Package routertest is the contract that every router must keep, as a test suite that runs on YAML files, and the
+// in-memory cluster that it plans against. Its scenarios run on every router, so a fix cannot reach just one.
 package routertest
 
 import (
@@ -86,8 +86,8 @@ func (w *World) cleanupAll(t *testing.T) {
 	}
 }
 
-// reset leaves the objects as a user has them between updates, without what a
-// case has of earlier updates.
+// reset reconciles and cleans up, which leaves the objects as a user has them between updates. That removes whatever a
+// case's objects still hold from earlier updates.
 func (w *World) reset(t *testing.T) {
 	t.Helper()
 	w.reconcileAll(t)
@@ -99,8 +99,9 @@ func checkIdempotent(t *testing.T, w *World) {
 	w.CheckSettled(t)
 }
 
-// checkCleanup starts from the user's own objects wherever they are at rest.
-// A case whose objects come back in another form says so in a "# cleanup differs:" comment.
+// checkCleanup checks that an update and a cleanup restore each object that the case has in its between-updates
+// state, and that a second round changes nothing more. A case whose objects come back in another form says so in a
+// "# cleanup differs:" comment.
 func checkCleanup(t *testing.T, w *World, path string) {
 	text, err := os.ReadFile(path)
 	must(t, err)
@@ -167,7 +168,7 @@ func checkForeignFields(t *testing.T, w *World) {
 	check("the cleanup")
 }
 
-// mark gives an object that isItem, and each object in a list below it, a numbered field that no router knows.
+// mark adds a numbered field that no router knows to each list item below value, and to value itself if isItem.
 func mark(value any, isItem bool, count *int) any {
 	switch value := value.(type) {
 	case resource.Object:

@@ -81,8 +81,8 @@ func (w *World) Fork() *World {
 	return &World{Rollouts: w.Rollouts, Objects: maps.Clone(w.Objects), Forbidden: w.Forbidden}
 }
 
-// Get gives each Service that the file leaves out one port, 80, named http.
-// One whose name begins with "missing" does not exist, nor does a nil object.
+// Get returns an object or a list. A Service that the file leaves out is made up with one port, 80, named http, unless
+// its name begins with "missing". An object that is set to nil does not exist.
 func (w *World) Get(_ context.Context, ref traffic.Ref) (resource.Object, error) {
 	if ref.Kind.Name == w.Forbidden {
 		return nil, ref.Errorf("the read was %w", traffic.ErrForbidden).WithHint("%s", ref.Kind.Grant)
@@ -118,19 +118,20 @@ func (w *World) Record(key string) string {
 	return resource.Annotation(w.Objects[key], record.Annotation)
 }
 
-// WithoutRecord returns an object less its record.
+// WithoutRecord returns an object without its record.
 func WithoutRecord(object resource.Object) resource.Object {
 	stripped, _ := record.Record{}.Stamp(object)
 	return stripped
 }
 
-// Planner asks for what the controller would at the Rollout's step, on the objects that its
-// selectors match too. An experiment's Services are named after its templates.
+// Planner returns the planner for what the controller would ask for at the Rollout's step. Its targets include the
+// objects that selectors match. An experiment's Services are named after its templates.
 func (w *World) Planner(t *testing.T, ro *v1alpha1.Rollout) plan.Planner {
 	t.Helper()
 	var experiments []v1alpha1.WeightDestination
 	step := rollout.CurrentStep(ro)
-	if step != nil && step.Experiment != nil && !rollout.Promoted(ro) && !ro.Status.Abort {
+	updating := !rollout.Promoted(ro) && !ro.Status.Abort
+	if updating && step != nil && step.Experiment != nil {
 		for _, template := range step.Experiment.Templates {
 			experiments = append(experiments, v1alpha1.WeightDestination{ServiceName: template.Name, Weight: *template.Weight})
 		}

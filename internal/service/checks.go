@@ -9,12 +9,12 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// ExperimentPortCheck is the same for every router that weights experiments. prefix begins its id.
+// ExperimentPortCheck returns the check that every router with weighted experiments has, with an id that begins with
+// prefix. An experiment without the port gets its requests on another one, where they can bypass a proxy in the pod.
 func ExperimentPortCheck(prefix string) traffic.Check {
 	return traffic.Check{
 		ID: prefix + "-experiment-port", Severity: traffic.Warning, Find: findUndeclaredPort,
-		Summary: "An experiment's Service lacks the container port that the stable Service leads to. " +
-			"Its requests go to another port, and can bypass a proxy in the pod.",
+		Summary: "An experiment's Service lacks the container port that the stable Service targets.",
 	}
 }
 

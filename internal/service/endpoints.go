@@ -11,8 +11,8 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// StableReady is verified once the stable Service has a ready pod that the canary Service has too.
-// Where Endpoints do not tell, it is verified at once, and settle is the only wait.
+// StableReady answers Verified once the stable Service has a ready pod that the canary Service has too. If Endpoints
+// may not be read, or the canary Service has none, it answers Verified at once, and settle is the only wait.
 func StableReady(ctx context.Context, in *traffic.Intent, read traffic.Reader) traffic.Verification {
 	promoted, err := readyAddresses(ctx, read, in.Ref(EndpointsKind, in.Services.Canary))
 	if errors.Is(err, traffic.ErrForbidden) || err == nil && len(promoted) == 0 {

@@ -41,12 +41,12 @@ func Read(ctx context.Context, read traffic.Reader, ref traffic.Ref) (Ports, err
 	return PortsOf(service), err
 }
 
-// Assume makes up a Service for a preview. It has no name, so that no check judges it.
+// Assume returns a made-up Service with these ports, for a preview. It has no metadata, so Stored hides it from checks.
 func Assume(ports []any) resource.Object {
 	return resource.Object{"spec": resource.Object{"ports": ports}}
 }
 
-// Stored returns a Service for a check. One that is only assumed is not found.
+// Stored reads a Service for a check. For one made by Assume, the error is ErrNotFound.
 func Stored(ctx context.Context, read traffic.Reader, ref traffic.Ref) (resource.Object, error) {
 	service, err := read.Get(ctx, ref)
 	if err == nil && service["metadata"] == nil {

@@ -32,7 +32,7 @@ type Match struct {
 // Is returns the condition of this type.
 func (t Type) Is(value string) Match { return Match{Type: t, Value: value} }
 
-// Of reads the condition of a step.
+// Of converts the condition of a header or mirror step. A nil or empty one gives the zero Match.
 func Of(m *v1alpha1.StringMatch) Match {
 	switch {
 	case m == nil:
@@ -49,7 +49,8 @@ func Of(m *v1alpha1.StringMatch) Match {
 // escapes finds each escape of a regex. Text after \Q is literal up to \E, or to the end.
 var escapes = regexp.MustCompile(`(?s)\\Q.*?(?:\\E|$)|\\.`)
 
-// Embeddable writes out \Q, which would otherwise swallow whatever is put after the regex.
+// Embeddable returns a regex that is safe to put inside another. It replaces each \Q section with quoted text, since
+// one without \E would swallow whatever follows it.
 func Embeddable(regex string) string {
 	return escapes.ReplaceAllStringFunc(regex, func(escape string) string {
 		if literal, quoted := strings.CutPrefix(escape, `\Q`); quoted {
@@ -73,8 +74,9 @@ func (m Match) Check(limit int) error {
 
 // Within reports whether it is certain that m matches only what outer does.
 func (m Match) Within(outer Match) bool {
+	outerTakesAll := outer.Type == "" || outer == Regex.Is(".*") && m.Type != ""
 	switch {
-	case outer.Type == "" || m == outer || outer == Regex.Is(".*") && m.Type != "":
+	case outerTakesAll || m == outer:
 		return true
 	case outer.Type == Prefix:
 		return (m.Type == Exact || m.Type == Prefix) && strings.HasPrefix(m.Value, outer.Value)
@@ -87,12 +89,13 @@ func (m Match) Within(outer Match) bool {
 
 // And returns the one condition that means both. Any error but ErrDisjoint says that there is no such condition.
 func (m Match) And(other Match) (Match, error) {
+	bothArePrefixes := m.Type == Prefix && other.Type == Prefix
 	switch {
 	case m.Within(other):
 		return m, nil
 	case other.Within(m):
 		return other, nil
-	case m.Type == Exact || other.Type == Exact || m.Type == Prefix && other.Type == Prefix:
+	case m.Type == Exact || other.Type == Exact || bothArePrefixes:
 		return Match{}, ErrDisjoint
 	}
 	return Match{}, fmt.Errorf("one match cannot hold both %s %q and %s %q", m.Type, m.Value, other.Type, other.Value)

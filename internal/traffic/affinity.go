@@ -12,7 +12,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/stringmatch"
 )
 
-// AffinityRoute is the name of the ManagedRoute that stands for a Rollout's cookie rules.
+// AffinityRoute is the name of the ManagedRoute for a Rollout's cookie rules.
 const AffinityRoute = "sessionAffinity"
 
 // ErrNoRoom marks routes that would take an object past a limit of its CRD.
@@ -24,10 +24,10 @@ func AffinityOf(routes []ManagedRoute) *affinity.Split {
 	return route.Affinity
 }
 
-// Sides says which cookie each destination of a route sets. One whose weight
-// the Rollout does not divide has no side, and sets none.
+// Sides returns the cookie that each destination of a route sets. A destination outside the share that the Rollout
+// divides gets the empty Side, and sets none. Experiments and additional subsets set stable's.
 func Sides(destinations []Destination) []affinity.Side {
-	held := holdingsOf(destinations)
+	held := weightsByRole(destinations)
 	sides := make([]affinity.Side, len(destinations))
 	for i, d := range destinations {
 		if d.Role == Canary {
@@ -39,12 +39,12 @@ func Sides(destinations []Destination) []affinity.Side {
 	return sides
 }
 
-// CookieDestinations returns a route's list of destinations as one cookie rule has it. items are
-// that list as it is written. Those without weight are left out.
+// CookieDestinations returns a route's destinations with the weights of one cookie rule. items are those destinations
+// as they are written. Those that get no weight are left out.
 func CookieDestinations(items []any, destinations []Destination, rule affinity.Rule, limit int64) []any {
 	var weighted []any
 	for i, weight := range cookieWeights(destinations, rule, limit) {
-		// Stable stays, since it shows whose rule this is.
+		// Stable's own rule lists stable even without weight, which shows whose rule it is.
 		if weight > 0 || destinations[i].Role == Stable && rule.Canary == 0 {
 			weighted = append(weighted, resource.With(resource.Map(items[i]), weight, "weight"))
 		}
@@ -55,7 +55,7 @@ func CookieDestinations(items []any, destinations []Destination, rule affinity.R
 // cookieWeights returns a route's weights for the visitors of one cookie rule. The
 // Rollout's share is divided at the rule's odds, and other destinations keep theirs.
 func cookieWeights(destinations []Destination, rule affinity.Rule, limit int64) []int64 {
-	held := holdingsOf(destinations)
+	held := weightsByRole(destinations)
 	whole, stableSide := float64(held.whole()), float64(held.whole()-held[Canary])
 	// All shares are multiplied by both denominators, so that usual weights stay exact.
 	shares := make([]float64, len(destinations))
@@ -109,7 +109,8 @@ func (o Object) SharedWith(route string, claims []string) error {
 		WithHint("give each Rollout a route of its own, or remove %s", AffinityRoute)
 }
 
-// FindUncovered finds a host or a path of a weighted route for which browsers do not keep or send the cookie.
+// FindUncovered returns a finding if browsers would not keep the cookie for a weighted route's hosts, or not
+// send it to one of its paths.
 func (s Subject) FindUncovered(route string, hosts []any, paths []stringmatch.Match) error {
 	cookie := AffinityOf(s.Routes).Cookie
 	if len(hosts) > 0 && !slices.ContainsFunc(hosts, func(h any) bool { return cookie.CoversHost(resource.String(h)) }) {
@@ -125,7 +126,7 @@ func (s Subject) FindUncovered(route string, hosts []any, paths []stringmatch.Ma
 	return nil
 }
 
-// FindSharedCookie finds another Rollout on the object whose cookie overwrites this one's.
+// FindSharedCookie returns a finding if another Rollout on the object sets the same cookie.
 func (s Subject) FindSharedCookie() error {
 	identity := AffinityOf(s.Routes).Cookie.Identity()
 	for _, other := range s.Others {
@@ -136,8 +137,8 @@ func (s Subject) FindSharedCookie() error {
 	return nil
 }
 
-// FindCookieIn takes the pattern on the Cookie header of a route that another Rollout may have on the same host.
-// A pattern does not show its cookie's path, so only a cookie for the whole host is compared.
+// FindCookieIn returns a finding if pattern, a Cookie match in another object for the same host, is for this Rollout's
+// cookie. A pattern does not show its cookie's path, so only a cookie with the path / is compared.
 func (s Subject) FindCookieIn(other Ref, pattern string) error {
 	cookie := AffinityOf(s.Routes).Cookie
 	if cmp.Or(cookie.Path, "/") == "/" && affinity.IsFor(pattern, cookie.Name) {

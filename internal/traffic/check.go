@@ -15,7 +15,7 @@ type Severity int
 
 // The severities.
 const (
-	// Warning is for harm that the objects leave open.
+	// Warning is for a problem that the objects make possible but not certain. The update goes on.
 	Warning Severity = iota
 	// Refusal is for a write that would fail requests, take other people's, drop a login, be rejected, or give the
 	// canary none. It never stops a decrease, and it is only a warning about an object that needs no change.
@@ -30,26 +30,26 @@ type Check struct {
 	// ID never changes, since users name it in ignoreChecks.
 	ID       string
 	Severity Severity
-	// ProtectsOthers keeps ignoreChecks from turning it off on another namespace's object, without the owner's consent.
+	// ProtectsOthers makes it run despite ignoreChecks on another namespace's object, unless the owner gives consent.
 	ProtectsOthers bool
-	// StopsPromotion makes a refusal hold past the last step, even if the object has its full weight already.
+	// StopsPromotion makes it refuse after the last step too, even if the object has its full weight already.
 	StopsPromotion bool
-	// Summary is a sentence or two for the manual, in Markdown: what is found, and why it matters.
+	// Summary is one short sentence for the manual, in Markdown, that says what it finds.
 	Summary string
-	// When, if set, says which changes the check is about, such as those that Subject.ServesCanary accepts.
+	// When, if set, limits the check to the changes for which it returns true, as Subject.ServesCanary does.
 	When func(s Subject) bool
-	// Find returns an ObjectError, several joined, or nil. It may also return the error of a read.
-	// A forbidden read becomes a warning. If the error is transient, a refusal makes the write wait.
+	// Find returns an ObjectError, several joined, or nil. It may also return the error of a read. A forbidden read
+	// becomes a warning. After a transient error, a check of severity Refusal makes the write wait.
 	Find func(ctx context.Context, s Subject) error
 }
 
-// On returns a check that several routers share, with the id and the Find of one of them.
+// On returns a copy of a shared check, with one router's id and Find.
 func (c Check) On(id string, find func(ctx context.Context, s Subject) error) Check {
 	c.ID, c.Find = id, find
 	return c
 }
 
-// Only returns the check for the changes that when accepts.
+// Only returns a copy of the check with this When.
 func (c Check) Only(when func(s Subject) bool) Check {
 	c.When = when
 	return c
@@ -57,8 +57,8 @@ func (c Check) Only(when func(s Subject) bool) Check {
 
 // Checker is a Router that has checks. They run on every plan of each of its targets, so they must be cheap.
 type Checker interface {
-	// Checks gives the same checks for any config, also for the router's zero value.
-	// Those of one call judge one subject in turn, so they may share their work.
+	// Checks returns the same checks for any config, also for the router's zero value. The checks from one call run one
+	// after another on one Subject, so they may share what they have read or parsed.
 	Checks() []Check
 }
 
@@ -88,12 +88,13 @@ type Subject struct {
 	Routes    []ManagedRoute
 	Direction Direction
 	Splits    []Split
-	// Sticky is true while the Rollout divides its visitors and has sessionAffinity, whatever this router can do.
+	// Sticky is true while the Rollout has sessionAffinity and both versions get traffic, even if this
+	// router cannot match cookies.
 	Sticky bool
 	Reader
 }
 
-// ServesCanary reports whether the canary is to get requests. Until then, most checks spare their reads.
+// ServesCanary reports whether the canary is to get requests. Most checks do not run, or read anything, until then.
 func (s Subject) ServesCanary() bool { return s.Intent.Weight > 0 || s.HasRoutes() }
 
 // HasRoutes reports whether header, mirror or cookie routes were planned.
@@ -111,8 +112,8 @@ type Finding struct {
 func (f *Finding) Error() string { return fmt.Sprintf("%v [%s]", f.Err, f.ID) }
 func (f *Finding) Unwrap() error { return f.Err }
 
-// RouteError marks a refusal that is about one header or mirror route. If the
-// object has that route already, it is taken away, and only the next plan is refused.
+// RouteError marks a refusal that is about one header or mirror route. If the object has that route already, this plan
+// removes it and the next one is refused.
 type RouteError struct {
 	Route string
 	Err   error
@@ -127,7 +128,7 @@ type UncertainError struct{ Err error }
 func (e *UncertainError) Error() string { return e.Err.Error() }
 func (e *UncertainError) Unwrap() error { return e.Err }
 
-// WarnUnless joins some findings, and makes them warnings unless the objects show that the harm is certain.
+// WarnUnless joins findings. Unless certain is true, it marks each as only a warning.
 func WarnUnless(certain bool, findings ...error) error {
 	findings = Flatten(findings...)
 	for i, err := range findings {
@@ -138,7 +139,8 @@ func WarnUnless(certain bool, findings ...error) error {
 	return errors.Join(findings...)
 }
 
-// Findings gives each part of a check's result its id. unread is a read that may succeed later.
+// Findings splits the result of a check's Find into findings that carry its id. A forbidden read becomes a warning,
+// and a missing object is no finding. unread is the error of a read that may succeed later.
 func Findings(id string, result error) (findings []error, unread error) {
 	for _, err := range Flatten(result) {
 		_, aboutRoute := errors.AsType[*RouteError](err)
@@ -156,7 +158,7 @@ func Findings(id string, result error) (findings []error, unread error) {
 	return findings, unread
 }
 
-// GrantToRead is the remedy for a check that may not read the kind.
+// GrantToRead returns the remedy for a check that may not read the kind.
 func (k *Kind) GrantToRead() string {
 	at := schema.FromAPIVersionAndKind(k.APIVersion, k.Name).GroupVersion().WithResource(k.Resource)
 	return "grant get, list and watch on " + at.GroupResource().String()

@@ -2,8 +2,8 @@ package traffic
 
 import "reflect"
 
-// Definition is all that the rest of Lanekeeper knows of a router. Decoding,
-// the JSON Schema, cleanup and doctor read the one list of them.
+// Definition is all that the rest of Lanekeeper knows of a router. Decoding, the JSON Schema, cleanup and doctor all
+// read the list in config.Routers.
 type Definition struct {
 	// Name is the router's key in the plugin's block, and Help describes it in the JSON Schema.
 	Name, Help string
@@ -13,7 +13,7 @@ type Definition struct {
 	Exclusive string
 	// Replaces is the name of another plugin. A block of that name has Config's keys at its top.
 	Replaces string
-	// Stickiness is what to use in place of sessionAffinity, where none of the router's kinds has that.
+	// Stickiness tells users what to use in place of sessionAffinity, if none of the router's kinds supports it.
 	Stickiness string
 	// Writes are the kinds that may carry a record. Lists are those that the
 	// router lists, of which a cluster may have only some.
@@ -27,8 +27,8 @@ type Definition struct {
 type Constructor struct {
 	// Config is a struct whose fields have json and help tags.
 	Config reflect.Type
-	// New takes a value of that type. With an error, the router still covers
-	// what the config says clearly, so that an abort can go on.
+	// New makes a router from a value of that type. With an error it still returns a router for the valid parts of the
+	// config, so that an abort can go on.
 	New func(config reflect.Value) (Router, error)
 }
 

@@ -20,7 +20,7 @@ const (
 	Stable
 	Canary
 	Experimental // a destination of the running experiment
-	Retired      // ours, and no longer wanted
+	Retired      // added by the Rollout and no longer wanted, as after an experiment
 )
 
 // Ours reports whether the Rollout decides the destination's weight.
@@ -31,7 +31,7 @@ type Destination struct {
 	// Key is its identity in the list, and Label its name for people.
 	Key, Label string
 	Role       Role
-	// Live is the weight that it has; Share, for an Experimental, its part of Intent.Max.
+	// Live is its current weight. Share is set for the role Experimental, to its wanted weight out of Intent.Max.
 	Live, Share int64
 }
 
@@ -42,16 +42,22 @@ type Division struct {
 	Rest int64
 }
 
-// restWeight is what stable holds at rest when it has a route to itself.
+// restWeight is stable's weight between updates, in a route with no other weighted destination.
 const restWeight = 100
 
-// Divide shares out one route, which has exactly one Stable and one Canary destination, and
-// notes the outcome in d. No weight exceeds limit. It fails only on an increase that
-// the weight left by unmanaged destinations cannot express.
+// Divide returns the weights for one route, which has exactly one Stable and one Canary destination, and adds the
+// route's Split, Sum and Direction to d. No weight exceeds limit.
+//
+// Unmanaged destinations keep their weights, and the Rollout divides only what its own hold. If a route gives
+// legacy 20 and stable 80, then at weight 50 stable and canary get 40 each, and rounding never changes that
+// total. Without other destinations the weights add up to Intent.Max, but those already in the right ratio,
+// such as 4/1 for 80/20, stay.
+//
+// It fails only on an increase that the weight left by unmanaged destinations cannot express.
 func (d *Desired) Divide(
 	in *Intent, obj Object, route string, destinations []Destination, limit int64,
 ) (Division, error) {
-	held, live, stable := holdingsOf(destinations), liveWeights(destinations), indexOf(destinations, Stable)
+	held, live, stable := weightsByRole(destinations), liveWeights(destinations), indexOf(destinations, Stable)
 	unmanaged, reserved := held[Unmanaged], held[Reserved]
 	in, limited, reached := in.Limit(held[Canary], held.whole())
 	shares := in.shares(destinations)
@@ -60,13 +66,14 @@ func (d *Desired) Divide(
 	switch {
 	case unmanaged > 0:
 		sum := record.Sum{Ours: min(total(live), limit), Others: unmanaged + reserved}
+		// During an update the recorded share holds, unless someone has changed the others' weights.
 		if kept := obj.Entry.Sums[route]; kept.Others == sum.Others && kept.Ours > 0 && !in.Promoted {
 			sum.Ours = min(kept.Ours, limit)
 		}
-		d.keep(route, sum)
+		d.recordSum(route, sum)
 		division = Division{Weights: apportion(shares, sum.Ours, stable), Rest: sum.Ours}
-		if away(shares, stable, 0) > away(live, stable, 0) && !in.Aborting && !limited {
-			if err := checkNear(division.Weights, shares, stable); err != nil {
+		if canaryFraction(shares, stable, 0) > canaryFraction(live, stable, 0) && !in.Aborting && !limited {
+			if err := checkPrecision(division.Weights, shares, stable); err != nil {
 				return division, err
 			}
 		}
@@ -77,7 +84,7 @@ func (d *Desired) Divide(
 		inPercent := kept.Ours+kept.Others == restWeight || total(live)+reserved == restWeight
 		if whole != restWeight && inPercent {
 			whole = restWeight
-			d.keep(route, record.Sum{Ours: whole - reserved, Others: reserved})
+			d.recordSum(route, record.Sum{Ours: whole - reserved, Others: reserved})
 		}
 		division = Division{Weights: apportion(shares, whole, stable), Rest: max(0, whole-reserved)}
 		division.Weights[stable] = max(0, division.Weights[stable]-reserved)
@@ -95,17 +102,18 @@ func (d *Desired) Divide(
 		division.Rest = division.Weights[stable]
 	}
 	d.Direction = max(d.Direction, direction(live, division.Weights, stable, unmanaged+reserved))
-	d.Splits = append(d.Splits, describe(route, destinations, division.Weights))
+	d.Splits = append(d.Splits, newSplit(route, destinations, division.Weights))
 	return division, nil
 }
 
-func (d *Desired) keep(route string, sum record.Sum) {
+func (d *Desired) recordSum(route string, sum record.Sum) {
 	if d.Sums == nil {
 		d.Sums = map[string]record.Sum{}
 	}
 	d.Sums[route] = sum
 }
 
+// shares returns each destination's wanted weight out of Max. Stable gets what the others leave.
 func (in *Intent) shares(destinations []Destination) []int64 {
 	shares, stable := make([]int64, len(destinations)), indexOf(destinations, Stable)
 	for i, dest := range destinations {
@@ -121,8 +129,8 @@ func (in *Intent) shares(destinations []Destination) []int64 {
 	return shares
 }
 
-// apportion divides sum exactly. A share above zero gets at least 1, and when
-// sum is too small for that, stable gets it all.
+// apportion returns weights in the ratio of shares that add up to exactly sum. A share above zero gets at least 1, and
+// when sum is too small for that, stable gets it all.
 func apportion(shares []int64, sum int64, stable int) []int64 {
 	weights, whole := make([]int64, len(shares)), total(shares)
 	var positive []int
@@ -165,15 +173,17 @@ func shrink(weights []int64, limit int64) []int64 {
 	return scaled
 }
 
-// checkNear accepts a share that is within 2 points, or a quarter, of the wanted one.
-func checkNear(weights, shares []int64, stable int) error {
+// checkPrecision fails if a weight other than stable's misses its share by more than 2 percentage points and by more
+// than a quarter of that share, or is 0 for a share that is not.
+func checkPrecision(weights, shares []int64, stable int) error {
 	sum := total(weights)
 	if sum == 0 {
 		return errors.New("other destinations hold all of its weight")
 	}
 	for i, share := range shares {
 		wanted, got := float64(share)/float64(total(shares)), float64(weights[i])/float64(sum)
-		if i != stable && share > 0 && (got == 0 || math.Abs(got-wanted) > max(0.02, wanted/4)) {
+		tooFar := got == 0 || math.Abs(got-wanted) > max(0.02, wanted/4)
+		if i != stable && share > 0 && tooFar {
 			return fmt.Errorf("stable and canary hold a weight of only %d, which would give %.3g percent where %.3g is wanted",
 				sum, 100*got, 100*wanted)
 		}
@@ -182,7 +192,7 @@ func checkNear(weights, shares []int64, stable int) error {
 }
 
 func direction(from, to []int64, stable int, others int64) Direction {
-	before, after := away(from, stable, others), away(to, stable, others)
+	before, after := canaryFraction(from, stable, others), canaryFraction(to, stable, others)
 	switch {
 	case after < before:
 		return Decrease
@@ -192,8 +202,8 @@ func direction(from, to []int64, stable int, others int64) Direction {
 	return Increase
 }
 
-// away is the part of a route's traffic that goes to our destinations other than stable.
-func away(weights []int64, stable int, others int64) float64 {
+// canaryFraction returns the part of a route's traffic that the Rollout's destinations other than stable get.
+func canaryFraction(weights []int64, stable int, others int64) float64 {
 	return float64(total(weights)-weights[stable]) / float64(max(1, total(weights)+others))
 }
 
@@ -215,7 +225,7 @@ func total(weights []int64) int64 {
 	return sum
 }
 
-func describe(route string, destinations []Destination, weights []int64) Split {
+func newSplit(route string, destinations []Destination, weights []int64) Split {
 	var live, wanted Shares
 	for i, dest := range destinations {
 		was := Share{Name: dest.Label, Role: dest.Role, Weight: dest.Live}

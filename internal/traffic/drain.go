@@ -17,7 +17,7 @@ import (
 // weight, and fails if there is weight to move and no stable destination.
 func (d *Desired) Lower(in *Intent, route string, destinations []Destination, limit int64) (Division, error) {
 	weights := lists.Map(destinations, func(d Destination) int64 { return d.Live })
-	held, stable := holdingsOf(destinations), indexOf(destinations, Stable)
+	held, stable := weightsByRole(destinations), indexOf(destinations, Stable)
 	freed := lowerWeights(weights, destinations, in, held.whole())
 	switch {
 	case freed == 0:
@@ -33,7 +33,7 @@ func (d *Desired) Lower(in *Intent, route string, destinations []Destination, li
 	if freed > 0 {
 		d.Direction = Decrease
 	}
-	d.Splits = append(d.Splits, describe(route, destinations, weights))
+	d.Splits = append(d.Splits, newSplit(route, destinations, weights))
 	division := Division{Weights: weights}
 	if stable >= 0 {
 		division.Rest = min(limit, held.own()-held[Stable]+destinations[stable].Live)
@@ -41,7 +41,7 @@ func (d *Desired) Lower(in *Intent, route string, destinations []Destination, li
 	return division, nil
 }
 
-// lowerWeights caps the weights at the intent's shares of whole, and returns what it took.
+// lowerWeights caps the weights at the intent's shares of whole, and returns the weight that this frees.
 func lowerWeights(weights []int64, destinations []Destination, in *Intent, whole int64) (freed int64) {
 	canary := whole * in.Weight / in.Max
 	for i, destination := range destinations {
@@ -61,8 +61,7 @@ func lowerWeights(weights []int64, destinations []Destination, in *Intent, whole
 	return freed
 }
 
-// ExperimentRole gives the role of a Service that is neither stable nor canary,
-// and its part of Max.
+// ExperimentRole returns the role of a Service that is neither stable nor canary, and its weight out of Max.
 func (in *Intent) ExperimentRole(service string) (Role, int64) {
 	for _, experiment := range in.Experiments {
 		if experiment.Service == service {
@@ -75,8 +74,8 @@ func (in *Intent) ExperimentRole(service string) (Role, int64) {
 	return Unmanaged, 0
 }
 
-// RecordedRole reads a destination's role from the base of its list: stable gets
-// weight back, the canary loses it, and one that the Rollout added is removed.
+// RecordedRole infers a destination's role from what the record would revert. One that would be removed is Retired,
+// one that would get a weight above 0 is Stable, and any other whose weight would change is the Canary.
 func RecordedRole(list merge.Base, key string) Role {
 	restored := resource.List(list.In(key)["weight"])
 	switch {
@@ -90,7 +89,7 @@ func RecordedRole(list merge.Base, key string) Role {
 	return Unmanaged
 }
 
-// RecordedRoles gives each destination in a base its RecordedRole.
+// RecordedRoles returns the RecordedRole of each of the Rollout's destinations anywhere in a base, by identity.
 func RecordedRoles(base merge.Base) map[string]Role {
 	roles := map[string]Role{}
 	base = WithoutBorrowed(base)
@@ -104,7 +103,8 @@ func RecordedRoles(base merge.Base) map[string]Role {
 	return roles
 }
 
-// WithoutBorrowed returns a base less the lists of Desired.Borrowed, in which the canary gets weight back too.
+// WithoutBorrowed returns a base without the lists that came from Desired.Borrowed. It recognises those by their
+// having more than one weight above 0 to put back: the canary's as well as stable's.
 func WithoutBorrowed(base merge.Base) merge.Base {
 	rest, restored := maps.Clone(base), 0
 	for key := range base {

@@ -13,7 +13,7 @@ var (
 	ErrTransient = errors.New("failed")
 	// ErrForbidden marks a request that the API server does not allow.
 	ErrForbidden = errors.New("forbidden")
-	// ErrCannotAsk marks a data plane that takes no questions. That lasts, so each such error is told only once.
+	// ErrCannotAsk marks a data plane that cannot be queried. That lasts, so each such error is reported only once.
 	ErrCannotAsk = errors.New("cannot be asked")
 	// ErrClaimed marks a destination or subset that another Rollout owns.
 	ErrClaimed = errors.New("is claimed")
@@ -34,7 +34,7 @@ func (f *ObjectError) Error() string { return fmt.Sprintf("%s: %v; %s", f.Ref, f
 
 func (f *ObjectError) Unwrap() error { return f.Cause }
 
-// Errorf begins an error of this object. The format may wrap with %w.
+// Errorf returns an error about this object, which WithHint completes. The format may wrap with %w.
 func (r Ref) Errorf(format string, args ...any) *ObjectError {
 	return &ObjectError{Ref: r, Cause: fmt.Errorf(format, args...)}
 }
@@ -45,7 +45,7 @@ func (f *ObjectError) WithHint(format string, args ...any) error {
 	return f
 }
 
-// NotFound is the error of an object that does not exist.
+// NotFound returns the error for an object that does not exist.
 func (r Ref) NotFound() error {
 	return r.Errorf("%w", ErrNotFound).WithHint("create it, or correct its name in the Rollout")
 }

@@ -2,8 +2,9 @@ package traffic
 
 import "slices"
 
-// Limit returns the intent for a route whose canary holds part of whole. If IncreaseLimit keeps that route from
-// reaching Weight, it is limited and gets AtLimit. reached then says that the route is there already.
+// Limit applies IncreaseLimit to a route whose canary now holds part of whole. If the limit keeps that route
+// from reaching Weight, it returns AtLimit and limited is true. reached then says that the route is at the
+// limit already, or past it.
 func (in *Intent) Limit(part, whole int64) (allowed *Intent, limited, reached bool) {
 	whole = max(1, whole)
 	if in.IncreaseLimit == nil || *in.IncreaseLimit >= in.Weight || part*in.Max >= in.Weight*whole {
@@ -19,10 +20,10 @@ func (in *Intent) AtLimit() *Intent {
 	return &limited
 }
 
-// holdings adds up the live weights of a route by role.
-type holdings [Retired + 1]int64
+// roleWeights is the total weight of each role in a route.
+type roleWeights [Retired + 1]int64
 
-func holdingsOf(destinations []Destination) (held holdings) {
+func weightsByRole(destinations []Destination) (held roleWeights) {
 	for _, destination := range destinations {
 		held[destination.Role] += destination.Live
 	}
@@ -30,11 +31,11 @@ func holdingsOf(destinations []Destination) (held holdings) {
 }
 
 // own is the weight of the Rollout's destinations.
-func (h holdings) own() int64 { return h[Stable] + h[Canary] + h[Experimental] + h[Retired] }
+func (h roleWeights) own() int64 { return h[Stable] + h[Canary] + h[Experimental] + h[Retired] }
 
-// whole is the weight that Intent.Max stands for. Additional subsets count, since
-// they are at stable's cost, unless unmanaged destinations have weight too.
-func (h holdings) whole() int64 {
+// whole is the weight that corresponds to Intent.Max. It includes additional subsets, which take their weight from
+// stable, unless unmanaged destinations have weight too.
+func (h roleWeights) whole() int64 {
 	if h[Unmanaged] > 0 {
 		return h.own()
 	}
@@ -44,13 +45,15 @@ func (h holdings) whole() int64 {
 // applyLimit corrects weights that were divided at the limit, so that rounding
 // takes the canary neither past the limit nor below its live share.
 func applyLimit(weights []int64, atLimit *Intent, destinations []Destination, reached bool, maxWeight int64) {
-	held, live := holdingsOf(destinations), liveWeights(destinations)
+	held, live := weightsByRole(destinations), liveWeights(destinations)
 	// An experiment that is more than one unit from its share, or has ended, needs new weights.
-	unsettled := slices.ContainsFunc(destinations, func(d Destination) bool {
+	experimentChanged := slices.ContainsFunc(destinations, func(d Destination) bool {
 		off := d.Live*atLimit.Max - d.Share*held.whole()
-		return d.Role == Retired || d.Role == Experimental && (max(off, -off) > atLimit.Max || d.Live == 0 && d.Share > 0)
+		missesShare := max(off, -off) > atLimit.Max || d.Live == 0 && d.Share > 0
+		return d.Role == Retired || d.Role == Experimental && missesShare
 	})
-	if reached && !unsettled && held.own() > 0 && slices.Max(live) <= maxWeight {
+	liveIsValid := held.own() > 0 && slices.Max(live) <= maxWeight
+	if reached && !experimentChanged && liveIsValid {
 		copy(weights, live)
 		return
 	}
@@ -67,7 +70,7 @@ func indexOf(destinations []Destination, role Role) int {
 	return slices.IndexFunc(destinations, func(d Destination) bool { return d.Role == role })
 }
 
-// liveWeights gives 0 for a destination that is not the Rollout's.
+// liveWeights returns each destination's live weight, with 0 for one that is not the Rollout's.
 func liveWeights(destinations []Destination) []int64 {
 	live := make([]int64, len(destinations))
 	for i, destination := range destinations {

@@ -23,7 +23,7 @@ func TestALimitStopsAnIncreaseAndNeverLowers(t *testing.T) {
 		} else if random.IntN(2) == 0 {
 			route = append(route, Destination{Role: third, Live: random.Int64N(50), Share: most / 10})
 		}
-		held := holdingsOf(route)
+		held := weightsByRole(route)
 		live := float64(held[Canary]) / float64(held.whole())
 		limit, weight := float64(*in.IncreaseLimit)/float64(most), float64(in.Weight)/float64(most)
 		if limit >= weight || live >= weight || third >= Experimental && max(live, limit) > 0.8 {
@@ -45,7 +45,7 @@ func TestALimitStopsAnIncreaseAndNeverLowers(t *testing.T) {
 			}
 		}
 		next = slices.DeleteFunc(next, func(d Destination) bool { return d.Role == Retired })
-		held = holdingsOf(next)
+		held = weightsByRole(next)
 		got, want, unit := float64(held[Canary])/float64(held.whole()), max(limit, live), 1/float64(held.whole())
 		if want > 0.9 && third == Reserved {
 			want = got // Stable has nothing left to give the subset.

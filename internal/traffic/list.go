@@ -12,8 +12,8 @@ import (
 
 const every = "*"
 
-// Every names all objects of a kind in a namespace, or in all namespaces if that is empty.
-// A Reader answers it with a list, so a plan can depend on a list as it does on one object.
+// Every returns a reference to all objects of a kind in a namespace, or in all namespaces if that is empty. A Reader
+// answers it with a list, so a plan can depend on a list as it does on one object.
 func Every(kind *Kind, namespace string) Ref {
 	return Ref{Kind: kind, Namespace: cmp.Or(namespace, every), Name: every}
 }
@@ -29,7 +29,7 @@ func (r Ref) ListNamespace() string {
 	return r.Namespace
 }
 
-// NewList is a Reader's answer for a list. It holds those of the objects that are in the list's namespace.
+// NewList builds a Reader's answer for a list: the objects that are in the list's namespace, sorted.
 func (r Ref) NewList(objects []resource.Object) resource.Object {
 	items := make([]any, 0, len(objects))
 	for _, object := range objects {
@@ -44,7 +44,7 @@ func (r Ref) NewList(objects []resource.Object) resource.Object {
 	return resource.Object{"items": items}
 }
 
-// List reads the objects of a kind, by namespace and name. Each is sure to have only what Kind.Summarize keeps.
+// List returns the objects of a kind, sorted by namespace and name. Rely only on the parts that Kind.Summarize keeps.
 func List(ctx context.Context, read Reader, kind *Kind, namespace string) ([]resource.Object, error) {
 	list, err := read.Get(ctx, Every(kind, namespace))
 	return lists.Map(resource.List(list, "items"), func(item any) resource.Object { return resource.Map(item) }), err
@@ -59,7 +59,8 @@ func ListWidely(ctx context.Context, read Reader, kind *Kind, namespace string) 
 	return objects, err
 }
 
-// Summarize returns what a list must hold of an object: its name, age and labels, and the listed parts.
+// Summarize returns what a list must hold of an object: its namespace, name, creation time and labels, and what
+// ListedSpec and ListedAnnotation keep.
 func (k *Kind) Summarize(object resource.Object) resource.Object {
 	metadata := resource.Object{}
 	for _, key := range []string{"namespace", "name", "creationTimestamp", "labels"} {

@@ -14,13 +14,13 @@ type Namer interface {
 	NameRemedy() string
 }
 
-// Invalid is an error in a router's config. Whoever decoded it adds the Rollout.
+// Invalid returns an error in a router's config. The code that decoded the config fills in the Rollout's name.
 func Invalid(cause, remedy string) error {
 	return &ObjectError{Ref: Ref{Kind: Rollout}, Cause: errors.New(cause), Remedy: remedy}
 }
 
-// Names cleans the object names under a config key, of which there must be
-// one: blanks and repeats go. The valid names are returned even with an error.
+// Names validates the object names under a config key, and returns them without blanks and repeats. There must be at
+// least one. The valid names are returned even with an error.
 func Names(key string, given []string) ([]string, error) {
 	var names []string
 	var errs []error
@@ -40,7 +40,7 @@ func Names(key string, given []string) ([]string, error) {
 	return names, errors.Join(errs...)
 }
 
-// CheckPrefix reports an annotationPrefix that Kubernetes would refuse.
+// CheckPrefix returns an error for an annotationPrefix that Kubernetes would refuse.
 func CheckPrefix(prefix string) error {
 	if len(validation.IsDNS1123Subdomain(prefix)) > 0 {
 		return Invalid(fmt.Sprintf("annotationPrefix %q is not a DNS name", prefix), "correct it or leave it out")

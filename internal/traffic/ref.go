@@ -15,32 +15,33 @@ type Kind struct {
 	Name, APIVersion, Resource string
 	// OlderVersions are used, in this order, where a cluster does not serve that of APIVersion.
 	OlderVersions []string
-	// Install and Grant are the remedies for a cluster that lacks the kind, and
-	// for a controller that may not use it. They are only words.
+	// Install and Grant are the remedies that errors give for a cluster that lacks the kind, and for a
+	// controller that may not use it.
 	Install, Grant string
-	// NeedsRole kinds are routed, and stock RBAC does not cover them. A role for them may lack watch,
-	// and may grant update in place of patch, as Argo's Helm chart does.
+	// NeedsRole marks a routed kind that Argo's stock role does not cover in full. A role for it may lack watch, and may
+	// grant update in place of patch, as Argo's Helm chart does.
 	NeedsRole bool
 	// NoListOrPatch kinds are those of which stock RBAC grants only get, watch and update.
 	NoListOrPatch bool
-	// OmitsIdle kinds fail all requests for one backend without endpoints, even at weight 0.
-	// So a Rollout's backend is kept in the record, and not in its list, while it has no weight.
+	// OmitsIdle marks a kind whose proxy fails all of a rule's requests if one backend has no endpoints, even at weight
+	// 0. So while a Rollout's backend has no weight, it is kept in the record and not in its list.
 	OmitsIdle bool
-	// ListedSpec, if set, keeps what plans need of a spec in a list. Less saves memory and needless planning.
+	// ListedSpec, if set, trims the spec of each item of a list to what plans need. That saves memory, and a change to
+	// anything else causes no new plan.
 	ListedSpec func(spec resource.Object) resource.Object
 	// ListedAnnotation, if set, picks the annotations that plans need in a list.
 	ListedAnnotation func(key string) bool
-	// Fields and Routes are the shapes under which an entry's two bases merge.
+	// Fields and Routes are the shapes for merging the record.Entry fields of those names.
 	Fields, Routes *merge.Shape
-	// ClaimNamespace is set for kinds that can lead to other namespaces. It returns the namespace in which
-	// the proxy looks for a destination of an object in holder, or nothing for a name outside the cluster.
+	// ClaimNamespace is set for kinds that can route to other namespaces. It returns the namespace in which the proxy
+	// looks for a destination, given the object's own namespace as holder. It is empty for a host outside the cluster.
 	ClaimNamespace func(claim, holder string) string
 	// InPrimaryCluster kinds live in Istio's primary cluster, where there is one.
 	InPrimaryCluster bool
-	// SelectsPods kinds carry no traffic. They say which pods a destination means.
+	// SelectsPods kinds, such as DestinationRule, carry no traffic. They say which pods a destination means.
 	SelectsPods bool
-	// DropCookies is set for kinds whose routes can match a cookie and set one. Under the shape
-	// Routes, it wants the Set-Cookie headers gone whose values isOurs accepts.
+	// DropCookies is set for kinds that support sessionAffinity. It adds to want, under the shape Routes, the removal of
+	// each Set-Cookie header for whose value isOurs returns true.
 	DropCookies func(want *merge.Want, doc resource.Object, isOurs func(setCookie string) bool)
 	// Optional kinds are read only by checks. Stock RBAC may not read them.
 	Optional bool
@@ -59,7 +60,7 @@ type Ref struct {
 	Namespace, Name string
 }
 
-// RefOf names a stored object.
+// RefOf returns a reference to a stored object.
 func RefOf(kind *Kind, o resource.Object) Ref {
 	metadata := o["metadata"]
 	return Ref{Kind: kind, Namespace: resource.String(metadata, "namespace"), Name: resource.String(metadata, "name")}
@@ -68,7 +69,7 @@ func RefOf(kind *Kind, o resource.Object) Ref {
 // SelectsPods reports whether the object carries no traffic, and only says which pods a destination means.
 func (r Ref) SelectsPods() bool { return r.Kind.SelectsPods }
 
-// NamespaceOf returns the namespace that one of the object's destinations leads to.
+// NamespaceOf returns the namespace of the Service that one of the object's destinations names.
 func (r Ref) NamespaceOf(claim string) string {
 	if r.Kind.ClaimNamespace == nil {
 		return r.Namespace
@@ -97,13 +98,13 @@ var (
 	}
 )
 
-// RolloutRef names the Rollout that a key stands for.
+// RolloutRef returns a reference to the Rollout with this key.
 func RolloutRef(key types.NamespacedName) Ref {
 	return Ref{Kind: Rollout, Namespace: key.Namespace, Name: key.Name}
 }
 
-// Reader gives objects, from a cluster or from files. An object that does not
-// exist is an error that wraps ErrNotFound. It also answers the lists that Every names.
+// Reader reads objects from a cluster or from files. For an object that does not exist, it returns an error that wraps
+// ErrNotFound. For a reference made by Every, it returns a list.
 type Reader interface {
 	Get(ctx context.Context, ref Ref) (resource.Object, error)
 }

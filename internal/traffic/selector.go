@@ -30,7 +30,7 @@ func (s Selector) String() string {
 	return fmt.Sprintf("%s in namespace %s with the labels %q", s.Kind.Name, s.Namespace, s.Labels)
 }
 
-// Selectors lists those of some routers.
+// Selectors returns the label selectors of these routers.
 func Selectors(key types.NamespacedName, routers ...Router) []Selector {
 	var selectors []Selector
 	for _, router := range routers {
@@ -41,7 +41,8 @@ func Selectors(key types.NamespacedName, routers ...Router) []Selector {
 	return selectors
 }
 
-// Select returns the routers with the objects that their selectors match now. With an error, some are missing.
+// Select returns the routers with the objects that their selectors match now as targets. With an error, some of
+// those objects are missing.
 func Select(ctx context.Context, read Reader, key types.NamespacedName, routers []Router) ([]Router, error) {
 	routers = slices.Clone(routers)
 	var errs []error

@@ -41,10 +41,10 @@ type Shares []Share
 // String reads like "web-stable 80, web-canary 20".
 func (shares Shares) String() string { return strings.Join(lists.Map(shares, Share.String), ", ") }
 
-// CanaryWeight is the part of maxWeight that the canary and experiments hold of the
-// Rollout's own share. It is rounded, and never 0 if they have any weight.
+// CanaryWeight returns what the canary and experiments hold of the Rollout's own share, out of maxWeight. It is
+// rounded, and never 0 if they have any weight.
 func (shares Shares) CanaryWeight(maxWeight int64) int64 {
-	var held holdings
+	var held roleWeights
 	for _, share := range shares {
 		held[share.Role] += share.Weight
 	}
@@ -55,7 +55,7 @@ func (shares Shares) CanaryWeight(maxWeight int64) int64 {
 	return max(1, (away*maxWeight+held.whole()/2)/held.whole())
 }
 
-// WithoutExperiments returns the shares with stable holding those of experiments.
+// WithoutExperiments returns a copy in which the shares of experiments count as stable's.
 func (shares Shares) WithoutExperiments() Shares {
 	shares = slices.Clone(shares)
 	for i := range shares {

@@ -7,14 +7,14 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 )
 
-// Verifier is a Router that can tell whether its data plane has taken what the
-// objects hold. A weight is verified once every Verifier of the Rollout agrees.
+// Verifier is a Router that can tell whether its data plane has applied what the objects hold. A weight is verified
+// once every Verifier of the Rollout agrees.
 type Verifier interface {
 	// Verify runs in the background, so it may wait for a look-up. It must use
 	// only evidence from env.NotBefore or later. When it cannot find out, the answer is Pending.
 	Verify(ctx context.Context, in *Intent, env Env) Verification
-	// Verifies is false if it is turned off, or while the data plane is known not to take questions. The
-	// router then counts as one that verifies nothing. It never waits.
+	// Verifies is false if verification is turned off, or while the data plane is known not to answer. The router is then
+	// treated as no Verifier. It never blocks.
 	Verifies() bool
 }
 
@@ -23,16 +23,16 @@ type Verifier interface {
 // controller's workers.
 type QuickVerifier interface {
 	Verifier
-	// AnswerTime is how long after a write that is worth doing.
+	// AnswerTime is how long a call may wait for the answer after a write.
 	AnswerTime() time.Duration
 }
 
 // PromotionGate is a Router whose return to stable must wait after a promotion,
 // until its data plane sends stable's traffic to the new pods.
 type PromotionGate interface {
-	// StableReady has the contract of Verify.
+	// StableReady reports whether it does so, under the contract of Verifier.Verify.
 	StableReady(ctx context.Context, in *Intent, env Env) Verification
-	// RegistrationTime passes before StableReady is first asked.
+	// RegistrationTime is how long to wait before the first call of StableReady.
 	RegistrationTime(ctx context.Context, in *Intent, read Reader) time.Duration
 }
 
@@ -54,7 +54,7 @@ func (s VerificationState) String() string {
 // Final reports whether the wait is over.
 func (s VerificationState) Final() bool { return s >= Unverified }
 
-// Verification is the result of one look at a data plane.
+// Verification is the result of asking a data plane once.
 type Verification struct {
 	State VerificationState
 	// Reason says why it is not verified, with the object and the remedy.
@@ -76,7 +76,7 @@ func (v Verification) And(other Verification) Verification {
 	return v
 }
 
-// Polled is the answer of a data plane that must be polled: verified, or pending for a reason.
+// Polled returns Verified for a nil reason. Otherwise it returns Pending, and asks to be called again soon.
 func Polled(reason error) Verification {
 	if reason == nil {
 		return Verification{State: Verified}
@@ -84,7 +84,7 @@ func Polled(reason error) Verification {
 	return Verification{State: Pending, Reason: reason, Poll: true}
 }
 
-// Env is how a router may look at the world.
+// Env is what a Verifier reads objects with, and how fresh and how urgent its look-ups are.
 type Env struct {
 	Reader
 	Lister

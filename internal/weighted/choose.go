@@ -11,10 +11,13 @@ import (
 
 // Chosen returns the rules that the config asks to weight, and that hold both stable and canary.
 func (t *Table) Chosen() []Rule {
-	return lists.Filter(t.Rules, func(r Rule) bool { return (r.Named || r.Open) && !r.Foreign && r.HoldsBoth() })
+	return lists.Filter(t.Rules, func(r Rule) bool {
+		inConfig := r.Named || r.Open
+		return inConfig && !r.Foreign && r.HoldsBoth()
+	})
 }
 
-// WithCopies adds to some rules the copies that other Rollouts have made of them, such as mirror rules.
+// WithCopies returns the chosen rules and the copies that other Rollouts have made of them, such as mirror rules.
 // Those serve requests by the same weights, so they must change in the same write.
 func (t *Table) WithCopies(chosen []Rule) []Rule {
 	isChosen := make(map[string]bool, len(chosen))
@@ -22,7 +25,7 @@ func (t *Table) WithCopies(chosen []Rule) []Rule {
 		isChosen[rule.SumKey] = true
 	}
 	var all []Rule
-	var next Rule // A copy stands right before its base, or else last.
+	var next Rule // A copy comes right before its base, or else last.
 	for _, rule := range slices.Backward(t.Rules) {
 		take := isChosen[rule.SumKey]
 		// Without a record, only an abort may guess that a rule is a copy.
@@ -48,15 +51,15 @@ func (r Rule) hasBackendsOf(other Rule) bool {
 	return slices.EqualFunc(r.Backends, other.Backends, func(a, b Backend) bool { return resource.Equal(a.Doc, b.Doc) })
 }
 
-// check fails unless the object has each rule that the config asks for.
-func (t *Table) check(chosen []Rule) error {
+// checkRules fails unless the object has each rule that the config asks for.
+func (t *Table) checkRules(chosen []Rule) error {
 	if err := cmp.Or(t.Invalid, t.Missing); err != nil {
 		return err
 	}
 	for _, rule := range t.Rules {
 		for _, role := range []traffic.Role{traffic.Stable, traffic.Canary} {
 			if rule.Named && !rule.Has(role) {
-				return t.lacks(rule, role).WithHint("%s", t.AddHint)
+				return t.missingBackendError(rule, role).WithHint("%s", t.AddHint)
 			}
 		}
 	}
@@ -66,12 +69,12 @@ func (t *Table) check(chosen []Rule) error {
 	}
 	// Planning would leave such a rule out, and the canary would keep its weight there.
 	if i := slices.IndexFunc(t.Rules, t.lostStable); i >= 0 && t.Intent.Aborting {
-		return t.lacks(t.Rules[i], traffic.Stable).WithHint(restoreStable, t.BackendWord)
+		return t.missingBackendError(t.Rules[i], traffic.Stable).WithHint(restoreStable, t.BackendWord)
 	}
 	return nil
 }
 
-func (t *Table) lacks(rule Rule, role traffic.Role) *traffic.ObjectError {
+func (t *Table) missingBackendError(rule Rule, role traffic.Role) *traffic.ObjectError {
 	return t.Errorf("%s has no %s for %s", rule, t.BackendWord, t.NameOf(role))
 }
 

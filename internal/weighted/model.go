@@ -1,7 +1,9 @@
 // Package weighted plans any object whose rules divide traffic among a list of backends.
 //
-// A router reads its object into a Table, and decides no weight. The Table then
-// plans weights, experiments, claims and the drain in the same way for every router.
+// A router reads its object into a Table, and decides no weight. The Table gives each backend a role, and plans
+// weights, experiments, claims and the drain in the same way for every router. The router still builds new
+// backends and the matches of copied rules, since those differ in every proxy. NGINX has no list of backends, and
+// plans its one weight itself.
 package weighted
 
 import (
@@ -27,12 +29,13 @@ type Table struct {
 	Services traffic.Pair
 	Rules    []Rule
 
-	// Invalid is why no step can be planned, and Missing names a rule of the config that the object lacks. A drain
-	// goes on despite both. Unclear is why a backend that has no role may yet be the canary, which fails a drain.
+	// Invalid, if set, is why no step can be planned, and Missing names a rule of the config that the object
+	// lacks. Both fail Weights and neither fails Drain. Unclear says why a backend that has no role may still be
+	// the canary, and fails Drain.
 	Invalid, Missing, Unclear error
-	// Describe, if set, says what a backend of this role looks like where that is not a Service.
+	// Describe, if set, names the backend of a role in messages, where that is not a Service.
 	Describe func(traffic.Role) string
-	// NewBackend spells the backend of an experiment's Service, which has these ports. like is stable's port.
+	// NewBackend builds the backend for an experiment's Service, which has these ports. like is stable's port.
 	NewBackend func(rule Rule, name string, ports service.Ports, like service.Port) (Backend, error)
 }
 
@@ -40,7 +43,8 @@ type Table struct {
 type Format struct {
 	// RuleWord and BackendWord are for messages, and AddHint is the remedy for a rule that lacks stable or the canary.
 	RuleWord, BackendWord, AddHint string
-	// DefaultWeight is that of a backend with none. LoneWeight, if set, is that of a rule's only backend with 0.
+	// DefaultWeight is what the proxy assumes for a backend with no weight. LoneWeight, if set, is what it assumes for a
+	// rule's only backend when that has weight 0.
 	DefaultWeight, LoneWeight int64
 	// OmitsZero leaves a weight out again when it returns to 0, if the user had left it out.
 	OmitsZero bool
@@ -51,14 +55,15 @@ type Format struct {
 
 // Rule is one list of backends.
 type Rule struct {
-	// Path leads to the list by identities, as the record has it, and SumKey is the rule's key in the record's sums.
+	// Path is the list's path by identities, as the record has it, and SumKey is the rule's key in the record's sums.
 	Path   []string
 	SumKey string
-	// Name is for people only.
+	// Name is for messages only.
 	Name string
 	// Index is the rule's place among its siblings.
 	Index int
-	// Named is true if the config names the rule. Open is true if it names none, and so means each that holds both.
+	// Named is true if the config names the rule. Open is true if the config names no rule, and so selects every one that
+	// has both stable and the canary.
 	Named, Open bool
 	// Foreign marks another Rollout's copy of a rule. MayBeCopy marks one that looks like a copy, as a mirror does.
 	Foreign, MayBeCopy bool
@@ -68,9 +73,10 @@ type Rule struct {
 	Doc        resource.Object
 }
 
-// Backend is one destination of a rule. A router sets Role only where the Service does not tell it.
+// Backend is one destination of a rule. A router sets Role only where the Service does not decide it, as for a subset.
 type Backend struct {
 	traffic.Destination
+	// Claim is what a Rollout owns by writing this backend. See traffic.Desired's Claims.
 	Claim string
 	// Service is zero for any other kind of backend. Port is a number or a name.
 	Service types.NamespacedName
@@ -82,12 +88,13 @@ type Backend struct {
 	Weight any
 	// Doc is nil for a stable or canary backend that the router is about to add.
 	Doc resource.Object
-	// IsNew marks a stable or canary backend that the team has not listed. It is written as Doc has it.
+	// IsNew marks a stable or canary backend that the user has not listed. It is written as Doc has it.
 	IsNew bool
 }
 
-// want wants a backend's weight. Of the new ones only the canary is ours to remove, since stable must stay.
-func (b Backend) want(list *merge.Want, weight, rest int64) {
+// setWeight adds the backend's weight to list, with rest as its weight after cleanup. A new backend is added whole.
+// Cleanup removes a new canary, but a new stable backend must stay.
+func (b Backend) setWeight(list *merge.Want, weight, rest int64) {
 	list.In(b.Key, "weight").Set(weight).Restore(rest)
 	if b.IsNew {
 		list.In(b.Key).Set(resource.With(b.Doc, weight, "weight"))
@@ -101,7 +108,7 @@ func (b Backend) want(list *merge.Want, weight, rest int64) {
 func (t *Table) Add(rule Rule) {
 	for i := range rule.Backends {
 		b := &rule.Backends[i]
-		b.Live, _ = readWeight(b.Weight) // Whoever goes by a weight checks it.
+		b.Live, _ = readWeight(b.Weight) // Weigh and lower report a bad weight where it matters.
 		if b.Weight == nil {
 			b.Live = t.DefaultWeight
 		}
@@ -115,7 +122,7 @@ func (t *Table) Add(rule Rule) {
 	t.Rules = append(t.Rules, rule)
 }
 
-// RoleOf returns the role that a backend has by its Service, and for an experiment its part of Intent.Max.
+// RoleOf returns the role that a backend has by its Service, and for an experiment its weight out of Intent.Max.
 func (t *Table) RoleOf(b Backend) (traffic.Role, int64) {
 	name := b.Service.Name
 	switch {
@@ -135,10 +142,11 @@ func (t *Table) RoleOf(b Backend) (traffic.Role, int64) {
 // Ping and pong swap roles at promotion, so there it may be either.
 func (t *Table) MayBeCanary(b Backend) bool {
 	role, _ := t.RoleOf(b)
-	return role == traffic.Canary || role == traffic.Stable && t.Services.Complete() && t.Services == t.Intent.PingPong
+	isPingPong := t.Services.Complete() && t.Services == t.Intent.PingPong
+	return role == traffic.Canary || role == traffic.Stable && isPingPong
 }
 
-// NameOf says what a backend of this role looks like.
+// NameOf returns how messages name the backend of a role.
 func (t *Table) NameOf(role traffic.Role) string {
 	if t.Describe != nil {
 		return t.Describe(role)
@@ -146,7 +154,7 @@ func (t *Table) NameOf(role traffic.Role) string {
 	return t.Intent.Ref(service.Kind, t.Services.Of(role)).String()
 }
 
-// PortOf returns the Service port that a backend means, as far as that can be told.
+// PortOf returns the Service port that a backend refers to. If the Service does not show it, only Number may be set.
 func (t *Table) PortOf(ctx context.Context, b Backend, read traffic.Reader) (service.Port, error) {
 	number, _ := readWeight(b.Port)
 	if b.Service.Namespace != t.Intent.Namespace {
@@ -165,7 +173,7 @@ func (t *Table) PortOf(ctx context.Context, b Backend, read traffic.Reader) (ser
 	return service.Port{Number: number}, nil
 }
 
-// ExperimentPort returns the port of an experiment's Service that stands for stable's.
+// ExperimentPort returns the port of an experiment's Service that corresponds to like, which is stable's.
 func (t *Table) ExperimentPort(name string, ports service.Ports, like service.Port) (service.Port, error) {
 	port, ok := ports.Counterpart(like)
 	if !ok {
@@ -184,7 +192,7 @@ func (r Rule) String() string { return r.Name }
 // Is reports whether both are the same rule of a table.
 func (r Rule) Is(other Rule) bool { return slices.Equal(r.Path, other.Path) }
 
-// Find returns the rule's first backend with this role, or one with no Doc.
+// Find returns the rule's first backend with this role, or the zero Backend.
 func (r Rule) Find(role traffic.Role) Backend {
 	first, _ := lists.Find(r.Backends, func(b Backend) bool { return b.Role == role })
 	return first
@@ -199,7 +207,7 @@ func (r Rule) HoldsBoth() bool { return r.Has(traffic.Stable) && r.Has(traffic.C
 // HoldsEither reports whether the rule has a backend for stable or for the canary.
 func (r Rule) HoldsEither() bool { return r.Has(traffic.Stable) || r.Has(traffic.Canary) }
 
-// Destinations returns the backends as the arithmetic takes them.
+// Destinations returns the backends in the form that traffic.Desired's Divide and Lower take.
 func (r Rule) Destinations() []traffic.Destination {
 	return lists.Map(r.Backends, func(b Backend) traffic.Destination { return b.Destination })
 }

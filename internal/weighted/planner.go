@@ -6,8 +6,8 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// Planner has the methods of traffic.Router that plan, for a kind that has only weights.
-// It reads an object into a Table.
+// Planner is a function that reads an object into a Table. A router whose kind has only weights embeds it, and so gets
+// the planning methods of traffic.Router.
 type Planner func(in *traffic.Intent, obj traffic.Object) *Table
 
 // Refuses refuses every header and mirror step.
@@ -15,21 +15,21 @@ func (Planner) Refuses(in *traffic.Intent) map[string]string {
 	return traffic.Refuse(in.Routes, "its objects have only weights")
 }
 
-// Weights is that of the object's Table.
+// Weights reads the object into a Table, and plans its weights.
 func (p Planner) Weights(
 	ctx context.Context, in *traffic.Intent, obj traffic.Object, read traffic.Reader,
 ) (traffic.Desired, error) {
 	return p(in, obj).Weights(ctx, read)
 }
 
-// Drain is that of the object's Table.
+// Drain reads the object into a Table, and drains it.
 func (p Planner) Drain(
 	ctx context.Context, in *traffic.Intent, obj traffic.Object, read traffic.Reader,
 ) (traffic.Desired, error) {
 	return p(in, obj).Drain(ctx, read)
 }
 
-// Routes wants none.
+// Routes plans nothing.
 func (Planner) Routes(
 	context.Context, *traffic.Intent, []traffic.ManagedRoute, traffic.Object, traffic.Reader,
 ) (traffic.Desired, error) {

@@ -9,7 +9,8 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// FindMissingPort is the check that stable's and the canary's backends name a port that their Service has.
+// FindMissingPort returns a finding if a stable or canary backend names a port that its Service lacks. It only warns
+// of a backend that names no port, while stable's is known and its Service has several.
 func (t *Table) FindMissingPort(ctx context.Context, rules []Rule, read traffic.Reader) error {
 	var errs []error
 	for _, rule := range rules {

@@ -10,19 +10,19 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// RouteList says how a kind spells the list of rules that holds its header, mirror and cookie rules.
+// RouteList describes the list in which a kind keeps its rules, among them the header, mirror and cookie rules.
 type RouteList struct {
 	Path []string
 	// Shape gives the identities under which the record has those rules.
 	Shape *merge.Shape
-	// BackendsKey leads from a rule to its backends.
+	// BackendsKey is the key of a rule's list of backends.
 	BackendsKey string
 	// IsNamedAfter reports whether a rule of this name, which may be empty, can be a copy for the step.
 	IsNamedAfter func(name, step string) bool
 	// MatchesCookie reports whether a rule asks for a cookie of sessionAffinity.
 	MatchesCookie func(rule any) bool
-	// Cookies returns the Set-Cookie headers of sessionAffinity that a backend has, for whichever Rollout.
-	// It is nil where backends set none, and so are the three fields above if nothing asks for HasRoute.
+	// Cookies returns the Set-Cookie headers of sessionAffinity that a backend has, for any Rollout. A router whose
+	// backends set none, and that does not use HasRoute, need set only Path and Shape.
 	Cookies func(backend any) []Cookie
 
 	cookies resource.Memo[[]Cookie]
@@ -38,7 +38,7 @@ func (l *RouteList) keys(doc resource.Object) []string {
 	return l.Shape.Identities(resource.List(doc, l.Path...))
 }
 
-// Foreign returns a test of whether the rule at an index is another Rollout's copy.
+// Foreign returns a function that reports whether the rule at an index is another Rollout's copy.
 func (l *RouteList) Foreign(obj traffic.Object) func(index int) bool {
 	if !slices.ContainsFunc(obj.Others, func(other record.Entry) bool { return other.Routes != nil }) {
 		return func(int) bool { return false } // Identities are digests, which take time.
@@ -53,9 +53,11 @@ func (l *RouteList) Foreign(obj traffic.Object) func(index int) bool {
 // HasRoute reports whether the object still has a rule that its entry holds for a step.
 func (l *RouteList) HasRoute(_ *traffic.Intent, obj traffic.Object, step string) bool {
 	recorded, rules := obj.Entry.Routes.In(l.Path...), resource.List(obj.Doc, l.Path...)
+	isForStep := func(rule any) bool {
+		return l.IsNamedAfter(resource.String(rule, "name"), step) || step == traffic.AffinityRoute && l.MatchesCookie(rule)
+	}
 	for i, key := range l.keys(obj.Doc) {
-		if recorded.Owns(key) && (l.IsNamedAfter(resource.String(rules[i], "name"), step) ||
-			step == traffic.AffinityRoute && l.MatchesCookie(rules[i])) {
+		if recorded.Owns(key) && isForStep(rules[i]) {
 			return true
 		}
 	}
@@ -70,16 +72,16 @@ type Copies struct {
 	keys []string
 }
 
-// NewCopies begins to plan them, on an object that has none of the Rollout's.
+// NewCopies returns an empty Copies for an object that has none of the Rollout's.
 func (l *RouteList) NewCopies(obj traffic.Object) *Copies {
 	return &Copies{list: l, obj: obj, keys: append(l.keys(obj.Doc), "")} // The empty key is the end of the list.
 }
 
-// In returns what is wanted of a rule that the object has.
+// In returns the branch of Want for a rule that the object has.
 func (c *Copies) In(base Rule) *merge.Want { return c.Want.In(c.list.Path...).In(c.keys[base.Index]) }
 
-// Add wants a step's copy of a base, right before that base or else last.
-// It returns false if the team, or an earlier step, has this very rule.
+// Add plans doc as a step's copy of the rule base, right before that rule, or at the end if last is true. It returns
+// false if the user, or an earlier step, has the same rule already.
 func (c *Copies) Add(step traffic.ManagedRoute, base Rule, doc resource.Object, last bool) bool {
 	c.Copies = append(c.Copies, traffic.Copy{Route: step, Base: base.Name})
 	key, before := c.list.Shape.Identity(doc), base.Index
@@ -95,10 +97,11 @@ func (c *Copies) Add(step traffic.ManagedRoute, base Rule, doc resource.Object, 
 	return true
 }
 
-// DropUnrecorded removes the copies and cookies that another router, or a lost record, has left. stepOf returns
-// the step whose copy a rule looks like and the claim that it is for, or nothing.
+// DropUnrecorded plans the removal of copies and cookies that the record does not have, as after a move
+// from another router or the loss of the record. stepOf returns the step whose copy a rule looks like and
+// its claim, or empty strings.
 func (l *RouteList) DropUnrecorded(t *Table, stepOf func(Rule) (step, claim string)) (desired traffic.Desired) {
-	// Once there is an entry, and between updates, a rule with no name can only be the team's.
+	// Once there is an entry, and between updates, a rule with no name can only be the user's.
 	unnamedToo := !t.Recorded && (!t.Intent.Promoted || t.Intent.Aborting)
 	for _, rule := range t.Rules {
 		if rule.Foreign || !slices.Equal(rule.Path[:len(l.Path)], l.Path) {
@@ -109,7 +112,8 @@ func (l *RouteList) DropUnrecorded(t *Table, stepOf func(Rule) (step, claim stri
 			step, claim = traffic.AffinityRoute, b.Claim
 		}
 		cookiesOnly := step != "" && !l.MatchesCookie(rule.Doc)
-		if (step == "" || cookiesOnly) && !rule.Named && (unnamedToo || rule.Doc["name"] != nil) {
+		mayBeCopy := !rule.Named && (unnamedToo || rule.Doc["name"] != nil)
+		if (step == "" || cookiesOnly) && mayBeCopy {
 			if copyOf, copyClaim := stepOf(rule); copyOf != "" {
 				step, claim, cookiesOnly = copyOf, copyClaim, false
 			}
@@ -130,7 +134,7 @@ func (l *RouteList) DropUnrecorded(t *Table, stepOf func(Rule) (step, claim stri
 	return desired
 }
 
-// HasCookies reports whether some backend sets a cookie of sessionAffinity, for whichever Rollout.
+// HasCookies reports whether some backend sets a cookie of sessionAffinity, for any Rollout.
 func (l *RouteList) HasCookies(obj traffic.Object) bool {
 	byRule := l.cookies.Map(resource.List(obj.Doc, l.Path...), l.cookiesOf)
 	return slices.ContainsFunc(byRule, func(cookies []Cookie) bool { return cookies != nil })
@@ -142,7 +146,8 @@ func (l *RouteList) CookieBackend(rule Rule) (Backend, bool) {
 	return lists.Find(rule.Backends, sets)
 }
 
-// DropCookies is for traffic.Kind's field of that name.
+// DropCookies adds to want the removal of each Set-Cookie header that isOurs accepts. It
+// serves as a Kind's DropCookies.
 func (l *RouteList) DropCookies(want *merge.Want, doc resource.Object, isOurs func(string) bool) {
 	byRule := l.cookies.Map(resource.List(doc, l.Path...), l.cookiesOf)
 	for i, key := range l.keys(doc) {
@@ -154,7 +159,7 @@ func (l *RouteList) DropCookies(want *merge.Want, doc resource.Object, isOurs fu
 	}
 }
 
-// cookiesOf returns those of all of a rule's backends, with paths that begin at the rule.
+// cookiesOf returns the cookies that a rule's backends set, with paths that begin at the rule.
 func (l *RouteList) cookiesOf(rule any) (cookies []Cookie) {
 	backends := resource.List(rule, l.BackendsKey)
 	for i, backend := range backends {

@@ -16,7 +16,7 @@ import (
 func (t *Table) Weights(ctx context.Context, read traffic.Reader) (traffic.Desired, error) {
 	var desired traffic.Desired
 	chosen := t.Chosen()
-	if err := t.check(chosen); err != nil {
+	if err := t.checkRules(chosen); err != nil {
 		return desired, err
 	}
 	for _, rule := range t.WithCopies(chosen) {
@@ -30,7 +30,7 @@ func (t *Table) Weights(ctx context.Context, read traffic.Reader) (traffic.Desir
 	return desired, nil
 }
 
-// release takes out of the record a weighted rule that the team has since left to the canary alone.
+// release takes a rule out of the record if the user has removed stable from it and left only the canary with weight.
 // Reverting the canary's weight there would fail every request of that rule.
 func (t *Table) release(desired *traffic.Desired, rule Rule) {
 	if slices.ContainsFunc(rule.Backends, func(b Backend) bool {
@@ -67,7 +67,7 @@ func (t *Table) Weigh(ctx context.Context, desired *traffic.Desired, rule Rule, 
 			WithHint("give fewer of the experiment's templates a weight, or take other %ss out", t.BackendWord)
 	}
 	for i, b := range rule.Backends {
-		t.write(desired, rule, b, division.Weights[i], division.Rest)
+		t.planBackend(desired, rule, b, division.Weights[i], division.Rest)
 	}
 	return nil
 }
@@ -81,7 +81,7 @@ func (t *Table) checkBackends(ctx context.Context, rule Rule, read traffic.Reade
 			return t.Errorf("%s has two %ss for %s", rule, t.BackendWord, t.NameOf(b.Role)).
 				WithHint("keep one, or give each a %s", t.RuleWord)
 		}
-		// What seems to be someone else's may be the Rollout's, under a name that the config no longer has. Drain finds it.
+		// An unmanaged backend may be the Rollout's, under a name that the config no longer has. Failing starts a drain.
 		if t.Intent.Aborting && b.Role == traffic.Unmanaged && b.Live > 0 {
 			role, err := t.roleByPods(ctx, rule, b, read)
 			if err != nil {
@@ -101,7 +101,8 @@ func (t *Table) badWeight(rule Rule, b Backend) error {
 		WithHint("give a whole number, without quotes")
 }
 
-// withoutExperiments retires each backend that the Rollout has added.
+// withoutExperiments gives the role Retired to each backend that the Rollout has added. withExperiments then takes
+// back those that are still wanted.
 func (t *Table) withoutExperiments(rule Rule) Rule {
 	rule.Backends = slices.Clone(rule.Backends)
 	for i := range rule.Backends {
@@ -151,8 +152,8 @@ func (t *Table) withExperiments(
 	return rule, nil
 }
 
-// write wants a backend at its weight. rest is what stable holds after cleanup.
-func (t *Table) write(desired *traffic.Desired, rule Rule, b Backend, weight, rest int64) {
+// planBackend adds a backend's weight, or its removal, to desired. rest is stable's weight after cleanup.
+func (t *Table) planBackend(desired *traffic.Desired, rule Rule, b Backend, weight, rest int64) {
 	list := desired.Want.In(rule.Path...)
 	switch b.Role {
 	case traffic.Retired:
@@ -169,7 +170,7 @@ func (t *Table) write(desired *traffic.Desired, rule Rule, b Backend, weight, re
 		}
 		omitted := t.OmitsZero && (b.Weight == nil || t.recorded(rule).In(b.Key).Owns("weight"))
 		if !omitted || rest > 0 {
-			b.want(list, weight, rest)
+			b.setWeight(list, weight, rest)
 		} else if weight > 0 {
 			list.In(b.Key, "weight").Set(weight).Own()
 		}
