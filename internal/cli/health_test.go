@@ -246,3 +246,36 @@ func TestAnAbortIsNoFaultUntilThePluginHasHadTimeToWriteIt(t *testing.T) {
 		})
 	}
 }
+
+func TestStatusSpellsOutAFaultOfTheInstallationOnce(t *testing.T) {
+	inCluster(t, func(t *testing.T, c *enginetest.Cluster) {
+		for _, name := range []string{"web", "cart"} {
+			c.Put(enginetest.VirtualService(name, name))
+			c.AddRollout(name, "istio: {virtualService: {name: "+name+"}}")
+			c.Step(name, 20)
+		}
+		register(c, "--qps=many")
+		putDeployment(c, 0, "")
+		const row = ` .* failure: controller \[1\] \| failure: plugin \[2\]\n`
+		expectRun(t, 0, []string{"status"},
+			"^NAME.*\ncart"+row+"web"+row+`\n\[1\] the controller is not running.*\n\[2\] .*cannot start with its args.*\n$`)
+		expectRun(t, 0, []string{"status", "web"}, "\nweb .* failure: the controller is not running")
+		if out := expectRun(t, 0, []string{"status", "-o", "json"}); strings.Count(out, "the controller is not running") != 2 {
+			t.Errorf("a program must find the fault under each Rollout:\n%s", out)
+		}
+	})
+}
+
+func TestDoctorChecksAControllerWithAnInstanceIDBeforeAnyRolloutExists(t *testing.T) {
+	inCluster(t, func(t *testing.T, c *enginetest.Cluster) {
+		all := []string{"doctor", "-A"}
+		c.Put(`{apiVersion: v1, kind: ConfigMap, metadata: {name: argo-rollouts-config, namespace: argo-rollouts},
+  data: {trafficRouterPlugins: "[{name: lanekeeper/router}]"}}`)
+		putDeployment(c, 1, "args: [--instance-id=blue]")
+		expectRun(t, 0, all, "^No Rollouts found, and no fault in the installation.\n$")
+		putDeployment(c, 0, "args: [--instance-id=blue]")
+		expectRun(t, 1, all, "fault +controller .*no available pod")
+		putDeployment(c, 1, "args: [--instance-id=blue], env: [{name: LANEKEEPER_QPS, value: many}]")
+		expectRun(t, 1, all, "fault +plugin .*LANEKEEPER_QPS")
+	})
+}

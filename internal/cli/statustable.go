@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -20,15 +21,20 @@ var statusHeader = []string{"NAMESPACE", "NAME", "STATE", "STEP", "WANTED", "LIV
 type statusTable struct {
 	namespaces bool
 	widths     []int
+	// occurrences counts the rows so far that have each problem of the installation, by its message.
+	occurrences map[string]int
+	// footnotes are the messages that several rows share. Each is printed once, and the rows give its number.
+	footnotes []string
 }
 
 func (t *statusTable) write(w io.Writer, rows []status.Row) error {
 	var lines [][]string
 	if t.widths == nil {
-		lines, t.widths = [][]string{statusHeader}, make([]int, len(statusHeader))
+		lines, t.widths, t.occurrences = [][]string{statusHeader}, make([]int, len(statusHeader)), map[string]int{}
 	}
+	footer := t.addFootnotes(rows)
 	for _, row := range rows {
-		lines = append(lines, statusCells(row))
+		lines = append(lines, statusCells(row, t.footnotes))
 	}
 	for _, cells := range lines {
 		for i, cell := range cells {
@@ -45,11 +51,32 @@ func (t *statusTable) write(w io.Writer, rows []status.Row) error {
 		}
 		fmt.Fprintln(&text, cells[last])
 	}
-	_, err := io.WriteString(w, text.String())
+	_, err := io.WriteString(w, text.String()+footer)
 	return err
 }
 
-func statusCells(row status.Row) []string {
+// addFootnotes numbers each problem of the installation once a second row has it, and returns the new footnotes.
+func (t *statusTable) addFootnotes(rows []status.Row) string {
+	var text strings.Builder
+	for _, row := range rows {
+		for _, problem := range row.Problems {
+			if problem.InstallationCheck == "" {
+				continue
+			}
+			t.occurrences[problem.Message]++
+			if t.occurrences[problem.Message] == 2 {
+				t.footnotes = append(t.footnotes, problem.Message)
+				printLine(&text, "[%d] %s", len(t.footnotes), problem.Message)
+			}
+		}
+	}
+	if text.Len() == 0 {
+		return ""
+	}
+	return "\n" + text.String()
+}
+
+func statusCells(row status.Row, footnotes []string) []string {
 	var step, wanted, verified string
 	if row.Step != nil {
 		step = fmt.Sprintf("%d/%d", *row.Step, row.Steps)
@@ -66,7 +93,7 @@ func statusCells(row status.Row) []string {
 	}
 	cells := []string{
 		row.Namespace, row.Name, string(row.State), step, wanted,
-		liveCell(row.Routers), verified, problemCell(row.Problems),
+		liveCell(row.Routers), verified, problemCell(row.Problems, footnotes),
 	}
 	for i, cell := range cells {
 		cells[i] = printable(cmp.Or(cell, "-"))
@@ -90,7 +117,7 @@ func liveCell(routers []status.Router) string {
 	return strings.Join(parts, " ")
 }
 
-func problemCell(problems []status.Problem) string {
+func problemCell(problems []status.Problem, footnotes []string) string {
 	parts := make([]string, len(problems))
 	for i, problem := range problems {
 		label := string(problem.Type)
@@ -100,7 +127,11 @@ func problemCell(problems []status.Problem) string {
 		if !problem.Since.IsZero() {
 			label += " for " + duration.HumanDuration(max(0, time.Since(problem.Since)))
 		}
-		parts[i] = label + ": " + strings.ReplaceAll(problem.Message, "\n", " | ")
+		message := strings.ReplaceAll(problem.Message, "\n", " | ")
+		if n := slices.Index(footnotes, problem.Message); n >= 0 {
+			message = fmt.Sprintf("%s [%d]", problem.InstallationCheck, n+1)
+		}
+		parts[i] = label + ": " + message
 	}
 	return strings.Join(parts, " | ")
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/health"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
@@ -52,6 +53,23 @@ type deployment struct {
 }
 
 func (e *diagnosis) instance() string { return e.ro.Labels[v1alpha1.LabelKeyControllerInstanceID] }
+
+// forEachController runs check once for each --instance-id of the controllers in home, as if the Rollout had it.
+// It is for the checks that have no real Rollout to say which controller is meant.
+func (e *diagnosis) forEachController(ctx context.Context, home home, check func()) {
+	stored, _ := e.Client.Select(ctx, deploymentKind, home.namespace, controllerLabel) // The checks report a failure.
+	instances := sets.New[string]()
+	for _, object := range stored {
+		instances.Insert(readDeployment(object).flags["instance-id"])
+	}
+	if len(instances) == 0 {
+		instances.Insert("")
+	}
+	for _, instance := range sets.List(instances) {
+		e.ro.Labels = map[string]string{v1alpha1.LabelKeyControllerInstanceID: instance}
+		check()
+	}
+}
 
 // controllerIn looks at the Rollout's controller, once. Nothing is known of it while its home is not certain.
 func (e *diagnosis) controllerIn(ctx context.Context, home home) controller {

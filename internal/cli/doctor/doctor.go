@@ -95,8 +95,10 @@ func (d *Doctor) ExamineInstallation(ctx context.Context, namespace string) heal
 	e := d.start(ctx, &v1alpha1.Rollout{ObjectMeta: metav1.ObjectMeta{Namespace: namespace}})
 	name := e.registeredName()
 	home := e.findHome(ctx, name)
-	e.checkRunning(ctx, home)
-	e.checkRegistered(ctx, home, name)
+	e.forEachController(ctx, home, func() {
+		e.checkRunning(ctx, home)
+		e.checkRegistered(ctx, home, name)
+	})
 	return e.Findings
 }
 
@@ -104,7 +106,8 @@ func (d *Doctor) ExamineInstallation(ctx context.Context, namespace string) heal
 func (d *Doctor) ExamineUnusedEntry(ctx context.Context, namespace string) health.Findings {
 	e := d.start(ctx, &v1alpha1.Rollout{ObjectMeta: metav1.ObjectMeta{Namespace: namespace}})
 	name := e.registeredName()
-	e.checkRegistered(ctx, e.findHome(ctx, name), name)
+	home := e.findHome(ctx, name)
+	e.forEachController(ctx, home, func() { e.checkRegistered(ctx, home, name) })
 	for i, finding := range e.Findings {
 		if finding.Level == Fault {
 			e.Findings[i].Level = Warning

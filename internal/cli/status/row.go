@@ -80,6 +80,8 @@ type Problem struct {
 	Reason  string      `json:"reason,omitempty"`
 	Message string      `json:"message"`
 	Since   time.Time   `json:"since,omitzero"`
+	// InstallationCheck names the doctor's check, if the problem lies in the installation and not in the Rollout.
+	InstallationCheck string `json:"-"`
 }
 
 // Inspector makes rows.
@@ -229,7 +231,8 @@ func problemsOf(findings health.Findings) []Problem {
 		case finding.Level != health.Fault && !finding.Hold && !finding.Unread:
 		case finding.Reason != "":
 			problems = slices.Insert(problems, 0, problem)
-		case finding.Installation: // Every line has it, so the remedy is left to doctor.
+		case finding.Installation: // The remedy is left to doctor.
+			problem.InstallationCheck = finding.Check
 			problems = append(problems, problem)
 		case !strings.Contains(reported.Message, finding.Message):
 			problem.Message = strings.TrimSuffix(finding.Message+"; "+finding.Remedy, "; ")
