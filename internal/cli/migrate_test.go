@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"unicode/utf16"
 )
 
@@ -226,6 +227,31 @@ func TestMigrateListsARolloutInANamedTemplate(t *testing.T) {
 			if err == nil || !strings.Contains(errs, name+":8: it is a template; in the template, "+want) || strings.Contains(errs, "_helpers") {
 				t.Errorf("%s gave %v\n%s", name, err, errs)
 			}
+		}
+	}
+}
+
+func TestMigrateAcceptsATemplateWhoseValuesHaveMoved(t *testing.T) {
+	const (
+		template = "kind: Rollout\nspec:\n  strategy:\n    canary:\n      trafficRouting:\n" +
+			"        {{- toYaml .Values.trafficRouting | nindent 8 }}\n"
+		builtIn = "trafficRouting: {nginx: {stableIngress: web}}"
+		moved   = "trafficRouting: {plugins: {lanekeeper/router: {nginx: {stableIngress: web}}}}"
+	)
+	for _, c := range []struct {
+		values, prod string
+		done         bool
+	}{{moved, "", true}, {"", moved, true}, {moved, builtIn, false}, {builtIn, "", false}, {"", "", false}} {
+		dir := t.TempDir()
+		if err := os.CopyFS(dir, fstest.MapFS{
+			"Chart.yaml": {Data: []byte("name: web")}, "templates/rollout.yaml": {Data: []byte(template)},
+			"values.yaml": {Data: []byte(c.values)}, "values-prod.yaml": {Data: []byte(c.prod)},
+		}); err != nil {
+			t.Fatal(err)
+		}
+		_, errs, err := runMigrate("", "-w", "-f", dir)
+		if listed := strings.Contains(errs, "it is a template"); listed == c.done || (err == nil) != c.done {
+			t.Errorf("with the values %q and %q, got %v:\n%s", c.values, c.prod, err, errs)
 		}
 	}
 }

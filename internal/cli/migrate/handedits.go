@@ -3,6 +3,9 @@ package migrate
 import (
 	"bytes"
 	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -51,7 +54,7 @@ func TemplateEdits(text manifest.Text, options Options) []string {
 	plain := withoutComments(string(text.UTF8))
 	edits, found := options.pathEdits(text.Name, plain), outlineOf(plain)
 	moves, where := options.pending(found), "in the template"
-	if len(moves) == 0 {
+	if len(moves) == 0 && !options.chartValuesMoved(text.Name) {
 		moves, where = options.possible(found), "in the values or the named template that fill trafficRouting"
 	}
 	if len(moves) == 0 {
@@ -60,6 +63,26 @@ func TemplateEdits(text manifest.Text, options Options) []string {
 	return append(edits, fmt.Sprintf("%s:%d: it is a template; %s, %s "+
 		"(helm template | lanekeeper migrate%s -f - shows the result)",
 		text.Name, found.line, where, options.describe(moves), options.flags()))
+}
+
+// chartValuesMoved reports whether the values files of a template's chart have the plugin's block, and no block that
+// is still to move. A template that copies trafficRouting from them then needs no edit.
+func (o Options) chartValuesMoved(template string) (moved bool) {
+	end := strings.LastIndex("/"+filepath.ToSlash(template), "/templates/")
+	if end < 0 || o.Reverse {
+		return false
+	}
+	chart := filepath.Clean(template[:end])
+	names, _ := fs.Glob(os.DirFS(chart), "values*.y*ml")
+	for _, name := range names {
+		values, err := manifest.Read(filepath.Join(chart, name), nil)
+		found := outlineOf(withoutComments(string(values.UTF8)))
+		if err != nil || len(o.pending(found)) > 0 {
+			return false
+		}
+		moved = moved || has(found.keys, "plugins", o.Plugin)
+	}
+	return moved
 }
 
 func (o Options) flags() (flags string) {
