@@ -17,7 +17,8 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 )
 
-var routedKind = regexp.MustCompile(`\bkind: *["']?(Service|Ingress|VirtualService|DestinationRule|[A-Z]+Route)\b`)
+var routedKind = regexp.MustCompile(
+	`\bkind: *["']?((Virtual|Traefik)?Service|Ingress(Route)?|DestinationRule|[A-Z]+Route)\b`)
 
 // reference names a source, a ConfigMap or a Secret.
 type reference struct {

@@ -30,9 +30,10 @@ var routedAPIs = map[string][]string{
 	"networking.istio.io/v1":             {"VirtualService", "DestinationRule"},
 	"networking.istio.io/v1beta1":        {"VirtualService", "DestinationRule"},
 	"networking.istio.io/v1alpha3":       {"VirtualService", "DestinationRule"},
-	"gateway.networking.k8s.io/v1":       {"HTTPRoute", "GRPCRoute"},
+	"gateway.networking.k8s.io/v1":       {"HTTPRoute", "GRPCRoute", "TCPRoute", "TLSRoute"},
 	"gateway.networking.k8s.io/v1beta1":  {"HTTPRoute", "ReferenceGrant"},
 	"gateway.networking.k8s.io/v1alpha2": {"TCPRoute", "TLSRoute"},
+	"traefik.io/v1alpha1":                {"TraefikService", "IngressRoute"},
 }
 
 // release is a chart with all that helm needs to render it.

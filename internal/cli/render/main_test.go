@@ -76,7 +76,7 @@ func fakeHelm(args []string) {
 		return err
 	})
 	fmt.Println("---\n# Source: web/templates/web.yaml\n" + resource.Text(resource.Object{
-		"kind": "Rollout", "metadata": resource.Object{"name": name},
+		"kind": "Rollout", "metadata": resource.Object{"name": name}, "args": strings.Join(args, " "),
 		"given": strings.Join(given, " | "), "files": strings.Join(files, " "), "env": strings.Join(os.Environ(), " "),
 	}))
 }

@@ -217,6 +217,8 @@ func TestWhatCannotBeRenderedIsAnErrorOnlyWithASignOfARollout(t *testing.T) {
 		helmRelease("a", remote):                                                                         "[] the chart x",
 		helmRelease("a", remote+", values: {canary: {steps: []}}"):                                       "[not-rendered] the chart x",
 		helmRelease("a", local+", valuesFrom: [{kind: ConfigMap, name: gone}]"):                          "[not-rendered] .*ConfigMap gone",
+		helmRelease("a", local+", postRenderers: [{target: {kind: TraefikService}}]"):                    "[not-rendered] its postRenderers",
+		helmRelease("a", local+", postRenderers: [{target: {kind: IngressRoute}}]"):                      "[not-rendered] its postRenderers",
 		helmRelease("a", local+", postRenderers: [{kustomize: {images: []}}]"):                           "[] its postRenderers",
 		helmRelease("a", local+", postRenderers: [{kustomize: {patches: [{target: {kind: Service}}]}}]"): "[not-rendered] its postRenderers",
 	} {
