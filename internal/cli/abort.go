@@ -103,7 +103,8 @@ func (a *abortCommand) run(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-// explainNotOurs fails a Rollout that was named. Under --all, it is a warning.
+// explainNotOurs reports a Rollout that does not use the plugin: as an error if it was named, and as a warning under
+// --all.
 func (a *abortCommand) explainNotOurs(report *emergency.Report) {
 	ref := report.Rollout
 	err := ref.Errorf("it does not use %s, so it is not aborted", config.DefaultName).

@@ -5,8 +5,8 @@ import (
 	"k8s.io/klog/v2"
 )
 
-// clientLog sends client-go's log lines through hclog. Its errors are those of
-// watches, which reads do without, so they are warnings.
+// clientLog sends client-go's log lines through hclog. Its errors become warnings, because they come from watches, and
+// reads still work without those.
 type clientLog struct{ log hclog.Logger }
 
 func (clientLog) Init(klog.RuntimeInfo) {}

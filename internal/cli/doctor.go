@@ -101,12 +101,12 @@ func newDoctor() *cobra.Command {
 
 type doctorResult struct {
 	Rollouts []doctor.Report `json:"rollouts"`
-	// Installation has each finding once that is not about one Rollout.
+	// Installation has the findings that are not about one Rollout, each once.
 	Installation health.Findings `json:"installation"`
 	Faults       int             `json:"faults"`
 }
 
-// count counts the faults, and those of the installation only once.
+// count adds findings to the count of faults, and to Installation. It skips those that Installation has already.
 func (r *doctorResult) count(findings health.Findings) {
 	for _, finding := range findings {
 		if slices.Contains(r.Installation, finding) {
@@ -133,7 +133,7 @@ func (r *doctorResult) printInstallation(w io.Writer) {
 	}
 }
 
-// print leaves out the Rollouts that are in order, as a list would drown in them.
+// print prints the findings of the installation, and of each Rollout that has a warning or a fault.
 func (r *doctorResult) print(w io.Writer) {
 	r.printInstallation(w)
 	for _, report := range r.Rollouts {

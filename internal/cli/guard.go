@@ -74,7 +74,7 @@ func runGuard(cmd *cobra.Command, connection *kubeFlags, once, dryRun bool) erro
 	guard.Repaired = func(rollout traffic.Ref, hash string) {
 		repaired.Store(true)
 		// A dry run finds the same repair at every change of the Rollout.
-		if told, _ := last.Swap(rollout, hash); dryRun && told == hash {
+		if previous, _ := last.Swap(rollout, hash); dryRun && previous == hash {
 			return
 		}
 		out.Printf("%s: %s the checkpoint that revision %s inherited", rollout, verb, hash)

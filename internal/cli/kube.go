@@ -94,7 +94,7 @@ func (k *kubeFlags) chosenNamespace() string {
 	return cmp.Or(k.namespace, namespace, "default")
 }
 
-// scope names the chosen namespace, or the cluster, in a sentence.
+// scope returns "namespace shop" or "the cluster", for use in a message.
 func (k *kubeFlags) scope() string {
 	if k.all {
 		return "the cluster"

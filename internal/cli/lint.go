@@ -13,7 +13,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli/lint"
 )
 
-// errLintFailed sets the exit code. The report has said the rest.
+// errLintFailed only sets the exit code. It is not printed, since the report has the findings.
 var errLintFailed = errors.New("lint failed")
 
 type lintCommand struct {
@@ -71,7 +71,8 @@ func newLint() *cobra.Command {
 	return cmd
 }
 
-// run also takes files as arguments, which is how a shell's pattern and pre-commit give them.
+// run checks the manifests and prints the report. It also takes files as arguments, which is how a shell's pattern and
+// pre-commit give them.
 func (l *lintCommand) run(cmd *cobra.Command, args []string) error {
 	write := lintFormats[strings.ToLower(strings.TrimSpace(l.output))]
 	l.options.Paths = append(l.options.Paths, args...)

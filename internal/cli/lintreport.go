@@ -36,13 +36,13 @@ func renderedFor(finding lint.Finding) string {
 	return finding.Application + finding.Environment
 }
 
-// note is what was passed over, without its place.
-func note(passed lint.PassedOver) string {
+// passedOverText describes what was passed over, without its file and line.
+func passedOverText(passed lint.PassedOver) string {
 	return printable(strings.TrimPrefix(passed.Application+": "+passed.Message, ": "))
 }
 
-// sentence is a finding without its place and id.
-func sentence(finding lint.Finding) string {
+// findingText describes a finding, without its file, line and id.
+func findingText(finding lint.Finding) string {
 	text := finding.Message + "; " + finding.Remedy
 	if finding.Rollout != "" {
 		text = "Rollout " + finding.Rollout + ": " + text
@@ -57,11 +57,11 @@ func writeLintText(w io.Writer, report lint.Report) error {
 	paint := paletteFor(w)
 	colours := map[lint.Severity]func(string) string{lint.Error: paint.red, lint.Warning: paint.yellow}
 	for _, passed := range report.PassedOver {
-		fmt.Fprintf(w, "%s:%d: note: %s\n", printable(passed.File), passed.Line, note(passed))
+		fmt.Fprintf(w, "%s:%d: note: %s\n", printable(passed.File), passed.Line, passedOverText(passed))
 	}
 	for _, f := range report.Findings {
 		fmt.Fprintf(w, "%s:%d: %s %s [%s]\n",
-			printable(f.File), f.Line, colours[f.Severity](string(f.Severity)+":"), sentence(f), f.Check)
+			printable(f.File), f.Line, colours[f.Severity](string(f.Severity)+":"), findingText(f), f.Check)
 	}
 	_, err := fmt.Fprintln(w, lintSummary(report))
 	return err
@@ -69,7 +69,8 @@ func writeLintText(w io.Writer, report lint.Report) error {
 
 var backticks = regexp.MustCompile("`+")
 
-// codeCell makes a table cell of text. Only in a code span does GitHub leave mentions, links and emoji alone.
+// codeCell makes a Markdown table cell of text. It is a code span, because GitHub turns other text into mentions, links
+// and emoji.
 func codeCell(text string) string {
 	if text == "" {
 		return ""
@@ -94,7 +95,8 @@ func writeLintMarkdown(w io.Writer, report lint.Report) error {
 		fmt.Fprintln(w)
 	}
 	for _, passed := range report.PassedOver {
-		fmt.Fprintf(w, "Passed over %s\n\n", codeCell(fmt.Sprintf("%s:%d: %s", passed.File, passed.Line, note(passed))))
+		text := fmt.Sprintf("%s:%d: %s", passed.File, passed.Line, passedOverText(passed))
+		fmt.Fprintf(w, "Passed over %s\n\n", codeCell(text))
 	}
 	_, err := fmt.Fprintln(w, lintSummary(report))
 	return err
@@ -106,11 +108,12 @@ func writeLintGitHub(w io.Writer, report lint.Report) error {
 	for _, passed := range report.PassedOver {
 		fmt.Fprintf(w, "::notice file=%s,line=%d,title=passed over::%s\n",
 			property.Replace(printable(filepath.ToSlash(passed.File))), passed.Line,
-			strings.ReplaceAll(note(passed), "%", "%25"))
+			strings.ReplaceAll(passedOverText(passed), "%", "%25"))
 	}
 	for _, f := range report.Findings {
 		fmt.Fprintf(w, "::%s file=%s,line=%d,title=%s::%s\n", f.Severity,
-			property.Replace(printable(filepath.ToSlash(f.File))), f.Line, f.Check, strings.ReplaceAll(sentence(f), "%", "%25"))
+			property.Replace(printable(filepath.ToSlash(f.File))), f.Line, f.Check,
+			strings.ReplaceAll(findingText(f), "%", "%25"))
 	}
 	_, err := fmt.Fprintln(w, lintSummary(report))
 	return err

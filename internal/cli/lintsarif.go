@@ -31,7 +31,7 @@ func writeLintSARIF(w io.Writer, report lint.Report) error {
 		results = append(results, object{
 			"ruleId":    finding.Check,
 			"level":     finding.Severity,
-			"message":   object{"text": sarifText.Replace(sentence(finding))},
+			"message":   object{"text": sarifText.Replace(findingText(finding))},
 			"locations": sarifLocations(finding.File, finding.Line),
 		})
 	}
@@ -40,7 +40,7 @@ func writeLintSARIF(w io.Writer, report lint.Report) error {
 	var notes []object
 	for _, passed := range report.PassedOver {
 		notes = append(notes, object{
-			"level": "note", "message": object{"text": sarifText.Replace(note(passed))},
+			"level": "note", "message": object{"text": sarifText.Replace(passedOverText(passed))},
 			"locations": sarifLocations(passed.File, passed.Line),
 		})
 	}
@@ -50,7 +50,7 @@ func writeLintSARIF(w io.Writer, report lint.Report) error {
 	return new(format("json")).write(w, object{"$schema": sarifSchema, "version": "2.1.0", "runs": []object{run}})
 }
 
-// sarifRule has the texts that code scanning shows with an alert.
+// sarifRule returns the texts that code scanning shows with an alert.
 func sarifRule(id string) resource.Object {
 	summary := summaryOf(id)
 	plain := sarifText.Replace(strings.ReplaceAll(summary, "`", ""))

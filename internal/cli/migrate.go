@@ -110,11 +110,11 @@ func (s *migrateSettings) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	return s.conclude(cmd, &m)
+	return s.printWarningsAndEdits(cmd, &m)
 }
 
-// conclude prints the warnings, and last what is left to do.
-func (s *migrateSettings) conclude(cmd *cobra.Command, m *migration) error {
+// printWarningsAndEdits prints the warnings, and last what is left to do.
+func (s *migrateSettings) printWarningsAndEdits(cmd *cobra.Command, m *migration) error {
 	for _, warning := range distinct(m.warnings) {
 		cmd.PrintErrln(paletteFor(cmd.ErrOrStderr()).yellow("Warning:"), printable(warning))
 	}
@@ -151,7 +151,8 @@ type migration struct {
 	skippedTemplate bool
 }
 
-// rewrite goes on after a file that it cannot convert. It fails only on a wrong path, or past a limit.
+// rewrite converts all inputs in memory, and goes on after a file that it cannot convert. It fails only on a wrong
+// path, or past a limit.
 func (s *migrateSettings) rewrite(ctx context.Context, stdin io.Reader) (m migration, err error) {
 	paths, err := manifest.Expand(s.paths, func(path string) bool {
 		return manifest.IsManifest(path) || manifest.IsTemplate(path)
@@ -178,7 +179,7 @@ func (s *migrateSettings) rewrite(ctx context.Context, stdin io.Reader) (m migra
 		}
 		result, err := migrate.Rewrite(text, s.options)
 		if err != nil {
-			input.HandEdits = s.passOver(&m, text, err)
+			input.HandEdits = s.handEditsOrSkip(&m, text, err)
 			input.Failed = len(input.HandEdits) > 0
 			continue
 		}
@@ -237,9 +238,9 @@ func (m *migration) collect(
 	return objects, moved
 }
 
-// passOver returns the hand edits of a file that cannot be converted. One that needs none gets
-// a warning, and all such templates together get one.
-func (s *migrateSettings) passOver(m *migration, text manifest.Text, err error) (edits []string) {
+// handEditsOrSkip returns the hand edits of a file that cannot be converted. A file that needs none is skipped with a
+// warning, and all skipped templates share one.
+func (s *migrateSettings) handEditsOrSkip(m *migration, text manifest.Text, err error) (edits []string) {
 	isTemplate := errors.Is(err, manifest.ErrTemplate) || manifest.IsTemplate(text.Name)
 	switch {
 	case text.Skippable(s.paths) && !isTemplate:

@@ -149,11 +149,11 @@ func (p *planCommand) play(cmd *cobra.Command, report *planReport, played *previ
 }
 
 func (p *planCommand) stages(cmd *cobra.Command, cfg config.Config, ro *v1alpha1.Rollout) ([]preview.Stage, error) {
-	most, steps := rollout.MaxWeight(ro), len(rollout.Canary(ro).Steps)
+	maxWeight, steps := rollout.MaxWeight(ro), len(rollout.Canary(ro).Steps)
 	switch {
-	case cmd.Flags().Changed("weight") && (p.weight < 0 || int64(p.weight) > most):
+	case cmd.Flags().Changed("weight") && (p.weight < 0 || int64(p.weight) > maxWeight):
 		return nil, rollout.Ref(ro).Errorf("it cannot have weight %d", p.weight).
-			WithHint("give --weight from 0 to %d", most)
+			WithHint("give --weight from 0 to %d", maxWeight)
 	case cmd.Flags().Changed("weight"):
 		return []preview.Stage{preview.AtWeight(ro, p.weight)}, nil
 	case cmd.Flags().Changed("step") && (p.step < 0 || int(p.step) >= steps):

@@ -101,11 +101,11 @@ func (r *planReport) change(w io.Writer, change plan.Change) {
 		field := printable(d.Field())
 		switch {
 		case d.Before == nil:
-			fmt.Fprintln(w, "   ", r.paint.green("+ "+field+": "+spell(d.After)))
+			fmt.Fprintln(w, "   ", r.paint.green("+ "+field+": "+formatValue(d.After)))
 		case d.After == nil:
 			fmt.Fprintln(w, "   ", r.paint.red("- "+field))
 		default:
-			fmt.Fprintln(w, "   ", r.paint.yellow("~ "+field+": "+spell(d.Before)+" -> "+spell(d.After)))
+			fmt.Fprintln(w, "   ", r.paint.yellow("~ "+field+": "+formatValue(d.Before)+" -> "+formatValue(d.After)))
 		}
 	}
 	for _, split := range change.Splits {
@@ -113,15 +113,15 @@ func (r *planReport) change(w io.Writer, change plan.Change) {
 	}
 }
 
-// spell leaves text bare, unless it could disturb a terminal.
-func spell(value any) string {
+// formatValue returns text as it is, and other values as JSON. Text that is empty or has control characters is quoted.
+func formatValue(value any) string {
 	if text, ok := value.(string); ok && text != "" && !strings.ContainsFunc(text, unicode.IsControl) {
 		return printable(text)
 	}
 	return printable(resource.Text(value))
 }
 
-// list returns the objects as they stand after the last stage.
+// list returns the objects as they are after the last stage.
 func (r *planReport) list(ctx context.Context, played *preview.Store) resource.Object {
 	items := make([]any, len(r.order))
 	for i, ref := range r.order {

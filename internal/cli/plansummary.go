@@ -49,11 +49,11 @@ func (s *planSummary) add(stage preview.Stage, outcome preview.Outcome) {
 // cell reads like "20% +beta": the share of the canary and of experiments, then the header and mirror routes.
 func (s *planSummary) cell(changes []plan.Change) string {
 	var parts []string
-	most := rollout.MaxWeight(s.ro)
+	maxWeight := rollout.MaxWeight(s.ro)
 	for _, change := range changes {
 		for _, split := range change.Splits {
 			if !change.Kind.SelectsPods {
-				parts = append(parts, fmt.Sprintf("%.4g%%", 100*float64(split.Wanted.CanaryWeight(most))/float64(most)))
+				parts = append(parts, fmt.Sprintf("%.4g%%", 100*float64(split.Wanted.CanaryWeight(maxWeight))/float64(maxWeight)))
 			}
 		}
 	}

@@ -37,8 +37,8 @@ func parsePluginArgs(args []string, env map[string]string) (doctor.PluginSetting
 // The log format has none: the controller formats what Lanekeeper logs.
 var gatewayPluginFlags = map[string]string{"kubeClientQPS": "--qps", "kubeClientBurst": "--burst", "logformat": ""}
 
-// translateArgs respells the Gateway API plugin's flags, so that its entry in argo-rollouts-config needs only
-// a new location. A subcommand's arguments stay as they are. The result is never nil, which cobra takes as unset.
+// translateArgs turns the Gateway API plugin's flags into ours, so that its entry in argo-rollouts-config needs only a
+// new location. A subcommand's arguments stay as they are. The result is never nil, for which cobra would read os.Args.
 func translateArgs(args []string) []string {
 	if len(args) > 0 && !strings.HasPrefix(args[0], "-") {
 		return args
@@ -55,7 +55,7 @@ func translateArgs(args []string) []string {
 			i++
 			value = args[i]
 		}
-		// There 0 means the default, and here it would mean no limit.
+		// For that plugin 0 means the default, and for ours it would mean no limit.
 		if flag != "" && value != "0" {
 			ours = append(ours, flag+"="+value)
 		}

@@ -66,20 +66,21 @@ func New() *cobra.Command {
 	root.AddCommand(newLint(), newPlan(), newDoctor(), newMigrate(), newGuard(), newInstall(), newVersion())
 	root.SetUsageFunc(printUsage)
 	for _, command := range root.Commands() {
-		command.RunE = printing(command.RunE)
+		command.RunE = withPrintableError(command.RunE)
 	}
 	return root
 }
 
-// printing makes a command's error fit for a terminal, since cobra prints it as it is.
-func printing(run func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
+// withPrintableError wraps a command so that its error has no control characters. cobra prints an error as it is.
+func withPrintableError(run func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error { return printableError(run(cmd, args)) }
 }
 
 // noVariable is the annotation of a flag that no environment variable sets.
 const noVariable = "lanekeeper-no-variable"
 
-// flagsFromEnvironment fills the flags that were not given, since some installs cannot pass any.
+// flagsFromEnvironment sets each flag that was not given from its LANEKEEPER_ variable, since some installs cannot pass
+// args.
 func flagsFromEnvironment(flags *pflag.FlagSet, getenv func(string) string) (err error) {
 	flags.VisitAll(func(flag *pflag.Flag) {
 		name := "LANEKEEPER_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))

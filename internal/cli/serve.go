@@ -121,7 +121,8 @@ func (s *serveSettings) serve(ctx context.Context) error {
 	return nil
 }
 
-// registeredName reads plugin-bin/<org>/<name>, where the controller puts a plugin.
+// registeredName returns the plugin's name from the program's path. The controller puts each plugin at
+// plugin-bin/<org>/<name>.
 func registeredName(program string) string {
 	org := filepath.Dir(program)
 	if filepath.Base(filepath.Dir(org)) != "plugin-bin" {

@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// mostShown is how many repairs, and how many other entries, a terminal gets.
-	mostShown  = 15
-	timeLayout = "2006-01-02 15:04:05.000"
+	// historyLimit is how many repairs the table shows, and also how many other events.
+	historyLimit = 15
+	timeLayout   = "2006-01-02 15:04:05.000"
 )
 
 // rowWithHistory is the status of a Rollout that was named. History is nil if the events cannot be read.
@@ -23,7 +23,7 @@ type rowWithHistory struct {
 	History []history.Entry `json:"history"`
 }
 
-// printWithHistory prints a Rollout's present state, and under it what its events tell.
+// printWithHistory prints a Rollout's present state, and under it the history from its events.
 func (s *statusCommand) printWithHistory(cmd *cobra.Command, client *kube.Client, row status.Row) error {
 	out, errs := cmd.OutOrStdout(), cmd.ErrOrStderr()
 	if s.output == "" {
@@ -48,7 +48,7 @@ func printHistory(out io.Writer, entries []history.Entry) {
 		printLine(out, "No event tells of a change. By default, Kubernetes keeps events for one hour.")
 		return
 	}
-	recent := history.Recent(entries, mostShown)
+	recent := history.Recent(entries, historyLimit)
 	printLine(out, "%-*s  CHANGE", len(timeLayout), "TIME (UTC)")
 	for _, entry := range recent {
 		at := entry.Time.Format(timeLayout)

@@ -15,7 +15,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// printable escapes what a terminal would obey, so that text from a cluster stays text, on one line.
+// printable escapes control characters, so that text from a cluster stays on one line and cannot steer a terminal.
 func printable(text string) string {
 	var out strings.Builder
 	for _, r := range text {
@@ -40,7 +40,7 @@ func printErrors(w io.Writer, label string, errs ...error) {
 	}
 }
 
-// printableError prepares an error for cobra, which prints it as it is.
+// printableError escapes the control characters of an error, and words its remedy for the user of a command.
 func printableError(err error) error {
 	var parts []error
 	for _, part := range traffic.Flatten(err) {

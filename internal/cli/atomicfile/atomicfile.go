@@ -21,7 +21,7 @@ type File struct {
 	temporary string
 }
 
-// Replace replaces no file until the content of all is on disk.
+// Replace writes files. It renames none into place until the content of all is on disk.
 func Replace(files ...*File) error {
 	for _, file := range files {
 		defer func() { _ = os.Remove(file.temporary) }()

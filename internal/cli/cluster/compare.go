@@ -44,7 +44,8 @@ type Dropped struct {
 	Err    error
 }
 
-// Dropped finds those of a Rollout, by what their cleanup would change.
+// Dropped returns a Rollout's dropped objects. It plans the cleanup of each, and reads the weight from what that would
+// change.
 func (s Scan) Dropped(ctx context.Context, read traffic.Reader, ro *store.Rollout) (all []Dropped) {
 	for _, entry := range s.Entries {
 		if entry.Owner.UID != string(ro.UID) || !cleanup.IsOrphan(ro, entry.Object) {

@@ -14,7 +14,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// Entry says that an object has an entry of a Rollout.
+// Entry is one Rollout's entry in the record annotation of an object.
 type Entry struct {
 	Object traffic.Ref
 	Owner  record.Owner
@@ -27,8 +27,8 @@ type Scan struct {
 	Unreadable []error
 	// Err names the kinds that could not be listed.
 	Err error
-	// Forbidden names those of them that stock RBAC leaves out. They are not in Err, as
-	// many clusters have their CRDs and have never let Lanekeeper or its users touch them.
+	// Forbidden names the forbidden kinds that Argo's stock role leaves out. They are not in Err, because many clusters
+	// have those CRDs and have never let Lanekeeper or its users touch them.
 	Forbidden error
 }
 

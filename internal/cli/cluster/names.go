@@ -15,11 +15,12 @@ import (
 // ConfigMap is the kind of that name.
 var ConfigMap = &traffic.Kind{Name: "ConfigMap", APIVersion: "v1", Resource: "configmaps"}
 
-// Names are those under which a plugin in this cluster may have signed its entries.
+// Names are the ids under which a plugin in this cluster may have written its entries in a record. An id is a digest of
+// the cluster's certificate authority. It matters where several clusters share one Istio primary.
 type Names []string
 
-// FindNames gives the digest of the certificate authority that pods see, which
-// every namespace has in a ConfigMap, and that of the kubeconfig's, which may differ.
+// FindNames returns the digest of the certificate authority that pods see, which every namespace has in a ConfigMap,
+// and that of the kubeconfig's, which may differ.
 func FindNames(ctx context.Context, client *kube.Client, namespaces ...string) Names {
 	for _, namespace := range slices.Concat(namespaces, []string{"default", "kube-public"}) {
 		root, _ := client.Get(ctx, traffic.Ref{Kind: ConfigMap, Namespace: namespace, Name: "kube-root-ca.crt"})

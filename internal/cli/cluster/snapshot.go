@@ -33,7 +33,7 @@ func Snapshot(client *kube.Client, allNamespaces bool) traffic.Reader {
 		}
 		objects, err := lists.Get(ctx, list, time.Time{})
 		switch {
-		case err != nil, len(objects) == 0 && ref.Kind.Install != "": // The latter may be a missing CRD.
+		case err != nil, len(objects) == 0 && ref.Kind.Install != "": // An empty list may mean a missing CRD.
 			return client.Get(ctx, ref)
 		case ref.IsList():
 			return ref.NewList(slices.Collect(maps.Values(objects))), nil

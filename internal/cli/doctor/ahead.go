@@ -13,7 +13,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// update is what playing the rest of a Rollout's update, or its next, has found.
+// update is the result of playing the rest of a Rollout's update, or all of its next one.
 type update struct {
 	err, warnings error
 	// read lists every object that the plans and checks depend on.
@@ -32,13 +32,15 @@ func (e *diagnosis) playUpdate(ctx context.Context, cfg config.Config) update {
 	return update{err: traffic.Join(errs...), warnings: traffic.Join(warnings...), read: view.Refs()}
 }
 
-// checkAhead warns of what the checks find in the steps to come, or in the next update.
-func (e *diagnosis) checkAhead(ahead update) {
-	said := slices.Clone(e.Findings)
+// checkRemainingSteps warns of what the checks find in the steps to come, or in the next update.
+func (e *diagnosis) checkRemainingSteps(ahead update) {
+	reported := slices.Clone(e.Findings)
 	for _, err := range traffic.Flatten(ahead.err, ahead.warnings) {
 		finding, ok := errors.AsType[*traffic.Finding](err)
-		isSaid := func(f health.Finding) bool { return f.Check == finding.ID && strings.HasPrefix(err.Error(), f.Message) }
-		if ok && !slices.ContainsFunc(said, isSaid) {
+		isReported := func(f health.Finding) bool {
+			return f.Check == finding.ID && strings.HasPrefix(err.Error(), f.Message)
+		}
+		if ok && !slices.ContainsFunc(reported, isReported) {
 			e.addErr(Warning, "", err)
 		}
 	}

@@ -54,10 +54,10 @@ type deployment struct {
 
 func (e *diagnosis) instance() string { return e.ro.Labels[v1alpha1.LabelKeyControllerInstanceID] }
 
-// forEachController runs check once for each --instance-id of the controllers in home, as if the Rollout had it.
+// forEachController runs check once for each --instance-id of the controllers in an install, as if the Rollout had it.
 // It is for the checks that have no real Rollout to say which controller is meant.
-func (e *diagnosis) forEachController(ctx context.Context, home home, check func()) {
-	stored, _ := e.Client.Select(ctx, deploymentKind, home.namespace, controllerLabel) // The checks report a failure.
+func (e *diagnosis) forEachController(ctx context.Context, install chosenInstall, check func()) {
+	stored, _ := e.Client.Select(ctx, deploymentKind, install.namespace, controllerLabel) // The checks report a failure.
 	instances := sets.New[string]()
 	for _, object := range stored {
 		instances.Insert(readDeployment(object).flags["instance-id"])
@@ -71,19 +71,20 @@ func (e *diagnosis) forEachController(ctx context.Context, home home, check func
 	}
 }
 
-// controllerIn looks at the Rollout's controller, once. Nothing is known of it while its home is not certain.
-func (e *diagnosis) controllerIn(ctx context.Context, home home) controller {
-	if !home.certain {
+// controllerIn returns the state of the Rollout's controller, which it reads once. It is empty if the install is not
+// certain.
+func (e *diagnosis) controllerIn(ctx context.Context, install chosenInstall) controller {
+	if !install.certain {
 		return controller{}
 	}
-	key := controllerKey{home.namespace, e.instance()}
+	key := controllerKey{install.namespace, e.instance()}
 	if _, known := e.controllers[key]; !known {
-		e.controllers[key] = e.lookAtController(ctx, key)
+		e.controllers[key] = e.readController(ctx, key)
 	}
 	return e.controllers[key]
 }
 
-func (d *Doctor) lookAtController(ctx context.Context, key controllerKey) controller {
+func (d *Doctor) readController(ctx context.Context, key controllerKey) controller {
 	stored, err := d.Client.Select(ctx, deploymentKind, key.namespace, controllerLabel)
 	c := controller{err: err}
 	for _, object := range stored {
@@ -119,7 +120,7 @@ func (d *Doctor) lookAtController(ctx context.Context, key controllerKey) contro
 	return c
 }
 
-// findLease allows for older controllers, whose Lease has the same name under every instance ID.
+// findLease returns a controller's leader Lease, or nil. Older controllers use one name under every instance ID.
 func (d *Doctor) findLease(ctx context.Context, key controllerKey) (resource.Object, error) {
 	names := []string{leaseName}
 	if key.instance != "" {
@@ -134,7 +135,8 @@ func (d *Doctor) findLease(ctx context.Context, key controllerKey) (resource.Obj
 	return nil, nil
 }
 
-// isRenewed takes a second look at a Lease that seems old, since this machine's clock may be ahead.
+// isRenewed waits, and reports whether a Lease has been renewed meanwhile. A Lease can seem expired only because this
+// machine's clock is ahead.
 func (d *Doctor) isRenewed(ctx context.Context, lease resource.Object) bool {
 	time.Sleep(renewalWait)
 	again, err := d.Client.Get(ctx, traffic.RefOf(leaseKind, lease))
@@ -176,30 +178,31 @@ var (
 )
 
 // checkVersion finds what the controller's version cannot do for this Rollout.
-func (e *diagnosis) checkVersion(ctx context.Context, home home) {
-	version, most := e.controllerIn(ctx, home).version, rollout.MaxWeight(e.ro)
-	if most > 100 && dividesBy100.MatchString(version) {
+func (e *diagnosis) checkVersion(ctx context.Context, install chosenInstall) {
+	version, maxWeight := e.controllerIn(ctx, install).version, rollout.MaxWeight(e.ro)
+	if maxWeight > 100 && dividesBy100.MatchString(version) {
 		e.add(Fault, "controller", fmt.Sprintf("with maxTrafficWeight %d, Argo Rollouts %s takes stable to lack pods, "+
-			"and skips nearly every change of weight", most, version),
+			"and skips nearly every change of weight", maxWeight, version),
 			"upgrade it to v1.9.0 or later, or use weights out of 100")
 	}
 }
 
-// checkController looks for signs that the controller is dead: its Deployment, its Lease, and work that it has left.
-func (e *diagnosis) checkController(ctx context.Context, home home) {
+// checkController looks for signs that the controller is dead: a Deployment with no available pod, an expired Lease, or
+// a change of the Rollout that no reconcile has followed within reconcileGrace and no hold explains.
+func (e *diagnosis) checkController(ctx context.Context, install chosenInstall) {
 	var change string
 	var since time.Time
-	if e.controllerIn(ctx, home).dead == "" {
+	if e.controllerIn(ctx, install).dead == "" {
 		change, since = e.unreconciled(ctx)
 	}
-	remedy := controllerRemedy(home)
+	remedy := controllerRemedy(install)
 	if e.usesPlugin() && e.ro.Status.StableRS != "" && !rollout.Promoted(e.ro) {
 		remedy += "; " + health.AbortCommand(e.ro) + " works without it"
 	}
 	waiting := "no reconcile has succeeded since " + change
 	switch {
 	case change == "":
-		e.checkRunning(ctx, home)
+		e.checkRunning(ctx, install)
 	case time.Since(since) > reconcileGrace && !health.IsHeld(e.ro):
 		e.add(Fault, "controller", "the controller is dead or stuck: "+waiting+" at "+timestamp(since), remedy)
 	default:
@@ -208,12 +211,12 @@ func (e *diagnosis) checkController(ctx context.Context, home home) {
 }
 
 // checkRunning says what the controller's Deployment and Lease show.
-func (e *diagnosis) checkRunning(ctx context.Context, home home) {
+func (e *diagnosis) checkRunning(ctx context.Context, install chosenInstall) {
 	e.ofInstallation(func() {
-		switch c := e.controllerIn(ctx, home); {
+		switch c := e.controllerIn(ctx, install); {
 		case c.dead != "":
 			e.add(Fault, "controller", "the controller is not running: "+c.dead,
-				controllerRemedy(home)+"; lanekeeper abort works without it")
+				controllerRemedy(install)+"; lanekeeper abort works without it")
 		case c.alive != "":
 			e.ok("controller", "%s", c.alive)
 		case c.err != nil:
@@ -225,14 +228,15 @@ func (e *diagnosis) checkRunning(ctx context.Context, home home) {
 	})
 }
 
-func controllerRemedy(home home) string {
-	if !home.certain {
+func controllerRemedy(install chosenInstall) string {
+	if !install.certain {
 		return "look at the controller's pods and log, and at its --instance-id"
 	}
-	return "look at the controller's pods and log in namespace " + home.namespace + ", and at its --instance-id"
+	return "look at the controller's pods and log in namespace " + install.namespace + ", and at its --instance-id"
 }
 
-// timestamp is for messages that status --watch would print again whenever an age in them grew.
+// timestamp formats a time for a message. With an age in its place, status --watch would print the message again and
+// again.
 func timestamp(at time.Time) string { return at.UTC().Format(time.RFC3339) }
 
 func age(since time.Time) time.Duration { return max(0, time.Since(since)).Round(time.Second) }

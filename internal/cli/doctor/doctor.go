@@ -63,8 +63,8 @@ type diagnosis struct {
 	ro *v1alpha1.Rollout
 }
 
-// start opens an examination.
-func (d *Doctor) start(ctx context.Context, ro *v1alpha1.Rollout) *diagnosis {
+// newDiagnosis returns an empty diagnosis of a Rollout. The first call also sets up what all Rollouts share.
+func (d *Doctor) newDiagnosis(ctx context.Context, ro *v1alpha1.Rollout) *diagnosis {
 	if d.installs == nil {
 		d.started, d.permissions = time.Now(), map[string]bool{}
 		d.controllers = map[controllerKey]controller{}
@@ -75,10 +75,10 @@ func (d *Doctor) start(ctx context.Context, ro *v1alpha1.Rollout) *diagnosis {
 	return &diagnosis{Doctor: d, Report: report, ro: ro}
 }
 
-// begin opens the examination of a stored Rollout, and reports whether it decodes.
-func (d *Doctor) begin(ctx context.Context, stored resource.Object) (*diagnosis, bool) {
+// diagnose starts the diagnosis of a stored Rollout, and reports whether it decodes.
+func (d *Doctor) diagnose(ctx context.Context, stored resource.Object) (*diagnosis, bool) {
 	ref := traffic.RefOf(traffic.Rollout, stored)
-	e := d.start(ctx, &v1alpha1.Rollout{ObjectMeta: metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name}})
+	e := d.newDiagnosis(ctx, &v1alpha1.Rollout{ObjectMeta: metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name}})
 	var err error
 	e.ro, err = rollout.Decode(stored)
 	e.addErr(Fault, "rollout", err)
@@ -92,22 +92,22 @@ func (d *Doctor) begin(ctx context.Context, stored resource.Object) (*diagnosis,
 
 // ExamineInstallation checks what the first Rollout in a namespace will need: the plugin's entry, and a controller.
 func (d *Doctor) ExamineInstallation(ctx context.Context, namespace string) health.Findings {
-	e := d.start(ctx, &v1alpha1.Rollout{ObjectMeta: metav1.ObjectMeta{Namespace: namespace}})
+	e := d.newDiagnosis(ctx, &v1alpha1.Rollout{ObjectMeta: metav1.ObjectMeta{Namespace: namespace}})
 	name := e.registeredName()
-	home := e.findHome(ctx, name)
-	e.forEachController(ctx, home, func() {
-		e.checkRunning(ctx, home)
-		e.checkRegistered(ctx, home, name)
+	install := e.chooseInstall(ctx, name)
+	e.forEachController(ctx, install, func() {
+		e.checkRunning(ctx, install)
+		e.checkRegistered(ctx, install, name)
 	})
 	return e.Findings
 }
 
 // ExamineUnusedEntry checks the plugin's entry where no Rollout needs it yet, so what is wrong is only a warning.
 func (d *Doctor) ExamineUnusedEntry(ctx context.Context, namespace string) health.Findings {
-	e := d.start(ctx, &v1alpha1.Rollout{ObjectMeta: metav1.ObjectMeta{Namespace: namespace}})
+	e := d.newDiagnosis(ctx, &v1alpha1.Rollout{ObjectMeta: metav1.ObjectMeta{Namespace: namespace}})
 	name := e.registeredName()
-	home := e.findHome(ctx, name)
-	e.forEachController(ctx, home, func() { e.checkRegistered(ctx, home, name) })
+	install := e.chooseInstall(ctx, name)
+	e.forEachController(ctx, install, func() { e.checkRegistered(ctx, install, name) })
 	for i, finding := range e.Findings {
 		if finding.Level == Fault {
 			e.Findings[i].Level = Warning
@@ -120,11 +120,11 @@ func (d *Doctor) ExamineUnusedEntry(ctx context.Context, namespace string) healt
 func (d *Doctor) ExamineController(ctx context.Context, ro *v1alpha1.Rollout) health.Findings {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	e, name := d.start(ctx, ro), config.LoaderFor(ro).Name
-	home := e.findHome(ctx, name)
-	e.checkController(ctx, home)
-	if plugin, _ := home.find(name); !plugin.isGatewayPlugin() {
-		e.checkRegistered(ctx, home, name)
+	e, name := d.newDiagnosis(ctx, ro), config.LoaderFor(ro).Name
+	install := e.chooseInstall(ctx, name)
+	e.checkController(ctx, install)
+	if plugin, _ := install.find(name); !plugin.isGatewayPlugin() {
+		e.checkRegistered(ctx, install, name)
 	}
 	return e.Findings
 }
@@ -139,16 +139,16 @@ func (d *Doctor) Examine(ctx context.Context, stored resource.Object) Report {
 }
 
 func (d *Doctor) examine(ctx context.Context, stored resource.Object) Report {
-	e, ok := d.begin(ctx, stored)
+	e, ok := d.diagnose(ctx, stored)
 	if !ok {
 		return e.Report
 	}
 	loader := config.LoaderFor(e.ro)
-	home := e.findHome(ctx, loader.Name)
-	plugin, _ := home.find(loader.Name)
+	install := e.chooseInstall(ctx, loader.Name)
+	plugin, _ := install.find(loader.Name)
 	pods, err := health.CountPods(ctx, rollout.ReplicaSets{Reader: e.Client, Selector: e.Client}, e.ro)
 	e.addErr(Warning, "pods", err)
-	e.checkController(ctx, home)
+	e.checkController(ctx, install)
 	switch {
 	case e.ro.Spec.Strategy.BlueGreen != nil:
 		stuck := errors.Join(bluegreen.Diagnose(ctx, e.ro, d.Client)...)
@@ -157,18 +157,20 @@ func (d *Doctor) examine(ctx context.Context, stored resource.Object) Report {
 		e.add(Note, "config", "it does not use "+config.DefaultName,
 			"to move it over, run lanekeeper migrate on its manifest")
 	case plugin.isGatewayPlugin():
-		e.checkBeforeSwitch(ctx, home, loader)
+		e.checkBeforeSwitch(ctx, install, loader)
 	default:
-		e.checkRouting(ctx, home, loader, pods)
+		e.checkRouting(ctx, install, loader, pods)
 		return e.Report
 	}
-	e.judge(health.Facts{Rollout: e.ro, Pods: pods})
+	e.addHealthFindings(health.Facts{Rollout: e.ro, Pods: pods})
 	return e.Report
 }
 
-func (e *diagnosis) checkRouting(ctx context.Context, home home, loader config.Loader, pods *rollout.Revisions) {
-	loader.CrossNamespace = e.checkRegistered(ctx, home, loader.Name).CrossNamespace
-	ro, ahead := e.checkSetup(ctx, home, loader)
+func (e *diagnosis) checkRouting(
+	ctx context.Context, install chosenInstall, loader config.Loader, pods *rollout.Revisions,
+) {
+	loader.CrossNamespace = e.checkRegistered(ctx, install, loader.Name).CrossNamespace
+	ro, ahead := e.checkSetup(ctx, install, loader)
 	view := plan.NewView(e.Client)
 	ro = ro.Select(ctx, view)
 	e.ofInstallation(func() { e.addErr(Warning, "weights", e.records().Err) })
@@ -178,15 +180,15 @@ func (e *diagnosis) checkRouting(ctx context.Context, home home, loader config.L
 	facts := health.Inspect(ctx, view, ro, pods)
 	facts.Objects.LastWriter = e.Client.LastWriter
 	facts.AbortedAt = health.AbortTime(ctx, e.Client, ro.Rollout)
-	e.judge(facts)
+	e.addHealthFindings(facts)
 	if ro.ConfigErr == nil {
-		e.checkAhead(ahead)
+		e.checkRemainingSteps(ahead)
 		e.checkMetadata(ctx, ro.Config)
 	}
 }
 
-// judge replaces the findings so far with the verdict, which includes them.
-func (e *diagnosis) judge(facts health.Facts) {
+// addHealthFindings adds the findings that follow from the facts to those so far.
+func (e *diagnosis) addHealthFindings(facts health.Facts) {
 	facts.Outside = e.Findings
 	e.Findings = health.Judge(facts).Findings
 	for i, finding := range e.Findings {
@@ -196,7 +198,7 @@ func (e *diagnosis) judge(facts health.Facts) {
 	}
 }
 
-// ofInstallation marks what a check finds as not about this Rollout alone.
+// ofInstallation runs a check, and marks its findings as being about the installation and not about one Rollout.
 func (e *diagnosis) ofInstallation(check func()) {
 	first := len(e.Findings)
 	check()
@@ -205,13 +207,16 @@ func (e *diagnosis) ofInstallation(check func()) {
 	}
 }
 
-// checkSetup checks the config, the controller's version and its rights. For those, it plays the update.
-func (e *diagnosis) checkSetup(ctx context.Context, home home, loader config.Loader) (*store.Rollout, update) {
+// checkSetup checks the config, the controller's version and its rights. It plays the update to learn which objects the
+// controller must read, and returns that result too.
+func (e *diagnosis) checkSetup(
+	ctx context.Context, install chosenInstall, loader config.Loader,
+) (*store.Rollout, update) {
 	ro := store.Load(loader, e.ro)
 	ahead := e.playUpdate(ctx, ro.Config)
 	e.addErrOrOK("config", ro.ConfigErr, "it decodes")
-	e.checkVersion(ctx, home)
-	e.checkPermissions(ctx, home.namespace, ro.Config, ahead.read)
+	e.checkVersion(ctx, install)
+	e.checkPermissions(ctx, install.namespace, ro.Config, ahead.read)
 	return ro, ahead
 }
 

@@ -55,8 +55,8 @@ func (i install) find(name string) (registration, bool) {
 	return i.plugins[index], true
 }
 
-// home is the install of the Rollout's controller. It is not certain when several could be.
-type home struct {
+// chosenInstall is the install of the Rollout's controller. It is not certain when several could be that one.
+type chosenInstall struct {
 	install
 	certain bool
 }
@@ -93,8 +93,8 @@ func (d *Doctor) registeredName() string {
 	return config.DefaultName
 }
 
-// findHome picks the install that is likeliest to be the Rollout's, among those that register its plugin if any do.
-func (e *diagnosis) findHome(ctx context.Context, plugin string) home {
+// chooseInstall picks the install that is likeliest to be the Rollout's. It prefers those that register its plugin.
+func (e *diagnosis) chooseInstall(ctx context.Context, plugin string) chosenInstall {
 	all, _ := e.installs()
 	candidates := slices.DeleteFunc(slices.Clone(all), func(i install) bool {
 		_, registered := i.find(plugin)
@@ -105,29 +105,29 @@ func (e *diagnosis) findHome(ctx context.Context, plugin string) home {
 	}
 	switch len(candidates) {
 	case 0:
-		return home{install{namespace: cmp.Or(e.ControllerNamespace, config.DefaultNamespace)}, true}
+		return chosenInstall{install{namespace: cmp.Or(e.ControllerNamespace, config.DefaultNamespace)}, true}
 	case 1:
-		return home{candidates[0], true}
+		return chosenInstall{candidates[0], true}
 	}
 	if own := slices.IndexFunc(candidates, func(i install) bool { return i.namespace == e.Namespace }); own >= 0 {
-		return home{candidates[own], true}
+		return chosenInstall{candidates[own], true}
 	}
 	usual := slices.IndexFunc(candidates, func(i install) bool { return i.namespace == config.DefaultNamespace })
 	if e.instance() == "" {
-		return home{candidates[max(usual, 0)], usual >= 0}
+		return chosenInstall{candidates[max(usual, 0)], usual >= 0}
 	}
 	for _, candidate := range candidates {
 		lease := traffic.Ref{Kind: leaseKind, Namespace: candidate.namespace, Name: leaseName + "-" + e.instance()}
 		_, err := e.Client.Get(ctx, lease)
 		if err == nil {
-			return home{candidate, true}
+			return chosenInstall{candidate, true}
 		}
 	}
-	return home{candidates[max(usual, 0)], false}
+	return chosenInstall{candidates[max(usual, 0)], false}
 }
 
 // checkRegistered checks the plugin's entry in the ConfigMap, and returns the settings in its args.
-func (e *diagnosis) checkRegistered(ctx context.Context, home home, name string) PluginSettings {
+func (e *diagnosis) checkRegistered(ctx context.Context, install chosenInstall, name string) PluginSettings {
 	installs, err := e.installs()
 	if err != nil {
 		e.add(Warning, "plugin", fmt.Sprintf("not checked: cannot read argo-rollouts-config (%v)", err),
@@ -144,41 +144,42 @@ func (e *diagnosis) checkRegistered(ctx context.Context, home home, name string)
 			others = append(others, plugin.Name)
 		}
 	}
-	plugin, registered := home.find(name)
+	plugin, registered := install.find(name)
 	if !registered {
 		message := "no argo-rollouts-config ConfigMap registers %s (registered: %s)"
 		e.add(Fault, "plugin", fmt.Sprintf(message, name, cmp.Or(strings.Join(others, ", "), "none")),
 			"add it under trafficRouterPlugins and restart the controller, or correct the name in the Rollout")
 		return PluginSettings{}
 	}
-	if !home.certain {
+	if !install.certain {
 		e.add(Note, "plugin", "args not checked: several argo-rollouts-config ConfigMaps register "+name,
 			"give --controller-namespace")
 		return PluginSettings{}
 	}
-	settings, err := e.ParseArgs(plugin.Args, e.controllerIn(ctx, home).env)
+	settings, err := e.ParseArgs(plugin.Args, e.controllerIn(ctx, install).env)
 	for _, err := range traffic.Flatten(err) {
 		message := "ConfigMap %s/argo-rollouts-config: %s cannot start with its args (%v)"
-		e.add(Fault, "plugin", fmt.Sprintf(message, home.namespace, name, err),
+		e.add(Fault, "plugin", fmt.Sprintf(message, install.namespace, name, err),
 			"correct them, and restart the controller; lanekeeper --help lists the flags")
 	}
 	if err == nil {
-		e.ok("plugin", "%s is registered in %s/argo-rollouts-config, and its args parse", name, home.namespace)
+		e.ok("plugin", "%s is registered in %s/argo-rollouts-config, and its args parse", name, install.namespace)
 	}
-	e.checkMetricsPort(ctx, home, plugin, settings.MetricsAddress)
+	e.checkMetricsPort(ctx, install, plugin, settings.MetricsAddress)
 	return settings
 }
 
 // checkMetricsPort finds another entry of Lanekeeper with the same port. Each entry is a process of its own.
-func (e *diagnosis) checkMetricsPort(ctx context.Context, home home, plugin registration, address string) {
+func (e *diagnosis) checkMetricsPort(ctx context.Context, install chosenInstall, plugin registration, address string) {
 	_, port, _ := net.SplitHostPort(address)
-	for _, other := range home.plugins {
+	for _, other := range install.plugins {
 		usualName := other.Name == config.DefaultName || other.Name == config.GatewayPluginName && !other.isGatewayPlugin()
 		sameFile := other.Location == plugin.Location
-		if port == "" || other.Name == plugin.Name || !usualName && !sameFile {
+		isOtherLanekeeper := other.Name != plugin.Name && (usualName || sameFile)
+		if port == "" || !isOtherLanekeeper {
 			continue
 		}
-		settings, _ := e.ParseArgs(other.Args, e.controllerIn(ctx, home).env)
+		settings, _ := e.ParseArgs(other.Args, e.controllerIn(ctx, install).env)
 		if _, otherPort, _ := net.SplitHostPort(settings.MetricsAddress); otherPort == port {
 			message := "%s and %s both serve metrics on port %s, so the Rollouts of the second to start have none"
 			e.add(Warning, "plugin", fmt.Sprintf(message, plugin.Name, other.Name, port),
@@ -189,11 +190,11 @@ func (e *diagnosis) checkMetricsPort(ctx context.Context, home home, plugin regi
 
 // checkBeforeSwitch examines a Rollout that the Gateway API plugin still routes.
 // What Lanekeeper would refuse is no fault yet, so it is a warning.
-func (e *diagnosis) checkBeforeSwitch(ctx context.Context, home home, loader config.Loader) {
+func (e *diagnosis) checkBeforeSwitch(ctx context.Context, install chosenInstall, loader config.Loader) {
 	e.add(Note, "plugin", fmt.Sprintf("by its location, %s in %s/argo-rollouts-config is not Lanekeeper",
-		loader.Name, home.namespace), "to switch, point location at Lanekeeper's binary, and restart the controller")
+		loader.Name, install.namespace), "to switch, point location at Lanekeeper's binary, and restart the controller")
 	first := len(e.Findings)
-	ro, _ := e.checkSetup(ctx, home, loader)
+	ro, _ := e.checkSetup(ctx, install, loader)
 	if ro.ConfigErr == nil {
 		planned, err := health.Compare(ctx, e.Client, ro.Select(ctx, e.Client), health.StepRequest(e.ro))
 		e.addErrOrOK("objects", traffic.Join(append(planned.Warnings, err)...), "they can be routed")

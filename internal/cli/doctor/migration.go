@@ -31,7 +31,7 @@ func (d *Doctor) ExamineMigration(ctx context.Context, stored resource.Object) R
 	if moved != nil {
 		stored = moved
 	}
-	e, ok := d.begin(ctx, stored)
+	e, ok := d.diagnose(ctx, stored)
 	switch {
 	case !ok:
 	case moved == nil && e.usesPlugin():
@@ -56,12 +56,13 @@ func (e *diagnosis) checkMove(ctx context.Context, differences, refusals []strin
 		e.add(Fault, "config", cause, remedy)
 	}
 	e.checkAtRest()
-	home := e.findHome(ctx, config.DefaultName)
-	e.checkController(ctx, home)
-	settings := e.checkRegistered(ctx, home, config.DefaultName)
-	ro, ahead := e.checkSetup(ctx, home, config.Loader{Name: config.DefaultName, CrossNamespace: settings.CrossNamespace})
+	install := e.chooseInstall(ctx, config.DefaultName)
+	e.checkController(ctx, install)
+	settings := e.checkRegistered(ctx, install, config.DefaultName)
+	loader := config.Loader{Name: config.DefaultName, CrossNamespace: settings.CrossNamespace}
+	ro, ahead := e.checkSetup(ctx, install, loader)
 	e.addErr(Fault, "config", preview.Validate(e.ro))
-	flags := e.controllerIn(ctx, home).flags
+	flags := e.controllerIn(ctx, install).flags
 	controllerVerifies := flags["aws-verify-target-group"] == "true" || flags["alb-verify-weight"] == "true"
 	if ro.Config.Has("alb") && controllerVerifies && !settings.VerifiesWithAWS {
 		e.add(Fault, "plugin", "the controller verifies ALB weights with AWS, and the plugin would not",
@@ -79,7 +80,10 @@ func (e *diagnosis) checkMove(ctx context.Context, differences, refusals []strin
 	}
 }
 
-// checkAtRest keeps the controller's cleanup after a built-in router away from traffic that is split.
+// checkAtRest finds a Rollout that is not promoted, or whose old ReplicaSets still have pods. Once a built-in block is
+// gone, the controller cleans up after it, and may do so before the plugin's first write. It strips the hashes from
+// Istio's subsets and resets an ALB action to stable, which is harmless only while one revision has all the pods and
+// traffic.
 func (e *diagnosis) checkAtRest() {
 	status := e.ro.Status
 	switch {

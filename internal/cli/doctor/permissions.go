@@ -72,8 +72,10 @@ func (e *diagnosis) neededPermissions(ctx context.Context, cfg config.Config, re
 	return permissions
 }
 
-func (e *diagnosis) checkPermissions(ctx context.Context, home string, cfg config.Config, read []traffic.Ref) {
-	account := "ServiceAccount " + home + "/" + e.Account
+func (e *diagnosis) checkPermissions(
+	ctx context.Context, controllerNamespace string, cfg config.Config, read []traffic.Ref,
+) {
+	account := "ServiceAccount " + controllerNamespace + "/" + e.Account
 	var lacking []string
 	level, remedy := Warning, "restore Argo Rollouts' stock role"
 	for _, permission := range e.neededPermissions(ctx, cfg, read) {
@@ -84,7 +86,7 @@ func (e *diagnosis) checkPermissions(ctx context.Context, home string, cfg confi
 			path.Join(permission.Kind.Resource, permission.Subresource),
 			permission.Kind.APIVersion, cmp.Or(permission.Namespace, "the cluster"))
 		if _, known := e.permissions[account+words]; !known {
-			allowed, err := e.allowed(ctx, types.NamespacedName{Namespace: home, Name: e.Account}, permission)
+			allowed, err := e.allowed(ctx, types.NamespacedName{Namespace: controllerNamespace, Name: e.Account}, permission)
 			if err != nil {
 				e.add(Warning, "rbac", fmt.Sprintf("not checked: %v", err),
 					"run doctor as a user who may create SubjectAccessReviews")
@@ -110,7 +112,8 @@ func (e *diagnosis) checkPermissions(ctx context.Context, home string, cfg confi
 	e.ok("rbac", "%s may read and write the routed objects", account)
 }
 
-// allowed accepts update for patch where the plugin's writes do.
+// allowed reports whether the account has a permission. Update will do for patch on the kinds where the plugin falls
+// back to it.
 func (e *diagnosis) allowed(
 	ctx context.Context, account types.NamespacedName, permission kube.Permission,
 ) (bool, error) {

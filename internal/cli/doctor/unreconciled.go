@@ -42,8 +42,8 @@ func (e *diagnosis) unreconciled(ctx context.Context) (change string, since time
 	return "its pause ended", end
 }
 
-// lastWrite is when a manager of some fields last wrote the Rollout, which is no earlier than
-// their last change. Where that is unknown, or the Rollout has moved on, it is now.
+// lastWrite returns when a manager of the fields at path last wrote the Rollout, which is no earlier than their last
+// change. It returns the present time if that is unknown, or if the Rollout has changed since it was read.
 func (e *diagnosis) lastWrite(ctx context.Context, path ...string) time.Time {
 	stored, _ := e.Client.Get(ctx, rollout.Ref(e.ro)) // A list leaves out the managers.
 	last := kube.LastWriteTime(stored, path...)

@@ -38,7 +38,7 @@ const (
 	Reverted Outcome = "already back on its stable revision"
 )
 
-// Drains reports whether the command goes on to take the traffic off the canary.
+// Drains reports whether the command moves the traffic off the canary after this outcome.
 func (o Outcome) Drains() bool { return o == Aborted || o == AlreadyAborted || o == Reverted }
 
 // Report is what one abort did.
@@ -70,11 +70,12 @@ type run struct {
 	scan   func() cluster.Scan
 	names  func() cluster.Names
 	user   func() string
-	// begun is the time of each event, so that it comes before what the plugin makes of the abort.
+	// begun is when the command started, by this machine's clock. Each event has that time, so that in the history it
+	// comes before the plugin's own writes for the abort.
 	begun time.Time
 }
 
-// Abort aborts stored Rollouts in parallel, and gives done each report as it comes, one at a time.
+// Abort aborts stored Rollouts in parallel. It calls done with each report as it is ready, one at a time.
 func (a Aborter) Abort(ctx context.Context, stored []resource.Object, done func(Report)) {
 	r := &run{Aborter: a, writer: batch.NewWriter(a.Client, a.Client, a.Client), begun: time.Now()}
 	r.user = sync.OnceValue(func() string { return findUser(ctx, a.Client) })
@@ -94,7 +95,7 @@ func (a Aborter) Abort(ctx context.Context, stored []resource.Object, done func(
 	}
 }
 
-// namespacesOf lists those of the Rollouts, and of the objects that they name.
+// namespacesOf lists the namespaces of the Rollouts, and of the objects that they name.
 func namespacesOf(stored []resource.Object) []string {
 	var namespaces []string
 	for _, object := range stored {
@@ -138,10 +139,11 @@ func (r *run) abort(ctx context.Context, stored resource.Object, report *Report)
 	})
 	eventErr := r.createEvent(ctx, decoded, *report)
 	report.Warnings = append([]error{ro.ConfigErr, r.scan().Err, eventErr}, report.Result.Warnings...)
-	return traffic.Join(r.checkDrained(ro, report.Result, shortage), r.checkHolds(ctx, decoded, mayPromote))
+	return traffic.Join(r.checkDrained(ro, report.Result, shortage), r.checkAbortLasts(ctx, decoded, mayPromote))
 }
 
-// outcomeFor says what setting status.abort would mean for a copy of a Rollout.
+// outcomeFor returns the outcome that setting status.abort would have. It changes nothing. A Rollout with promoteFull
+// counts as not aborted yet, since the controller would erase its status.abort.
 func outcomeFor(ro *v1alpha1.Rollout) Outcome {
 	aborted := *ro
 	aborted.Status.Abort = true
@@ -178,12 +180,13 @@ func (r *run) setAbort(ctx context.Context, ro *v1alpha1.Rollout) (*v1alpha1.Rol
 			WithHint("correct that, and run this again"))
 	}
 	if before.UID == ro.UID && outcomeFor(before) == NoUpdate {
-		return before, checkStands(ro, before)
+		return before, checkStillAborted(ro, before)
 	}
 	return before, nil
 }
 
-// request returns what the plugin would write for the abort, and why that leaves the canary some weight, if it does.
+// request returns what the plugin would write for the abort. shortage is set if the canary keeps some weight, because
+// stable lacks pods or they cannot be counted.
 func (r *run) request(ctx context.Context, ro *store.Rollout) (asked rollout.Request, shortage error) {
 	if r.Force {
 		return rollout.NewRequest(ro.Rollout, 0, nil), nil

@@ -25,10 +25,11 @@ func (r *run) checkDrained(ro *store.Rollout, result apply.Result, shortage erro
 	} else if shortage == nil {
 		errs = append(errs, checkSubsets(result))
 	}
-	return traffic.Join(append(errs, r.checkUnseen(ro, result), checkOtherRouters(ro.Rollout))...)
+	return traffic.Join(append(errs, r.checkHiddenObjects(ro, result), checkOtherRouters(ro.Rollout))...)
 }
 
-// checkSubsets fails if a canary subset was not pointed at stable. A team's own route may lead there.
+// checkSubsets fails if a canary subset was not pointed at stable's pods. Even at weight 0, a user's own route may send
+// requests to it.
 func checkSubsets(result apply.Result) error {
 	for _, entry := range result.Entries {
 		if entry.Kind.SelectsPods && entry.Action == apply.Skipped && !entry.Settled() {
@@ -39,8 +40,9 @@ func checkSubsets(result apply.Result) error {
 	return nil
 }
 
-// checkUnseen fails if an object that was not found may carry the canary's traffic.
-func (r *run) checkUnseen(ro *store.Rollout, result apply.Result) error {
+// checkHiddenObjects fails if an object that was not found or not listed may carry the canary's traffic. A typo in the
+// config can hide the real object, unless that has the Rollout's entry in its record.
+func (r *run) checkHiddenObjects(ro *store.Rollout, result apply.Result) error {
 	ref, scanErr := rollout.Ref(ro.Rollout), r.scan().Err
 	notFound := func(err error) bool { return errors.Is(err, traffic.ErrNotFound) }
 	if ro.SelectErr != nil {

@@ -18,8 +18,8 @@ const (
 	// userWait and eventWait are how long the command waits to learn its user, and for its event to be stored.
 	userWait  = 2 * time.Second
 	eventWait = 5 * time.Second
-	// mostReason is how many characters of a reason are kept.
-	mostReason = 1000
+	// maxReasonLength is how many characters of a reason are kept.
+	maxReasonLength = 1000
 )
 
 // createEvent records who aborted, why, and what that changed. It comes after the traffic has moved.
@@ -36,7 +36,7 @@ func (r *run) createEvent(ctx context.Context, ro *v1alpha1.Rollout, report Repo
 	}
 	opening += " by " + r.user()
 	if r.Reason != "" {
-		opening += fmt.Sprintf(", reason %.*q", mostReason, r.Reason)
+		opening += fmt.Sprintf(", reason %.*q", maxReasonLength, r.Reason)
 	}
 	sentences := []string{opening}
 	for _, entry := range report.Result.Entries {
@@ -50,6 +50,8 @@ func (r *run) createEvent(ctx context.Context, ro *v1alpha1.Rollout, report Repo
 	})
 }
 
+// findUser returns the name of the Kubernetes user. Before Kubernetes 1.28, which serves SelfSubjectReview at v1, it is
+// unknown.
 func findUser(ctx context.Context, client *kube.Client) string {
 	ctx, cancel := context.WithTimeout(ctx, userWait)
 	defer cancel()

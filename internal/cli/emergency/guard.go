@@ -22,8 +22,8 @@ const (
 	promotionPoll = 100 * time.Millisecond
 )
 
-// guardedWriter writes only while the abort stands. It reads the Rollout after the object, and each
-// patch carries the object's version, so it never undoes what the plugin routes after a retry or a promotion.
+// guardedWriter writes only while the Rollout is still aborted. It reads the Rollout after the object, and each patch
+// carries the object's version, so it never undoes what the plugin routes after a retry or a promotion.
 type guardedWriter struct {
 	writer  apply.Writer
 	read    traffic.Reader
@@ -36,7 +36,7 @@ func (g guardedWriter) Write(ctx context.Context, request batch.Request) batch.R
 	}
 	planned, replan := request.Change, request.Replan
 	request.Replan = func(ctx context.Context, live resource.Object) (plan.Change, error) {
-		// A write for another Rollout leaves our entry as it is, and needs no second look.
+		// A write for another Rollout leaves our entry as it is, so the Rollout need not be read again.
 		if g.entry(planned.Ref, live) != g.entry(planned.Ref, planned.Live) {
 			if err := g.check(ctx); err != nil {
 				return planned, err
@@ -57,13 +57,13 @@ func (g guardedWriter) entry(ref traffic.Ref, object resource.Object) string {
 func (g guardedWriter) check(ctx context.Context) error {
 	live, err := rollout.Get(ctx, g.read, rollout.Key(g.aborted))
 	if err == nil || errors.Is(err, traffic.ErrNotFound) {
-		return checkStands(g.aborted, live)
+		return checkStillAborted(g.aborted, live)
 	}
 	return nil
 }
 
-// checkStands fails if a later copy of a Rollout shows that its abort is over. live is nil if it is deleted.
-func checkStands(aborted, live *v1alpha1.Rollout) error {
+// checkStillAborted fails if a later copy of a Rollout shows that its abort is over. live is nil if it is deleted.
+func checkStillAborted(aborted, live *v1alpha1.Rollout) error {
 	ref, was := rollout.Ref(aborted), aborted.Status
 	switch {
 	case live == nil || live.UID != aborted.UID:
@@ -77,9 +77,9 @@ func checkStands(aborted, live *v1alpha1.Rollout) error {
 		WithHint("look at lanekeeper status, and run this again if it should still be aborted")
 }
 
-// checkHolds fails if the controller has ended the abort, or will. mayPromote says that a reconcile
+// checkAbortLasts fails if the controller has ended the abort, or will. mayPromote says that a reconcile
 // which began before the abort may still promote the revision, so that the controller has to be awaited.
-func (r *run) checkHolds(ctx context.Context, ro *v1alpha1.Rollout, mayPromote bool) error {
+func (r *run) checkAbortLasts(ctx context.Context, ro *v1alpha1.Rollout, mayPromote bool) error {
 	inWindow, err := rollout.ReplicaSets{Reader: r.Client, Selector: r.Client}.WithinRollbackWindow(ctx, ro)
 	if inWindow {
 		return rollout.Ref(ro).Errorf("the controller erases the abort of a rollback within rollbackWindow, and promotes it").
@@ -95,7 +95,7 @@ func (r *run) checkHolds(ctx context.Context, ro *v1alpha1.Rollout, mayPromote b
 		}
 		// The controller sets abortedAt once it has finished a reconcile of the abort.
 		awaited := mayPromote && live.Status.AbortedAt == nil && time.Since(start) < promotionWait
-		if err := checkStands(ro, live); err != nil || !awaited {
+		if err := checkStillAborted(ro, live); err != nil || !awaited {
 			return err
 		}
 	}

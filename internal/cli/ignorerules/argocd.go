@@ -24,6 +24,7 @@ const (
 	serverSide    = "ServerSideApply=true"
 	clientSide    = "ServerSideApply=false"
 	// Without it, server-side apply is predicted without a CRD's defaults, and a route that omits them is never in sync.
+	// It is left off for client-side apply, where Argo CD would then miss an edit that only removes a field.
 	serverSideDiff = "ServerSideDiff=true"
 )
 
@@ -53,7 +54,9 @@ type ignoreDifference struct {
 	JQPathExpressions []string `yaml:"jqPathExpressions"`
 }
 
-// WriteArgoCD prints the rules as a fragment of an Application, for client-side or for server-side apply.
+// WriteArgoCD prints the rules as a fragment of an Application, for client-side or for server-side apply. It uses
+// neither RespectIgnoreDifferences, which copies a whole live list so that edits to routes never land, nor
+// managedFieldsManagers, which hides a whole list.
 func WriteArgoCD(w io.Writer, updates []Update, objects []*Object, serverSideApply bool) error {
 	app := application{APIVersion: "argoproj.io/v1alpha1", Kind: "Application"}
 	app.Spec.SyncPolicy.SyncOptions = []string{outOfSyncOnly}
@@ -72,8 +75,8 @@ func WriteArgoCD(w io.Writer, updates []Update, objects []*Object, serverSideApp
 	return writeYAML(w, comment, app)
 }
 
-// experimentRules hide the empty fields that the controller adds to an experiment step when it stores
-// a new revision. Steps are applied as a whole, so a server-side diff takes those for drift.
+// experimentRules returns rules for the empty fields that the controller adds to an experiment step when it stores a
+// new revision. Steps are applied as a whole, so a server-side diff takes those fields for drift.
 func experimentRules(updates []Update) (rules []ignoreDifference) {
 	const experiment = ".spec.strategy.canary.steps[]?.experiment"
 	isExperiment := func(step v1alpha1.CanaryStep) bool { return step.Experiment != nil }

@@ -35,9 +35,9 @@ func CheckApplication(ctx context.Context, app resource.Object, objects []*Objec
 
 	var routed *Object
 	for _, o := range objects {
-		v := view{rules: o.rulesIn(app), onServer: diffsOnServer, strict: diffsOnServer || has(serverSide)}
-		if shown := v.firstShown(ctx, o); shown != "" {
-			errs = append(errs, o.Errorf("%s does not ignore %s, so a sync undoes that part of an update", name, shown).
+		v := comparison{rules: o.rulesIn(app), onServer: diffsOnServer, strict: diffsOnServer || has(serverSide)}
+		if unignored := v.firstUnignored(ctx, o); unignored != "" {
+			errs = append(errs, o.Errorf("%s does not ignore %s, so a sync undoes that part of an update", name, unignored).
 				WithHint("%s", remedy))
 		}
 		if routed == nil && o.Kind != service.Kind {
@@ -71,8 +71,8 @@ func (o *Object) rulesIn(app resource.Object) (rules []any) {
 	return rules
 }
 
-// view is how an Application compares one object.
-type view struct {
+// comparison is how an Application compares one object with Git.
+type comparison struct {
 	rules []any
 	// strict is false for a client-side diff, which overlooks every key that Git lacks.
 	strict bool
@@ -80,7 +80,7 @@ type view struct {
 	onServer bool
 }
 
-func (v view) each(key string) (texts []string) {
+func (v comparison) each(key string) (texts []string) {
 	for _, rule := range v.rules {
 		for _, text := range resource.List(rule, key) {
 			texts = append(texts, resource.String(text))
@@ -89,8 +89,9 @@ func (v view) each(key string) (texts []string) {
 	return texts
 }
 
-// firstShown spells a difference that the rules leave in some version of an object, or returns nothing.
-func (v view) firstShown(ctx context.Context, o *Object) string {
+// firstUnignored returns in jq a difference that the rules do not ignore in some version of an object, or "" if there
+// is none.
+func (v comparison) firstUnignored(ctx context.Context, o *Object) string {
 	writer := "lanekeeper"
 	if o.Kind == service.Kind {
 		writer = "rollouts-controller"
@@ -126,9 +127,9 @@ func withMetadataOf(git, live resource.Object) resource.Object {
 	return git
 }
 
-// compile returns a function that removes what the rules ignore. Like Argo CD, it passes over a rule that fails.
-// An expression can read no file and no environment variable.
-func (v view) compile() func(context.Context, resource.Object) resource.Object {
+// compile returns a function that removes what the rules ignore. Like Argo CD, it skips a rule that fails. The
+// expressions may come from anyone's pull request, so each has jqTimeout, and can read no file and no variable.
+func (v comparison) compile() func(context.Context, resource.Object) resource.Object {
 	var programs []*gojq.Code
 	for _, expression := range v.each("jqPathExpressions") {
 		if query, err := gojq.Parse("del(" + expression + ")"); err == nil {

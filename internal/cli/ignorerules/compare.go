@@ -10,13 +10,13 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// step leads to a member of an object, or to the items of a list that pass some tests.
+// step is one element of a path: a member of an object, or the items of a list that meet some conditions.
 type step struct {
 	key string
-	// list is set for a step to items. They pass tests, and none of except.
-	list   *merge.Shape
-	tests  tests
-	except []tests
+	// list is set for a step to items. They meet conditions, and none of except.
+	list       *merge.Shape
+	conditions conditions
+	except     []conditions
 }
 
 func (s step) isItem() bool { return s.list != nil }
@@ -30,8 +30,8 @@ type difference struct {
 	inNewField bool
 }
 
-// compare returns the differences between an object in Git and a live version of it.
-// Added labels and annotations are none, since both tools leave those alone.
+// compare returns the differences between an object in Git and a live version of it. Added labels and annotations do
+// not count, since Argo CD and Flux leave those alone.
 func compare(kind *traffic.Kind, git, live resource.Object, names names) []difference {
 	c := comparer{names: names}
 	for _, key := range []string{"metadata", "spec"} {
@@ -102,7 +102,7 @@ func (c *comparer) list(at difference, git, live []any, shapes []*merge.Shape) {
 			continue
 		}
 		own := identify(item, list)
-		within, bare := at.to(step{list: list, tests: own}), withoutLists(item, itemShapes)
+		within, bare := at.to(step{list: list, conditions: own}), withoutLists(item, itemShapes)
 		switch {
 		case was != nil:
 			c.value(within, was, item, itemShapes)
@@ -112,20 +112,20 @@ func (c *comparer) list(at difference, git, live []any, shapes []*merge.Shape) {
 			within.emptied = bare
 			c.found = append(c.found, within)
 		default:
-			c.whole(at, list, c.names.generalize(own.unlike(git)))
+			c.addItem(at, list, c.names.generalize(own.unlike(git)))
 		}
 	}
 	for _, key := range gitKeys {
 		if unpaired[key] != nil {
-			c.whole(at, list, identify(unpaired[key], list))
+			c.addItem(at, list, identify(unpaired[key], list))
 		}
 	}
 }
 
-// whole adds an item that only one side has. If nothing tells it from the others, that takes the whole list.
-func (c *comparer) whole(at difference, list *merge.Shape, own tests) {
+// addItem adds an item that only Git or only the live object has. If nothing identifies it, the whole list is added.
+func (c *comparer) addItem(at difference, list *merge.Shape, own conditions) {
 	if len(own) > 0 {
-		at = at.to(step{list: list, tests: own})
+		at = at.to(step{list: list, conditions: own})
 	}
 	c.found = append(c.found, at)
 }
@@ -147,9 +147,10 @@ func withoutLists(item any, shapes []*merge.Shape) resource.Object {
 	return rest
 }
 
-// identify returns a test for each text field that spells an item's identity, such as its name. It finds
-// them by taking each away in turn. A digest is of no use to a tool, and would change with the API server's defaults.
-func identify(item any, list *merge.Shape) (found tests) {
+// identify returns a condition for each text field that is part of an item's identity, such as its name. It finds them
+// by removing each field in turn. It leaves out what an identity has only as a digest, which a rule cannot compute and
+// which would change with the API server's defaults.
+func identify(item any, list *merge.Shape) (found conditions) {
 	identity := list.Identity(item)
 	var visit func(path []string)
 	visit = func(path []string) {
@@ -159,7 +160,7 @@ func identify(item any, list *merge.Shape) (found tests) {
 		}
 		if text := resource.String(value); len(path) > 0 && text != "" && strings.Contains(identity, text) &&
 			list.Identity(resource.Without(resource.Map(item), path...)) != identity {
-			found = append(found, test{path: path, text: text})
+			found = append(found, condition{path: path, text: text})
 		}
 	}
 	visit(nil)

@@ -55,7 +55,8 @@ type fluxTarget struct {
 	AnnotationSelector string `yaml:"annotationSelector,omitempty"`
 }
 
-// WriteFlux prints the rules twice: as a fragment of a Kustomization, and of a HelmRelease.
+// WriteFlux prints the rules twice: as a fragment of a Kustomization, which needs kustomize-controller 1.9, and as one
+// of a HelmRelease.
 func WriteFlux(w io.Writer, objects []*Object) error {
 	const comment = "# Merge this into the Kustomization. An edit under these paths lands only while\n" +
 		"# its object has the annotation " + applyEdits + " in Git.\n"
@@ -77,7 +78,7 @@ func newKustomization(objects []*Object) kustomization {
 
 func newHelmRelease(objects []*Object) helmRelease {
 	release := helmRelease{APIVersion: "helm.toolkit.fluxcd.io/v2", Kind: "HelmRelease"}
-	// No rule holds for an upgrade. Applied server-side, each would reset every weight and selector.
+	// The rules stop only drift correction. An upgrade that is applied server-side would reset every weight and selector.
 	release.Spec.Install.ServerSideApply = false
 	release.Spec.Upgrade.ServerSideApply = "disabled"
 	release.Spec.DriftDetection.Ignore = lists.Map(objects, (*Object).fluxRule)

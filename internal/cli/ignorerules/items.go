@@ -13,52 +13,52 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
 )
 
-// test asks that a field of an item has a text, or that it fits a pattern if there is one.
-type test struct {
+// condition requires that a field of a list item equals text, or matches pattern if there is one.
+type condition struct {
 	path    []string
 	text    string
 	pattern *regexp.Regexp
 }
 
-func (t test) match(item any) bool {
-	if t.pattern != nil {
-		return t.pattern.MatchString(resource.String(item, t.path...))
+func (c condition) match(item any) bool {
+	if c.pattern != nil {
+		return c.pattern.MatchString(resource.String(item, c.path...))
 	}
-	return resource.String(item, t.path...) == t.text
+	return resource.String(item, c.path...) == c.text
 }
 
-// tests must all pass.
-type tests []test
+// conditions must all pass.
+type conditions []condition
 
-func (ts tests) match(item any) bool {
-	return !slices.ContainsFunc(ts, func(t test) bool { return !t.match(item) })
+func (cs conditions) match(item any) bool {
+	return !slices.ContainsFunc(cs, func(c condition) bool { return !c.match(item) })
 }
 
-// object returns the least item that passes.
-func (ts tests) object() resource.Object {
+// object returns the smallest item that meets the conditions.
+func (cs conditions) object() resource.Object {
 	item := resource.Object{}
-	for _, t := range ts {
-		item = resource.With(item, t.text, t.path...)
+	for _, c := range cs {
+		item = resource.With(item, c.text, c.path...)
 	}
 	return item
 }
 
-// unlike returns the tests that none of some items passes, or all if there are none. A copy of
-// a path is then known by its backend alone, and the rule still holds when the path is edited.
-func (ts tests) unlike(items []any) tests {
-	own := slices.DeleteFunc(slices.Clone(ts), func(t test) bool { return slices.ContainsFunc(items, t.match) })
+// unlike returns the conditions that none of the items meets, or all of them if each is met by some item. A copy of an
+// Ingress path is then known by its backend alone, and the rule still holds when the path is edited.
+func (cs conditions) unlike(items []any) conditions {
+	own := slices.DeleteFunc(slices.Clone(cs), func(c condition) bool { return slices.ContainsFunc(items, c.match) })
 	if len(own) == 0 {
-		return ts
+		return cs
 	}
 	return own
 }
 
-// names tells the parts of a new item's name that the Rollouts give from those that vary from one update to the next.
+// names finds the parts of a new item's name that vary from one update to the next.
 type names struct{ parts *regexp.Regexp }
 
 const numberPattern = "-[0-9]+"
 
-// newNames keeps the numbers in the users' own names.
+// newNames returns the names for some updates. Numbers within the users' own names do not count as varying.
 func newNames(updates []Update) names {
 	var given []string
 	for _, update := range updates {
@@ -82,15 +82,15 @@ func newNames(updates []Update) names {
 }
 
 // generalize gives a pattern to each text that has an Experiment's name, or a number such as a weight or a copy's.
-func (n names) generalize(ts tests) tests {
+func (n names) generalize(cs conditions) conditions {
 	if n.parts == nil {
-		return ts
+		return cs
 	}
-	ts = slices.Clone(ts)
-	for i, t := range ts {
+	cs = slices.Clone(cs)
+	for i, c := range cs {
 		pattern, end := "", 0
-		for _, at := range n.parts.FindAllStringSubmatchIndex(t.text, -1) {
-			switch before := regexp.QuoteMeta(t.text[end:at[0]]); {
+		for _, at := range n.parts.FindAllStringSubmatchIndex(c.text, -1) {
+			switch before := regexp.QuoteMeta(c.text[end:at[0]]); {
 			case at[2] >= 0:
 				pattern, end = pattern+before+"-"+experimentPattern, at[1]
 			case at[4] >= 0:
@@ -98,8 +98,8 @@ func (n names) generalize(ts tests) tests {
 			}
 		}
 		if end > 0 {
-			ts[i].pattern, _ = regexp.Compile("^" + pattern + regexp.QuoteMeta(t.text[end:]) + "$") // JSON is valid UTF-8.
+			cs[i].pattern, _ = regexp.Compile("^" + pattern + regexp.QuoteMeta(c.text[end:]) + "$") // JSON is valid UTF-8.
 		}
 	}
-	return ts
+	return cs
 }

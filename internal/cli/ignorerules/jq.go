@@ -19,15 +19,15 @@ func (d difference) jq() string {
 			continue
 		}
 		path += "[]?"
-		if len(s.tests)+len(s.except) == 0 {
+		if len(s.conditions)+len(s.except) == 0 {
 			continue
 		}
 		filters, path = append(filters, path), ""
-		if len(s.tests) > 0 {
-			filters = append(filters, "select("+s.tests.jq()+")")
+		if len(s.conditions) > 0 {
+			filters = append(filters, "select("+s.conditions.jq()+")")
 		}
-		for _, spared := range s.except {
-			filters = append(filters, "select("+spared.jq()+" | not)")
+		for _, excepted := range s.except {
+			filters = append(filters, "select("+excepted.jq()+" | not)")
 		}
 	}
 	if path != "" {
@@ -39,22 +39,22 @@ func (d difference) jq() string {
 	return strings.Join(filters, " | ")
 }
 
-func (ts tests) jq() string {
-	conditions := make([]string, len(ts))
-	for i, t := range ts {
+func (cs conditions) jq() string {
+	parts := make([]string, len(cs))
+	for i, c := range cs {
 		field := ""
-		for _, key := range t.path {
+		for _, key := range c.path {
 			field = jqMember(field, key)
 		}
-		conditions[i] = field + " == " + resource.Text(t.text)
-		if t.pattern != nil {
-			conditions[i] = field + ` // "" | test(` + resource.Text(t.pattern.String()) + ")"
+		parts[i] = field + " == " + resource.Text(c.text)
+		if c.pattern != nil {
+			parts[i] = field + ` // "" | test(` + resource.Text(c.pattern.String()) + ")"
 		}
-		if t.pattern != nil && len(ts) > 1 {
-			conditions[i] = "(" + conditions[i] + ")"
+		if c.pattern != nil && len(cs) > 1 {
+			parts[i] = "(" + parts[i] + ")"
 		}
 	}
-	return strings.Join(conditions, " and ")
+	return strings.Join(parts, " and ")
 }
 
 func jqMember(path, key string) string {

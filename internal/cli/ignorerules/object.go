@@ -16,7 +16,8 @@ type Object struct {
 	traffic.Ref
 	// Rollout is the first whose update changes it.
 	Rollout traffic.Ref
-	// namespace is set only where the name is not enough. A tool may override the manifests' namespace.
+	// namespace is set only if another object of the kind has the same name. Otherwise the rules leave it out, because
+	// Argo CD or Flux may override the manifests' namespace.
 	namespace string
 	git       resource.Object
 	rules     []*rule
@@ -25,7 +26,8 @@ type Object struct {
 	versions []resource.Object
 }
 
-// rule is a difference in whichever item of the outermost list, so that it holds when a route is renamed or added.
+// rule is a difference that applies to every item of the outermost list, so that it still holds when a route is renamed
+// or added.
 type rule struct {
 	difference
 	// outer is the index of that list's step in the path, or -1 if no other list lies below it.
@@ -41,9 +43,9 @@ func (o *Object) observe(live resource.Object, names names) {
 		r, item := &rule{difference: d, outer: -1, seenIn: map[string]bool{}}, ""
 		first := slices.IndexFunc(d.path, step.isItem)
 		if first >= 0 && slices.ContainsFunc(d.path[first+1:], step.isItem) {
-			r.outer, item = first, d.path[first].tests.jq()
+			r.outer, item = first, d.path[first].conditions.jq()
 			r.path = slices.Clone(d.path)
-			r.path[first].tests = nil
+			r.path[first].conditions = nil
 		}
 		text := r.jq()
 		if o.byText[text] == nil {
@@ -56,7 +58,7 @@ func (o *Object) observe(live resource.Object, names names) {
 	}
 }
 
-// Expressions returns the object's rules in jq. What removes an emptied field follows what empties it.
+// Expressions returns the object's rules in jq. A rule that removes an empty field comes after the rules that empty it.
 func (o *Object) Expressions() []string {
 	order := func(r *rule) int {
 		if r.emptied == nil {
@@ -69,21 +71,21 @@ func (o *Object) Expressions() []string {
 	})
 	expressions := make([]string, len(rules))
 	for i, r := range rules {
-		expressions[i] = r.sparing(o.git).jq()
+		expressions[i] = r.withExceptions(o.git).jq()
 	}
 	return expressions
 }
 
-// sparing returns the rule with exceptions for what it would hide of the team's own: routes
+// withExceptions returns the rule with exceptions, so that it hides none of the user's own edits. It excepts routes
 // that no update changes in this way, and items whose names happen to fit a pattern.
-func (r *rule) sparing(git resource.Object) difference {
+func (r *rule) withExceptions(git resource.Object) difference {
 	if r.emptied != nil {
 		return r.difference
 	}
 	path := slices.Clone(r.path)
-	spare := func(at int, item any) {
+	addException := func(at int, item any) {
 		own := identify(item, path[at].list)
-		isOwn := func(known tests) bool { return known.jq() == own.jq() }
+		isOwn := func(known conditions) bool { return known.jq() == own.jq() }
 		if len(own) > 0 && !r.seenIn[own.jq()] && !slices.ContainsFunc(path[at].except, isOwn) {
 			path[at].except = append(path[at].except, own)
 		}
@@ -91,13 +93,14 @@ func (r *rule) sparing(git resource.Object) difference {
 	if r.outer >= 0 {
 		for _, item := range resolve(git, r.path[:r.outer+1]) {
 			if len(resolve(item, r.path[r.outer+1:])) > 0 {
-				spare(r.outer, item)
+				addException(r.outer, item)
 			}
 		}
 	}
-	if last := len(path) - 1; slices.ContainsFunc(path[last].tests, func(t test) bool { return t.pattern != nil }) {
+	hasPattern := func(c condition) bool { return c.pattern != nil }
+	if last := len(path) - 1; slices.ContainsFunc(path[last].conditions, hasPattern) {
 		for _, item := range resolve(git, r.path) {
-			spare(last, item)
+			addException(last, item)
 		}
 	}
 	return difference{path: path}
@@ -114,7 +117,7 @@ func resolve(value any, path []step) (found []any) {
 		return resolve(resource.Get(value, path[0].key), path[1:])
 	}
 	for _, item := range resource.List(value) {
-		if path[0].tests.match(item) {
+		if path[0].conditions.match(item) {
 			found = append(found, resolve(item, path[1:])...)
 		}
 	}

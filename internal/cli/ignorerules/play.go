@@ -75,7 +75,8 @@ type peak struct {
 	stage  preview.Stage
 }
 
-// playAlone plays a whole update, and also what its steps do not show.
+// playAlone plays a whole update, and also the states that its steps do not show: a canary that lacks pods, an abort,
+// and the full weight.
 func (f *finder) playAlone(ctx context.Context, update Update) (peak, error) {
 	ro, cfg := new(*update.Rollout), update.Config
 	ro.Status = v1alpha1.RolloutStatus{}
@@ -156,7 +157,8 @@ func (f *finder) observe(ctx context.Context, ref traffic.Ref, live resource.Obj
 	}
 }
 
-// object returns nil for one that is not in Git, such as a canary Ingress. No tool compares that.
+// object returns the Object of a reference. It is nil for one that is not in Git, such as a canary Ingress, since
+// neither tool compares that.
 func (f *finder) object(ctx context.Context, ref traffic.Ref) *Object {
 	if known := f.objects[ref]; known != nil {
 		return known

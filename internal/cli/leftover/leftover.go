@@ -31,7 +31,7 @@ import (
 // workers is how many Rollouts are cleaned up at once.
 const workers = 16
 
-// State is why a Rollout was or was not cleaned up after.
+// State says whether a Rollout still exists and uses the plugin, which decides whether its objects are reverted.
 type State int
 
 // The states.
@@ -60,7 +60,7 @@ type Cleaner struct {
 	Client    *kube.Client
 	Namespace string
 	DryRun    bool
-	// Warn is told of kinds that may not be listed, where that is no error.
+	// Warn is called with an error about the optional kinds that the user may not list. Those do not fail the cleanup.
 	Warn func(error)
 }
 
@@ -73,7 +73,8 @@ type run struct {
 	partial bool
 }
 
-// Clean returns a report for each Rollout that has left something, in order. The error is what it could not look at.
+// Clean cleans up, and returns a report for each Rollout that has an entry in a record or the plugin's condition,
+// sorted by name. The error says what could not be read.
 func (c Cleaner) Clean(ctx context.Context) ([]Report, error) {
 	var scope []string
 	if c.Namespace != "" {
@@ -81,7 +82,7 @@ func (c Cleaner) Clean(ctx context.Context) ([]Report, error) {
 	}
 	scan := cluster.ScanRecords(ctx, c.Client, scope...)
 	c.Warn(scan.Forbidden)
-	entries, listErr := c.withCondition(ctx)
+	entries, listErr := c.rolloutsWithCondition(ctx)
 	for _, entry := range scan.Entries {
 		if c.Namespace == "" || entry.Owner.Namespace == c.Namespace {
 			entries[entry.Owner.Key()] = append(entries[entry.Owner.Key()], entry)
@@ -107,8 +108,8 @@ func (c Cleaner) Clean(ctx context.Context) ([]Report, error) {
 	return reports, traffic.Join(append(unreadable, scan.Err, listErr, ctx.Err())...)
 }
 
-// withCondition has a key for each Rollout that has the plugin's condition.
-func (c Cleaner) withCondition(ctx context.Context) (map[types.NamespacedName][]cluster.Entry, error) {
+// rolloutsWithCondition returns a map with a key, and no entries yet, for each Rollout that has the plugin's condition.
+func (c Cleaner) rolloutsWithCondition(ctx context.Context) (map[types.NamespacedName][]cluster.Entry, error) {
 	found := map[types.NamespacedName][]cluster.Entry{}
 	err := c.Client.Each(ctx, traffic.Rollout, c.Namespace, kube.Selectors{}, func(stored resource.Object) {
 		ro, err := rollout.Decode(stored)
@@ -148,10 +149,12 @@ func (r run) clean(ctx context.Context, entries []cluster.Entry, report *Report)
 		return nil
 	}
 	report.State = MovedAway
-	return r.cleanLiving(ctx, store.Load(config.LoaderFor(live), live).Select(ctx, r.Client), ours, report)
+	return r.cleanExisting(ctx, store.Load(config.LoaderFor(live), live).Select(ctx, r.Client), ours, report)
 }
 
-func (r run) cleanLiving(ctx context.Context, ro *store.Rollout, entries []cluster.Entry, report *Report) error {
+// cleanExisting cleans up after a Rollout that exists and no longer uses the plugin. While stable lacks pods, the
+// objects that no built-in router has taken over keep their weights.
+func (r run) cleanExisting(ctx context.Context, ro *store.Rollout, entries []cluster.Entry, report *Report) error {
 	report.BuiltIn = ro.BuiltIn
 	isOrphan := func(entry cluster.Entry) bool { return cleanup.IsOrphan(ro, entry.Object) }
 	var blocker error
@@ -172,7 +175,7 @@ func (r run) cleanLiving(ctx context.Context, ro *store.Rollout, entries []clust
 	return err
 }
 
-// createEvent tells of a cleanup on the Rollout, if the user may create events.
+// createEvent records a cleanup in an event on the Rollout. It ignores a failure, since the user may lack that right.
 func (r run) createEvent(ctx context.Context, ro *store.Rollout, result apply.Result) {
 	var sentences []string
 	for _, entry := range result.Entries {
@@ -185,7 +188,7 @@ func (r run) createEvent(ctx context.Context, ro *store.Rollout, result apply.Re
 	}
 }
 
-// clearStatus reports whether there was anything to clear.
+// clearStatus removes the plugin's part of a Rollout's status, and reports whether there was any.
 func (r run) clearStatus(ctx context.Context, ro *v1alpha1.Rollout) (cleared bool, err error) {
 	edit := func(live *v1alpha1.Rollout) error {
 		before, loader := resource.Text(live.Status), config.LoaderFor(live)

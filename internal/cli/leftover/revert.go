@@ -42,7 +42,7 @@ func (r run) revert(ctx context.Context, ro *store.Rollout, entries []cluster.En
 	return traffic.Join(append(errs, report.Result.Err())...)
 }
 
-// whileOwnedBy leaves an entry that a new Rollout of the same name has taken over since the scan.
+// whileOwnedBy makes op do nothing if a new Rollout of the same name has taken the entry over since the scan.
 func whileOwnedBy(owner record.Owner, op apply.Op) apply.Op {
 	revert := op.Plan
 	op.Plan = func(ctx context.Context, read traffic.Reader) (plan.Change, error) {

@@ -28,7 +28,7 @@ var (
 )
 
 // mayHaveLostBlock reports whether a Rollout in which the controller finds no block of ours seems meant to have one.
-func (s *subject) mayHaveLostBlock(unknown []error) bool {
+func (s *checkedRollout) mayHaveLostBlock(unknown []error) bool {
 	spec := resource.Text(resource.Without(s.source.Object, "spec", "template")["spec"])
 	misplaced := slices.ContainsFunc(unknown, func(err error) bool {
 		field, _ := errors.AsType[*preview.FieldError](err)
@@ -44,12 +44,12 @@ func (s *subject) mayHaveLostBlock(unknown []error) bool {
 func mentionsPlugin(text string) bool { return strings.Contains(strings.ToLower(text), "lanekeeper") }
 
 // unknownFields finds the keys that the API server would refuse or drop.
-func (s *subject) unknownFields(value any, of reflect.Type, path ...string) (errs []error) {
+func (s *checkedRollout) unknownFields(value any, of reflect.Type, path ...string) (errs []error) {
 	for of.Kind() == reflect.Pointer || of.Kind() == reflect.Slice {
 		of = of.Elem()
 	}
 	switch {
-	case of == podType: // The rest of it is Kubernetes' to judge.
+	case of == podType: // Only a misplaced strategy is looked for in a pod template.
 		for _, at := range [][]string{{"strategy"}, {"spec", "strategy"}} {
 			if resource.Get(value, at...) != nil {
 				errs = append(errs, s.unknownField(slices.Concat(path, at), "move it to spec"))
@@ -81,7 +81,7 @@ func (s *subject) unknownFields(value any, of reflect.Type, path ...string) (err
 	return errs
 }
 
-func (s *subject) unknownField(path []string, remedy string) error {
+func (s *checkedRollout) unknownField(path []string, remedy string) error {
 	err := s.ref.Errorf("it has the unknown field %.200q", strings.Join(path, ".")).WithHint("%s", remedy)
 	return &preview.FieldError{Path: path, Err: err}
 }

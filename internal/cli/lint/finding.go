@@ -83,8 +83,9 @@ func (r *Report) sort() {
 	})
 }
 
-// words splits an error into what is wrong and what to do. The finding names its Rollout already.
-func words(err error, ro traffic.Ref) (about traffic.Ref, message, remedy string) {
+// splitError splits an error into its object, what is wrong and what to do. The message leaves out the Rollout's own
+// name, which the finding has in a field.
+func splitError(err error, ro traffic.Ref) (about traffic.Ref, message, remedy string) {
 	cause, ok := errors.AsType[*traffic.ObjectError](err)
 	switch {
 	case !ok:

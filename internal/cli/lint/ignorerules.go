@@ -15,7 +15,7 @@ import (
 
 // checkIgnoreRules warns where an Argo CD Application would undo the updates of the objects that it applies.
 // Those may belong to another Application's Rollout.
-func checkIgnoreRules(ctx context.Context, files *preview.Files, groups render.Environment, all []*subject) {
+func checkIgnoreRules(ctx context.Context, files *preview.Files, groups render.Environment, all []*checkedRollout) {
 	applications := slices.DeleteFunc(slices.Clone(groups), func(group render.Group) bool {
 		return group.Owner == nil || resource.String(group.Owner.Object, "kind") != "Application"
 	})
@@ -23,10 +23,10 @@ func checkIgnoreRules(ctx context.Context, files *preview.Files, groups render.E
 		return
 	}
 	var updates []ignorerules.Update
-	subjects := map[traffic.Ref]*subject{}
+	byRef := map[traffic.Ref]*checkedRollout{}
 	for _, s := range all {
 		if s.peak != nil {
-			updates, subjects[s.ref] = append(updates, ignorerules.Update{Rollout: s.ro, Config: s.config}), s
+			updates, byRef[s.ref] = append(updates, ignorerules.Update{Rollout: s.ro, Config: s.config}), s
 		}
 	}
 	changed, _ := ignorerules.Find(ctx, files, updates) // A refused update has its finding already.
@@ -38,10 +38,10 @@ func checkIgnoreRules(ctx context.Context, files *preview.Files, groups render.E
 	}
 	for _, group := range applications {
 		var own []*ignorerules.Object
-		about := map[traffic.Ref]*subject{}
+		about := map[traffic.Ref]*checkedRollout{}
 		for _, found := range group.Objects {
 			if o := byKey[key{resource.String(found.Object, "kind"), traffic.RefOf(nil, found.Object).Path()}]; o != nil {
-				own, about[o.Ref] = append(own, o), subjects[o.Rollout]
+				own, about[o.Ref] = append(own, o), byRef[o.Rollout]
 			}
 		}
 		for _, err := range ignorerules.CheckApplication(ctx, group.Owner.Object, own) {
@@ -53,7 +53,7 @@ func checkIgnoreRules(ctx context.Context, files *preview.Files, groups render.E
 }
 
 // reportIgnoreRule places a finding in the Application, unless the object itself needs the edit.
-func (s *subject) reportIgnoreRule(group render.Group, err error) {
+func (s *checkedRollout) reportIgnoreRule(group render.Group, err error) {
 	known := len(s.findings)
 	s.report(checks.MissingIgnoreRule, Warning, nil, err)
 	if len(s.findings) > known && !errors.Is(err, ignorerules.ErrSelectorReplaced) {

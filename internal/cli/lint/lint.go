@@ -1,4 +1,5 @@
-// Package lint checks the manifests of many Rollouts: each by playing its update, and all together.
+// Package lint checks the manifests of many Rollouts: each by playing its update, and then those of one environment
+// together. It asks no admission webhook, and checks neither pod templates nor AnalysisTemplates.
 package lint
 
 import (
@@ -41,7 +42,7 @@ func Run(ctx context.Context, options Options) Report {
 	for _, unchecked := range input.Unchecked {
 		report.addUnchecked(unchecked)
 	}
-	checked := make([][]*subject, len(input.Environments))
+	checked := make([][]*checkedRollout, len(input.Environments))
 	inParallel(ctx, len(checked), func(i int) { checked[i] = checkEnvironment(ctx, input.Environments[i], options) })
 	for _, s := range slices.Concat(checked...) {
 		if s.usesPlugin || len(s.findings) > 0 {
@@ -56,7 +57,7 @@ func Run(ctx context.Context, options Options) Report {
 }
 
 // checkEnvironment checks the Rollouts that go to one cluster, each alone and then together.
-func checkEnvironment(ctx context.Context, groups render.Environment, options Options) []*subject {
+func checkEnvironment(ctx context.Context, groups render.Environment, options Options) []*checkedRollout {
 	var objects []manifest.Object
 	for _, group := range groups {
 		objects = append(objects, group.Objects...)
@@ -79,10 +80,10 @@ func checkEnvironment(ctx context.Context, groups render.Environment, options Op
 	}
 
 	stored, _ := files.Rollouts() // Each reports its own duplicate.
-	all := make([]*subject, len(stored))
+	all := make([]*checkedRollout, len(stored))
 	inParallel(ctx, len(all), func(i int) {
 		ref := traffic.RefOf(traffic.Rollout, stored[i])
-		all[i] = newSubject(files, ref, options)
+		all[i] = newCheckedRollout(files, ref, options)
 		own := groupsOf[ref]
 		all[i].group, all[i].namespaceGuessed = own[len(own)-1], guessed
 		all[i].check(ctx)

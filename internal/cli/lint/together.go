@@ -13,10 +13,10 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// checkTogether finds what only shows when Rollouts meet.
-func checkTogether(ctx context.Context, files *preview.Files, all []*subject) {
+// checkTogether finds the conflicts between Rollouts: what two of them claim, and limits that they pass only together.
+func checkTogether(ctx context.Context, files *preview.Files, all []*checkedRollout) {
 	checkSharedServices(all)
-	playable := slices.DeleteFunc(slices.Clone(all), func(s *subject) bool { return s.peak == nil })
+	playable := slices.DeleteFunc(slices.Clone(all), func(s *checkedRollout) bool { return s.peak == nil })
 	if len(playable) < 2 {
 		return
 	}
@@ -27,9 +27,10 @@ func checkTogether(ctx context.Context, files *preview.Files, all []*subject) {
 	})
 }
 
-// checkSharedServices also counts Rollouts that do not use the plugin. The controller gives a Service to only one.
-func checkSharedServices(all []*subject) {
-	owners := map[traffic.Ref]*subject{}
+// checkSharedServices finds a Service that two Rollouts name, even if only one uses the plugin. The controller gives a
+// Service to only one Rollout.
+func checkSharedServices(all []*checkedRollout) {
+	owners := map[traffic.Ref]*checkedRollout{}
 	for _, s := range all {
 		if s.ro == nil {
 			continue
@@ -48,14 +49,15 @@ func checkSharedServices(all []*subject) {
 	}
 }
 
-func (s *subject) reportSharedService(service traffic.Ref, other *subject) {
+func (s *checkedRollout) reportSharedService(service traffic.Ref, other *checkedRollout) {
 	s.report(checks.ClaimedTwice, Error, pathOfName(s.source.Object, preview.CanaryPath(), service.Name),
 		s.ref.Errorf("%s is also named by %s, in %s", service, other.ref, cmp.Or(other.group.Application, other.source.File)).
 			WithHint("give each Rollout its own Services"))
 }
 
-// playAll has each Rollout claim what is its own, and then takes all to their peaks. It returns their objects.
-func playAll(ctx context.Context, files *preview.Files, all []*subject) map[traffic.Ref]resource.Object {
+// playAll plays each Rollout at rest, so that it claims its destinations, and then each at its peak. It returns the
+// objects as they are then.
+func playAll(ctx context.Context, files *preview.Files, all []*checkedRollout) map[traffic.Ref]resource.Object {
 	written := map[traffic.Ref]resource.Object{}
 	keep := func(outcome preview.Outcome) {
 		for _, change := range outcome.Steps {
@@ -72,15 +74,16 @@ func playAll(ctx context.Context, files *preview.Files, all []*subject) map[traf
 	return written
 }
 
-// playPeak reports what the other updates add. That only delays an update, except for a claim.
-func (s *subject) playPeak(ctx context.Context, store *preview.Store) preview.Outcome {
+// playPeak plays the Rollout's peak on objects that other updates have changed, and reports what is new. A destination
+// that is claimed twice is an error. The rest are warnings, since they last only until another update ends.
+func (s *checkedRollout) playPeak(ctx context.Context, store *preview.Store) preview.Outcome {
 	outcome := store.Play(ctx, s.config, *s.peak, playTime)
 	before := len(s.findings)
 	for _, err := range traffic.Flatten(append(outcome.Warnings, outcome.Err)...) {
 		switch {
 		case errors.Is(err, traffic.ErrClaimed):
 			s.report(checks.ClaimedTwice, Error, s.pathOf(*s.peak), err)
-		case !s.hasFailed(idOf(err, checks.CannotRoute), before):
+		case !s.hasFinding(idOf(err, checks.CannotRoute), before):
 			s.report(checks.SharedLimit, Warning, s.pathOf(*s.peak), err)
 		}
 	}
@@ -92,8 +95,9 @@ func (s *subject) playPeak(ctx context.Context, store *preview.Store) preview.Ou
 	return outcome
 }
 
-// hasFailed reports whether a check is among the first n findings. With other counts, it would be said twice.
-func (s *subject) hasFailed(id string, n int) bool {
+// hasFinding reports whether a check is among the first n findings. Its message may have other numbers this time, so
+// report would not see it as a repeat.
+func (s *checkedRollout) hasFinding(id string, n int) bool {
 	return slices.ContainsFunc(s.findings[:n], func(finding Finding) bool {
 		return finding.Check == id || id == checks.CannotRoute && finding.Check == checks.SharedLimit
 	})

@@ -19,7 +19,7 @@ import (
 var playTime = time.Unix(0, 0)
 
 // check finds all that is wrong with the Rollout when it is alone.
-func (s *subject) check(ctx context.Context) {
+func (s *checkedRollout) check(ctx context.Context) {
 	var err error
 	s.ro, err = rollout.Decode(s.source.Object)
 	if err == nil {
@@ -54,9 +54,9 @@ func (s *subject) check(ctx context.Context) {
 	}
 }
 
-// playUpdate goes on after a refused step, so that one run shows all there is to correct.
-// It fails only for an update that is too long to play.
-func (s *subject) playUpdate(ctx context.Context) error {
+// playUpdate plays every step, and an abort at the peak. It goes on after a refused step, so that one run shows all
+// there is to correct. It fails only for an update that is too long to play.
+func (s *checkedRollout) playUpdate(ctx context.Context) error {
 	if err := preview.CheckSize(s.config, s.ro, 1); err != nil {
 		return err
 	}
@@ -81,11 +81,11 @@ func (s *subject) playUpdate(ctx context.Context) error {
 	return nil
 }
 
-func (s *subject) play(ctx context.Context, store *preview.Store, stage preview.Stage) preview.Outcome {
+func (s *checkedRollout) play(ctx context.Context, store *preview.Store, stage preview.Stage) preview.Outcome {
 	outcome := store.Play(ctx, s.config, stage, playTime)
 	s.report(checks.CannotRoute, Error, s.pathOf(stage), outcome.Err)
 	for _, warning := range outcome.Warnings {
-		// The plugin goes on with fewer cookie rules, but only because it is too late to ask for room.
+		// The running plugin only warns, and writes fewer cookie rules. Before the update, the user can still make room.
 		if errors.Is(warning, traffic.ErrNoRoom) {
 			s.report(checks.CannotRoute, Error, s.pathOf(stage), warning)
 		} else {
@@ -95,15 +95,16 @@ func (s *subject) play(ctx context.Context, store *preview.Store, stage preview.
 	return outcome
 }
 
-func (s *subject) pathOf(stage preview.Stage) []string {
+func (s *checkedRollout) pathOf(stage preview.Stage) []string {
 	if stage.Step == nil {
 		return s.blockPath()
 	}
 	return preview.StepPath(*stage.Step)
 }
 
-// reader has the check of ReferenceGrants pass if they are all kept elsewhere.
-func (s *subject) reader(files *preview.Files) traffic.Reader {
+// reader returns a reader of files. With --ignore-missing and no ReferenceGrant in the input, it answers that the kind
+// is not found, so the check of ReferenceGrants passes.
+func (s *checkedRollout) reader(files *preview.Files) traffic.Reader {
 	return traffic.ReaderFunc(func(ctx context.Context, ref traffic.Ref) (resource.Object, error) {
 		if s.options.IgnoreMissing && ref.Kind.Name == "ReferenceGrant" && !files.Has(ref.Kind) {
 			return nil, ref.NotFound()
@@ -113,14 +114,14 @@ func (s *subject) reader(files *preview.Files) traffic.Reader {
 }
 
 // checkRestingState finds what a manifest has kept of an update, as one exported from a cluster does.
-func (s *subject) checkRestingState(ctx context.Context, atRest preview.Outcome) {
+func (s *checkedRollout) checkRestingState(ctx context.Context, atRest preview.Outcome) {
 	const removeHash = "remove the label " + v1alpha1.DefaultRolloutUniqueLabelKey + ", which is set in the cluster"
 	var errs []error
 	for _, change := range atRest.Steps {
 		remedy := "give stable all of the Rollout's weight, and the canary weight 0"
 		if change.Kind.OmitsIdle {
 			remedy = "list only the stable Service, since Lanekeeper adds the canary while it has weight"
-			errs = append(errs, checkIdleSide(change, rollout.Canary(s.ro).PingPong))
+			errs = append(errs, checkBothPingAndPong(change, rollout.Canary(s.ro).PingPong))
 		}
 		for _, split := range change.Splits {
 			// A manifest does not say which of ping and pong is stable.

@@ -19,7 +19,7 @@ const (
 	textPerValue = 128
 )
 
-// entriesOf is at least the number of keys and list items that a line can begin.
+// entriesOf returns an upper bound on the number of keys and list items that begin in a line.
 func entriesOf(line []byte) int {
 	entries := 0
 	// YAML also ends a line at these.

@@ -37,7 +37,7 @@ func oddSpaceError(file string, line int, text string) error {
 		strings.TrimLeft(text, " "), space).withHint("replace it with an ordinary space")
 }
 
-// parsesWithPlainSpaces tells whether odd spaces are the cause of a syntax error.
+// parsesWithPlainSpaces reports whether a text parses once its odd spaces are replaced, so that they caused its error.
 func parsesWithPlainSpaces(text []byte) bool {
 	for _, err := range yamlDocuments(anyOddSpace.ReplaceAll(text, []byte(" "))) {
 		if err != nil {
@@ -87,7 +87,7 @@ func sameNode(a, b *yaml.Node) bool {
 	return a.Kind == b.Kind && a.Value == b.Value && slices.EqualFunc(a.Content, b.Content, sameNode)
 }
 
-// unmarshalJSON also returns the path of each key that an object has twice.
+// unmarshalJSON returns the value of a JSON text, and the path of each key that an object in it has twice.
 func unmarshalJSON(raw []byte) (value any, repeated [][]string, err error) {
 	duplicates, err := strictjson.UnmarshalStrict(raw, &value, strictjson.DisallowDuplicateFields)
 	for _, duplicate := range duplicates {
@@ -98,7 +98,7 @@ func unmarshalJSON(raw []byte) (value any, repeated [][]string, err error) {
 	return value, repeated, err
 }
 
-// below returns the rest of each path that leads through a key.
+// below returns the rest of each path that begins with a key.
 func below(paths [][]string, key string) (rest [][]string) {
 	for _, path := range paths {
 		if len(path) > 1 && path[0] == key {

@@ -93,8 +93,8 @@ type collector struct {
 	err error
 }
 
-// add takes a value that begins at a line. Its node, if it has one, tells where the items of a List begin.
-// JSON has no node, and brings its repeated keys instead.
+// add collects the objects of a value that begins at a line. Its node, if it has one, has the lines of a List's items.
+// A JSON value has no node, and comes with its repeated keys.
 func (c *collector) add(value any, line int, node *yaml.Node, repeated [][]string) {
 	if second := secondKind(node); second != nil && c.err == nil {
 		c.err = errorAt(c.file, second.Line, "a second object begins in one document, and would replace the first").

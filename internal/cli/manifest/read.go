@@ -1,4 +1,5 @@
-// Package manifest reads Kubernetes manifests as people have them.
+// Package manifest reads Kubernetes manifests in YAML or JSON and in UTF-8 or UTF-16, with several documents, Lists and
+// unrelated kinds. It keeps the line of each field, and refuses input that would take too much memory.
 package manifest
 
 import (

@@ -62,7 +62,7 @@ func (c *converter) convert(node *yaml.Node, depth int) (any, error) {
 	}
 }
 
-// mapping lets the later of two equal keys win, as kubectl does.
+// mapping converts a mapping, with its merge keys. The later of two equal keys wins, as in kubectl.
 func (c *converter) mapping(node *yaml.Node, depth int) (any, error) {
 	object, merged := make(resource.Object, len(node.Content)/2), resource.Object{}
 	for i := 0; i+1 < len(node.Content); i += 2 {

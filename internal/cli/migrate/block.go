@@ -8,7 +8,7 @@ import (
 
 func indent(n *yaml.Node) string { return strings.Repeat(" ", n.Column-1) }
 
-// unit is one level of indentation, as a trafficRouting has it.
+// unit returns one level of indentation, as a trafficRouting has it.
 func (s *source) unit(routing entry) string {
 	inner := s.margin(entries(routing.value())[0].key())
 	if more, ok := strings.CutPrefix(inner, s.margin(routing.key())); ok && (more != "" || isFlow(routing.value())) {
@@ -17,7 +17,7 @@ func (s *source) unit(routing entry) string {
 	return "  "
 }
 
-// top is where an entry in block style begins: at its key, or at the comment that stands directly above that.
+// top returns where an entry in block style begins: at its key, or at the comment directly above that.
 func (s *source) top(e entry) int {
 	line := s.lineOf(s.offset(e.key()))
 	for line > 0 && strings.HasPrefix(s.of(s.lines[line-1]), indent(e.key())+"#") {
@@ -53,9 +53,9 @@ func (s *source) dropLines(at span) edit {
 	return edit{span{s.lines[s.lineOf(at.start)-1].end, at.end}, ""}
 }
 
-// unfold puts the entries of a folded value on lines of their own. An empty value leaves the bare key.
-// It makes no edit that would lose an anchor or a comment.
-func (s *source) unfold(e entry, unit string) []edit {
+// toBlockStyle rewrites a value in flow style, or a null, in block style. An empty value leaves the bare key. It makes
+// no edit that would lose an anchor or a comment.
+func (s *source) toBlockStyle(e entry, unit string) []edit {
 	value, margin := e.value(), indent(e.key())+unit
 	if value.Anchor != "" || isFlow(value) && s.scan(value).commented {
 		return nil

@@ -37,7 +37,7 @@ func (r *rollout) builtIn(block resource.Object) resource.Object {
 		r.builtInIstio(istio)
 	}
 	if nginx := resource.Map(block, "nginx"); nginx != nil {
-		r.gather("nginx", nginx, "stableIngress", "stableIngresses")
+		r.mergeIntoList("nginx", nginx, "stableIngress", "stableIngresses")
 		trimPrefix(nginx)
 	}
 	if traefik := resource.Map(block, "traefik"); traefik != nil {
@@ -58,7 +58,7 @@ func (r *rollout) builtIn(block resource.Object) resource.Object {
 }
 
 func (r *rollout) builtInALB(alb resource.Object) {
-	r.gather("alb", alb, "ingress", "ingresses", "additionalIngresses")
+	r.mergeIntoList("alb", alb, "ingress", "ingresses", "additionalIngresses")
 	trimPrefix(alb)
 	if actions := lenient.Distinct(alb["actions"]); len(actions) > 1 {
 		r.refuse("alb.actions names %d actions, and the built-in router weights one; keep one", len(actions))
@@ -87,7 +87,7 @@ func (r *rollout) builtInALB(alb resource.Object) {
 }
 
 func (r *rollout) builtInIstio(istio resource.Object) {
-	r.gather("istio", istio, "virtualService", "virtualServices")
+	r.mergeIntoList("istio", istio, "virtualService", "virtualServices")
 	if rules := lenient.Distinct(istio["destinationRule"], istio["destinationRules"]); len(rules) > 1 {
 		r.refuse("istio.destinationRules makes %d DestinationRules, and the built-in router keeps one; name one", len(rules))
 	} else if len(rules) == 1 {
@@ -106,9 +106,10 @@ func (r *rollout) builtInTraefik(traefik resource.Object) {
 	delete(traefik, several)
 }
 
-// gather lists everything under the key for several, unless only that or the
-// key for one is in use. The built-ins take either, and none of the extra keys.
-func (r *rollout) gather(router string, block resource.Object, one, several string, extra ...string) {
+// mergeIntoList merges the keys for one object, for several and any extra keys into the key for several, such as
+// ingresses. It does nothing if just one of the first two is in use. The built-ins take either of those, and no extra
+// key.
+func (r *rollout) mergeIntoList(router string, block resource.Object, one, several string, extra ...string) {
 	var used []string
 	var values []any
 	for _, key := range append([]string{one, several}, extra...) {
@@ -155,7 +156,7 @@ func (r *rollout) refuseKey(path string) {
 	r.refuse("the built-in routers have no counterpart of %s; remove it, or keep this Rollout on the plugin", path)
 }
 
-// checkSteps refuses the rest of the strategy where Argo would, once the blocks have moved back.
+// checkSteps refuses the steps and settings that Argo Rollouts would refuse once the blocks have moved back.
 func (r *rollout) checkSteps(moved resource.Object) {
 	has := func(routers ...string) bool {
 		return slices.ContainsFunc(routers, func(router string) bool { return r.routing[router] != nil })

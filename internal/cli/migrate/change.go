@@ -6,9 +6,9 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 )
 
-// change returns its next edits to a trafficRouting. It returns none once it is complete, or where it cannot go
-// on, as behind an alias: that is caught when the result is read back. The text is parsed again after each call,
-// so that no change has to allow for another.
+// change returns the next edits of one change to a trafficRouting. It returns none once it is complete, or if it cannot
+// go on, as behind an alias, which is caught when the result is read back. The text is parsed again after each call, so
+// that no change has to allow for another.
 type change func(s *source, routing entry) []edit
 
 // rename gives an entry another key, in the same quotes.
@@ -23,7 +23,7 @@ func rename(to string, path ...string) change {
 	}
 }
 
-// amendAt takes the mapping at a path from have to want.
+// amendAt edits the mapping at a path, which has the values have, until it has the values want.
 func amendAt(have, want resource.Object, path ...string) change {
 	return func(s *source, routing entry) []edit {
 		e, ok := routing.below(path...)
@@ -34,53 +34,54 @@ func amendAt(have, want resource.Object, path ...string) change {
 	}
 }
 
-// lower moves some entries of the mapping at a path to the end of the one that under leads to from there.
-// What is missing of under is made in their place.
-func lower(keys, under []string, path ...string) change {
+// moveDown moves the given keys of the mapping at path into the mapping at under, which is relative to path. It creates
+// the missing part of under where the keys were.
+func moveDown(keys, under []string, path ...string) change {
 	return func(s *source, routing entry) []edit {
 		parent, moved := routing.runsBelow(path, keys)
 		if len(moved) == 0 {
 			return nil
 		}
-		home, missing, unit := parent, under, s.unit(routing)
+		target, missing, unit := parent, under, s.unit(routing)
 		for ; len(missing) > 0; missing = missing[1:] {
-			e, ok := home.below(missing[0])
+			e, ok := target.below(missing[0])
 			if !ok {
 				break
 			}
-			if e.folded() {
-				return s.unfold(e, unit)
+			if e.hasInlineValue() {
+				return s.toBlockStyle(e, unit)
 			}
-			home = e
+			target = e
 		}
-		if empty, ok := find(home.value(), keys...); ok && len(missing) == 0 {
+		if empty, ok := find(target.value(), keys...); ok && len(missing) == 0 {
 			return s.remove(empty)
 		}
-		if home == parent {
-			text := s.nest(moved, missing, s.mannerOf(moved[0][0], unit))
+		if target == parent {
+			text := s.nest(moved, missing, s.layoutOf(moved[0][0], unit))
 			return append(s.cut(moved[1:]...), edit{s.covering(moved[0]...), text})
 		}
-		return append(s.cut(moved...), s.extend(home, moved, missing, unit))
+		return append(s.cut(moved...), s.extend(target, moved, missing, unit))
 	}
 }
 
-// extend adds runs of entries, under keys, to the end of the mapping that is home's value.
-func (s *source) extend(home entry, runs [][]entry, keys []string, unit string) edit {
-	if children := entries(home.value()); len(children) > 0 {
+// extend adds runs of entries, under keys, to the end of the mapping that is target's value.
+func (s *source) extend(target entry, runs [][]entry, keys []string, unit string) edit {
+	if children := entries(target.value()); len(children) > 0 {
 		last := children[len(children)-1]
-		return s.insert(after, last, s.nest(runs, keys, s.mannerOf(last, unit)))
+		return s.insert(after, last, s.nest(runs, keys, s.layoutOf(last, unit)))
 	}
-	m := s.mannerOf(home, unit)
+	m := s.layoutOf(target, unit)
 	value := m.braces(s.nest(runs, keys, m.deeper()))
 	if m.flow {
-		return s.replace(home, s.keyText(home)+m.colon+value)
+		return s.replace(target, s.keyText(target)+m.colon+value)
 	}
-	end := s.bottom(home) // A comment may stand beside the bare key.
+	end := s.bottom(target) // A comment may stand beside the bare key.
 	return edit{span{end, end}, value}
 }
 
-// raise moves some entries out of the mapping at a path, to stand beside it. A mapping that is left empty goes.
-func raise(at side, keys []string, path ...string) change {
+// moveUp moves the given keys out of the mapping at a path, and makes them its siblings. A mapping that is left empty
+// is removed.
+func moveUp(at placement, keys []string, path ...string) change {
 	return func(s *source, routing entry) []edit {
 		parent, moved := routing.runsBelow(path, keys)
 		if len(moved) == 0 {
@@ -89,12 +90,12 @@ func raise(at side, keys []string, path ...string) change {
 		switch empty, taken := find(parent.parent, keys...); {
 		case taken:
 			return s.remove(empty)
-		case parent.folded():
-			return s.unfold(parent, s.unit(routing))
+		case parent.hasInlineValue():
+			return s.toBlockStyle(parent, s.unit(routing))
 		case len(moved[0]) == len(entries(parent.value())):
 			return []edit{s.unwrap(parent)}
 		}
-		return append(s.cut(moved...), s.insert(at, parent, s.nest(moved, nil, s.mannerOf(parent, ""))))
+		return append(s.cut(moved...), s.insert(at, parent, s.nest(moved, nil, s.layoutOf(parent, ""))))
 	}
 }
 
@@ -104,11 +105,11 @@ func (s *source) unwrap(parent entry) edit {
 	inner, margin := s.margin(children[0].key()), s.margin(parent.key())
 	if !isFlow(parent.value()) {
 		keyLine := s.lines[s.lineOf(whole.start)]
-		remark := comment.FindString(s.of(keyLine))
-		if remark == "" {
+		keyComment := comment.FindString(s.of(keyLine))
+		if keyComment == "" {
 			whole = s.dropLines(whole).span
 		}
-		return edit{whole, remark + shift(s.text[keyLine.end:whole.end], inner, margin)}
+		return edit{whole, keyComment + shift(s.text[keyLine.end:whole.end], inner, margin)}
 	}
 	body := s.covering(children...)
 	lines := comment.FindAllString(s.text[whole.start:body.start]+"\n"+s.text[body.end:whole.end], -1)

@@ -51,7 +51,7 @@ func (s *source) replace(e entry, text string) edit {
 	return edit{span{s.offset(e.key()), s.valueEnd(e)}, text}
 }
 
-// cut takes runs of entries out of their mapping, to stand elsewhere.
+// cut removes runs of entries from their mapping, with their comments, so that they can be written elsewhere.
 func (s *source) cut(runs ...[]entry) (edits []edit) {
 	for _, run := range runs {
 		if isFlow(run[0].parent) {
@@ -68,28 +68,28 @@ func (s *source) remove(e entry) []edit {
 	switch {
 	case isFlow(e.parent):
 		return s.cutFlow([]entry{e})
-	case s.leads(e.key()) || e.last():
+	case s.startsLine(e.key()) || e.last():
 		return []edit{s.dropLines(span{s.offset(e.key()), s.bottom(e)})}
 	}
 	return []edit{{span{s.offset(e.key()), s.offset(e.next().key())}, ""}} // It shares its line with a list's dash.
 }
 
-// side says where new entries stand beside another.
-type side bool
+// placement says whether new entries go before or after an existing one.
+type placement bool
 
-const before, after side = false, true
+const before, after placement = false, true
 
 // insert puts new entries beside e.
-func (s *source) insert(at side, e entry, text string) edit {
-	own, separator := s.covering(e), s.mannerOf(e, "").separator()
+func (s *source) insert(at placement, e entry, text string) edit {
+	own, separator := s.covering(e), s.layoutOf(e, "").separator()
 	if at == before {
 		return edit{span{own.start, own.start}, text + separator}
 	}
 	return edit{span{own.end, own.end}, separator + text}
 }
 
-// spell writes a value on one line: as JSON beside a key in double quotes, else as YAML.
-func spell(value any, beside *yaml.Node) string {
+// encodeInline returns a value on one line: as JSON if the key beside it has double quotes, and otherwise as YAML.
+func encodeInline(value any, beside *yaml.Node) string {
 	var n yaml.Node
 	if beside.Style&yaml.DoubleQuotedStyle != 0 || n.Encode([]any{value}) != nil {
 		return resource.Text(value)
@@ -123,7 +123,7 @@ func (s *source) amend(n *yaml.Node, have, want resource.Object) []edit {
 			return s.amend(child, had, wanted)
 		}
 		have[key] = value
-		return []edit{s.replace(e, s.keyText(e)+": "+spell(value, e.key()))}
+		return []edit{s.replace(e, s.keyText(e)+": "+encodeInline(value, e.key()))}
 	}
 	all := entries(n)
 	for _, key := range slices.Sorted(maps.Keys(want)) {
@@ -131,7 +131,7 @@ func (s *source) amend(n *yaml.Node, have, want resource.Object) []edit {
 			continue
 		}
 		have[key] = want[key]
-		text := spell(key, all[0].key()) + ": " + spell(want[key], all[0].key())
+		text := encodeInline(key, all[0].key()) + ": " + encodeInline(want[key], all[0].key())
 		if len(stale) == 0 {
 			return []edit{s.insert(after, all[len(all)-1], text)}
 		}

@@ -7,8 +7,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// flow is the layout of a collection in flow style, which JSON is too. The
-// parser tells where a node begins, but not where it ends.
+// flow is where the parts of a collection in flow style lie. JSON is in that style too. The parser gives only where a
+// node begins, and not where it ends.
 type flow struct {
 	close     int    // the last bracket
 	items     []span // without the comments and space around them

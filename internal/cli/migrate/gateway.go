@@ -20,7 +20,8 @@ const (
 	gatewayPlugin = "the Gateway API plugin (v0.15.0)"
 )
 
-// settings stand beside gatewayAPI in our block, and among the router's keys under the other plugin's name.
+// settings are the keys that are siblings of gatewayAPI in our block, but lie among the router's own keys under the
+// other plugin's name.
 var settings = func() (keys []string) {
 	for field := range reflect.TypeFor[config.Settings]().Fields() {
 		keys = append(keys, field.Tag.Get("json"))
@@ -28,8 +29,8 @@ var settings = func() (keys []string) {
 	return keys
 }()
 
-// gatewayOver moves the Gateway API plugin's block into ours.
-func (r *rollout) gatewayOver(plugins, ours resource.Object) []change {
+// gatewayForward moves the Gateway API plugin's block into ours.
+func (r *rollout) gatewayForward(plugins, ours resource.Object) []change {
 	if ours[gatewayKey] != nil {
 		r.refuse("both %s and the %s block of %s are set; combine the two by hand",
 			config.GatewayPluginName, gatewayKey, r.Plugin)
@@ -38,10 +39,10 @@ func (r *rollout) gatewayOver(plugins, ours resource.Object) []change {
 	delete(plugins, config.GatewayPluginName)
 	changes := []change{
 		rename(gatewayKey, "plugins", config.GatewayPluginName),
-		lower([]string{gatewayKey}, []string{r.Plugin}, "plugins"),
+		moveDown([]string{gatewayKey}, []string{r.Plugin}, "plugins"),
 	}
 	block := resource.Map(ours, gatewayKey)
-	// Each is raised to stand directly after the block.
+	// Each is moved up to directly after the block, so going backward keeps their order.
 	for _, key := range slices.Backward(settings) {
 		value, ok := block[key]
 		if !ok {
@@ -55,9 +56,9 @@ func (r *rollout) gatewayOver(plugins, ours resource.Object) []change {
 		if len(block) == 0 {
 			delete(ours, gatewayKey)
 		}
-		changes = append(changes, raise(after, []string{key}, "plugins", r.Plugin, gatewayKey))
+		changes = append(changes, moveUp(after, []string{key}, "plugins", r.Plugin, gatewayKey))
 	}
-	r.warnOverGateway()
+	r.warnForwardGateway()
 	return changes
 }
 
@@ -83,15 +84,15 @@ func (r *rollout) gatewayBack(plugins, ours resource.Object) []change {
 		if value, ok := ours[key]; ok && alone && block != nil {
 			block[key] = value
 			delete(ours, key)
-			changes = append(changes, lower([]string{key}, []string{gatewayKey}, "plugins", r.Plugin))
+			changes = append(changes, moveDown([]string{key}, []string{gatewayKey}, "plugins", r.Plugin))
 		}
 	}
 	r.warnBackGateway(block, alone)
 	return append(changes,
-		raise(after, []string{gatewayKey}, "plugins", r.Plugin), rename(config.GatewayPluginName, "plugins", gatewayKey))
+		moveUp(after, []string{gatewayKey}, "plugins", r.Plugin), rename(config.GatewayPluginName, "plugins", gatewayKey))
 }
 
-func (r *rollout) warnOverGateway() {
+func (r *rollout) warnForwardGateway() {
 	r.general = append(r.general,
 		"give the controller the role of deploy/kustomize/gateway-api, or deploy/helm/values-gateway-api.yaml",
 		"on Gateway API, each step now waits until the routes' status accepts it; disableVerification turns that off")

@@ -26,7 +26,7 @@ var (
 // Argo CD's Applications do. Each begins with the file and the line. objects are the file's.
 func handEdits(text manifest.Text, objects []manifest.Object, options Options) (edits []string) {
 	if !bytes.Contains(text.UTF8, []byte(routingPath[3])) || nameReferences.Match(text.UTF8) {
-		return nil // A configuration of names stays, and HoldOverlays asks for a second one.
+		return nil // A nameReference file stays, and HoldOverlays asks for a second one.
 	}
 	plain := withoutComments(string(text.UTF8))
 	edits = options.pathEdits(text.Name, plain)
@@ -95,17 +95,17 @@ func (o Options) flags() (flags string) {
 	return flags
 }
 
-// pending lists the moves of keys that are written out. A template that can choose the new place needs none.
+// pending lists the moves of the keys that are written out. A template that has a branch for the new place needs none.
 func (o Options) pending(found outline) []move {
 	return slices.DeleteFunc(o.moves(), func(m move) bool {
 		chooses := found.branches && (has(found.keys, m.to...) || has(found.filled, m.to[:len(m.to)-1]...))
 		// Only the Gateway API plugin's block can take a setting.
-		homeless := o.Reverse && m.isSetting() && !has(found.keys, "plugins", o.Plugin, gatewayKey)
-		return !has(found.keys, m.from...) || chooses || homeless
+		hasNoTarget := o.Reverse && m.isSetting() && !has(found.keys, "plugins", o.Plugin, gatewayKey)
+		return !has(found.keys, m.from...) || chooses || hasNoTarget
 	})
 }
 
-// possible lists the moves of the blocks that a template's actions may write.
+// possible lists the moves of the blocks that a template's {{ }} actions may write.
 func (o Options) possible(found outline) []move {
 	top, ours := has(found.filled), []string{"plugins", o.Plugin}
 	return slices.DeleteFunc(o.moves(), func(m move) bool {

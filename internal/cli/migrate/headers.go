@@ -23,7 +23,8 @@ func (r *rollout) respellHeaders(respell func(value resource.Object)) change {
 	return func(s *source, routing entry) []edit { return s.amend(routing.parent, have, want) }
 }
 
-// wildcardToPrefix keeps the requests of a value such as qa-*, which the built-in router hands to AWS as a pattern.
+// wildcardToPrefix turns exact: qa-* into prefix: qa-. The built-in router hands the value to AWS as a pattern, and the
+// plugin would take it literally.
 func wildcardToPrefix(value resource.Object) {
 	if prefix, ok := strings.CutSuffix(resource.String(value, "exact"), "*"); ok && prefix != "" && !hasWildcard(prefix) {
 		delete(value, "exact")

@@ -1,8 +1,8 @@
-// Package migrate moves a Rollout's router blocks to the plugin from the built-in
-// routers and the Gateway API plugin, or back, by editing the text of a manifest.
+// Package migrate moves a Rollout's router blocks to the plugin from the built-in routers and the Gateway API plugin,
+// or back. It edits the text of a manifest, so comments and layout stay.
 //
-// It first works out the objects that it means, then edits, then reads the
-// result back. It returns no text that reads as anything else.
+// It first works out the intended objects, then edits the text, and then parses the result. If that differs from what
+// was intended, it fails and returns no text.
 package migrate
 
 import (
@@ -47,7 +47,7 @@ type Result struct {
 	Moved int
 	// Patched is true if a kustomization, a JSON patch or a replacement changed.
 	Patched bool
-	// Objects are as they stand after the move. Rollouts are those of them that changed.
+	// Objects are as they are after the move. Rollouts are those of them that changed.
 	Objects, Rollouts []manifest.Object
 	// Warnings name their file, unless they hold for every Rollout.
 	Warnings []string
@@ -71,7 +71,8 @@ func Rewrite(text manifest.Text, options Options) (Result, error) {
 	result.configuresKustomize = !slices.ContainsFunc(objects, func(o manifest.Object) bool {
 		version := resource.String(o.Object, "apiVersion")
 		isOwnKind := slices.Contains([]string{"Kustomization", "Component"}, resource.String(o.Object, "kind"))
-		return version != "builtin" && !strings.HasPrefix(version, "kustomize.config.") && (version != "" || !isOwnKind)
+		isForKustomize := version == "builtin" || strings.HasPrefix(version, "kustomize.config.")
+		return !isForKustomize && (version != "" || !isOwnKind)
 	})
 	if result.configuresKustomize && bytes.Contains(text.UTF8, []byte(routingPath[3])) {
 		return result.movePatches(text, options)
@@ -122,7 +123,7 @@ func (r Result) moveRollouts(text manifest.Text, options Options) (Result, error
 	}
 
 	r.UTF8 = nil
-	for _, part := range streams(string(text.UTF8)) {
+	for _, part := range splitJSONStream(string(text.UTF8)) {
 		part, jobs = editAll(part, jobs, routings)
 		r.UTF8 = append(r.UTF8, part...)
 	}
@@ -132,7 +133,8 @@ func (r Result) moveRollouts(text manifest.Text, options Options) (Result, error
 	return r, nil
 }
 
-// readObjects has a lower limit for a file that may be edited, since that holds all of its documents at once.
+// readObjects parses a file. One that may be edited has a lower limit, since editing keeps all of its documents in
+// memory.
 func readObjects(text manifest.Text) ([]manifest.Object, error) {
 	if !bytes.Contains(text.UTF8, []byte(routingPath[3])) {
 		return text.Objects(preview.Reads)
@@ -143,8 +145,8 @@ func readObjects(text manifest.Text) ([]manifest.Object, error) {
 	return text.Objects(nil)
 }
 
-// editAll carries out the first of the jobs as far as it can, one for each trafficRouting that
-// routings finds in the text, and returns the others.
+// editAll applies one list of changes to each trafficRouting that routings finds in the text, in order, as far as it
+// can. It returns the new text, and the lists for which the text had no trafficRouting.
 func editAll(text string, jobs [][]change, routings func(docs []*yaml.Node) []entry) (string, [][]change) {
 	var added string
 	if !strings.HasSuffix(text, "\n") && !strings.HasSuffix(text, "\r") {

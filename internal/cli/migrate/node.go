@@ -18,9 +18,9 @@ func (e entry) value() *yaml.Node { return e.parent.Content[2*e.index+1] }
 func (e entry) last() bool        { return 2*e.index+2 == len(e.parent.Content) }
 func (e entry) next() entry       { return entry{e.parent, e.index + 1} }
 
-// folded reports an entry in block style whose value is in flow style, or an explicit null.
-// Lines cannot be moved in or out of it.
-func (e entry) folded() bool {
+// hasInlineValue reports whether an entry in block style has a value in flow style, or an explicit null. Lines cannot
+// be moved in or out of such a value.
+func (e entry) hasInlineValue() bool {
 	value := e.value()
 	return !isFlow(e.parent) && (isFlow(value) || value.Tag == "!!null" && value.Value != "")
 }
@@ -35,8 +35,8 @@ func (e entry) below(path ...string) (_ entry, ok bool) {
 	return e, true
 }
 
-// runsBelow returns the entry at a path, and those of its mapping that have one
-// of the keys. They are grouped where they follow each other.
+// runsBelow returns the entry at a path, and those entries of its mapping that have one of the keys. Entries that
+// follow each other are grouped into one run.
 func (e entry) runsBelow(path, keys []string) (parent entry, runs [][]entry) {
 	parent, ok := e.below(path...)
 	if !ok {

@@ -11,8 +11,9 @@ import (
 const quoted = `"(?:[^"\\\n]|\\.)*"`
 
 var (
-	// remark finds the comments of YAML, Helm and Jinja, and strings, in which none begins.
-	remark = regexp.MustCompile(quoted + `|(?s:\{\{-?\s*/\*.*?\*/\s*-?\}\}|\{#.*?#\})|(?m:(?:^|[ \t])#.*)`)
+	// commentOrString finds the comments of YAML, Helm and Jinja. It also matches strings, so that a # in one begins no
+	// comment.
+	commentOrString = regexp.MustCompile(quoted + `|(?s:\{\{-?\s*/\*.*?\*/\s*-?\}\}|\{#.*?#\})|(?m:(?:^|[ \t])#.*)`)
 	// outlineToken finds a template's action, a key with a null that may follow, a string, or a brace.
 	outlineToken = regexp.MustCompile(`(?s:\{\{.*?\}\}|\{%.*?%\})|(?:(` + quoted + `|'[^'\n]*') *:|([\w./-]+) *:\B)` +
 		`( *(?:null\b|~))?|` + quoted + `|[{}]`)
@@ -20,9 +21,9 @@ var (
 	indentAction  = regexp.MustCompile(`indent[ (](\d+)`)
 )
 
-// withoutComments keeps each line at its number.
+// withoutComments removes comments, and keeps each line at its number.
 func withoutComments(text string) string {
-	return remark.ReplaceAllStringFunc(text, func(found string) string {
+	return commentOrString.ReplaceAllStringFunc(text, func(found string) string {
 		if found[0] == '"' {
 			return found
 		}
@@ -30,7 +31,7 @@ func withoutComments(text string) string {
 	})
 }
 
-// outline is what stands below trafficRouting in a text that need not parse, such as a template.
+// outline is the keys below trafficRouting in a text that need not parse, such as a template.
 type outline struct {
 	// line is that of the first trafficRouting.
 	line int
@@ -56,7 +57,7 @@ type cursor struct {
 	depth  int
 }
 
-// advance leaves the keys that end before something at a column, and returns the path of those that are left.
+// advance closes the keys whose values end before a token at column, and returns the path of those that are still open.
 func (c *cursor) advance(column int) (path []string, inside bool) {
 	c.levels = slices.DeleteFunc(c.levels, func(l level) bool {
 		return l.depth > c.depth || l.depth == c.depth && (c.depth > 0 || l.column >= column)
@@ -67,7 +68,7 @@ func (c *cursor) advance(column int) (path []string, inside bool) {
 	return path, len(c.levels) > 0
 }
 
-// outlineOf takes a text that has no comments.
+// outlineOf returns the outline of a text, which must have no comments.
 func outlineOf(text string) (o outline) {
 	if strings.Contains(text, routingPath[3]) {
 		o.read(text)
@@ -111,7 +112,7 @@ func (o *outline) read(text string) {
 	}
 }
 
-// addAction leaves the cursor where it is, since an action may stand at any column.
+// addAction records a template's {{ }} action. It does not move the cursor, since an action may be at any column.
 func (o *outline) addAction(c cursor, action string, column int) {
 	if found := indentAction.FindStringSubmatch(action); found != nil {
 		column, _ = strconv.Atoi(found[1])

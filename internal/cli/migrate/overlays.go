@@ -29,8 +29,8 @@ type Input struct {
 	Held bool
 }
 
-// needsEdit reports a file that kustomize reads, and that is not right until it has been edited by hand.
-// The routing in an object, such as a HelmRelease, is no part of the build.
+// needsEdit reports whether kustomize reads a file that is not right until it has been edited by hand. Routing inside
+// an object, such as a HelmRelease, does not count, since it does not affect the build.
 func (i *Input) needsEdit() bool { return i.Failed || i.configuresKustomize && len(i.HandEdits) > 0 }
 
 // RealPath is the same for all paths that lead to one file.
@@ -40,9 +40,12 @@ func RealPath(path string) string {
 	return cmp.Or(target, absolute)
 }
 
-// HoldOverlays finds each kustomization that would no longer build its Rollouts, moved and otherwise the same.
-// It marks as held the inputs of that one and of all that share such an input, and returns the reasons.
-// It looks below the paths, and with wholeCheckout in all of the Git checkout around them.
+// HoldOverlays builds each kustomization that reads an edited file, before and after the edit. If one would not build
+// the same Rollouts with their blocks moved, its inputs are marked as Held. So are those of every kustomization that
+// shares a held input, since a base and its overlays must move together. It returns the reasons.
+//
+// It looks for kustomizations below the paths, and with wholeCheckout in the whole Git checkout around them. It cannot
+// see an overlay in another repository.
 func HoldOverlays(
 	ctx context.Context, paths []string, wholeCheckout bool, inputs []*Input, options Options,
 ) (reasons []string, err error) {

@@ -7,10 +7,10 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
 )
 
-// move is where a key stands below trafficRouting, before and after.
+// move is the path of a key below trafficRouting, before and after the migration.
 type move struct{ from, to []string }
 
-// moves lists every key that moves. One that leaves its block comes before that block.
+// moves lists every key that moves. A key that leaves its block comes before that block.
 func (o Options) moves() (all []move) {
 	add := func(key string, old ...string) {
 		m := move{from: old, to: []string{"plugins", o.Plugin, key}}

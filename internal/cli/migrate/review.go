@@ -13,8 +13,8 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// Review has the plugin plan each Rollout that has moved to it, and words what it would refuse.
-// It passes over objects that the input lacks, and over any that overlays define more than once.
+// Review plans each Rollout that has moved to the plugin, and returns a warning for each thing that the plugin would
+// refuse. It skips objects that the input lacks, and those that overlays define more than once.
 func Review(ctx context.Context, objects, moved []manifest.Object) (warnings []string) {
 	files := preview.NewFiles(objects, "")
 	files.AssumeServices()

@@ -15,7 +15,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 )
 
-// routers are those that Argo has too.
+// routers are the names of the routers that Argo Rollouts also has built in.
 var routers = func() (names []string) {
 	for _, definition := range config.Routers(nil) {
 		if definition.BuiltIn {
@@ -41,10 +41,11 @@ type rollout struct {
 
 func newRollout(object resource.Object, options Options) *rollout {
 	spec, canary := resource.Map(object, "spec"), resource.Map(object, routingPath[:3]...)
+	namesPods := spec["selector"] != nil || spec["workloadRef"] != nil
+	namesServices := canary["stableService"] != nil || canary["pingPong"] != nil
 	return &rollout{
 		Options: options, object: object, canary: canary, routing: resource.Map(object, routingPath...),
-		patch: spec["selector"] == nil && spec["workloadRef"] == nil && canary["stableService"] == nil &&
-			canary["pingPong"] == nil,
+		patch: !namesPods && !namesServices,
 	}
 }
 
@@ -76,7 +77,8 @@ func (r *rollout) report(name string) (warnings []string, refused error) {
 	return warnings, errors.Join(errs...)
 }
 
-// plan changes the object to what is intended, and returns the work on its text: nil for none.
+// plan changes the object to what is intended, and returns the same changes for its text. They are nil if nothing
+// moves.
 func (r *rollout) plan() []change {
 	// Other projects have a kind of this name.
 	if version := resource.String(r.object, "apiVersion"); version != "" && !strings.HasPrefix(version, "argoproj.io/") {
@@ -85,10 +87,10 @@ func (r *rollout) plan() []change {
 	if r.Reverse {
 		return r.planBack()
 	}
-	return r.planOver()
+	return r.planForward()
 }
 
-func (r *rollout) planOver() []change {
+func (r *rollout) planForward() []change {
 	moved := resource.Object{}
 	for _, router := range routers {
 		if block, ok := r.routing[router]; block != nil || ok && r.patch {
@@ -110,17 +112,18 @@ func (r *rollout) planOver() []change {
 	}
 	var changes []change
 	if hasGateway {
-		changes = r.gatewayOver(plugins, ours)
+		changes = r.gatewayForward(plugins, ours)
 	}
 	for _, message := range slices.Concat(r.checkBlock(ours)) {
 		r.warn("the plugin will refuse this block: %s", message)
 	}
-	changes = append(changes, lower(names, []string{"plugins", r.Plugin}))
-	if moved["alb"] != nil && r.routing["apisix"] == nil && len(plugins) == 1 && ours["istio"] == nil &&
-		ours[gatewayKey] == nil {
+	changes = append(changes, moveDown(names, []string{"plugins", r.Plugin}))
+	oursHasOtherHeaderRouter := ours["istio"] != nil || ours[gatewayKey] != nil
+	hasOtherHeaderRouter := oursHasOtherHeaderRouter || r.routing["apisix"] != nil || len(plugins) != 1
+	if moved["alb"] != nil && !hasOtherHeaderRouter {
 		changes = append(changes, r.respellHeaders(wildcardToPrefix))
 	}
-	r.warnOver(moved)
+	r.warnForward(moved)
 	return changes
 }
 
@@ -158,10 +161,11 @@ func (r *rollout) planBack() []change {
 	}
 	if len(names) > 0 {
 		changes = append(changes, amendAt(have, want, "plugins", r.Plugin),
-			raise(before, names, "plugins", r.Plugin), raise(before, names, "plugins"))
+			moveUp(before, names, "plugins", r.Plugin), moveUp(before, names, "plugins"))
 	}
 	r.warnBack(want)
-	if want["alb"] != nil && r.routing["apisix"] == nil && len(plugins) == 0 && r.routing["istio"] == nil {
+	hasOtherHeaderRouter := r.routing["istio"] != nil || r.routing["apisix"] != nil || len(plugins) > 0
+	if want["alb"] != nil && !hasOtherHeaderRouter {
 		changes = append(changes, r.respellHeaders(prefixToWildcard))
 	}
 	if !r.patch {
@@ -183,14 +187,14 @@ func (r *rollout) mapping(parent resource.Object, key string) resource.Object {
 	return child
 }
 
-func (r *rollout) checkVacant(home resource.Object, router string) {
-	if home[router] != nil {
+func (r *rollout) checkVacant(parent resource.Object, router string) {
+	if parent[router] != nil {
 		r.refuse("both trafficRouting and %s have a block for %s; combine the two by hand", r.Plugin, router)
 	}
 }
 
-// checkBlock returns what the plugin would say of a block: of its unknown keys, and of all else.
-// A patch can only be wrong in what it has.
+// checkBlock returns the plugin's messages about a block: those about unknown keys, and all others. A patch may be
+// incomplete, so only its unknown keys count.
 func (r *rollout) checkBlock(block any) (unknownKeys, others []string) {
 	for _, err := range (config.Loader{Name: r.Plugin}).Check(json.RawMessage(resource.Text(block))) {
 		_, message, _ := strings.Cut(err.Error(), ": ")

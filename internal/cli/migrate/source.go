@@ -14,15 +14,15 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// mark is a byte-order mark, which files joined with cat keep.
-const mark = "\ufeff"
+// byteOrderMark is a byte-order mark, which files joined with cat keep.
+const byteOrderMark = "\ufeff"
 
 var (
 	lineBreak = regexp.MustCompile("\r\n|[\r\n]")
 	laterLine = regexp.MustCompile("[\r\n][^\r\n]+")
 	comment   = regexp.MustCompile("#[^\r\n]*")
-	// asYAML replaces what JSON allows and the YAML parser refuses. Only
-	// positions and keys are read, so substitutes of the same length will do.
+	// asYAML replaces what JSON allows and the YAML parser refuses. Only positions and keys are read, so substitutes of
+	// the same length will do.
 	asYAML = strings.NewReplacer(`\\`, `\\`, `\/`, `\_`, `\ud`, `\u0`, `\uD`, `\u0`, "\t", " ")
 )
 
@@ -42,10 +42,10 @@ type edit struct {
 	text string
 }
 
-// streams cuts a run of JSON values, which is not YAML, into texts that are.
-func streams(text string) []string {
+// splitJSONStream cuts a run of JSON values, which is not YAML, into texts that are.
+func splitJSONStream(text string) []string {
 	var parts []string
-	decoder := json.NewDecoder(strings.NewReader(strings.ReplaceAll(text, "\n"+mark, "\n   ")))
+	decoder := json.NewDecoder(strings.NewReader(strings.ReplaceAll(text, "\n"+byteOrderMark, "\n   ")))
 	for start := 0; ; {
 		var value json.RawMessage
 		err := decoder.Decode(&value)
@@ -77,7 +77,7 @@ func parse(text string) (*source, error) {
 		s.lines, start = append(s.lines, span{start, at[0]}), at[1]
 	}
 	s.lines = append(s.lines, span{start, len(text)})
-	masked := ascii(strings.ReplaceAll(text, "\n"+mark, "\n"))
+	masked := ascii(strings.ReplaceAll(text, "\n"+byteOrderMark, "\n"))
 	if json.Valid([]byte(masked)) {
 		masked = asYAML.Replace(masked)
 	}
@@ -114,7 +114,7 @@ func (s *source) of(at span) string { return s.text[at.start:at.end] }
 // offset is where a node begins, with its anchor or tag.
 func (s *source) offset(n *yaml.Node) int {
 	line := s.lines[min(n.Line, len(s.lines))-1]
-	start := line.end - len(strings.TrimPrefix(s.of(line), mark))
+	start := line.end - len(strings.TrimPrefix(s.of(line), byteOrderMark))
 	return min(start+n.Column-1, len(s.text)-1)
 }
 
@@ -135,8 +135,8 @@ func (s *source) margin(n *yaml.Node) string {
 	return line[:len(line)-len(strings.TrimLeft(line, " \t"))]
 }
 
-// leads reports whether a node is the first thing on its line.
-func (s *source) leads(n *yaml.Node) bool { return len(s.margin(n)) == n.Column-1 }
+// startsLine reports whether a node is the first thing on its line.
+func (s *source) startsLine(n *yaml.Node) bool { return len(s.margin(n)) == n.Column-1 }
 
 // shift changes the margin of each line but the first from one to another.
 // An empty line stays empty, so that shifting back restores the text.

@@ -13,8 +13,8 @@ const DuringUpdate = "applied during an update, "
 
 const baseToo = "this looks like a patch; migrate its base too"
 
-// warnOver gives the warnings of docs/migrating.md that apply to the blocks that move to the plugin.
-func (r *rollout) warnOver(moved resource.Object) {
+// warnForward warns of each way in which the plugin will treat these blocks differently from the built-in routers.
+func (r *rollout) warnForward(moved resource.Object) {
 	r.general = append(r.general, fmt.Sprintf("register %s in the argo-rollouts-config ConfigMap first, "+
 		"and apply this only while the Rollout is promoted and its old ReplicaSets are at zero", r.Plugin))
 	if r.patch {
@@ -33,7 +33,7 @@ func (r *rollout) warnOver(moved resource.Object) {
 		}
 	}
 	if istio := moved["istio"]; istio != nil {
-		r.warnOverIstio(istio, headers)
+		r.warnForwardIstio(istio, headers)
 	}
 	if nginx := moved["nginx"]; nginx != nil {
 		r.general = append(r.general, "the first write to an NGINX canary Ingress removes the canary* "+
@@ -55,7 +55,7 @@ func (r *rollout) warnOver(moved resource.Object) {
 	}
 }
 
-func (r *rollout) warnOverIstio(istio any, headers bool) {
+func (r *rollout) warnForwardIstio(istio any, headers bool) {
 	r.general = append(r.general, "if Istio's primary-cluster Secret is outside the controller's namespace, copy it there")
 	if resource.Get(istio, "destinationRule") != nil {
 		r.warn(DuringUpdate + "this makes both subsets select every revision's pods until the " +
@@ -73,7 +73,7 @@ func (r *rollout) warnOverIstio(istio any, headers bool) {
 	}
 }
 
-// warnBack is warnOver for the way back.
+// warnBack warns of each way in which the built-in routers will treat these blocks differently from the plugin.
 func (r *rollout) warnBack(moved resource.Object) {
 	r.general = append(r.general, "apply this only while the Rollout is promoted, and unregister the plugin last")
 	if r.patch {

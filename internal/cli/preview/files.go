@@ -33,13 +33,13 @@ func Reads(object resource.Object) bool {
 	kind, group := resource.String(object, "kind"), groupOf(resource.String(object, "apiVersion"))
 	return kind == traffic.Rollout.Name || kind == service.Kind.Name || kind == "TargetGroupBinding" ||
 		strings.HasPrefix(kind, ingress.Kind.Name) || policy.Is(object) || rollout.WorkloadKinds[kind] != nil ||
-		meantKind(object) != nil ||
+		intendedKind(object) != nil ||
 		slices.ContainsFunc(config.Loader{}.Kinds(), func(routed *traffic.Kind) bool {
 			return groupOf(routed.APIVersion) == group
 		})
 }
 
-// Files is a cluster made of manifests. Several goroutines may read it.
+// Files serves the objects of manifests as if they were in a cluster. Several goroutines may read it.
 type Files struct {
 	objects map[fileKey]manifest.Object
 	// sources lists the files of an object's different versions. With several, no plan of it could be trusted.
@@ -57,8 +57,8 @@ type Files struct {
 
 type fileKey struct{ group, kind, namespace, name string }
 
-// NewFiles puts objects that have no namespace into namespace. If that is
-// empty, they join the Rollouts, or else the Services, or else "default".
+// NewFiles indexes objects, and puts those that have no namespace into namespace. If that is empty, it takes the one
+// namespace of the Rollouts, or else that of the Services and routed objects, or else "default".
 func NewFiles(objects []manifest.Object, namespace string) *Files {
 	namespace = cmp.Or(namespace, soleNamespace(objects, "Rollout"),
 		soleNamespace(objects, "Service", "Ingress", "DestinationRule"), "default")
@@ -77,7 +77,7 @@ func NewFiles(objects []manifest.Object, namespace string) *Files {
 			group: groupOf(resource.String(object, "apiVersion")), kind: resource.String(object, "kind"),
 			namespace: resource.String(metadata, "namespace"), name: resource.String(metadata, "name"),
 		}
-		if kind := meantKind(object); kind != nil { // Reading it then says what is wrong.
+		if kind := intendedKind(object); kind != nil { // Reading it then says what is wrong.
 			key.group, key.kind = groupOf(kind.APIVersion), kind.Name
 		}
 		if key.is(traffic.Rollout) && f.objects[key].Object == nil {
@@ -200,7 +200,7 @@ func (f *Files) Rollouts() ([]resource.Object, error) {
 	return rollouts, errors.Join(errs...)
 }
 
-// check fails for an object of which no plan could be trusted.
+// check fails for an object that is defined twice differently, or has a mistake in the way that it is written.
 func (f *Files) check(key fileKey, kind *traffic.Kind) error {
 	ref := traffic.RefOf(kind, f.objects[key].Object)
 	if files := f.sources[key]; len(files) > 1 {

@@ -41,7 +41,7 @@ var (
 	routingField = regexp.MustCompile(`^(metadata(\.(name|namespace|annotations.*))?|spec(\..*)?)$`)
 	podField     = regexp.MustCompile(`^spec\.template\.(spec|metadata\.annotations)`)
 
-	// plurals has the key that takes several of what users list by repeating another.
+	// plurals maps each key that users repeat to name several objects to the key that takes a list.
 	plurals = map[string]string{
 		"nginx": "stableIngresses", "stableIngress": "stableIngresses", "alb": "ingresses", "ingress": "ingresses",
 		"istio": "virtualServices", "virtualService": "virtualServices",
@@ -49,9 +49,9 @@ var (
 	}
 )
 
-// meantKind returns the kind of an object that misspells its kind or its apiVersion, and otherwise nil.
-// Another project's kind of the same name has a group with a dot.
-func meantKind(object resource.Object) *traffic.Kind {
+// intendedKind returns the intended kind of an object that misspells its kind or its apiVersion, and otherwise nil. A
+// kind of the same name in a group with a dot is taken to be another project's.
+func intendedKind(object resource.Object) *traffic.Kind {
 	name, apiVersion := resource.String(object, "kind"), resource.String(object, "apiVersion")
 	group, plain := groupOf(apiVersion), strings.ToLower(norm.NFKC.String(name[:min(len(name), maxKindLength)]))
 	var meant *traffic.Kind
@@ -68,9 +68,9 @@ func meantKind(object resource.Object) *traffic.Kind {
 	return meant
 }
 
-// IsRollout also accepts a Rollout whose kind is misspelt.
+// IsRollout reports whether an object is a Rollout, even one whose kind is misspelt.
 func IsRollout(object resource.Object) bool {
-	return resource.String(object, "kind") == traffic.Rollout.Name || meantKind(object) == traffic.Rollout
+	return resource.String(object, "kind") == traffic.Rollout.Name || intendedKind(object) == traffic.Rollout
 }
 
 // mistakesIn returns what is wrong with the way that an object is written.
@@ -85,7 +85,7 @@ func mistakesIn(found manifest.Object, ref traffic.Ref) error {
 	if ref.Kind == traffic.Rollout {
 		invalid = checks.InvalidRollout
 	}
-	if kind := meantKind(found.Object); kind != nil {
+	if kind := intendedKind(found.Object); kind != nil {
 		add(invalid, []string{"kind"}, ref.Errorf("Kubernetes has no kind %.60q in %.60q",
 			found.Object["kind"], found.Object["apiVersion"]).
 			WithHint("write apiVersion: %s and kind: %s", kind.APIVersion, kind.Name))

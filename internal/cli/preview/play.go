@@ -18,7 +18,7 @@ import (
 
 // Outcome is what the plugin would do at a stage.
 type Outcome struct {
-	// Steps are the objects that could be planned.
+	// Steps are the changes of the objects that could be planned.
 	Steps []plan.Change
 	// ByRouter has them by their router's name. It is nil for a stage that asks the same as the one before.
 	ByRouter map[string][]plan.Change

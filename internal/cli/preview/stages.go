@@ -32,17 +32,17 @@ type Stage struct {
 	withoutPods bool
 }
 
-// underWay reports whether a stored Rollout is in the middle of an update.
-func underWay(ro *v1alpha1.Rollout) bool { return ro.Status.StableRS != "" && !rollout.Promoted(ro) }
+// isUpdating reports whether a stored Rollout is in the middle of an update.
+func isUpdating(ro *v1alpha1.Rollout) bool { return ro.Status.StableRS != "" && !rollout.Promoted(ro) }
 
-// at returns a copy of the Rollout in an update, at a step.
-func at(ro *v1alpha1.Rollout, index int) *v1alpha1.Rollout {
+// atStepIndex returns a copy of the Rollout in an update, at a step.
+func atStepIndex(ro *v1alpha1.Rollout, index int) *v1alpha1.Rollout {
 	moved := *ro
 	moved.Status = v1alpha1.RolloutStatus{
 		StableRS: cmp.Or(ro.Status.StableRS, stableHash), CurrentPodHash: canaryHash, CurrentStepIndex: new(int32(index)),
 		Canary: v1alpha1.CanaryStatus{StablePingPong: ro.Status.Canary.StablePingPong},
 	}
-	if underWay(ro) {
+	if isUpdating(ro) {
 		moved.Status.CurrentPodHash = ro.Status.CurrentPodHash
 	}
 	moved.Status.Canary.Weights = &v1alpha1.TrafficWeights{Additional: rollout.Weights(ro).Additional}
@@ -51,7 +51,7 @@ func at(ro *v1alpha1.Rollout, index int) *v1alpha1.Rollout {
 
 // AtWeight is an update at a weight, with no route and no experiment.
 func AtWeight(ro *v1alpha1.Rollout, weight int32) Stage {
-	bare := at(ro, 0)
+	bare := atStepIndex(ro, 0)
 	canary := rollout.Canary(ro)
 	canary.Steps = nil
 	bare.Spec.Strategy.Canary = &canary
@@ -61,7 +61,7 @@ func AtWeight(ro *v1alpha1.Rollout, weight int32) Stage {
 // AtStep is an update at a step, counted from 0, once the step's pods are ready.
 // An experiment's Services are named <rollout>-<template>.
 func AtStep(ro *v1alpha1.Rollout, index int) Stage {
-	stage := Stage{Rollout: at(ro, index)}
+	stage := Stage{Rollout: atStepIndex(ro, index)}
 	stage.Weight = rollout.WeightAtStep(stage.Rollout)
 	stage.withoutPods = stage.Weight == 0 && rollout.CanaryReplicas(stage.Rollout) == 0
 	step := rollout.CurrentStep(stage.Rollout)
@@ -80,7 +80,7 @@ func AtStep(ro *v1alpha1.Rollout, index int) Stage {
 
 // Promotion is the Rollout at rest after its update.
 func Promotion(ro *v1alpha1.Rollout) Stage {
-	promoted := at(ro, len(rollout.Canary(ro).Steps))
+	promoted := atStepIndex(ro, len(rollout.Canary(ro).Steps))
 	promoted.Status.StableRS = promoted.Status.CurrentPodHash
 	promoted.Status.Canary.StablePingPong = v1alpha1.PPPing
 	if ro.Status.Canary.StablePingPong == v1alpha1.PPPing {
@@ -91,14 +91,14 @@ func Promotion(ro *v1alpha1.Rollout) Stage {
 
 // AtRest is the Rollout between updates.
 func AtRest(ro *v1alpha1.Rollout) Stage {
-	rest := at(ro, len(rollout.Canary(ro).Steps))
+	rest := atStepIndex(ro, len(rollout.Canary(ro).Steps))
 	rest.Status.CurrentPodHash = rest.Status.StableRS
 	return Stage{Name: "at rest", Rollout: rest}
 }
 
 // Abort is an abort at a stage, once stable has all its pods.
 func Abort(from Stage) Stage {
-	aborted := at(from.Rollout, 0)
+	aborted := atStepIndex(from.Rollout, 0)
 	aborted.Status.Abort = true
 	aborted.Status.Canary.Weights.Additional = slices.Concat(aborted.Status.Canary.Weights.Additional, from.Experiments)
 	return Stage{Name: "aborted", Rollout: aborted}
@@ -125,11 +125,11 @@ func Peak(cfg config.Config, stages []Stage) int {
 	return peak
 }
 
-// Update lists what lies ahead of a Rollout: the rest of its update, or the whole of its next.
+// Update returns the stages of the rest of a Rollout's update, or of all of its next one.
 func Update(ro *v1alpha1.Rollout) []Stage {
 	var stages []Stage
 	first, steps := 0, len(rollout.Canary(ro).Steps)
-	if underWay(ro) {
+	if isUpdating(ro) {
 		first = rollout.StepIndex(ro)
 	} else {
 		stages = append(stages, AtRest(ro))

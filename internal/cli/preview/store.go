@@ -25,7 +25,7 @@ func NewStore(source traffic.Reader) *Store {
 	return &Store{source: source, objects: map[traffic.Ref]resource.Object{}}
 }
 
-// Fork returns a store that goes on from here by itself.
+// Fork returns an independent copy of the store.
 func (s *Store) Fork() *Store {
 	return &Store{source: s.source, objects: maps.Clone(s.objects), played: s.played}
 }
@@ -33,7 +33,7 @@ func (s *Store) Fork() *Store {
 // Get returns the latest version of an object.
 func (s *Store) Get(ctx context.Context, ref traffic.Ref) (resource.Object, error) {
 	if ref.Kind == service.EndpointsKind {
-		return nil, ref.NotFound() // Today's say nothing of the pods that a stage will have.
+		return nil, ref.NotFound() // The present endpoints say nothing of the pods that a stage will have.
 	}
 	if object, ok := s.objects[ref]; ok {
 		return object, nil

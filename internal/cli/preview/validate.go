@@ -74,7 +74,7 @@ func (v *validator) strategy() {
 		v.fail(CanaryPath("canaryService"), "give the canary a Service of its own",
 			"stableService and canaryService are both %q", canary.StableService)
 	}
-	if p := canary.PingPong; p != nil && (p.PingService == "" || p.PongService == "" || p.PingService == p.PongService) {
+	if p := canary.PingPong; p != nil && !namesTwoServices(p) {
 		v.fail(CanaryPath("pingPong"), "name two different Services",
 			"pingService is %q and pongService is %q", p.PingService, p.PongService)
 	}
@@ -86,12 +86,16 @@ func (v *validator) strategy() {
 	}
 	if a := canary.AntiAffinity; a != nil {
 		preferred := a.PreferredDuringSchedulingIgnoredDuringExecution
-		both := (preferred != nil) == (a.RequiredDuringSchedulingIgnoredDuringExecution != nil)
-		if both || preferred != nil && (preferred.Weight < 1 || preferred.Weight > 100) {
+		bothOrNeither := (preferred != nil) == (a.RequiredDuringSchedulingIgnoredDuringExecution != nil)
+		if bothOrNeither || preferred != nil && (preferred.Weight < 1 || preferred.Weight > 100) {
 			v.fail(CanaryPath("antiAffinity"), "give either the required rule, or the preferred one with a weight from 1 to 100",
 				"its antiAffinity is not valid")
 		}
 	}
+}
+
+func namesTwoServices(p *v1alpha1.PingPongSpec) bool {
+	return p.PingService != "" && p.PongService != "" && p.PingService != p.PongService
 }
 
 func isZero(amount *intstr.IntOrString) bool {
@@ -120,7 +124,7 @@ func (v *validator) numbers() {
 	}
 }
 
-// pods says nothing of a Rollout whose pod labels are unknown.
+// pods checks the selector against the pod template, unless the pod labels are unknown.
 func (v *validator) pods() {
 	spec, at := v.ro.Spec, []string{"spec", "selector"}
 	selector, err := metav1.LabelSelectorAsSelector(spec.Selector)
@@ -141,7 +145,7 @@ func (v *validator) pods() {
 	}
 }
 
-// builtIn checks what the controller asks for the sake of a built-in router beside the plugin.
+// builtIn checks what the controller requires of a Rollout that has a built-in router beside the plugin.
 func (v *validator) builtIn() {
 	canary, r := rollout.Canary(v.ro), rollout.Routing(v.ro)
 	byHost := r.ALB != nil || r.Istio != nil && r.Istio.DestinationRule == nil
@@ -155,7 +159,8 @@ func (v *validator) builtIn() {
 	}
 }
 
-// validateService fails where the controller refuses a Rollout for its Service, though that selects pods.
+// validateService fails if a Service selects a label that only stableMetadata or canaryMetadata adds. It then has pods,
+// but the controller refuses the Rollout.
 func validateService(ro *v1alpha1.Rollout, ref traffic.Ref, stored resource.Object) error {
 	canary := rollout.Canary(ro)
 	selector := resource.Map(stored, "spec", "selector")

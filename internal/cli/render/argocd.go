@@ -217,8 +217,8 @@ func (a *application) expand(text string) string {
 	})
 }
 
-// readValues returns the files that an entry of valueFiles names, at least one. It counts from
-// the chart's directory, or from the top of the repository if it begins with a slash or a $ref.
+// readValues returns the files that an entry of valueFiles names, at least one. The entry is relative to the chart's
+// directory, or to the top of the repository if it begins with a slash or a $ref.
 func (a *application) readValues(name, dir string) ([]*file, error) {
 	repo := a.loader.repo
 	if ref, rest, _ := strings.Cut(name, "/"); slices.Contains(a.refs, ref) {
@@ -232,7 +232,7 @@ func (a *application) readValues(name, dir string) ([]*file, error) {
 		dir = repo.top
 	}
 	paths := []string{filepath.Join(dir, name)}
-	if matches, _ := filepath.Glob(paths[0]); len(matches) > 0 && repo.holds(paths[0]) {
+	if matches, _ := filepath.Glob(paths[0]); len(matches) > 0 && repo.contains(paths[0]) {
 		paths = matches
 	}
 	files, err := repo.readAll(paths)
@@ -264,7 +264,7 @@ func (a *application) planDirectory(options *argoDirectory, dir string) error {
 	files, err := a.loader.repo.readAll(slices.DeleteFunc(found.manifests, leftOut))
 	a.root.use(files...)
 	if mayHoldOwners(files...) {
-		a.turn = withOwners
+		a.phase = withOwners
 	}
 	a.steps = append(a.steps, func(context.Context) error {
 		a.add(a.loader.parseFiles(a.job, files), a.namespace)

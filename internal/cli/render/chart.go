@@ -17,7 +17,7 @@ import (
 const (
 	chartFile  = "Chart.yaml"
 	valuesFile = "values.yaml"
-	// These limits end symbolic links and dependencies that lead in a circle.
+	// These limits stop symbolic links and dependencies that form a cycle.
 	maxChartEntries = 20_000
 	maxChartDepth   = 32
 )
@@ -106,7 +106,8 @@ func (c *chart) addChart(dir, prefix string) (resource.Object, error) {
 	return metadata, err
 }
 
-// addDirectory follows symbolic links, as helm does, but none that leaves the repository.
+// addDirectory adds a directory's files to the copy. It follows symbolic links, as helm does, but none that leaves the
+// repository.
 func (c *chart) addDirectory(dir, prefix string) error {
 	entries, err := os.ReadDir(dir)
 	if err != nil {

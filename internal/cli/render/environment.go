@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// environment is the key of the groups that are checked together.
+// environment identifies the groups that go to one cluster, and are therefore checked together.
 type environment struct {
 	// cluster is set where an owner names one.
 	cluster string
@@ -30,8 +30,9 @@ func (e environment) name() string {
 // environments has the files and directories that each stand for an environment.
 type environments struct{ paths sets.Set[string] }
 
-// environmentsOf tells apart the clusters that each have their own Argo CD or Flux, which the owners cannot name.
-// Two roots that define the same thing cannot go to one cluster, so where their paths part, two environments begin.
+// environmentsOf finds the directories that stand for different clusters. Where each cluster runs its own Argo CD or
+// Flux, no owner names its cluster. But two roots that define the same owner or Rollout cannot go to one cluster, so an
+// environment begins where their paths differ, as at clusters/prod and clusters/staging.
 func environmentsOf(roots []*root) environments {
 	e := environments{sets.Set[string]{}}
 	if !slices.ContainsFunc(roots, (*root).hasOwners) {
@@ -43,9 +44,8 @@ func environmentsOf(roots []*root) environments {
 	for _, r := range roots {
 		for name, isOwner := range r.definitions() {
 			// The same Rollout twice in one directory, or in plain files, is more likely a mistake.
-			if other := last[name]; other != nil && (isOwner || r.directory() != other.directory() &&
-				(r.hasOwners() || other.hasOwners())) {
-				e.paths.Insert(branch(r.path, other.path), branch(other.path, r.path))
+			if other := last[name]; other != nil && (isOwner || r.deploysApartFrom(other)) {
+				e.paths.Insert(upToDifference(r.path, other.path), upToDifference(other.path, r.path))
 			}
 			last[name] = r
 		}
@@ -70,8 +70,9 @@ func (e environments) of(j *job) environment {
 	return environment{directory: strings.Join(names, "/")}
 }
 
-// branch returns the first part of path that other lacks, with all before it. It is "" if there is none.
-func branch(path, other string) (first string) {
+// upToDifference returns path up to its first element that other lacks, such as a/b for a/b/c and a/x. It is "" if
+// there is none.
+func upToDifference(path, other string) (first string) {
 	for ; !within(path, other) && path != filepath.Dir(path); path = filepath.Dir(path) {
 		first = path
 	}
@@ -80,7 +81,14 @@ func branch(path, other string) (first string) {
 
 func (r *root) hasOwners() bool { return len(r.jobs) > 1 }
 
+// isAlone reports whether a root is a chart or kustomization of which nothing says where it goes. It is then an
+// environment of its own.
 func (r *root) isAlone() bool { return r.name != "" && (!r.hasOwners() || r.hasValues) }
+
+// deploysApartFrom reports whether two roots lie in different directories, and at least one has owners.
+func (r *root) deploysApartFrom(other *root) bool {
+	return r.directory() != other.directory() && (r.hasOwners() || other.hasOwners())
+}
 
 func (r *root) directory() string {
 	if r.name == "" {
@@ -112,8 +120,9 @@ func (r *root) definitions() map[string]bool {
 	return names
 }
 
-// introduce gives each job the finished ones in the environment of its owner, the parent first.
-func introduce(jobs []*job, roots []*root) {
+// setNeighbours sets the neighbours of each job: its parent first, and then the finished jobs in the parent's
+// environment.
+func setNeighbours(jobs []*job, roots []*root) {
 	e := environmentsOf(roots)
 	finished := map[environment][]*job{}
 	for _, r := range roots {

@@ -17,6 +17,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 )
 
+// routedKind finds a patch's target that is a Service or a routed object.
 var routedKind = regexp.MustCompile(
 	`\bkind: *["']?((Virtual|Traefik)?Service|Ingress(Route)?|DestinationRule|[A-Z]+Route)\b`)
 
@@ -62,7 +63,7 @@ func (l *loader) planFlux(j *job, plan func(*job, fluxSpec) error) error {
 	return plan(j, spec)
 }
 
-// holdsValues accepts the objects that Flux reads before it renders.
+// holdsValues reports whether an object is of a kind that Flux reads before it renders.
 func holdsValues(object resource.Object) bool {
 	kind := resource.String(object, "kind")
 	return kind == "ConfigMap" || kind == "Secret" || kind == "GitRepository"
@@ -113,7 +114,7 @@ func (j *job) dataOf(ref reference) (data map[string]string, holder manifest.Obj
 }
 
 func (l *loader) planHelmRelease(j *job, spec fluxSpec) error {
-	j.turn = helmReleases
+	j.phase = helmReleases
 	from := spec.Chart.Spec
 	name := cmp.Or(from.Chart, spec.ChartRef.Name)
 	dir, err := l.fluxDirectory(j, from.SourceRef, name)
@@ -237,7 +238,7 @@ func (l *loader) planFluxKustomization(j *job, spec fluxSpec) error {
 	if spec.PostBuild != nil {
 		j.steps = append(j.steps, func(context.Context) error { return spec.PostBuild.substitute(j) })
 		if len(spec.PostBuild.SubstituteFrom) > 0 {
-			j.turn = withVariables
+			j.phase = withVariables
 		}
 	}
 	return nil
@@ -248,7 +249,7 @@ func (l *loader) fluxResources(dir string) (resources []any, err error) {
 	found, err := l.repo.list(dir)
 	for _, path := range append(found.manifests, found.kustomizations...) {
 		includes := func(base string) bool { return base != path && within(base, path) }
-		isResource := isDir(path) || filepath.Ext(path) != ".json" && l.repo.shows(path, objectSign)
+		isResource := isDir(path) || filepath.Ext(path) != ".json" && l.repo.fileMatches(path, objectSign)
 		if isResource && !slices.ContainsFunc(found.kustomizations, includes) {
 			resources = append(resources, "."+path[len(dir):])
 		}

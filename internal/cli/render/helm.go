@@ -23,7 +23,8 @@ var (
 	templateInError = regexp.MustCompile(`([\w./-]+/templates/[\w./-]*\w)(?::(\d+))?`)
 )
 
-// routedAPIs are those that a chart may ask for before it renders a Rollout or a route.
+// routedAPIs are the APIs that helm is told the cluster has. A chart may ask for one before it renders a Rollout or a
+// route.
 var routedAPIs = map[string][]string{
 	"argoproj.io/v1alpha1":               {"Rollout"},
 	"networking.k8s.io/v1":               {"Ingress"},
@@ -47,7 +48,8 @@ type release struct {
 	flags []string
 }
 
-// addChartRoots plans a chart that nothing may name, once for each list of values files.
+// addChartRoots plans to render a chart by itself, once for each list of values files. That is dropped if an owner
+// names it.
 func (l *loader) addChartRoots(dir string, variants [][]*file) {
 	c := l.chart(dir)
 	name := notInName.ReplaceAllString(strings.ToLower(resource.String(c.metadata, "name")), "-")
@@ -76,7 +78,8 @@ func (l *loader) addChartRoots(dir string, variants [][]*file) {
 	}
 }
 
-// isTemplateOfChart leaves out named templates, which a library has whether or not the chart includes them.
+// isTemplateOfChart reports whether helm renders a file. Files of named templates do not count, since a library has
+// them whether or not the chart includes them.
 func isTemplateOfChart(f *file) bool {
 	return strings.Contains(filepath.ToSlash(f.path), "/templates/") && !strings.HasPrefix(filepath.Base(f.path), "_")
 }
@@ -85,8 +88,8 @@ func isTemplateOfChart(f *file) bool {
 func (l *loader) planRelease(j *job, r *release) {
 	j.root.uses.Insert(r.chart.uses...)
 	j.root.use(r.values...)
-	if r.chart.mayHoldOwners && j.turn != helmReleases {
-		j.turn = withOwners
+	if r.chart.mayHoldOwners && j.phase != helmReleases {
+		j.phase = withOwners
 	}
 	r.namespace = cmp.Or(r.namespace, l.Namespace, "default")
 	j.steps = append(j.steps, func(ctx context.Context) error {
@@ -135,7 +138,7 @@ func (l *loader) renderRelease(ctx context.Context, j *job, r *release) error {
 	if err != nil {
 		return hint("install Helm 3.16 or later", "helm %w, so no chart was checked", errNoTool)
 	}
-	// A schema may refer to any URL or file, which helm would read.
+	// values.schema.json is not checked, because it may refer to any URL or file, which helm would read.
 	run := toolRun{
 		args:  []string{"template", "--namespace=" + r.namespace, "--skip-tests", "--skip-schema-validation"},
 		files: map[string][]byte{},
@@ -166,7 +169,7 @@ func (l *loader) renderRelease(ctx context.Context, j *job, r *release) error {
 	return err
 }
 
-// explain puts helm's error into the template that it names.
+// explain gives helm's error a remedy, and the file and line of the template that it names.
 func (r *release) explain(failure error) error {
 	err := hint("correct the chart or its values", "%w", failure)
 	if strings.Contains(failure.Error(), "unknown flag") {

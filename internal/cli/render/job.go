@@ -14,7 +14,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 )
 
-// These limits end Applications that make more Applications for ever.
+// These limits stop Applications that generate more Applications without end.
 const (
 	maxJobs  = 10_000
 	maxDepth = 10
@@ -22,12 +22,13 @@ const (
 
 const renderItYourself = "render it yourself and give lint the result, and leave the source out with --exclude"
 
-// turn orders the jobs, so that little is rendered in vain, and ConfigMaps are known before they are needed.
-type turn int
+// phase orders the jobs. Owners come first, so that a chart or overlay which one of them names is not also rendered by
+// itself. ConfigMaps are rendered before the Flux objects that read them.
+type phase int
 
 const (
 	// withOwners are the jobs that may give Applications, HelmReleases or Kustomizations.
-	withOwners turn = iota
+	withOwners phase = iota
 	withoutOwners
 	// withVariables are the Flux Kustomizations that take variables from ConfigMaps.
 	withVariables
@@ -49,7 +50,7 @@ type job struct {
 	cluster string
 	// namespace is that of objects which name none.
 	namespace string
-	turn      turn
+	phase     phase
 	depth     int
 	// steps add to objects, or change them.
 	steps          []func(context.Context) error
@@ -66,15 +67,15 @@ type job struct {
 	unchecked  []Unchecked
 }
 
-// nextJobs returns the open jobs whose turn it is. If turns are given, it leaves out the others.
-func nextJobs(roots []*root, turns []turn) (next []*job) {
+// nextJobs returns the unfinished jobs of the earliest phase. If phases are given, it considers only those.
+func nextJobs(roots []*root, phases []phase) (next []*job) {
 	for _, r := range roots {
 		for _, j := range r.jobs {
 			switch {
-			case j.done || len(turns) > 0 && !slices.Contains(turns, j.turn):
-			case len(next) == 0 || j.turn < next[0].turn:
+			case j.done || len(phases) > 0 && !slices.Contains(phases, j.phase):
+			case len(next) == 0 || j.phase < next[0].phase:
 				next = []*job{j}
-			case j.turn == next[0].turn:
+			case j.phase == next[0].phase:
 				next = append(next, j)
 			}
 		}
@@ -89,7 +90,7 @@ func (j *job) run(ctx context.Context) {
 	j.done, j.steps = true, nil
 }
 
-// spec returns the owner's as text, which is empty if there is no owner.
+// spec returns the owner's spec as YAML, which is empty if there is no owner.
 func (j *job) spec() *file {
 	if j.owner == nil {
 		return &file{}
@@ -110,8 +111,8 @@ func (j *job) add(objects []manifest.Object, namespace string) {
 	j.objects = append(j.objects, objects...)
 }
 
-// keeping returns a filter of objects that also sets hasObjects.
-func (l *loader) keeping(j *job) func(resource.Object) bool {
+// filterFor returns a filter of objects that also sets the job's hasObjects.
+func (l *loader) filterFor(j *job) func(resource.Object) bool {
 	return func(object resource.Object) bool {
 		j.hasObjects = true
 		return l.keeps(object)
@@ -121,7 +122,7 @@ func (l *loader) keeping(j *job) func(resource.Object) bool {
 // parseFiles returns the objects of plain manifests.
 func (l *loader) parseFiles(j *job, files []*file) (all []manifest.Object) {
 	for _, f := range files {
-		objects, err := f.objects(l.keeping(j))
+		objects, err := f.objects(l.filterFor(j))
 		j.report(err, err != nil && (mayHoldRollout(f) || mayHoldOwners(f)))
 		all = append(all, objects...)
 	}
@@ -131,7 +132,7 @@ func (l *loader) parseFiles(j *job, files []*file) (all []manifest.Object) {
 // fail reports an error, if there is one.
 func (j *job) fail(err error) { j.report(err, true) }
 
-// report says why something was not rendered. That is a finding only if it may hold a Rollout.
+// report records why something was not rendered. It is an error if that may hold a Rollout, and otherwise a note.
 func (j *job) report(err error, mayHoldRollout bool) {
 	if err == nil {
 		return
@@ -148,18 +149,18 @@ func (j *job) report(err error, mayHoldRollout bool) {
 	j.unchecked = append(j.unchecked, unchecked)
 }
 
-// follow plans a job for each Application, HelmRelease and Kustomization that a job has given.
-func (l *loader) follow(parent *job) {
+// planOwners plans a job for each owner among the objects of a finished job.
+func (l *loader) planOwners(parent *job) {
 	for _, found := range parent.objects {
 		kind := ownerKind(found.Object)
-		if kind == "" || l.excludesOwner(found) || parent.root.hasFollowed(found.Object, parent.cluster) {
+		if kind == "" || l.excludesOwner(found) || parent.root.hasJobFor(found.Object, parent.cluster) {
 			continue
 		}
 		// The caller may give the parent's objects a namespace while it reads this one.
 		found.Object = resource.With(found.Object, maps.Clone(resource.Map(found.Object, "metadata")), "metadata")
 		j := &job{
 			root: parent.root, parent: parent, owner: &found, application: nameOf(found.Object),
-			file: found.File, line: found.Line, cluster: parent.cluster, turn: withoutOwners, depth: parent.depth + 1,
+			file: found.File, line: found.Line, cluster: parent.cluster, phase: withoutOwners, depth: parent.depth + 1,
 		}
 		l.jobs++
 		if j.depth > maxDepth || l.jobs > maxJobs {
@@ -189,14 +190,14 @@ func (l *loader) excludesOwner(owner manifest.Object) bool {
 	})
 }
 
-// hasFollowed finds an owner that manages itself, as Flux's own Kustomization does.
-func (r *root) hasFollowed(owner resource.Object, cluster string) bool {
+// hasJobFor reports whether an owner has a job already. One may deploy itself, as Flux's own Kustomization does.
+func (r *root) hasJobFor(owner resource.Object, cluster string) bool {
 	return slices.ContainsFunc(r.jobs, func(j *job) bool {
-		if j.owner == nil || j.parent.cluster != cluster ||
-			resource.String(j.owner.Object, "metadata", "name") != resource.String(owner, "metadata", "name") {
+		if j.owner == nil || j.parent.cluster != cluster {
 			return false
 		}
-		return sameNamespace(namespaceOf(j.owner.Object), namespaceOf(owner)) &&
+		sameName := resource.String(j.owner.Object, "metadata", "name") == resource.String(owner, "metadata", "name")
+		return sameName && sameNamespace(namespaceOf(j.owner.Object), namespaceOf(owner)) &&
 			resource.Equal(j.owner.Object["spec"], owner["spec"])
 	})
 }
@@ -217,7 +218,8 @@ func namespaceOf(object resource.Object) string {
 	return resource.String(object, "metadata", "namespace")
 }
 
-// sameNamespace takes an empty namespace for any, since it is set only when the object is applied.
+// sameNamespace reports whether two namespaces can be the same. An empty one matches any, since it is set only when the
+// object is applied.
 func sameNamespace(a, b string) bool { return cmp.Or(a, b) == cmp.Or(b, a) }
 
 // nameOf returns "Kind namespace/name".

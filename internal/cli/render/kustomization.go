@@ -16,7 +16,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 )
 
-// maxIncludes ends symbolic links that lead in a circle.
+// maxIncludes stops symbolic links that form a cycle.
 const maxIncludes = 1000
 
 var remotePath = regexp.MustCompile(`(?i)^([a-z][a-z0-9+.-]*://|git::|[a-z][a-z0-9-]*@|github\.com[/:])`)
@@ -29,7 +29,8 @@ type kustomization struct {
 	overrides overrides
 	// files has the copy, by the paths that name the originals.
 	files map[string][]byte
-	// checked takes the place of the files that name others. kustomize thus reads just what lint has read.
+	// checked replaces each file that names other files with the fields as lint parsed them. kustomize then cannot find a
+	// path in it that lint has not checked.
 	checked map[string][]byte
 	// inputs are the files that were read. edits are those among them that may change objects, outermost first.
 	inputs, edits []*file
@@ -144,7 +145,7 @@ func (k *kustomization) visitText(dir, key, text string) (included []string) {
 		text = name
 	}
 	path := join(dir, text)
-	isInline := strings.ContainsAny(text, "\n{") && !exists(path) && k.repo.holds(path)
+	isInline := strings.ContainsAny(text, "\n{") && !exists(path) && k.repo.contains(path)
 	switch {
 	case text == "" || !slices.Contains(slices.Concat(keysOfBases, keysOfData, keysOfPatches, keysOfPlugins), key):
 	case remotePath.MatchString(text):
@@ -169,13 +170,13 @@ func (k *kustomization) visitText(dir, key, text string) (included []string) {
 	return nil
 }
 
-// refuse records a part that takes a plugin.
+// refuse records a part that needs a plugin or helm, for which the kustomization is not built.
 func (k *kustomization) refuse(format string, args ...any) {
 	const remedy = "build it yourself, and give the result in its place"
 	k.unsupported = cmp.Or[error](k.unsupported, hint(remedy, format, args...))
 }
 
-// copyFile returns an empty file after an error.
+// copyFile adds a file to the copy and returns it. After an error, which it records, it returns an empty file.
 func (k *kustomization) copyFile(path string) *file {
 	f, err := k.repo.read(path)
 	if err != nil {
@@ -187,7 +188,7 @@ func (k *kustomization) copyFile(path string) *file {
 	return f
 }
 
-// addPlugins takes a file of generators or transformers, if they are built into kustomize.
+// addPlugins adds a file of generators or transformers, and refuses those that are not built into kustomize.
 func (k *kustomization) addPlugins(dir, path string) {
 	if k.inPlugins {
 		return // No built-in plugin names others, and a file that names itself would never end.

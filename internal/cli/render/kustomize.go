@@ -52,7 +52,8 @@ func (o overrides) apply(fields resource.Object, dir string) {
 	}
 }
 
-// addKustomizationRoot plans a kustomization that nothing may include. A component cannot be built alone.
+// addKustomizationRoot plans to build a kustomization by itself. That is dropped if another includes it or an owner
+// names it. A component cannot be built alone.
 func (l *loader) addKustomizationRoot(dir string) {
 	k := l.repo.readKustomization(dir, overrides{})
 	j := l.addRoot(dir, l.repo.name(dir), l.repo.name(kustomizationFile(dir)))
@@ -71,7 +72,7 @@ func (l *loader) planKustomization(j *job, k *kustomization) {
 	}
 	j.root.uses.Insert(k.uses.UnsortedList()...)
 	if mayHoldOwners(k.inputs...) {
-		j.turn = withOwners
+		j.phase = withOwners
 	}
 	j.steps = append(j.steps, func(ctx context.Context) error {
 		objects, err := l.build(ctx, j, k)

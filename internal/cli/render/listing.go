@@ -19,7 +19,7 @@ type listing struct {
 	charts, kustomizations []string
 }
 
-// list leaves out what is hidden or excluded, and a chart's own directories.
+// list returns what lies below a directory. It leaves out what is hidden or excluded, and a chart's own directories.
 func (r *repository) list(dir string) (found listing, err error) {
 	err = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {

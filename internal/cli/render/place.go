@@ -18,7 +18,7 @@ const originAnnotation = "config.kubernetes.io/origin"
 
 var originPath = regexp.MustCompile(`(?m)^(?:path|configuredIn): ['"]?(.*?)['"]?$`)
 
-// passage is the YAML document of a file that begins at a line. With the line 0 it is the whole file.
+// passage is the YAML document of a file that begins at the line from. If that is 0, it is the whole file.
 type passage struct {
 	*file
 	from int
@@ -40,7 +40,7 @@ func (p passage) find(pattern *regexp.Regexp) int {
 	return 0
 }
 
-// search returns the place of the first pattern that any passage has.
+// search returns the file and line that match the earliest possible pattern, or the line 0.
 func search(passages []passage, patterns ...*regexp.Regexp) (name string, line int) {
 	for _, pattern := range patterns {
 		for _, p := range passages {
@@ -52,7 +52,7 @@ func search(passages []passage, patterns ...*regexp.Regexp) (name string, line i
 	return "", 0
 }
 
-func whole(f *file) passage { return passage{file: f} }
+func wholeFile(f *file) passage { return passage{file: f} }
 
 // passageOf returns the text of an object, if it lies in a file of the repository.
 func (l *loader) passageOf(o manifest.Object) []passage {
@@ -87,9 +87,9 @@ func valueAt(value any, path []string) any {
 	return value
 }
 
-// spellings returns patterns for the lines that may have set a field: those with its key,
+// fieldPatterns returns patterns for the lines that may have set a field: those with its key,
 // and for a scalar those with its key and value, and those with its value under any key.
-func spellings(object resource.Object, path []string) (key *regexp.Regexp, values []*regexp.Regexp) {
+func fieldPatterns(object resource.Object, path []string) (key *regexp.Regexp, values []*regexp.Regexp) {
 	name, value := path[len(path)-1], valueAt(object, path)
 	if _, err := strconv.Atoi(name); err == nil && len(resource.Map(value)) == 1 { // A step has one key.
 		for name, value = range resource.Map(value) {
@@ -105,12 +105,13 @@ func spellings(object resource.Object, path []string) (key *regexp.Regexp, value
 	return regexp.MustCompile(keyText), values
 }
 
-// placeInChart moves objects from helm's output to the templates that its "# Source:" lines name.
+// placeInChart sets the file and line of each rendered object to those of its template, which helm names in "# Source:"
+// lines.
 func (l *loader) placeInChart(j *job, r *release, objects []manifest.Object, output []byte) {
 	for _, f := range slices.Backward(r.values) {
-		j.sources = append(j.sources, whole(f))
+		j.sources = append(j.sources, wholeFile(f))
 	}
-	defaults := lists.Map(r.chart.matching(valuesFile), whole)
+	defaults := lists.Map(r.chart.matching(valuesFile), wholeFile)
 	sources := slices.Concat(j.sources, l.ownerPassages(j), defaults)
 	j.sources = append(j.sources, defaults...)
 	lines := strings.Split(string(output), "\n")
@@ -145,15 +146,15 @@ func findKind(kind string, n int, templates []*file) passage {
 			return passage{f, found[n%len(found)]}
 		}
 	}
-	return whole(templates[0])
+	return wholeFile(templates[0])
 }
 
-// locateInChart finds a field in the template or in the values, or else the nearest field above it.
-// helm keeps no line numbers, so it goes by the text.
+// locateInChart returns the line of a field in the template or in the values, or else that of the nearest field above
+// it. helm keeps no line numbers, so this goes by the text, and may pick another line that reads the same.
 func locateInChart(object resource.Object, path []string, template passage, values []passage) (string, int) {
 	own := []passage{template}
 	for ; len(path) > 0; path = path[:len(path)-1] {
-		key, withValue := spellings(object, path)
+		key, withValue := fieldPatterns(object, path)
 		if name, line := search(own, withValue[:min(1, len(withValue))]...); line > 0 {
 			return name, line
 		}
@@ -167,10 +168,11 @@ func locateInChart(object resource.Object, path []string, template passage, valu
 	return template.name, max(1, template.from)
 }
 
-// placeInKustomization moves objects from kustomize's output to the files that its origin annotations name.
+// placeInKustomization sets the file and line of each built object to those of its original, which kustomize names in
+// the origin annotation. It removes that annotation.
 func (l *loader) placeInKustomization(j *job, k *kustomization, objects []manifest.Object) {
 	parsed := map[*file][]manifest.Object{}
-	j.sources = append(j.sources, lists.Map(k.edits, whole)...)
+	j.sources = append(j.sources, lists.Map(k.edits, wholeFile)...)
 	edits := append(l.ownerPassages(j), j.sources...)
 	for i, o := range objects {
 		origin := manifest.Object{File: j.file, Line: j.line}
@@ -215,7 +217,7 @@ func findOriginal(built resource.Object, file string, candidates []manifest.Obje
 // locateInOverlay finds a field in the patch that has changed it, or else in the original.
 func locateInOverlay(built resource.Object, path []string, origin manifest.Object, edits []passage) (string, int) {
 	if before := valueAt(origin.Object, path); len(path) > 0 && !resource.Equal(before, valueAt(built, path)) {
-		key, patterns := spellings(built, path)
+		key, patterns := fieldPatterns(built, path)
 		if before == nil && len(patterns) == 0 {
 			patterns = append(patterns, key)
 		}

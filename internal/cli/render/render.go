@@ -1,8 +1,14 @@
 // Package render turns a repository into the objects that go to each of its environments. It follows Argo CD's
-// Applications and Flux's HelmReleases and Kustomizations, and runs the user's helm and kustomize.
+// Applications and Flux's HelmReleases and Kustomizations, which it calls owners, and runs the user's helm and
+// kustomize. A chart or kustomization is rendered whole, or not at all.
 //
-// The repository is not trusted. The tools see only a copy of files that lie inside it, and never one that names
-// something remote. A chart or kustomization is rendered whole, or not at all.
+// The repository is not trusted, since it may be anyone's pull request. Nothing is downloaded, and no plugin runs. The
+// tools run with no shell, no kubeconfig and almost no environment, on a temporary copy of the files that they need. A
+// path or symbolic link that leads out of the repository or into .git is an error, and a kustomization that names
+// anything remote never reaches kustomize.
+//
+// What cannot be rendered is an error only if its text shows a sign of a Rollout (see signs.go). Otherwise it is a
+// note, so that a third party's chart does not fail the run.
 package render
 
 import (
@@ -43,7 +49,7 @@ type Group struct {
 	Owner *manifest.Object
 	// Application is the owner's kind, namespace and name, for people.
 	Application string
-	// Environment tells apart the groups that come from the same files. It may be empty.
+	// Environment distinguishes the groups that come from the same files, such as "prod". It may be empty.
 	Environment string
 	// Objects are those that Keep accepts, and any Applications, HelmReleases and Kustomizations.
 	Objects []manifest.Object
@@ -60,7 +66,7 @@ type Unchecked struct {
 	// Check is the id of the finding. It is empty for what is kept elsewhere and shows no sign of a Rollout.
 	Check           string
 	Message, Remedy string
-	// once is set where one remedy serves all the Applications that have this message.
+	// once is set if one remedy serves all the Applications that have this message, so that it is reported once.
 	once bool
 }
 
@@ -102,20 +108,20 @@ func newLoader(options Options) (*loader, error) {
 	return &loader{Options: options, repo: repo, charts: map[string]*chart{}}, err
 }
 
-// run renders until no root has a job left, or none of the given turns. Each round may find Applications
-// that name other roots. It fails only on wrong options, or past the limit for all objects together.
-func (l *loader) run(ctx context.Context, turns ...turn) error {
+// run renders until no job is left. If phases are given, it runs only the jobs of those. Each round may find owners,
+// which add jobs. It fails only on wrong options, or past the limit for all objects together.
+func (l *loader) run(ctx context.Context, phases ...phase) error {
 	if err := l.findRoots(); err != nil {
 		return err
 	}
 	for {
 		roots := outermost(l.roots)
-		jobs := nextJobs(roots, turns)
+		jobs := nextJobs(roots, phases)
 		if len(jobs) == 0 {
 			return nil
 		}
-		if jobs[0].turn == withVariables || jobs[0].turn == helmReleases {
-			introduce(jobs, roots)
+		if jobs[0].phase == withVariables || jobs[0].phase == helmReleases {
+			setNeighbours(jobs, roots)
 		}
 		var mu sync.Mutex
 		// A job that starts after ctx has ended fails, which is better than to be left out in silence.
@@ -134,7 +140,7 @@ func (l *loader) run(ctx context.Context, turns ...turn) error {
 			return err
 		}
 		for _, j := range jobs {
-			l.follow(j)
+			l.planOwners(j)
 		}
 	}
 }
@@ -181,10 +187,10 @@ func (l *loader) result(roots []*root) Result {
 func (r *Result) addUnchecked(group Group, all []Unchecked) {
 	for _, unchecked := range all {
 		unchecked.Application, unchecked.Environment = group.Application, group.Environment
-		said := func(other Unchecked) bool {
+		isSame := func(other Unchecked) bool {
 			return other.Message == unchecked.Message && other.Check == unchecked.Check
 		}
-		if !unchecked.once || !slices.ContainsFunc(r.Unchecked, said) {
+		if !unchecked.once || !slices.ContainsFunc(r.Unchecked, isSame) {
 			r.Unchecked = append(r.Unchecked, unchecked)
 		}
 	}
@@ -211,7 +217,7 @@ func unreadable(err error) Unchecked {
 	return unchecked
 }
 
-// keeps accepts what the caller needs, and what says how to render more.
+// keeps reports whether an object is kept: one that the caller needs, an owner, or one that Flux reads values from.
 func (l *loader) keeps(object resource.Object) bool {
 	return l.Keep(object) || ownerKind(object) != "" || holdsValues(object)
 }

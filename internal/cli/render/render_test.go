@@ -322,7 +322,7 @@ func TestAToolThatFailsFloodsHangsOrIsMissingIsAnError(t *testing.T) {
 
 func TestAFieldIsPlacedWhereItsValueWasWritten(t *testing.T) {
 	built, _ := resource.Parse([]byte(`{"spec": {"name": "web", "steps": [{"setWeight": 20}, {"setWeight": 160}, {"pause": {}}], "port": 8}}`))
-	text := func(name, text string) passage { return whole(&file{name: name, data: []byte(text)}) }
+	text := func(name, text string) passage { return wholeFile(&file{name: name, data: []byte(text)}) }
 	template := text("template", "kind: Rollout\nspec:\n  name: web\n  port: {{ .Values.p }}\n  steps: {{ toYaml .Values.steps }}")
 	values := []passage{text("prod", "# setWeight: 160\nsteps:\n- setWeight: 20\n- setWeight: 160\nn: web"), text("defaults", "q: 80\np: 8")}
 	original, err := text("base", "kind: Rollout\nspec:\n  name: web\n  steps:\n  - setWeight: 20\n  - setWeight: 60").objects(nil)

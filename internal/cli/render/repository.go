@@ -24,7 +24,7 @@ var remoteURL = regexp.MustCompile(`(?m)^\s*url\s*=\s*(\S+)`)
 
 // repository reads the files that the input may name. Its paths are absolute, and have no symbolic link.
 type repository struct {
-	// top is the directory from which the paths of Applications count.
+	// top is the directory to which the paths of Applications are relative.
 	top string
 	// allowed has top, and what else the user has named.
 	allowed    []string
@@ -53,7 +53,8 @@ func hint(remedy, format string, args ...any) *manifest.FileError {
 	return &manifest.FileError{Cause: fmt.Errorf(format, args...), Remedy: remedy}
 }
 
-// newRepository takes the Git checkout around the first directory that is given, or else around the working directory.
+// newRepository returns the repository of the given paths. Its top is the Git checkout around the first directory among
+// them, or else around the working directory.
 func newRepository(given, exclude []string) (*repository, error) {
 	r := &repository{files: map[string]*file{}, exclude: exclude}
 	dir, err := os.Getwd()
@@ -132,8 +133,8 @@ func (r *repository) name(path string) string {
 	return path
 }
 
-// holds leaves out Git's own directory, in which a CI system may keep its token.
-func (r *repository) holds(path string) bool {
+// contains reports whether a path lies in an allowed directory and outside .git, where a CI system may keep its token.
+func (r *repository) contains(path string) bool {
 	isGit := func(part string) bool { return strings.EqualFold(part, ".git") }
 	return slices.ContainsFunc(r.allowed, func(dir string) bool { return within(dir, path) }) &&
 		!slices.ContainsFunc(strings.Split(path, string(filepath.Separator)), isGit)
@@ -141,14 +142,14 @@ func (r *repository) holds(path string) bool {
 
 // resolve follows the symbolic links of a path. It fails if the path is missing, or leads out of the repository.
 func (r *repository) resolve(path string) (string, error) {
-	if r.holds(path) {
+	if r.contains(path) {
 		target, err := filepath.EvalSymlinks(path)
 		if errors.Is(err, fs.ErrNotExist) {
 			return "", hint("correct the path", "%s: %w", r.name(path), fs.ErrNotExist)
 		} else if err != nil {
 			return "", hint("check the path", "%s: %w", r.name(path), err)
 		}
-		if r.holds(target) {
+		if r.contains(target) {
 			return target, nil
 		}
 	}
@@ -207,8 +208,9 @@ func (r *repository) excludes(path string) bool {
 	return false
 }
 
-// directory returns the directory that a source of a Git repository names, or "" if it is kept elsewhere.
-// The URL decides only where the path cannot: if that is missing here, or is the top, which every repository has.
+// directory returns the directory that a source of a Git repository names, or "" if it is kept elsewhere. A source
+// counts as this repository if its path exists here, and the files on disk stand for every revision. The URL decides
+// only if the path is missing here, or is the top, which every repository has.
 func (r *repository) directory(url, name string) (string, error) {
 	isThis := slices.Contains(r.remotes, lastPart(url))
 	isOther := !isThis && url != "" && len(r.remotes) > 0

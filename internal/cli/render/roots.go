@@ -12,8 +12,8 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 )
 
-// root is a file, chart or kustomization of the input, with all that its Applications lead to.
-// It counts only while no other root uses it.
+// root is a file, chart or kustomization of the input, with all that its owners deploy. A root that another one uses,
+// such as a base, is left out of the result.
 type root struct {
 	path string
 	// name is that of a chart or kustomization, for people. It is empty for a plain file.
@@ -34,7 +34,7 @@ func (r *root) use(files ...*file) {
 
 func (l *loader) addRoot(path, name, file string) *job {
 	r := &root{path: path, name: name, uses: sets.Set[string]{}}
-	r.jobs = []*job{{root: r, turn: otherRoots, file: file, line: 1}}
+	r.jobs = []*job{{root: r, phase: otherRoots, file: file, line: 1}}
 	l.roots = append(l.roots, r)
 	return r.jobs[0]
 }
@@ -56,7 +56,7 @@ func (l *loader) findRoots() error {
 		l.addChartRoots(dir, variants)
 	}
 	for _, path := range found.templates {
-		if l.repo.shows(path, canarySign) {
+		if l.repo.fileMatches(path, canarySign) {
 			l.addRoot(path, "", l.repo.name(path)).fail(&manifest.FileError{Cause: manifest.ErrTemplate})
 		}
 	}
@@ -121,18 +121,18 @@ func (l *loader) addPlainRoots(plain []plainFile) error {
 		j := l.addRoot(path, "", f.Name)
 		j.objects, j.hasObjects, j.done = f.Objects, !f.Empty, true
 		switch {
-		case f.Err != nil && (!f.Skippable || l.repo.shows(path, canarySign) || l.repo.shows(path, ownerSign)):
+		case f.Err != nil && (!f.Skippable || l.repo.fileMatches(path, canarySign) || l.repo.fileMatches(path, ownerSign)):
 			j.unchecked = append(j.unchecked, unreadable(f.Err))
 		case f.Empty && names[i] == "-":
 			j.unchecked = append(j.unchecked, emptyInput(f.Name))
-		case f.Empty && filepath.Ext(path) != ".json" && l.repo.shows(path, canarySign):
-			// Like all of a root, this counts only while nothing else uses the file.
+		case f.Empty && filepath.Ext(path) != ".json" && l.repo.fileMatches(path, canarySign):
+			// This is dropped with the root if an owner turns out to use the file.
 			j.fail(hint("give the Application or HelmRelease that names it, give it with --values, or --exclude it",
 				"it looks like the values or a patch of a Rollout, and nothing was rendered with it"))
 		}
 	}
 	for _, r := range l.roots[first:] {
-		l.follow(r.jobs[0])
+		l.planOwners(r.jobs[0])
 	}
 	return nil
 }
@@ -191,14 +191,14 @@ func (l *loader) valuesVariants() ([][]*file, error) {
 // readGiven reads a file that the user has named. It may lie outside the repository, but not link out of it.
 func (l *loader) readGiven(name string) (*file, error) {
 	path := l.repo.abs(name)
-	if target, err := filepath.EvalSymlinks(path); err == nil && !l.repo.holds(path) {
+	if target, err := filepath.EvalSymlinks(path); err == nil && !l.repo.contains(path) {
 		path, l.repo.allowed = target, append(l.repo.allowed, target)
 	}
 	f, err := l.repo.read(path)
 	return f, inFile(name, err)
 }
 
-// inFile gives an error its file.
+// inFile sets the file of a FileError, and returns the error.
 func inFile(name string, err error) error {
 	if cause, ok := errors.AsType[*manifest.FileError](err); ok {
 		cause.File = name

@@ -12,6 +12,8 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
+// This file guesses from the text of files whether what cannot be rendered may hold or change a Rollout.
+
 const (
 	notInComment = `(?m)^[^#\n]*`
 	// canaryWords leave out the plugin's bare name, which the values of Argo Rollouts' own chart have.
@@ -31,8 +33,8 @@ var (
 	objectSign = regexp.MustCompile(`(?m)^\W?(["']|.*[{,] *["']?)?apiVersion["']?:`)
 )
 
-// shows reports whether a file of the repository has a sign.
-func (r *repository) shows(path string, sign *regexp.Regexp) bool {
+// fileMatches reports whether a file of the repository can be read and matches a pattern.
+func (r *repository) fileMatches(path string, sign *regexp.Regexp) bool {
 	f, err := r.read(path)
 	return err == nil && sign.Match(f.data)
 }
@@ -51,7 +53,7 @@ func mayHoldOwners(files ...*file) bool {
 	})
 }
 
-// mayHoldRolloutAt looks at a file, or at all that a directory holds or includes.
+// mayHoldRolloutAt reports whether a file, or anything that a directory holds or includes, shows a sign of a Rollout.
 func (l *loader) mayHoldRolloutAt(path string) bool {
 	path, err := l.repo.resolve(path)
 	if err != nil {

@@ -21,8 +21,8 @@ type postBuild struct {
 	SubstituteFrom []reference
 }
 
-// substitute fills in the variables of a job's objects. Where the cluster may know
-// more of them than the input, an unknown one stays, which is an error in a Rollout's strategy.
+// substitute fills in the variables of a job's objects. If the input lacks a ConfigMap or Secret of substituteFrom, an
+// unknown variable stays as it is. That is an error in a Rollout's strategy.
 func (p *postBuild) substitute(j *job) error {
 	values, complete := map[string]string{}, true
 	for _, ref := range p.SubstituteFrom {
@@ -55,7 +55,8 @@ func (p *postBuild) substitute(j *job) error {
 	return nil
 }
 
-// fill stops once the text is past the limit of a file, so that a long value used many times cannot fill the memory.
+// fill replaces the variables in a text. It stops once the text is past the limit of a file, so that a long value used
+// many times cannot fill the memory.
 func fill(text string, values map[string]string, complete bool) string {
 	size := len(text)
 	return variable.ReplaceAllStringFunc(text, func(use string) string {

@@ -18,8 +18,8 @@ import (
 const (
 	toolTimeout = time.Minute
 	maxStderr   = 1 << 20
-	// maxComplaint is how much of a tool's message a finding has.
-	maxComplaint = 1000
+	// maxMessageLength is how many characters of a tool's error message go into a finding.
+	maxMessageLength = 1000
 )
 
 var (
@@ -36,6 +36,8 @@ type toolRun struct {
 	names []string
 }
 
+// output runs a program in a temporary directory with the files, within limits on its time and output, and returns what
+// it printed. The program's own memory is not limited.
 func (run toolRun) output(ctx context.Context, program string) ([]byte, error) {
 	dir, err := os.MkdirTemp("", "lanekeeper-")
 	defer os.RemoveAll(dir)
@@ -73,10 +75,11 @@ func (run toolRun) output(ctx context.Context, program string) ([]byte, error) {
 	} else if text == "" {
 		text = err.Error()
 	}
-	return nil, fmt.Errorf("%s %s failed: %.*s", filepath.Base(program), run.args[0], maxComplaint, text)
+	return nil, fmt.Errorf("%s %s failed: %.*s", filepath.Base(program), run.args[0], maxMessageLength, text)
 }
 
-// toolEnvironment passes on no credential and no setting, only what a version manager's wrapper needs.
+// toolEnvironment returns the variables of a tool. It passes on no credential and no setting, only what a version
+// manager's wrapper needs to find the real program.
 func toolEnvironment(dir string) []string {
 	none := filepath.Join(dir, "none")
 	env := []string{
@@ -109,7 +112,7 @@ func (b *limitedBuffer) Write(p []byte) (int, error) {
 
 // parseOutput returns the objects that a tool has printed, with their lines in that text.
 func (l *loader) parseOutput(j *job, output []byte) ([]manifest.Object, error) {
-	objects, err := (&file{data: output}).objects(l.keeping(j))
+	objects, err := (&file{data: output}).objects(l.filterFor(j))
 	if cause, ok := errors.AsType[*manifest.FileError](err); ok {
 		return nil, hint(cause.Remedy, "line %d of what it renders cannot be read: %v", cause.Line, cause.Cause.Error())
 	}

@@ -65,7 +65,7 @@ func (r Row) Key() types.NamespacedName {
 	return types.NamespacedName{Namespace: r.Namespace, Name: r.Name}
 }
 
-// ProblemType tells a wait from a failure.
+// ProblemType says whether a problem is a wait or a failure.
 type ProblemType string
 
 // The types of problem.
@@ -88,9 +88,9 @@ type Problem struct {
 type Inspector struct {
 	Reader         traffic.Reader
 	CrossNamespace plan.CrossNamespace
-	// Records name the objects that a Rollout has dropped.
+	// Records are searched for the objects that a Rollout no longer names.
 	Records cluster.Scan
-	// Doctor looks at the controller and the plugin's entry.
+	// Doctor checks the controller and the plugin's entry in argo-rollouts-config.
 	Doctor *doctor.Doctor
 }
 
@@ -115,7 +115,7 @@ func newRow(key types.NamespacedName, state State) Row {
 	return Row{Namespace: key.Namespace, Name: key.Name, State: state, Routers: []Router{}, Problems: []Problem{}}
 }
 
-// row is empty for a Rollout that does not use the plugin.
+// row returns the row of a stored Rollout. It is empty for one that does not use the plugin.
 func (i Inspector) row(ctx context.Context, stored resource.Object) (row Row) {
 	if !cluster.HasPlugins(stored) {
 		return row
@@ -197,8 +197,8 @@ func stateOf(ro *v1alpha1.Rollout) State {
 	return Updating
 }
 
-// verified is true only if the weight that was verified is still the wanted and the live one,
-// and nothing has failed. With the controller dead, the status would say "verified" forever.
+// verified returns the VERIFIED column. It is true only if the weight that was verified is still the wanted and the
+// live one, and nothing has failed. With the controller dead, the Rollout's status alone would say "verified" forever.
 func verified(ro *v1alpha1.Rollout, row Row) *bool {
 	weights, reason := rollout.Weights(ro), rollout.Condition(ro, rollout.TrafficRouted).Reason
 	switch {
@@ -227,8 +227,9 @@ func problemsOf(findings health.Findings) []Problem {
 		if finding.Hold {
 			problem.Type = Hold
 		}
+		isProblem := finding.Level == health.Fault || finding.Hold || finding.Unread
 		switch {
-		case finding.Level != health.Fault && !finding.Hold && !finding.Unread:
+		case !isProblem:
 		case finding.Reason != "":
 			problems = slices.Insert(problems, 0, problem)
 		case finding.Installation: // The remedy is left to doctor.

@@ -22,8 +22,8 @@ import (
 )
 
 const (
-	// gather lets the writes of one step arrive, so that they make one line.
-	gather = 100 * time.Millisecond
+	// debounce is how long a change waits, so that all the writes of one step make one line.
+	debounce = 100 * time.Millisecond
 	// resync is how often the records, the controller, and objects that cannot be watched, are read again.
 	resync = 30 * time.Second
 )
@@ -34,7 +34,7 @@ type Watch struct {
 	// Name, if set, picks one Rollout.
 	Namespace, Name string
 	CrossNamespace  plan.CrossNamespace
-	// NewDoctor returns one that has read nothing yet.
+	// NewDoctor returns a Doctor with nothing cached, so that the controller is read again.
 	NewDoctor func() *doctor.Doctor
 
 	rollouts store.Map[resource.Object]
@@ -44,7 +44,7 @@ type Watch struct {
 	shown map[types.NamespacedName]Row
 }
 
-// Run gives show the first rows, and then each row that changes, until ctx ends or show fails.
+// Run calls show with the first rows, and then with each row that changes, until ctx ends or show fails.
 func (w *Watch) Run(ctx context.Context, first []Row, show func([]Row) error) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
@@ -70,21 +70,21 @@ func (w *Watch) Run(ctx context.Context, first []Row, show func([]Row) error) er
 	}
 	w.Client.OnEvent(func(event kube.Event) {
 		for _, key := range event.Watchers {
-			changed.AddAfter(key, gather)
+			changed.AddAfter(key, debounce)
 		}
 	})
-	see := func(before, now resource.Object) {
+	onRollout := func(before, now resource.Object) {
 		if key := cmp.Or(KeyOf(now), KeyOf(before)); w.Name == "" || key.Name == w.Name {
 			w.rollouts.Set(key, now)
 			if now == nil {
 				w.rollouts.Take(key)
 			}
-			changed.AddAfter(key, gather)
+			changed.AddAfter(key, debounce)
 		}
 	}
 	var running sync.WaitGroup
 	start := sync.OnceFunc(func() { running.Go(func() { changed.Run(ctx) }) })
-	stop(w.Client.FollowRollouts(ctx, kube.Followed{Namespace: w.Namespace}, start, see))
+	stop(w.Client.FollowRollouts(ctx, kube.Followed{Namespace: w.Namespace}, start, onRollout))
 	running.Wait()
 	return context.Cause(ctx)
 }

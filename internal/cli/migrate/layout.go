@@ -2,30 +2,30 @@ package migrate
 
 import "strings"
 
-// manner is how a mapping is written, so that new text looks the same.
-type manner struct {
+// layout is how a mapping is written, so that new text looks the same.
+type layout struct {
 	flow         bool
 	colon, space string
 	eol          string // empty when the entries share a line
 	margin, unit string
 }
 
-func (s *source) mannerOf(e entry, unit string) manner {
+func (s *source) layoutOf(e entry, unit string) layout {
 	if !isFlow(e.parent) {
-		return manner{colon: ":", eol: s.eol(e.key()), margin: indent(e.key()), unit: unit}
+		return layout{colon: ":", eol: s.eol(e.key()), margin: indent(e.key()), unit: unit}
 	}
-	m := manner{flow: true, colon: ": ", space: " ", margin: s.margin(e.key())}
+	m := layout{flow: true, colon: ": ", space: " ", margin: s.margin(e.key())}
 	if rest := s.text[s.offset(e.key())+len(s.keyText(e)):]; rest[0] == ':' && rest[1] > ' ' {
 		m.colon, m.space = ":", ""
 	}
-	if s.leads(e.key()) {
+	if s.startsLine(e.key()) {
 		m.eol, m.unit = s.eol(e.key()), unit
 	}
 	return m
 }
 
-// separator stands between two entries.
-func (m manner) separator() string {
+// separator returns the text between two entries.
+func (m layout) separator() string {
 	switch {
 	case !m.flow:
 		return m.eol + m.margin
@@ -35,13 +35,13 @@ func (m manner) separator() string {
 	return "," + m.eol + m.margin
 }
 
-func (m manner) deeper() manner {
+func (m layout) deeper() layout {
 	m.margin += m.unit
 	return m
 }
 
 // braces wraps entries as the value of a key at this margin.
-func (m manner) braces(text string) string {
+func (m layout) braces(text string) string {
 	switch {
 	case !m.flow:
 		return m.eol + m.margin + m.unit + text
@@ -51,10 +51,10 @@ func (m manner) braces(text string) string {
 	return "{" + m.eol + m.margin + m.unit + text + m.eol + m.margin + "}"
 }
 
-// nest writes runs of entries under keys.
-func (s *source) nest(runs [][]entry, keys []string, m manner) string {
+// nest returns the text of runs of entries, nested under keys. A run is entries that follow each other.
+func (s *source) nest(runs [][]entry, keys []string, m layout) string {
 	if len(keys) > 0 {
-		return spell(keys[0], runs[0][0].key()) + m.colon + m.braces(s.nest(runs, keys[1:], m.deeper()))
+		return encodeInline(keys[0], runs[0][0].key()) + m.colon + m.braces(s.nest(runs, keys[1:], m.deeper()))
 	}
 	texts := make([]string, len(runs))
 	for i, run := range runs {

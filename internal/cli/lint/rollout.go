@@ -18,8 +18,8 @@ import (
 
 var keySeparators = regexp.MustCompile(`[.\[\]]+`)
 
-// subject is one Rollout and what has been found about it. One goroutine has it at a time.
-type subject struct {
+// checkedRollout is one Rollout and what has been found about it. One goroutine has it at a time.
+type checkedRollout struct {
 	ref     traffic.Ref
 	source  manifest.Object
 	files   *preview.Files
@@ -38,25 +38,25 @@ type subject struct {
 	peak *preview.Stage
 
 	findings []Finding
-	// said maps each message to its finding's index.
-	said map[string]int
+	// indexByMessage maps each message to the index of its finding.
+	indexByMessage map[string]int
 }
 
-func newSubject(files *preview.Files, ref traffic.Ref, options Options) *subject {
+func newCheckedRollout(files *preview.Files, ref traffic.Ref, options Options) *checkedRollout {
 	source, _ := files.Find(ref)
-	return &subject{ref: ref, source: source, files: files, options: options, said: map[string]int{}}
+	return &checkedRollout{ref: ref, source: source, files: files, options: options, indexByMessage: map[string]int{}}
 }
 
-// report adds each error once, with the highest severity that it was given. One that
-// has no id of its own gets id. One about the Rollout that names no field is put at path.
-func (s *subject) report(id string, severity Severity, path []string, errs ...error) {
+// report adds a finding for each error, once, with the highest severity that it was given. An error without a check id
+// gets id. An error about the Rollout that names no field is placed at path.
+func (s *checkedRollout) report(id string, severity Severity, path []string, errs ...error) {
 	for _, err := range traffic.Flatten(errs...) {
-		about, message, remedy := words(err, s.ref)
+		about, message, remedy := splitError(err, s.ref)
 		finding := Finding{
 			Application: s.group.Application, Environment: s.group.Environment, Rollout: s.ref.Path(),
 			Check: idOf(err, id), Severity: severity, Message: message, Remedy: remedy,
 		}
-		if i, repeated := s.said[message]; repeated {
+		if i, repeated := s.indexByMessage[message]; repeated {
 			if severity == Error && s.findings[i].Severity == Warning {
 				s.findings[i].Severity, s.findings[i].Check = Error, finding.Check
 			}
@@ -73,13 +73,13 @@ func (s *subject) report(id string, severity Severity, path []string, errs ...er
 			finding.Remedy += " (if it is kept elsewhere, give --ignore-missing)"
 		}
 		finding.File, finding.Line = s.locate(err, about, path)
-		s.said[message] = len(s.findings)
+		s.indexByMessage[message] = len(s.findings)
 		s.findings = append(s.findings, finding)
 	}
 }
 
 // nameOtherOwner rewords the finding about a Rollout that two Applications define, whose files may be the same.
-func (s *subject) nameOtherOwner(ctx context.Context, other render.Group) {
+func (s *checkedRollout) nameOtherOwner(ctx context.Context, other render.Group) {
 	_, duplicate := s.files.Get(ctx, s.ref)
 	if duplicate != nil && len(s.findings) > 0 && other.Owner != nil && other.Owner != s.group.Owner {
 		s.findings[0].Message = other.Application + " defines it too, and differently"
@@ -89,7 +89,7 @@ func (s *subject) nameOtherOwner(ctx context.Context, other render.Group) {
 
 // lacksOnlyNamespace reports whether the input has an object, but lint has put it into the wrong namespace.
 // helm template leaves the release's namespace out of most objects.
-func (s *subject) lacksOnlyNamespace(ref traffic.Ref) bool {
+func (s *checkedRollout) lacksOnlyNamespace(ref traffic.Ref) bool {
 	_, found := s.files.Find(traffic.Ref{Kind: ref.Kind, Namespace: s.ref.Namespace, Name: ref.Name})
 	return found && s.namespaceGuessed && ref.Namespace != s.ref.Namespace
 }
@@ -110,7 +110,7 @@ func idOf(err error, otherwise string) string {
 }
 
 // locate finds the line to edit: in the object that an error is about, or else in the Rollout.
-func (s *subject) locate(err error, about traffic.Ref, path []string) (file string, line int) {
+func (s *checkedRollout) locate(err error, about traffic.Ref, path []string) (file string, line int) {
 	if field, ok := errors.AsType[*preview.FieldError](err); ok {
 		found, _ := s.files.Find(about)
 		return found.Place(field.Path...)
@@ -135,6 +135,6 @@ func (s *subject) locate(err error, about traffic.Ref, path []string) (file stri
 }
 
 // blockPath is the path of a key in the plugin's block.
-func (s *subject) blockPath(keys ...string) []string {
+func (s *checkedRollout) blockPath(keys ...string) []string {
 	return append(preview.CanaryPath("trafficRouting", "plugins", s.loader.Name), keys...)
 }
