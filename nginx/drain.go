@@ -22,6 +22,15 @@ func (r *router) Drain(
 		return desired, r.checkForeign(in, obj, err)
 	}
 	annotations := desired.Want.In("metadata", "annotations")
+	if !obj.Recorded {
+		// Without a record a step's header rule looks like any other, so only the config's may stay.
+		for _, name := range []string{byHeader, byHeaderValue, byHeaderPattern} {
+			rule := annotations.In(r.prefix + name).Drop()
+			if value, static := r.annotations[r.prefix+name]; static {
+				rule.Set(value).Own()
+			}
+		}
+	}
 	ref := r.stableOf(in, obj.Name)
 	stable, _ := read.Get(ctx, ref) // Weights has read it. Without it, the record tells of affinity.
 	for _, prefix := range r.prefixes(obj) {
@@ -35,20 +44,10 @@ func (r *router) Drain(
 			endAffinity(&desired, in, obj, prefix)
 		}
 		if lowered.canary == 0 {
-			r.endCookieRule(&desired, obj, prefix)
+			r.dropStaticRules(&desired, obj, prefix)
 		}
 		split := traffic.Split{Route: "paths of " + ref.Name, Live: live.describe(in), Wanted: lowered.describe(in)}
 		desired.Splits = append(desired.Splits, split)
-	}
-	if !obj.Recorded {
-		// Only a record could tell a step's header rule from others, so the config's alone stays.
-		for _, suffix := range []string{"", "-value", "-pattern"} {
-			key := r.prefix + "canary-by-header" + suffix
-			rule := annotations.In(key).Drop()
-			if value, static := r.annotations[key]; static {
-				rule.Set(value).Own()
-			}
-		}
 	}
 	return desired, nil
 }

@@ -19,8 +19,12 @@ const (
 	// canaryBehavior is read from the canary Ingress. With legacy, the canary's backend ignores affinity cookies.
 	canaryBehavior = "affinity-canary-behavior"
 	legacy         = "legacy"
-	// byCookie names a cookie whose values always and never beat the weight.
+	// byCookie names a cookie whose values always and never override the weight.
 	byCookie = "canary-by-cookie"
+	// byHeader names a header that does the same, unless byHeaderValue or byHeaderPattern says which values match.
+	byHeader        = "canary-by-header"
+	byHeaderValue   = byHeader + "-value"
+	byHeaderPattern = byHeader + "-pattern"
 )
 
 // annotationOf reads a value as ingress-nginx does.
@@ -60,7 +64,7 @@ func (r *router) planCookies(desired *traffic.Desired, in *traffic.Intent, obj t
 		behavior.Drop()
 	}
 	if in.Aborting && to.canary == 0 {
-		r.endCookieRule(desired, obj, r.prefix)
+		r.dropStaticRules(desired, obj, r.prefix)
 	}
 }
 
@@ -82,17 +86,19 @@ func endAffinity(desired *traffic.Desired, in *traffic.Intent, obj traffic.Objec
 	}
 }
 
-// endCookieRule frees the clients whose cookie says always. It is for weight 0
-// only, as any other weight would then reach those whose cookie says never.
-func (r *router) endCookieRule(desired *traffic.Desired, obj traffic.Object, prefix string) {
-	key := prefix + byCookie
-	_, configured := r.annotations[key]
-	if !configured && obj.Recorded && !obj.Entry.Fields.In("metadata", "annotations").Owns(key) {
-		return // It is someone else's, and no retry could put it back.
-	}
-	desired.Want.In("metadata", "annotations", key).Drop()
-	if resource.Annotation(obj.Doc, key) != "" {
-		desired.Direction = max(desired.Direction, traffic.Decrease)
+// dropStaticRules removes the config's cookie and header rules, which send requests to the canary at any weight.
+// It is for weight 0 only, as any other weight would then reach the clients that have opted out with never.
+func (r *router) dropStaticRules(desired *traffic.Desired, obj traffic.Object, prefix string) {
+	for _, name := range []string{byCookie, byHeader, byHeaderValue, byHeaderPattern} {
+		key := prefix + name
+		_, configured := r.annotations[key]
+		if !configured && obj.Recorded && !obj.Entry.Fields.In("metadata", "annotations").Owns(key) {
+			continue // It is someone else's, and no retry could put it back.
+		}
+		desired.Want.In("metadata", "annotations", key).Drop()
+		if resource.Annotation(obj.Doc, key) != "" {
+			desired.Direction = max(desired.Direction, traffic.Decrease)
+		}
 	}
 }
 

@@ -89,16 +89,17 @@ func TestEveryWayBackToStableFreesPinnedClients(t *testing.T) {
 	} {
 		for _, configured := range []string{"", "sticky"} {
 			t.Run(name+" "+configured, func(t *testing.T) {
-				onCanary := "canary-by-cookie: beta"
+				onCanary := "canary-by-cookie: beta, canary-by-header: x-lane"
 				if configured != "" {
 					onCanary += ", " + behavior + ": " + configured
 				}
 				w := updating(t, persistent, onCanary)
 				expectCanary(t, w, "at the step", behavior, configured, "canary-by-cookie", "beta")
 				back(t, w)
-				expectCanary(t, w, "back on stable", "canary-weight", "0", behavior, "legacy", "canary-by-cookie", "")
+				expectCanary(t, w, "back on stable", "canary-weight", "0", behavior, "legacy", "canary-by-cookie", "", "canary-by-header", "")
 				w.MustReconcile(t, w.Rollouts[0])
 				expectCanary(t, w, "after a retry", "canary-weight", "20", behavior, configured, "canary-by-cookie", "beta")
+				expectCanary(t, w, "after a retry", "canary-by-header", "x-lane")
 				w.CheckSettled(t)
 			})
 		}
@@ -107,7 +108,7 @@ func TestEveryWayBackToStableFreesPinnedClients(t *testing.T) {
 
 func TestAnAbortWhoseWeightsRemainEndsAffinityAndKeepsOptOuts(t *testing.T) {
 	for _, drains := range []bool{false, true} {
-		w := updating(t, persistent, "canary-by-cookie: beta")
+		w := updating(t, persistent, "canary-by-cookie: beta, canary-by-header: x-lane")
 		ro := routertest.Aborted(w.Rollouts[0])
 		for _, step := range []struct {
 			in     *traffic.Intent
@@ -119,6 +120,7 @@ func TestAnAbortWhoseWeightsRemainEndsAffinityAndKeepsOptOuts(t *testing.T) {
 			}
 			expectDecrease(t, w, planner)
 			expectCanary(t, w, "in the abort", "canary-weight", step.weight, behavior, "legacy", "canary-by-cookie", "beta")
+			expectCanary(t, w, "in the abort", "canary-by-header", "x-lane")
 		}
 	}
 }
