@@ -43,7 +43,7 @@ func (r *router) Checks() []traffic.Check {
 		{
 			ID: "alb-target-group-count", Severity: traffic.Refusal, Find: parsed.onActions(planned.findTooManyTargetGroups),
 			Summary: "With a target group that is to be added, the load balancer has more than 100. AWS rejects that, which " +
-				"stops every change to the Ingress group. In a cluster, the actions of other Ingresses are not counted.",
+				"stops every change to the Ingress group.",
 		},
 		checks.Shadowed.On("alb-shadowed-path", parsed.onActions(planned.findShadowedPath)).
 			Only(traffic.Subject.ServesCanary),

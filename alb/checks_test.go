@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/ingress"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/routertest"
 )
@@ -45,6 +46,7 @@ const (
 	experiment = `{experiment: {templates: [{name: trial, weight: 10}]}}`
 	prefix     = "alb.ingress.kubernetes.io/"
 	cognito    = "auth-type: cognito"
+	redirect   = `actions.web-stable: '{"type":"redirect","redirectConfig":{"protocol":"HTTPS","port":"443"}}'`
 	weighted   = `actions.web-stable: '{"type":"forward","forwardConfig":{"targetGroups":[` +
 		`{"serviceName":"web-stable","servicePort":"80","weight":100},{"serviceName":"web-canary","servicePort":"80","weight":0}]}}'`
 )
@@ -85,6 +87,23 @@ func memberWithServices(n int) string {
 		text = strings.Replace(text, "{name: api, port", fmt.Sprintf("{name: api%d, port", i), 1)
 	}
 	return text
+}
+
+// memberWithAction is an Ingress of the group shop, whose one path uses an action named web-stable.
+func memberWithAction(namespace, action string) string {
+	return strings.NewReplacer("name: api, annotations: {", "name: acting, annotations: {"+prefix+action+", ",
+		"{name: api, port: {number: 80}}", "{name: web-stable, port: {name: use-annotation}}").Replace(member(namespace, "shop", 1))
+}
+
+func TestAChangeOfWeightsLeavesAListOfIngressesAsItIs(t *testing.T) {
+	w := updating(t, onIngress(teamsAction))
+	atStep := ingress.Kind.Summarize(w.Objects[ingressKey])
+	w.Rollouts[0].Spec.Strategy.Canary.Steps[0].SetWeight = new(int32(5))
+	w.MustReconcile(t, w.Rollouts[0])
+	expectGroups(t, w, "web-stable 95, web-canary 5")
+	if later := ingress.Kind.Summarize(w.Objects[ingressKey]); !resource.Equal(atStep, later) {
+		t.Errorf("each step would wake every Rollout of the group: %s became %s", resource.Text(atStep), resource.Text(later))
+	}
 }
 
 func TestChecks(t *testing.T) {
@@ -159,6 +178,14 @@ func TestChecks(t *testing.T) {
 			Edits: otherAction(`{"type":"forward","forwardConfig":{"targetGroups":[{"targetGroupARN":"arn:old","weight":1}]}}`),
 			More:  memberWithServices(98), Want: "refusal [alb-target-group-count]",
 		},
+		"101 with that of another member's action": {
+			Edits: grouped, More: memberWithServices(98) + "\n---\n" + memberWithAction("zoo", weighted), Want: "refusal [alb-target-group-count]",
+		},
+		"100 and another member's redirect": {
+			Edits: grouped, More: memberWithServices(98) + "\n---\n" + memberWithAction("zoo", redirect),
+		},
+		"an earlier member's action":                {Edits: grouped, More: memberWithAction("api", weighted), Want: "refusal [alb-shadowed-path]"},
+		"an earlier member's redirect to HTTPS":     {Edits: grouped, More: memberWithAction("api", redirect)},
 		"101 target groups, of which none is added": {Edits: and(grouped, onIngress(weighted)), More: memberWithServices(99)},
 
 		"an earlier member":                    {Edits: grouped, More: member("api", "shop", 1), Want: "refusal [alb-shadowed-path]"},
@@ -195,8 +222,7 @@ func TestChecks(t *testing.T) {
 				onIngress(`actions.ssl-redirect: '{"type":"redirect","redirectConfig":{"protocol":"HTTPS","path":"/new"}}'`)),
 			Want: "refusal [alb-shadowed-path]",
 		},
-		"an earlier action that cannot be read": {Edits: earlier("other", "name: use-annotation"), Want: "warning [alb-shadowed-path]"},
-		"the usual redirect to HTTPS":           {Edits: earlier("ssl-redirect", "name: use-annotation")},
+		"an earlier action that is missing":     {Edits: earlier("other", "name: use-annotation"), Want: "refusal [alb-shadowed-path]"},
 		"an earlier member on another listener": {Edits: and(grouped, onIngress("certificate-arn: arn")), More: member("api", "shop", 1)},
 		"a class that may not be read": {Forbidden: "IngressClass",
 			Want: "warning [alb-other-controller] warning [alb-shadowed-path] warning [alb-target-group-count]"},

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/ingress"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/merge"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/stringmatch"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
@@ -57,8 +57,7 @@ func comesFirst(a, b ingress.Path) bool {
 
 // covers reports whether it is certain that a path with no conditions matches every request of another.
 func covers(outer, inner ingress.Path) bool {
-	domain, wildcard := strings.CutPrefix(outer.Host, "*")
-	if outer.Host != "" && outer.Host != inner.Host && (!wildcard || !strings.HasSuffix(inner.Host, domain)) {
+	if !stringmatch.CoversHost(outer.Host, inner.Host) {
 		return false
 	}
 	switch prefix, glob := strings.CutSuffix(outer.Path, "*"); {
@@ -79,8 +78,8 @@ func (p planned) findShadowedPath(ctx context.Context) error {
 	var found []error
 	certain := ingress.BackendOf(p.Doc["spec"], "defaultBackend") != actionBackend(p.action.name)
 	for _, path := range pathsTo(p.Doc, p.action.name) {
-		forwards, shadow := p.shadowOf(path, append(members, p.Doc))
-		found, certain = append(found, shadow), certain && forwards
+		shadow := p.shadowOf(path, append(members, p.Doc))
+		found, certain = append(found, shadow), certain && shadow != nil
 	}
 	return errors.Join(err, traffic.WarnUnless(certain, found...))
 }
@@ -91,41 +90,36 @@ func (r *router) listenPorts(member resource.Object) string {
 		strconv.FormatBool(resource.Annotation(member, r.prefix+"certificate-arn") != ""))
 }
 
-// shadowOf finds an earlier path that matches all requests of a weighted one. It is not certain to take them if its
-// action is unknown, as it is in a list, since that may be a redirect to HTTPS.
-func (p planned) shadowOf(path ingress.Path, members []resource.Object) (certain bool, found error) {
+// shadowOf returns a finding if an earlier path of the members takes all requests of a weighted one. A path whose
+// action is missing takes them too, and answers 503.
+func (p planned) shadowOf(path ingress.Path, members []resource.Object) error {
 	for _, member := range members {
 		ref := traffic.RefOf(ingress.Kind, member)
 		isOurs := ref.Namespace == p.Namespace && slices.Contains(p.router.ingresses, ref.Name)
 		for other := range ingress.Paths(member) {
-			if !covers(other, path) || ref == p.Ref && !comesFirst(other, path) ||
-				isOurs && other.Port == ingress.UseAnnotation && slices.Contains(p.router.actionNames(p.Intent), other.Service) ||
-				resource.Annotation(member, p.router.key("conditions", other.Service)) != "" {
+			if !covers(other, path) || ref == p.Ref && !comesFirst(other, path) {
+				continue
+			}
+			isWeighted := isOurs && other.Port == ingress.UseAnnotation &&
+				slices.Contains(p.router.actionNames(p.Intent), other.Service)
+			if isWeighted || resource.Annotation(member, p.router.key("conditions", other.Service)) != "" {
 				continue
 			}
 			action := resource.Annotation(member, p.router.key("actions", other.Service))
 			if _, https := p.router.listeners(p.Doc); https && redirectsToHTTPS(other, action) {
 				continue
 			}
-			found = p.Errorf("its path %s gets no request, as the path %s of %s comes first", describePath(path),
+			return p.Errorf("its path %s gets no request, as the path %s of %s comes first", describePath(path),
 				describePath(other), ref).
 				WithHint("put the weighted path first, by the order of rules or by group.order")
-			if other.Port != ingress.UseAnnotation || action != "" {
-				return true, found
-			}
 		}
 	}
-	return false, found
+	return nil
 }
 
-var httpsRedirectName = regexp.MustCompile(`^(ssl|tls|https)-redirect$|^redirect-(to-)?(ssl|tls|https)$`)
-
-// redirectsToHTTPS reports a redirect that changes only the protocol and port. The load balancer controller leaves it
-// out of the listener on which it would loop. An action that is unknown goes by its name.
+// redirectsToHTTPS reports whether an action is a redirect that changes only the protocol and port. The load
+// balancer controller leaves it out of the listener on which it would loop.
 func redirectsToHTTPS(path ingress.Path, action string) bool {
-	if action == "" {
-		return path.Port == ingress.UseAnnotation && httpsRedirectName.MatchString(path.Service)
-	}
 	parsed, _ := merge.ParseEmbedded(action)
 	keeps := func(key string, same ...string) bool {
 		value := resource.String(resource.Folded(parsed, "redirectConfig", key))

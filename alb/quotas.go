@@ -95,8 +95,8 @@ func (p planned) findTooManyTargetGroups(ctx context.Context) error {
 	return err
 }
 
-// targetGroupsOf names those that an Ingress forwards to. The controller makes one for each Ingress, Service and
-// port. A list from a cluster has no actions, so some of a listed Ingress's may be missing.
+// targetGroupsOf names the target groups that an Ingress forwards to. The load balancer controller makes one for
+// each Ingress, Service and port.
 func (r *router) targetGroupsOf(live resource.Object) (names []string) {
 	own := traffic.RefOf(ingress.Kind, live).Path() + "/"
 	for backend := range sets.New(backends(live)...).Delete(ingress.Backend{}) {

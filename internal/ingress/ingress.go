@@ -4,6 +4,7 @@ package ingress
 import (
 	"fmt"
 	"iter"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,14 +21,21 @@ var Kind = &traffic.Kind{
 		"annotations":     {Field: annotationShape},
 		"ownerReferences": {Identity: OwnerIdentity},
 	}).At("metadata"),
-	Routes: RuleList.At("spec", "rules"), ListedAnnotation: decidesRequests,
+	Routes: RuleList.At("spec", "rules"), ListedAnnotation: listedAnnotation,
 }
 
-// decidesRequests reports whether an annotation says who serves an Ingress, or which requests it takes.
-func decidesRequests(key string) bool {
+var actionWeight = regexp.MustCompile(`"[Ww]eight"\s*:\s*\d+`)
+
+// listedAnnotation keeps the annotations that say who serves an Ingress, which requests it takes, and where it sends
+// them. It zeroes the weights of ALB actions, or each step of one Rollout would wake all that watch the list.
+func listedAnnotation(key, value string) (string, bool) {
 	_, name, _ := strings.Cut(key, "/")
-	return strings.HasPrefix(name, "conditions.") || slices.Contains([]string{
-		"ingress.class", "canary", "group.name", "group.order", "listen-ports", "ssl-redirect", "certificate-arn",
+	if strings.HasPrefix(name, "actions.") {
+		return actionWeight.ReplaceAllString(value, `"weight":0`), true
+	}
+	return value, strings.HasPrefix(name, "conditions.") || slices.Contains([]string{
+		"ingress.class", "canary", "use-regex", "rewrite-target", "router.priority", "router.entrypoints",
+		"group.name", "group.order", "listen-ports", "ssl-redirect", "certificate-arn",
 	}, name)
 }
 

@@ -69,8 +69,8 @@ func (k *Kind) Summarize(object resource.Object) resource.Object {
 	if k.ListedAnnotation != nil {
 		annotations := resource.Object{}
 		for key, value := range resource.Map(object, "metadata", "annotations") {
-			if k.ListedAnnotation(key) {
-				annotations[key] = value
+			if listed, ok := k.ListedAnnotation(key, resource.String(value)); ok {
+				annotations[key] = listed
 			}
 		}
 		metadata["annotations"] = annotations

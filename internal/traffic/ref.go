@@ -29,8 +29,8 @@ type Kind struct {
 	// ListedSpec, if set, trims the spec of each item of a list to what plans need. That saves memory, and a change to
 	// anything else causes no new plan.
 	ListedSpec func(spec resource.Object) resource.Object
-	// ListedAnnotation, if set, picks the annotations that plans need in a list.
-	ListedAnnotation func(key string) bool
+	// ListedAnnotation, if set, returns what plans need of an annotation in a list, and whether they need it at all.
+	ListedAnnotation func(key, value string) (string, bool)
 	// Fields and Routes are the shapes for merging the record.Entry fields of those names.
 	Fields, Routes *merge.Shape
 	// ClaimNamespace is set for kinds that can route to other namespaces. It returns the namespace in which the proxy
