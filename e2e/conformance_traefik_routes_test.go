@@ -46,6 +46,20 @@ func headerRouteKeepsToItsBase(t *testing.T, ns *harness.Namespace, traefik *con
 		expect(t, "the answers for "+path, traefik.CheckAnswers(sibling, harness.Split{"api": 10}), nil)
 	}
 
+	// An Ingress with the copy's priority would lose requests to it, so the copy goes.
+	ns.Apply(fmt.Sprintf(`
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata: {name: sibling, annotations: {traefik.ingress.kubernetes.io/router.priority: "%d"}}
+spec:
+  rules:
+  - host: %s
+    http: {paths: [{path: /c, pathType: Prefix, backend: {service: {name: api, port: {number: 80}}}}]}`,
+		len(hostRule("base"))+1, beta.Host))
+	ro.AwaitRoutingError("[traefik-sibling-route]", "Ingress "+ns.Name+"/sibling")
+	traefik.AwaitAnswers(beta, answersOf("base", 16, 4))
+	traefik.AwaitAnswers(conformance.Request{Host: beta.Host, Path: "/c", Header: beta.Header}, harness.Split{"api": 10})
+
 	ro.Abort()
 	traefik.AwaitAnswers(beta, answersOf("base", 20, 0))
 	expect(t, "the IngressRoute after the abort", ns.Field(harness.IngressRoute, "base", "{.spec}"), atRest)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/checks"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/ingress"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/service"
@@ -20,8 +21,8 @@ func (r *router) Checks() []traffic.Check {
 		{
 			ID: "traefik-sibling-route", Severity: traffic.Refusal, ProtectsOthers: true, Find: r.findTakenRequests,
 			When: func(s traffic.Subject) bool { return s.Kind == routeKind && s.HasRoutes() },
-			Summary: "A route of some IngressRoute may match the requests of a header route's base, and has the priority of " +
-				"that base or one more. The header route would take its requests, and skip its middlewares.",
+			Summary: "A header route could take requests from an IngressRoute's route or an Ingress's path whose priority is " +
+				"too close.",
 		},
 		checks.MissingPort.On("traefik-service-port", r.findMissingPort),
 		service.ExperimentPortCheck("traefik"),
@@ -54,13 +55,14 @@ func (r *router) Paths(ctx context.Context, in *traffic.Intent, read traffic.Rea
 	return paths
 }
 
-// findTakenRequests goes by priorities. A copy has its base's plus one, so it keeps the
-// base's place among all routes but those that have one of these two numbers.
+// findTakenRequests finds a route of an IngressRoute, or a path of an Ingress, that a header route could take requests
+// from. HTTPRoutes are not compared: stock RBAC may not read them, and their priorities are not lengths.
 func (r *router) findTakenRequests(ctx context.Context, s traffic.Subject) error {
 	others, unread := traffic.ListWidely(ctx, s, routeKind, s.Namespace)
 	others = lists.Filter(others, func(other resource.Object) bool {
-		return traffic.RefOf(routeKind, other) != s.Ref && sharesEntryPoint(s.Doc, other)
+		return traffic.RefOf(routeKind, other) != s.Ref && sharesEntryPoint(s.Doc, resource.List(other, "spec", "entryPoints"))
 	})
+	ingresses, unlisted := traffic.ListWidely(ctx, s, ingress.Kind, s.Namespace)
 	t := r.read(ctx, s.Intent, s.Object, s)
 	for _, base := range r.bases(t) {
 		isOwn := func(i int) bool { return i == base.Index || t.Rules[i].Foreign }
@@ -69,6 +71,9 @@ func (r *router) findTakenRequests(ctx context.Context, s traffic.Subject) error
 			if name := findRival(s.Intent, base, other, func(int) bool { return false }); rival == "" && name != "" {
 				rival = name + " of " + traffic.RefOf(routeKind, other).String()
 			}
+		}
+		if rival == "" {
+			rival = findRivalPath(ctx, s, base, ingresses)
 		}
 		if rival == "" {
 			continue
@@ -80,27 +85,33 @@ func (r *router) findTakenRequests(ctx context.Context, s traffic.Subject) error
 				WithHint("give the two routes priorities that differ by 2 or more")}
 		})...)
 	}
-	return unread
+	return errors.Join(unread, unlisted)
 }
 
 // findRival names a route of an IngressRoute that may lose requests to the copy of a base, or is empty.
 func findRival(in *traffic.Intent, base weighted.Rule, doc resource.Object, skip func(index int) bool) string {
 	routes := resource.List(doc, routesPath...)
 	for i, route := range routes {
-		if at := priorityOf(route); at != priorityOf(base.Doc) && at != priorityAbove(base.Doc) || skip(i) {
-			continue
-		}
-		match := parseMatch(route) // Traefik does not serve one that does not parse.
-		if match != nil && !disjoint(parseMatch(base.Doc), match) && stepOf(in, route, routes) == "" {
+		if !skip(i) && losesToCopy(route, base) && stepOf(in, route, routes) == "" {
 			return fmt.Sprintf("route %d", i+1)
 		}
 	}
 	return ""
 }
 
-// sharesEntryPoint knows that an IngressRoute with none listed is on all.
-func sharesEntryPoint(a, b resource.Object) bool {
-	ours, theirs := resource.List(a, "spec", "entryPoints"), resource.List(b, "spec", "entryPoints")
+// losesToCopy reports whether a route may lose requests to the copy of a base. The copy has its base's priority plus
+// one, so it keeps the base's place among all routes but those that have one of these two numbers.
+func losesToCopy(route any, base weighted.Rule) bool {
+	if priority := priorityOf(route); priority != priorityOf(base.Doc) && priority != priorityAbove(base.Doc) {
+		return false
+	}
+	match := parseMatch(route) // Traefik does not serve one that does not parse.
+	return match != nil && !disjoint(parseMatch(base.Doc), match)
+}
+
+// sharesEntryPoint reports whether an IngressRoute is on one of some entry points. An empty list means all of them.
+func sharesEntryPoint(doc resource.Object, theirs []any) bool {
+	ours := resource.List(doc, "spec", "entryPoints")
 	return len(ours) == 0 || len(theirs) == 0 ||
 		slices.ContainsFunc(ours, func(name any) bool { return slices.Contains(theirs, name) })
 }

@@ -16,7 +16,25 @@ func TestChecks(t *testing.T) {
 	}
 	const api = "Host(`shop.test`) && PathPrefix(`/api`)"
 	onAPI := []string{base, api}
+	ingress := func(class, annotation, path string) string {
+		return fmt.Sprintf("{kind: Ingress, metadata: {name: other, namespace: ops, annotations: {traefik.ingress.kubernetes.io/%s}}, "+
+			"spec: {ingressClassName: %q, rules: [{host: shop.test, http: {paths: [{path: %s, pathType: Prefix}]}}]}}", annotation, class, path)
+	}
+	const secure, publicClass = "router.tls: 'true'", "\n---\n{kind: IngressClass, metadata: {name: public}, spec: {controller: %s}}"
 	routertest.RunChecks(t, clean, map[string]routertest.CheckCase{
+		"an Ingress one above":              {Edits: onAPI, More: ingress("traefik", secure, "/api/"), Want: refused},
+		"an Ingress two above":              {Edits: onAPI, More: ingress("traefik", secure, "/api/a")},
+		"an Ingress for another path":       {Edits: onAPI, More: ingress("traefik", secure, "/app/")},
+		"an Ingress with no class":          {Edits: onAPI, More: ingress("", secure, "/api/"), Want: refused},
+		"an Ingress of another class":       {Edits: onAPI, More: ingress("nginx", secure, "/api/")},
+		"an Ingress on another entry point": {Edits: onAPI, More: ingress("traefik", "router.entrypoints: 'admin, ops'", "/api/")},
+		"an Ingress on both entry points":   {Edits: onAPI, More: ingress("traefik", "router.entrypoints: 'admin, web'", "/api/"), Want: refused},
+		"an Ingress with a priority":        {More: ingress("traefik", fmt.Sprintf("router.priority: '%d'", len(base)+1), "/api"), Want: refused},
+		"an Ingress whose class names Traefik": {
+			Edits: onAPI, More: ingress("public", secure, "/api/") + fmt.Sprintf(publicClass, "traefik.io/ingress-controller"), Want: refused,
+		},
+		"an Ingress whose class may not be read": {Edits: onAPI, More: ingress("public", secure, "/api/"), Forbidden: "IngressClass"},
+
 		"a longer match":             {More: sibling("", api, 0)},
 		"one priority above":         {More: sibling("", api, len(base)+1), Want: refused},
 		"the same priority":          {More: sibling("web", api, len(base)), Want: refused},
