@@ -15,8 +15,7 @@ type installer func(*harness.Namespace, harness.App) *harness.Rollout
 func TestNoRequestFailsThroughAnUpdateAndAnAbortOnNGINX(t *testing.T) {
 	ns := parallel(t)
 	expectNoRequestToFail(t, ns, conformance.StartTraefik(t, cluster, ns), func(ns *harness.Namespace, app harness.App) *harness.Rollout {
-		// Unlike ingress-nginx, Traefik serves the canary while stable has no pod.
-		app.Plugin = "nginx: {stableIngress: " + app.Name + "}\nignoreChecks: [nginx-dynamic-stable-scale]"
+		app.Plugin = "nginx: {stableIngress: " + app.Name + "}"
 		return ns.Install(app, harness.NGINXIngressYAML(app.Name, app.Name+"-stable"))
 	})
 }

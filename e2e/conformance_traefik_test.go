@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"net/http"
 	"strings"
 	"testing"
 
@@ -10,10 +9,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/e2e/internal/harness"
 )
 
-var (
-	plainRequest = requestTo("web")
-	longPath     = "/" + strings.Repeat("long", 20)
-)
+var plainRequest = requestTo("web")
 
 const betaHeaderStep = `{setHeaderRoute: {name: beta, match: [{headerName: X-User, headerValue: {exact: beta}}]}}`
 
@@ -33,27 +29,35 @@ func answersOf(app string, stable, canary int) harness.Split {
 	return split
 }
 
-// behindTraefik installs the App web, and lets Traefik serve it beside the Service api, which has the paths /api and longPath.
-func behindTraefik(t *testing.T, routing, steps string) (*conformance.Traefik, *harness.Rollout) {
+// behindTraefik installs an App, and lets Traefik serve it beside the Service api, which has the given paths.
+// Checks compare paths across namespaces, so an App with such paths needs a name, and so a host, of its own.
+func behindTraefik(t *testing.T, ns *harness.Namespace, app harness.App, apiPaths ...string) (*conformance.Traefik, *harness.Rollout) {
 	t.Helper()
-	ns := parallel(t)
 	traefik := conformance.StartTraefik(t, cluster, ns)
-	ns.Apply(harness.BackendYAML("api"), harness.NGINXIngressYAML("web", "web-stable"))
-	for _, path := range []string{"/api", longPath} {
-		ns.Patch(harness.Ingress, "web", `[{op: add, path: /spec/rules/0/http/paths/-,
-  value: {path: `+path+`, pathType: Prefix, backend: {service: {name: api, port: {number: 80}}}}}]`)
+	ns.Apply(harness.BackendYAML("api"), harness.NGINXIngressYAML(app.Name, app.Name+"-stable"))
+	for _, path := range apiPaths {
+		addAPIPath(ns, app.Name, path)
 	}
-	web := ns.Install(harness.App{Plugin: `nginx: {stableIngress: web}`, Routing: routing, Steps: steps})
-	return traefik, web
+	app.Plugin = "nginx: {stableIngress: " + app.Name + "}"
+	return traefik, ns.Install(app)
+}
+
+func addAPIPath(ns *harness.Namespace, ingress, path string) {
+	ns.Patch(harness.Ingress, ingress, `[{op: add, path: /spec/rules/0/http/paths/-,
+  value: {path: `+path+`, pathType: Prefix, backend: {service: {name: api, port: {number: 80}}}}}]`)
 }
 
 func TestTraefikSplitsRequestsByWeight(t *testing.T) {
 	t.Parallel()
 	for total, weights := range map[int][2]int{100: {20, 60}, 1000: {1, 255}, 10: {1, 5}} {
 		t.Run(fmt.Sprint("of ", total), func(t *testing.T) {
-			traefik, web := behindTraefik(t, fmt.Sprint("maxTrafficWeight: ", total),
-				fmt.Sprintf(`[{setWeight: %d}, {pause: {}}, {setWeight: %d}, {pause: {}}]`, weights[0], weights[1]))
-			traefik.AwaitAnswers(plainRequest, harness.Split{"web-stable": total})
+			traefik, web := behindTraefik(t, parallel(t), harness.App{
+				Name:    "split",
+				Routing: fmt.Sprint("maxTrafficWeight: ", total),
+				Steps:   fmt.Sprintf(`[{setWeight: %d}, {pause: {}}, {setWeight: %d}, {pause: {}}]`, weights[0], weights[1]),
+			}, "/api")
+			request := requestTo("split")
+			traefik.AwaitAnswers(request, answersOf("split", total, 0))
 
 			web.Release("web:v2")
 			for i, weight := range weights {
@@ -61,13 +65,13 @@ func TestTraefikSplitsRequestsByWeight(t *testing.T) {
 					web.Promote()
 				}
 				web.AwaitPaused(2*i + 1)
-				traefik.AwaitAnswers(plainRequest, harness.Split{"web-stable": total - weight, "web-canary": weight})
+				traefik.AwaitAnswers(request, answersOf("split", total-weight, weight))
 			}
-			traefik.AwaitAnswers(conformance.Request{Host: plainRequest.Host, Path: "/api"}, harness.Split{"api": 10})
+			traefik.AwaitAnswers(conformance.Request{Host: request.Host, Path: "/api"}, harness.Split{"api": 10})
 
 			web.Abort()
 			web.AwaitAborted()
-			traefik.AwaitAnswers(plainRequest, harness.Split{"web-stable": total})
+			traefik.AwaitAnswers(request, answersOf("split", total, 0))
 		})
 	}
 }
@@ -103,7 +107,8 @@ func headerRouteSteps() string {
 }
 
 func TestTraefikSendsAHeaderToTheCanaryAndNearMissesByWeight(t *testing.T) {
-	expectHitsAndMisses(behindTraefik(t, `managedRoutes: [{name: beta}]`, headerRouteSteps()))
+	app := harness.App{Name: "web", Routing: `managedRoutes: [{name: beta}]`, Steps: headerRouteSteps()}
+	expectHitsAndMisses(behindTraefik(t, parallel(t), app))
 }
 
 // expectHitsAndMisses takes the App web through headerRouteSteps and an abort.
@@ -135,15 +140,38 @@ func expectHitsAndMisses(traefik *conformance.Traefik, web *harness.Rollout) {
 }
 
 // Traefik tries the longest rule first, and a canary's header is part of its rule. So a header route on /
-// also takes a short path of another Service, though the canary Ingress does not name that path.
-// This test records that limit. When it fails, Traefik has changed, and the docs must follow.
-func TestTraefikLetsAHeaderRouteOutrankAShortSiblingPath(t *testing.T) {
-	traefik, web := behindTraefik(t, `managedRoutes: [{name: beta}]`,
-		`[{setWeight: 20}, `+betaHeaderStep+`, {pause: {}}]`)
+// would also take a short path of another Service, though the canary Ingress does not name that path.
+func TestTraefikGetsNoHeaderRouteThatWouldOutrankASiblingPath(t *testing.T) {
+	const longEnough = "/123456789" // With one character less, the two rules have the same length.
+	ns := parallel(t)
+	traefik, web := behindTraefik(t, ns, harness.App{
+		Name: "paths", Routing: `managedRoutes: [{name: beta}]`, Steps: `[{setWeight: 20}, ` + betaHeaderStep + `, {pause: {}}]`,
+	}, longEnough)
+	betaTo := func(path string) conformance.Request {
+		return conformance.Request{Host: requestTo("paths").Host, Path: path}.With("X-User", "beta")
+	}
 	web.Release("web:v2")
 	web.AwaitPaused(2)
-	beta := http.Header{"X-User": {"beta"}}
-	traefik.AwaitAnswers(conformance.Request{Host: plainRequest.Host, Path: "/api", Header: beta}, harness.Split{"web-canary": 20})
-	traefik.AwaitAnswers(conformance.Request{Host: plainRequest.Host, Path: longPath, Header: beta}, harness.Split{"api": 20})
-	traefik.AwaitAnswers(conformance.Request{Host: plainRequest.Host, Path: "/api"}, harness.Split{"api": 20})
+	traefik.AwaitAnswers(betaTo("/"), answersOf("paths", 0, 20))
+	traefik.AwaitAnswers(betaTo(longEnough), harness.Split{"api": 20})
+
+	addAPIPath(ns, "paths", "/api")
+	expectRefusal(t, ns, web, "nginx-sibling-path")
+	traefik.AwaitAnswers(betaTo("/api"), harness.Split{"api": 20})
+
+	// If this fails, Traefik has changed and the check can go.
+	web.Configure(`ignoreChecks: [nginx-sibling-path]`)
+	traefik.AwaitAnswers(betaTo("/api"), answersOf("paths", 0, 20))
+}
+
+func TestAnAbortEndsAStaticHeaderRuleOnTraefik(t *testing.T) {
+	traefik, web := behindTraefik(t, parallel(t), harness.App{Name: "web", Steps: onePause})
+	web.Configure(`nginx: {additionalIngressAnnotations: {canary-by-header: X-Canary}}`)
+	optedIn := plainRequest.With("X-Canary", "always")
+	web.Release("web:v2")
+	web.AwaitPaused(1)
+	traefik.AwaitAnswers(optedIn, harness.Split{"web-canary": 20})
+
+	web.Abort()
+	traefik.AwaitAnswers(optedIn, harness.Split{"web-stable": 20})
 }

@@ -27,10 +27,16 @@ func (r *router) Checks() []traffic.Check {
 				"newer one, or one in a file, is a warning.",
 		},
 		{
-			ID: "nginx-dynamic-stable-scale", Severity: traffic.Refusal, Find: findEmptiedStable,
+			ID: "nginx-dynamic-stable-scale", Severity: traffic.Refusal, Find: r.findEmptiedStable,
 			Summary: "With `dynamicStableScale`, a step with the full weight leaves stable no pod. ingress-nginx then " +
 				"answers 503 without looking at the canary, so the update's first weight is refused. It is a warning " +
 				"without such a step, or if the IngressClass names another product.",
+		},
+		checks.Sibling.On("nginx-sibling-path", r.findTakenPath).Only(r.hasRule),
+		{
+			ID: "nginx-weight-ignored", Severity: traffic.Refusal, StopsPromotion: true,
+			When: r.hasRule, Find: r.findIgnoredWeight,
+			Summary: "The canary Ingress has both a weight and a header or cookie rule, and Higress would serve only the rule.",
 		},
 		checks.NotSticky.On("nginx-not-sticky", r.findMissingAffinity),
 		{
@@ -75,12 +81,17 @@ func (r *router) findOtherController(ctx context.Context, s traffic.Subject) err
 	return ingress.FindOtherController(ctx, s, ref, stable, r.Name(), "canary annotations")
 }
 
-// proxyOf is the router's usual proxy unless the IngressClass names another. The check of the controller
-// reports a read that fails.
-func proxyOf(ctx context.Context, s traffic.Subject) proxy.Proxy {
-	row, name, _ := ingress.ProxyOf(ctx, s, s.Doc)
-	if name == "" {
-		return proxy.ForRouter("nginx")
+// proxyOf returns the proxy that serves the stable Ingress, which is ingress-nginx unless the objects show another.
+// Others can serve its class, so the writer of the Ingress's status is the best evidence, and the class the next.
+func (r *router) proxyOf(ctx context.Context, s traffic.Subject) proxy.Proxy {
+	stable, _ := s.Get(ctx, r.stableOf(s.Intent, s.Name)) // Planning has read it.
+	row, controller, _ := ingress.ProxyOf(ctx, s, stable) // findOtherController reports the error.
+	evidence := cmp.Or(resource.StatusManager(stable), controller+" "+ingress.ClassName(stable))
+	if named, ok := proxy.ForKeyword(evidence); ok {
+		return named
+	}
+	if controller == "" {
+		return proxy.ForRouter(r.Name())
 	}
 	return row
 }
@@ -115,38 +126,45 @@ func (r *router) findSharedBackend(ctx context.Context, s traffic.Subject) error
 	all, err := traffic.List(ctx, s, ingress.Kind, s.Namespace)
 	errs, ours := []error{err}, slices.Collect(ingress.Paths(s.Doc))
 	class, canaries := ingress.ClassName(s.Doc), r.Targets(s.Intent.NamespacedName)
+	serving := r.proxyOf(ctx, s)
+	mayKeepOldest := serving.KeepsOldest.Is || !serving.Known()
 	for _, other := range all {
 		ref := traffic.RefOf(ingress.Kind, other)
 		if ingress.ClassName(other) != class || slices.Contains(canaries, traffic.Target{Ref: ref, Creates: true}) {
 			continue
 		}
-		isCanary, _ := strconv.ParseBool(resource.Annotation(other, r.prefix+"canary"))
 		var found []error
 		for path := range ingress.Paths(other) {
 			samePath := func(own ingress.Path) bool {
 				return own.Host == path.Host && own.Path == path.Path && own.Type == path.Type
 			}
-			if slices.ContainsFunc(ours, func(own ingress.Path) bool { return own.Backend == path.Backend }) {
+			sameBackend := func(own ingress.Path) bool { return own.Backend == path.Backend }
+			if mayKeepOldest && slices.ContainsFunc(ours, sameBackend) {
 				found = append(found, ref.Errorf("its path %s also leads to the canary Service %s, "+
 					"and ingress-nginx keeps only the oldest definition of a backend", path.Host+path.Path, path.Service).
 					WithHint("give that path a Service of its own, or delete it if it is left over"))
-			} else if isCanary && slices.ContainsFunc(ours, samePath) {
+			} else if r.isOn(other, "canary") && slices.ContainsFunc(ours, samePath) {
 				found = append(found, ref.Errorf("it is another canary for %s, and only one is used", path.Host+path.Path).
 					WithHint("delete it"))
 			}
 		}
-		errs = append(errs, traffic.WarnUnless(isOlder(other, s) && proxyOf(ctx, s).KeepsOldest.Is, found...))
+		errs = append(errs, traffic.WarnUnless(isOlder(other, s) && serving.KeepsOldest.Is, found...))
 	}
 	return errors.Join(errs...)
 }
 
-// findEmptiedStable refuses the first weight, so that no update is left with most of its traffic moved.
-func findEmptiedStable(ctx context.Context, s traffic.Subject) error {
-	switch {
-	case !s.Intent.DynamicStableScale || s.Intent.Weight == 0 || s.Intent.Aborting:
+// findEmptiedStable finds dynamicStableScale on a proxy that fails every request while stable has no pod. It refuses
+// the first weight, so that no update is left with most of its traffic moved. It only warns if no step has the full
+// weight, or if the proxy is unknown.
+func (r *router) findEmptiedStable(ctx context.Context, s traffic.Subject) error {
+	if !s.Intent.DynamicStableScale || s.Intent.Weight == 0 || s.Intent.Aborting {
+		return nil
+	}
+	switch serving := r.proxyOf(ctx, s); {
+	case serving.Known() && !serving.NeedsStablePod.Is:
 		return nil
 	case s.Intent.EmptiesStable:
-		return traffic.WarnUnless(proxyOf(ctx, s).NeedsStablePod.Is, s.Intent.Rollout().
+		return traffic.WarnUnless(serving.Known(), s.Intent.Rollout().
 			Errorf("with dynamicStableScale, the step with the full weight leaves stable no pod, "+
 				"and ingress-nginx then answers every request with 503").
 			WithHint("remove that step, turn dynamicStableScale off, or ignore this check if another proxy serves it"))
@@ -155,6 +173,24 @@ func findEmptiedStable(ctx context.Context, s traffic.Subject) error {
 		Errorf("with dynamicStableScale, stable can be down to its last pods, "+
 			"and while none is ready ingress-nginx answers every request with 503").
 		WithHint("turn dynamicStableScale off, or ignore this check if another proxy serves it"))
+}
+
+// hasRule reports whether the canary Ingress is to have a header or cookie rule, from a step or from the config.
+func (r *router) hasRule(s traffic.Subject) bool {
+	return annotationOf(s.Next, r.prefix+byHeader) != "" || annotationOf(s.Next, r.prefix+byCookie) != ""
+}
+
+// findIgnoredWeight finds a weight on a proxy that serves only the canary's header or cookie rule.
+func (r *router) findIgnoredWeight(ctx context.Context, s traffic.Subject) error {
+	if s.Intent.Weight == 0 || s.Intent.Aborting {
+		return nil
+	}
+	if serving := r.proxyOf(ctx, s); serving.RuleDisablesWeight.Is {
+		return s.Errorf("%s would ignore its weight, since it also has a header or cookie rule", serving.Name).
+			WithHint("use header steps only at weight 0 and end the route before the first weight, " +
+				"and configure no canary-by-* annotation")
+	}
+	return nil
 }
 
 func (r *router) findNotProxied(ctx context.Context, s traffic.Subject) error {
@@ -174,7 +210,7 @@ func (r *router) findNotProxied(ctx context.Context, s traffic.Subject) error {
 
 func (r *router) findUnderscore(ctx context.Context, s traffic.Subject) error {
 	headers := []string{resource.Annotation(s.Next, r.prefix+"canary-by-header")}
-	proxies := func() []proxy.Proxy { return []proxy.Proxy{proxyOf(ctx, s)} }
+	proxies := func() []proxy.Proxy { return []proxy.Proxy{r.proxyOf(ctx, s)} }
 	return checks.FindUnderscore(s.Intent.Rollout(), headers, proxies)
 }
 

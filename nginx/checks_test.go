@@ -2,6 +2,7 @@ package nginx_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -41,13 +42,18 @@ func other(annotations, class, host, service string) string {
   rules: [{host: %s, http: {paths: [{path: /, backend: {service: {name: %s, port: {number: 80}}}}]}}]}}`, annotations, class, host, service)
 }
 
+const (
+	class      = "{kind: IngressClass, metadata: {name: %s}, spec: {controller: %s}}"
+	headerStep = "{setHeaderRoute: {name: beta, match: [{headerName: x-user, headerValue: {exact: beta}}]}}"
+)
+
+var emptied = []string{"{pause: {}}", "{pause: {}}, {setWeight: 100}", "      steps:", "      dynamicStableScale: true\n      steps:"}
+
+func static(pairs string) []string {
+	return []string{"{nginx: {", "{nginx: {additionalIngressAnnotations: {" + pairs + "}, "}
+}
+
 func TestChecks(t *testing.T) {
-	const class = "{kind: IngressClass, metadata: {name: %s}, spec: {controller: %s}}"
-	const header = "{setHeaderRoute: {name: beta, match: [{headerName: x-user, headerValue: {exact: beta}}]}}"
-	emptied := []string{"{pause: {}}", "{pause: {}}, {setWeight: 100}", "      steps:", "      dynamicStableScale: true\n      steps:"}
-	static := func(pairs string) []string {
-		return []string{"{nginx: {", "{nginx: {additionalIngressAnnotations: {" + pairs + "}, "}
-	}
 	stored := strings.NewReplacer("name: other,", `name: other, creationTimestamp: "2026-01-01T00:00:00Z",`).Replace
 	routertest.RunChecks(t, clean, map[string]routertest.CheckCase{
 		"the class alb":                 {Edits: []string{"Name: nginx", "Name: alb"}, Want: "refusal [nginx-other-controller]"},
@@ -70,7 +76,7 @@ func TestChecks(t *testing.T) {
 			Edits: emptied, Forbidden: "IngressClass", Want: "refusal [nginx-dynamic-stable-scale]",
 		},
 		"the same on another product": {
-			Edits: emptied, More: fmt.Sprintf(class, "nginx", "higress.io/higress-controller"),
+			Edits: emptied, More: fmt.Sprintf(class, "nginx", "example.com/ingress"),
 			Want: "warning [nginx-dynamic-stable-scale] warning [nginx-other-controller]",
 		},
 		"the full weight alone":        {Edits: emptied[:2]},
@@ -96,12 +102,65 @@ func TestChecks(t *testing.T) {
 			"annotations: {", "annotations: {" + cookie, "{nginx: {", "{nginx: {additionalIngressAnnotations: {" + behavior + ": legacy}, ",
 		}},
 		"a header route with affinity": {
-			Edits: []string{"annotations: {", "annotations: {" + persistent, "{pause: {}}", header}, Want: "warning [nginx-affinity-header]",
+			Edits: []string{"annotations: {", "annotations: {" + persistent, "{pause: {}}", headerStep}, Want: "warning [nginx-affinity-header]",
 		},
-		"a header route without affinity": {Edits: []string{"{pause: {}}", header}},
+		"a header route without affinity": {Edits: []string{"{pause: {}}", headerStep}},
 		"TLS passthrough": {Edits: []string{"annotations: {", "annotations: {" + prefix + `ssl-passthrough: "True"`},
 			Want: "warning [nginx-not-proxied]"},
 		"no TLS passthrough": {Edits: []string{"annotations: {", "annotations: {" + prefix + `ssl-passthrough: "false"`}},
+	})
+}
+
+func TestChecksOnTraefik(t *testing.T) {
+	const refused = "refusal [nginx-sibling-path]"
+	and := slices.Concat[[]string]
+	statusBy := func(manager string) []string {
+		return []string{"web, annotations:", "web, managedFields: [{manager: " + manager + ", subresource: status}], annotations:"}
+	}
+	header := []string{"{pause: {}}", headerStep}
+	traefik := statusBy("traefik")
+	onTraefik, named := and(header, traefik), and(header, []string{"Name: nginx", "Name: nginx-traefik"})
+	sibling := func(path string, edits ...string) string {
+		return strings.NewReplacer(append(edits, "path: /,", "path: '"+path+"',")...).Replace(other("", "nginx", "web.test", "api"))
+	}
+	rewrites := []string{"annotations: {}", "annotations: {" + prefix + "rewrite-target: /$2}"}
+	routertest.RunChecks(t, clean, map[string]routertest.CheckCase{
+		"a short sibling":            {Edits: onTraefik, More: sibling("/api"), Want: refused},
+		"the longest that is taken":  {Edits: onTraefik, More: sibling("/12345678"), Want: refused},
+		"one character more":         {Edits: onTraefik, More: sibling("/123456789")},
+		"in another namespace":       {Edits: onTraefik, More: sibling("/api", "name: other", "name: other, namespace: ops"), Want: refused},
+		"another Ingress for stable": {Edits: onTraefik, More: sibling("/admin", "name: api", "name: web-stable"), Want: refused},
+		"a path with its own canary": {
+			Edits: and(onTraefik, []string{"paths: [", "paths: [{path: /a, backend: {service: {name: web-stable, port: {number: 80}}}}, "}),
+		},
+		"another host":           {Edits: onTraefik, More: sibling("/api", "web.test", "api.test")},
+		"a base for every host":  {Edits: and(onTraefik, []string{"host: web.test, ", ""}), More: sibling("/"), Want: refused},
+		"another class":          {Edits: onTraefik, More: sibling("/api", "Name: nginx", "Name: office")},
+		"a path beside the base": {Edits: and(onTraefik, []string{"path: /,", "path: /ap,"}), More: sibling("/api")},
+		"a longer regex":         {Edits: onTraefik, More: sibling("/dashboard(/|$)(.*)", rewrites...), Want: refused},
+		"a regex beside the base": {
+			Edits: and(onTraefik, []string{"path: /,", "path: '/app(/|$)(.*)',"}), More: sibling("/other(/|$)(.*)", rewrites...),
+		},
+		"a static cookie rule":       {Edits: and(traefik, static("canary-by-cookie: beta")), More: sibling("/api"), Want: refused},
+		"weights alone":              {Edits: traefik, More: sibling("/api")},
+		"no sign of Traefik":         {Edits: header, More: sibling("/api")},
+		"by the class's controller":  {Edits: header, More: sibling("/api") + "\n---\n" + fmt.Sprintf(class, "nginx", "traefik.io/nginx"), Want: refused},
+		"by the class's name":        {Edits: named, More: sibling("/api", "Name: nginx", "Name: nginx-traefik"), Want: refused},
+		"a status by ingress-nginx":  {Edits: and(named, statusBy("nginx-ingress-controller")), More: sibling("/api", "Name: nginx", "Name: nginx-traefik")},
+		"dynamicStableScale to 100%": {Edits: and(traefik, emptied)},
+		"a preview host":             {Edits: traefik, More: other("", "nginx", "preview.test", "web-canary")},
+	})
+}
+
+func TestChecksOnHigress(t *testing.T) {
+	const refused = "refusal [nginx-weight-ignored]"
+	header, higress := []string{"{pause: {}}", headerStep}, fmt.Sprintf(class, "nginx", "higress.io/higress-controller")
+	routertest.RunChecks(t, clean, map[string]routertest.CheckCase{
+		"a weight alone":        {More: higress},
+		"a header route alone":  {Edits: slices.Concat(header, []string{"setWeight: 20", "setWeight: 0"}), More: higress},
+		"both":                  {Edits: header, More: higress, Want: refused},
+		"by the class's name":   {Edits: slices.Concat(header, []string{"Name: nginx", "Name: higress"}), Want: refused},
+		"a weight and a cookie": {Edits: static("canary-by-cookie: beta"), More: higress, Want: refused},
 	})
 }
 

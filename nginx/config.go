@@ -7,6 +7,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -15,6 +16,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/ingress"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/record"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
@@ -93,4 +95,10 @@ func canaryName(rollout, stable string) string {
 func (r *router) stableOf(in *traffic.Intent, canary string) traffic.Ref {
 	i := slices.IndexFunc(r.stables, func(stable string) bool { return canaryName(in.Name, stable) == canary })
 	return in.Ref(ingress.Kind, r.stables[i])
+}
+
+// isOn reads an annotation as the controllers read a boolean.
+func (r *router) isOn(doc resource.Object, name string) bool {
+	on, _ := strconv.ParseBool(resource.Annotation(doc, r.prefix+name))
+	return on
 }

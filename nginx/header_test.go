@@ -45,3 +45,19 @@ func TestThePatternLimitHoldsForAllValuesTogether(t *testing.T) {
 		t.Errorf("the errors are %v", errs)
 	}
 }
+
+func TestAnAbortDuringAHeaderRouteDoesNotBringTheStaticRuleBack(t *testing.T) {
+	for _, drains := range []bool{false, true} {
+		w := updating(t, "", "canary-by-header: x-lane, canary-by-header-value: qa", "{pause: {}}", headerStep)
+		planner := w.Planner(t, routertest.Aborted(w.Rollouts[0]))
+		if drains {
+			planner = routertest.Draining(planner)
+		}
+		expectDecrease(t, w, planner)
+		expectCanary(t, w, "in the abort", "canary-by-header", "", "canary-by-header-value", "")
+
+		w.Rollouts[0].Status.CurrentStepIndex = new(int32(0))
+		w.MustReconcile(t, w.Rollouts[0])
+		expectCanary(t, w, "after a retry", "canary-by-header", "x-lane", "canary-by-header-value", "qa")
+	}
+}

@@ -26,7 +26,7 @@ func patternOf(match *v1alpha1.StringMatch) (string, error) {
 	case match.Exact != "":
 		p.put("^").literal([]rune(match.Exact), false).put("$")
 	case match.Prefix != "":
-		p.put("^").literal([]rune(match.Prefix), false)
+		p.put("^").literal([]rune(match.Prefix), false).put(".*") // Higress matches a pattern against the whole value.
 	default:
 		tree, err := syntax.Parse(match.Regex, syntax.Perl)
 		if err != nil {

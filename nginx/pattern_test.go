@@ -42,9 +42,9 @@ func TestAPatternGetsThroughAndMeansWhatTheStepSaid(t *testing.T) {
 		} else if err != nil {
 			continue
 		}
-		got := regexp.MustCompile(pattern)
+		got, onHigress := regexp.MustCompile(pattern), regexp.MustCompile("^(?:"+pattern+")$")
 		for _, value := range []string{text, text + "a", "a" + text, some(letters, 1), some(letters, 1), some(letters, 2), some(letters, 3)} {
-			if got.MatchString(value) != want.MatchString(value) {
+			if meant := want.MatchString(value); got.MatchString(value) != meant || onHigress.MatchString(value) != meant {
 				t.Fatalf("%+v became %s, which disagrees on %q", match, pattern, value)
 			} else if got.MatchString(value) {
 				matched++

@@ -61,10 +61,13 @@ func LastWriteTime(o resource.Object, path ...string) time.Time {
 // IsOtherManager is false for our own field manager.
 func (c *Client) IsOtherManager(name string) bool { return name != c.options.FieldManager }
 
-// trimKeepingManagers is trim, but it leaves what LatestManagers reads. A repair takes the other
-// writer's fields over, so afterwards the object no longer names it.
+// trimKeepingManagers is trim, but it leaves what LatestManagers and resource.StatusManager read. A repair takes
+// the other writer's fields over, so afterwards the object no longer names it.
 func trimKeepingManagers(o resource.Object) resource.Object {
 	entries := lists.Map(LatestManagers(o), func(name string) any { return resource.Object{"manager": name} })
+	if name := resource.StatusManager(o); name != "" {
+		entries = append(entries, resource.Object{"manager": name, "subresource": "status"})
+	}
 	if len(entries) == 0 {
 		return trim(o)
 	}

@@ -7,6 +7,7 @@ package proxy
 import (
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
@@ -22,6 +23,8 @@ type Proxy struct {
 	GatewayController, IngressController *regexp.Regexp
 	// Classes are the usual names of its IngressClass, which stand in where that cannot be read.
 	Classes []string
+	// Keyword is set for a proxy that can serve the class of ingress-nginx. Its field manager has that word in its name.
+	Keyword string
 
 	Ranking Fact[Ranking]
 	Headers Fact[Spelling]
@@ -45,6 +48,10 @@ type Proxy struct {
 	KeepsOldest Fact[bool]
 	// NeedsStablePod is true if a request fails while stable has no pod, even with all of the weight on the canary.
 	NeedsStablePod Fact[bool]
+	// RanksByLength is true if the longest rule wins, and a canary's header or cookie counts towards that length.
+	RanksByLength Fact[bool]
+	// RuleDisablesWeight is true if a canary Ingress with a header or cookie rule gets no request by its weight.
+	RuleDisablesWeight Fact[bool]
 
 	// Tested says what the project's tests run of it, if anything.
 	Tested string
@@ -128,7 +135,7 @@ type Status struct {
 
 // Known is false for a controller that has no row.
 func (p Proxy) Known() bool {
-	return p.GatewayController != nil || p.IngressController != nil || p.Classes != nil
+	return p.GatewayController != nil || p.IngressController != nil || p.Classes != nil || p.Keyword != ""
 }
 
 // All returns the table.
@@ -179,4 +186,9 @@ func ForIngress(controller, class string) Proxy {
 		return p.IngressController != nil && p.IngressController.MatchString(controller)
 	})
 	return row
+}
+
+// ForKeyword returns the row whose Keyword is part of a name, if there is one.
+func ForKeyword(name string) (Proxy, bool) {
+	return lists.Find(table, func(p Proxy) bool { return p.Keyword != "" && strings.Contains(name, p.Keyword) })
 }

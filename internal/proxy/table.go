@@ -251,10 +251,30 @@ var table = []Proxy{
 		},
 	},
 	{
-		// It serves the IngressClass of ingress-nginx, so no object tells the two apart.
-		Name: "Traefik's ingress-nginx provider", Router: "nginx",
+		// By default it serves the IngressClass of ingress-nginx and writes no status, so no object tells the two apart.
+		Name: "Traefik's ingress-nginx provider", Router: "nginx", Keyword: "traefik",
+		RanksByLength: Fact[bool]{
+			Is: true,
+			Note: "A header rule on `/` would also take requests for a short path such as `/api`. Lanekeeper refuses that " +
+				"if it can tell Traefik from ingress-nginx, so turn on the provider's `publishService`.",
+			Source: "traefik/traefik, pkg/provider/kubernetes/ingress-nginx/translator.go",
+		},
 		Mirror:  Fact[Support]{Is: No, Source: "traefik/traefik, pkg/provider/kubernetes/ingress-nginx/annotations.go"},
 		Cookies: Fact[Support]{Is: No, Source: "traefik/traefik, pkg/provider/kubernetes/ingress-nginx/annotations.go"},
 		Tested:  "real requests",
+	},
+	{
+		Name: "Higress", Router: "nginx", Keyword: "higress", IngressController: regexp.MustCompile(`^higress\.io/`),
+		Mirror:  Fact[Support]{Is: No, Source: "alibaba/higress, pkg/ingress/kube/annotations/canary.go"},
+		Cookies: Fact[Support]{Is: No, Source: "alibaba/higress, pkg/ingress/kube/annotations/canary.go"},
+		Headers: Fact[Spelling]{
+			Note:   "An `exact` header step also matches the value `always`.",
+			Source: "alibaba/higress, pkg/ingress/kube/annotations/canary.go",
+		},
+		RuleDisablesWeight: Fact[bool]{
+			Is:     true,
+			Note:   "It ignores the weight beside a header or cookie rule, so Lanekeeper refuses the two together.",
+			Source: "alibaba/higress, pkg/ingress/kube/annotations/annotations.go",
+		},
 	},
 }

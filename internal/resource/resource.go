@@ -165,3 +165,14 @@ func Equal(a, b any) bool {
 	}
 	return reflect.DeepEqual(a, b)
 }
+
+// StatusManager returns the field manager that last wrote an object's status, or "" if managedFields name none.
+func StatusManager(o Object) string {
+	var name, latest string
+	for _, entry := range List(o, "metadata", "managedFields") {
+		if at := String(entry, "time"); String(entry, "subresource") == "status" && at >= latest {
+			name, latest = String(entry, "manager"), at
+		}
+	}
+	return name
+}

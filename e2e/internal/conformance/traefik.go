@@ -22,11 +22,13 @@ type Traefik struct {
 type ports struct{ http, tcp, tls int }
 
 // StartTraefik serves the namespace's Ingresses of class nginx by their annotations, until the test ends.
+// It writes their status, as with the provider's publishService.
 func StartTraefik(t *testing.T, cluster *harness.Cluster, ns *harness.Namespace) *Traefik {
 	t.Helper()
 	ns.Apply(ingressClassYAML("nginx", "k8s.io/ingress-nginx"))
 	return startTraefik(t, cluster, ns, ports{http: FreePort(t)},
-		"--providers.kubernetesingressnginx.watchnamespace="+ns.Name)
+		"--providers.kubernetesingressnginx.watchnamespace="+ns.Name,
+		"--providers.kubernetesingressnginx.publishstatusaddress=127.0.0.1")
 }
 
 // StartGateway makes a Gateway with the listeners http, tcp and tls, and serves its routes until the test ends.
@@ -63,11 +65,12 @@ spec:
 	return traefik
 }
 
-// StartTraefikForCRDs serves the namespace's IngressRoutes, until the test ends.
+// StartTraefikForCRDs serves the namespace's IngressRoutes, and its Ingresses without a class, until the test ends.
 func StartTraefikForCRDs(t *testing.T, cluster *harness.Cluster, ns *harness.Namespace) *Traefik {
 	t.Helper()
 	cluster.InstallTraefikCRDs(t)
-	return startTraefik(t, cluster, ns, ports{http: FreePort(t)}, "--providers.kubernetescrd.namespaces="+ns.Name)
+	return startTraefik(t, cluster, ns, ports{http: FreePort(t)},
+		"--providers.kubernetescrd.namespaces="+ns.Name, "--providers.kubernetesingress.namespaces="+ns.Name)
 }
 
 func startTraefik(t *testing.T, cluster *harness.Cluster, ns *harness.Namespace, at ports, flags ...string) *Traefik {
