@@ -14,22 +14,24 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// action is a forward action as it stands on an Ingress. It may not exist yet.
+// action is a forward action as an Ingress has it. Its annotation may not exist yet.
 type action struct {
 	name, key  string
-	groups     []group
+	groups     []targetGroup
 	stickiness resource.Object
 	// port is the one that the config gives for this Ingress, if any.
 	port string
 }
 
-// group is one destination of an action. One named by ARN has no service.
-type group struct {
+// targetGroup is one entry of an action's targetGroups. One that is named by ARN has no service.
+type targetGroup struct {
 	key, service, port string
 	weight             int64
-	weighted           bool
-	// fields are the entry as it is written. An absent one is not in the live action.
+	// weighted is false if the entry has no weight that AWS accepts.
+	weighted bool
+	// fields are the entry as it is written.
 	fields resource.Object
+	// absent is true for an entry that the live action lacks.
 	absent bool
 }
 
@@ -58,16 +60,16 @@ func (r *router) actions(in *traffic.Intent, ref traffic.Ref, live resource.Obje
 		actions = append(actions, action)
 	}
 	if len(actions) == 0 {
-		return nil, unused(ref, live, names)
+		return nil, unusedError(ref, live, names)
 	}
 	return actions, nil
 }
 
-// checkAllUsed catches a misspelt entry of alb.actions. Each Ingress may use some of them only.
+// checkAllUsed fails for an entry of alb.actions that no Ingress uses, which is most likely misspelt.
 func (r *router) checkAllUsed(ctx context.Context, in *traffic.Intent, obj traffic.Object, read traffic.Reader) error {
 	for _, name := range r.config.Actions {
 		if !uses(obj.Doc, name) && !r.usedAnywhere(ctx, in, name, read) {
-			return unused(obj.Ref, obj.Doc, []string{name})
+			return unusedError(obj.Ref, obj.Doc, []string{name})
 		}
 	}
 	return nil
@@ -97,7 +99,8 @@ func uses(live resource.Object, name string) bool {
 		ingress.HasPath(live, func(path ingress.Path) bool { return path.Backend == actionBackend(name) })
 }
 
-func unused(ref traffic.Ref, live resource.Object, names []string) error {
+// unusedError says why an Ingress uses none of the named actions.
+func unusedError(ref traffic.Ref, live resource.Object, names []string) error {
 	for _, backend := range backends(live) {
 		if slices.Contains(names, backend.Service) {
 			return ref.Errorf("backend %s has port %s, so the load balancer would ignore its weights",
@@ -110,7 +113,9 @@ func unused(ref traffic.Ref, live resource.Object, names []string) error {
 			ingress.UseAnnotation)
 }
 
-// parseAction words its error to follow the annotation's name.
+// parseAction reads the annotation key. A missing one is an action with no target groups. Any other kind than a
+// forward, such as a maintenance page, is an error, so that it is never overwritten. Errors are worded to follow the
+// annotation's name.
 func parseAction(name, key string, live resource.Object) (action, error) {
 	a := action{name: name, key: key}
 	text := resource.Annotation(live, key)
@@ -133,7 +138,7 @@ func parseAction(name, key string, live resource.Object) (action, error) {
 	a.stickiness = resource.Map(resource.Folded(value, "forwardConfig", "targetGroupStickinessConfig"))
 	items := resource.List(resource.Folded(value, "forwardConfig", "targetGroups"))
 	for i, key := range ingress.TargetGroups.Identities(items) {
-		g := group{key: key, fields: resource.Map(items[i])}
+		g := targetGroup{key: key, fields: resource.Map(items[i])}
 		g.weight, g.weighted = resource.Folded(items[i], "weight").(int64)
 		if g.weight < 0 || g.weight > maxWeight {
 			g.weight, g.weighted = min(max(g.weight, 0), maxWeight), false
@@ -147,15 +152,15 @@ func parseAction(name, key string, live resource.Object) (action, error) {
 	return a, nil
 }
 
-// find returns the action's destination for a Service: the one on port, or else its first.
-func (a action) find(service string, onPort func(port string) bool) (group, bool) {
-	if g, ok := lists.Find(a.groups, func(g group) bool { return g.service == service && onPort(g.port) }); ok {
+// find returns the action's entry for a Service: the one whose port onPort accepts, or else its first.
+func (a action) find(service string, onPort func(port string) bool) (targetGroup, bool) {
+	if g, ok := lists.Find(a.groups, func(g targetGroup) bool { return g.service == service && onPort(g.port) }); ok {
 		return g, true
 	}
-	return lists.Find(a.groups, func(g group) bool { return g.service == service })
+	return lists.Find(a.groups, func(g targetGroup) bool { return g.service == service })
 }
 
-// written returns the destination that Weights has written for a Service.
-func (a action) written(service string) (group, bool) {
+// groupFor returns the action's entry for a Service, and prefers the one on the configured port.
+func (a action) groupFor(service string) (targetGroup, bool) {
 	return a.find(service, func(port string) bool { return port == a.port })
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// bindingKinds are the controller's own and EKS Auto Mode's. Stock RBAC may watch neither.
+// bindingKinds are the TargetGroupBindings of LBC and of EKS Auto Mode. Stock RBAC may watch neither.
 var bindingKinds = []*traffic.Kind{
 	{Name: "TargetGroupBinding", APIVersion: "elbv2.k8s.aws/v1beta1", Resource: "targetgroupbindings", Unwatched: true},
 	{
@@ -30,7 +30,8 @@ type bindings []resource.Object
 // firstBindingTime is how long a new Ingress may have an address and no binding, as it has before its first action.
 const firstBindingTime = time.Minute
 
-// listBindings allows for one API group being forbidden, until the other should have a binding and has none.
+// listBindings returns an Ingress's bindings from either API group. If only one group is forbidden, that is no error
+// until the Ingress should have a binding and the other group has none.
 func (r *router) listBindings(
 	ctx context.Context, env traffic.Env, ref traffic.Ref, live resource.Object,
 ) (bindings, error) {
@@ -58,7 +59,8 @@ func (r *router) listBindings(
 	return nil, errors.Join(errs...)
 }
 
-// madeFor keeps any group's bindings when given no group, because the Ingress's class may name one.
+// madeFor keeps the bindings of an Ingress or of its group. With no group it keeps those of every group, because the
+// Ingress's class may name one.
 func (b bindings) madeFor(ingress, group string) bindings {
 	return slices.DeleteFunc(slices.Clone(b), func(binding resource.Object) bool {
 		stack := stackOf(binding, "stack")
@@ -87,8 +89,9 @@ func bindingOf(ctx context.Context, read traffic.Reader, ref traffic.Ref, servic
 	return found
 }
 
-// arn never guesses. Between look-alikes, only the one that the status already has is safe.
-func (b bindings) arn(ref traffic.Ref, g group, status *v1alpha1.ALBStatus) (string, error) {
+// arn returns the ARN of a target group, or "" if it has no binding. Two Ingresses of a group with the same Service and
+// port have bindings that look alike. Of those it returns the one that the status already has, or fails.
+func (b bindings) arn(ref traffic.Ref, g targetGroup, status *v1alpha1.ALBStatus) (string, error) {
 	var own, grouped []string
 	for _, binding := range b {
 		service := resource.Map(binding, "spec", "serviceRef")

@@ -20,64 +20,57 @@ func (r *router) Checks() []traffic.Check {
 			Only(func(s traffic.Subject) bool { return !s.Recorded || s.ServesCanary() }),
 		{
 			ID: "alb-service-auth", Severity: traffic.Refusal, Find: parsed.onActions(planned.findDroppedLogin),
-			Summary: "The write would remove a login. A Service's `auth-*` annotations count only while it is an action's " +
-				"only target group, and then they override the Ingress's.",
+			Summary: "The write would remove a login, since a Service's `auth-*` annotations count only for an action's sole " +
+				"target group.",
 		},
 		{
 			ID: "alb-target-stickiness", Severity: traffic.Refusal, Find: parsed.onActions(planned.findStickyTargets),
-			Summary: "A target group has `stickiness.enabled=true`, and the action has no group stickiness. " +
-				"AWS would reject the rule, which stops every change to the Ingress group.",
+			Summary: "A target group has `stickiness.enabled=true` and the action has no group stickiness, which AWS rejects.",
 		},
 		{
 			ID: "alb-instance-targets", Severity: traffic.Refusal, Find: parsed.onActions(planned.findInstanceWithoutNodePort),
-			Summary: "The target type is `instance`, and a Service that is to be added is ClusterIP, as an experiment's " +
-				"always is. The load balancer controller would fail the whole Ingress group.",
+			Summary: "A ClusterIP Service would be added with the target type `instance`, which fails the whole Ingress group.",
 		},
 		checks.RuleLimits.On("alb-rule-limits", r.findOversizedHeaderRule),
 		checks.RuleLimits.On("alb-path-limits", parsed.onActions(planned.findOversizedPath)).
 			Only(traffic.Subject.ServesCanary),
 		{
 			ID: "alb-rule-count", Severity: traffic.Warning, When: traffic.Subject.HasRoutes, Find: r.findTooManyRules,
-			Summary: "With its header rules, the load balancer has more than 100 rules, which is AWS's default quota.",
+			Summary: "With its header rules, the load balancer is past AWS's default quota of 100 rules.",
 		},
 		{
 			ID: "alb-target-group-count", Severity: traffic.Refusal, Find: parsed.onActions(planned.findTooManyTargetGroups),
-			Summary: "With a target group that is to be added, the load balancer has more than 100. AWS rejects that, which " +
-				"stops every change to the Ingress group.",
+			Summary: "A new target group would take the load balancer past AWS's quota of 100.",
 		},
 		checks.Shadowed.On("alb-shadowed-path", parsed.onActions(planned.findShadowedPath)).
 			Only(traffic.Subject.ServesCanary),
 		{
 			ID: "alb-service-auth-ignored", Severity: traffic.Warning, Find: parsed.onActions(planned.findIgnoredLogin),
-			Summary: "A Service's `auth-*` annotations ask for a login, and the action has several target groups already, " +
-				"so there is none.",
+			Summary: "A Service's `auth-*` annotations ask for a login that an action with several target groups does not " +
+				"apply.",
 		},
 		{
 			ID: "alb-services-differ", Severity: traffic.Warning, Find: parsed.onActions(planned.findDifferingServices),
-			Summary: "The stable Service has an annotation for its target group, such as `healthcheck-path`, " +
-				"that the canary's or an experiment's lacks.",
+			Summary: "The canary's or an experiment's Service differs from stable's in a target group annotation, such as " +
+				"`healthcheck-path`.",
 		},
 		{
 			ID: "alb-default-target-type", Severity: traffic.Warning, Find: parsed.onActions(planned.findUnknownTargetType),
-			Summary: "A ClusterIP Service is added beside a NodePort one, and nothing shows the target type. " +
-				"With the usual default, `instance`, the load balancer controller fails the whole Ingress group.",
+			Summary: "A ClusterIP Service is added beside a NodePort one, and nothing shows that the target type is `ip`.",
 		},
 		checks.NotSticky.On("alb-not-sticky", parsed.onActions(planned.findMissingStickiness)),
 		{
 			ID: "alb-ping-pong-stickiness", Severity: traffic.Refusal, Find: parsed.onActions(planned.findStickyPingPong),
-			Summary: "The action has group stickiness, so clients stay on the target group that ping-pong empties, and get " +
-				"503. It is a warning if `scaleDownDelaySeconds` is at least the stickiness's duration.",
+			Summary: "Group stickiness would keep clients on the target group that ping-pong empties, where they get 503.",
 		},
 		{
 			ID: "alb-dynamic-stable-scale-stickiness", Severity: traffic.Refusal,
-			Find: parsed.onActions(planned.findStickyDynamicScale),
-			Summary: "The action has group stickiness, so stable keeps its clients while `dynamicStableScale` removes its " +
-				"pods. A step with the full weight leaves none, and they get 503. Without such a step it is a warning.",
+			Find:    parsed.onActions(planned.findStickyDynamicScale),
+			Summary: "Group stickiness would keep clients on stable while `dynamicStableScale` removes its pods.",
 		},
 		{
 			ID: "alb-long-stickiness", Severity: traffic.Warning, Find: parsed.onActions(planned.findLongStickiness),
-			Summary: "The action has group stickiness for more than an hour. Clients that a promotion leaves on the " +
-				"canary's target group reach the next update's pods before any step.",
+			Summary: "Group stickiness lasts over an hour, so the last canary's clients may reach the next one before any step.",
 		},
 		service.ExperimentPortCheck("alb"),
 	}
@@ -87,7 +80,7 @@ func (r *router) findOtherController(ctx context.Context, s traffic.Subject) err
 	return ingress.FindOtherController(ctx, s, s.Ref, s.Doc, r.Name(), "actions")
 }
 
-// planned is one action as it would be written.
+// planned is one action as it would be written, for the checks.
 type planned struct {
 	traffic.Subject
 	router *router
@@ -112,6 +105,7 @@ func (p *plannedActions) parse(s traffic.Subject) {
 	}
 }
 
+// onActions turns a check of one action into a check of all the subject's actions.
 func (p *plannedActions) onActions(
 	find func(planned, context.Context) error,
 ) func(context.Context, traffic.Subject) error {
@@ -135,7 +129,7 @@ func (p planned) service(ctx context.Context, name string) (resource.Object, err
 	return service.Stored(ctx, p, p.Intent.Ref(service.Kind, name))
 }
 
-// annotation gives what counts for a target group: a Service's annotation overrides the Ingress's.
+// annotation returns the value that applies to a target group. Its Service's annotation overrides the Ingress's.
 func (p planned) annotation(stored resource.Object, name string) string {
 	return cmp.Or(resource.Annotation(stored, p.router.prefix+name), resource.Annotation(p.Doc, p.router.prefix+name))
 }

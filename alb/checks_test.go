@@ -184,7 +184,9 @@ func TestChecks(t *testing.T) {
 		"100 and another member's redirect": {
 			Edits: grouped, More: memberWithServices(98) + "\n---\n" + memberWithAction("zoo", redirect),
 		},
-		"an earlier member's action":                {Edits: grouped, More: memberWithAction("api", weighted), Want: "refusal [alb-shadowed-path]"},
+		"an earlier member's action": {
+			Edits: grouped, More: memberWithAction("api", weighted), Want: "refusal [alb-shadowed-path]",
+		},
 		"an earlier member's redirect to HTTPS":     {Edits: grouped, More: memberWithAction("api", redirect)},
 		"101 target groups, of which none is added": {Edits: and(grouped, onIngress(weighted)), More: memberWithServices(99)},
 

@@ -10,7 +10,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// classParamsKinds are the load balancer controller's own and EKS Auto Mode's, by API group.
+// classParamsKinds are the IngressClassParams of LBC and of EKS Auto Mode, by API group.
 var classParamsKinds = map[string]*traffic.Kind{
 	"elbv2.k8s.aws": {
 		Name: "IngressClassParams", APIVersion: "elbv2.k8s.aws/v1beta1", Resource: "ingressclassparams", Optional: true,
@@ -41,7 +41,8 @@ func (r *router) namedGroup(params, live resource.Object) string {
 	return cmp.Or(resource.String(params, "group", "name"), resource.Annotation(live, r.prefix+"group.name"))
 }
 
-// groupOf is namedGroup, but also learns from the TargetGroupBindings what a class that may not be read has done.
+// groupOf is namedGroup, but falls back on the TargetGroupBindings, which show the group of a class that may not be
+// read.
 func (r *router) groupOf(ctx context.Context, read traffic.Reader, in *traffic.Intent, obj traffic.Object) string {
 	params, _ := classParams(ctx, read, obj.Doc) // The checks report the error.
 	if group := r.namedGroup(params, obj.Doc); group != "" {

@@ -1,5 +1,9 @@
-// Package alb routes through the action annotations of the AWS Load Balancer
-// Controller, and reads back what the load balancer made of them.
+// Package alb routes through the action annotations of the AWS Load Balancer Controller (LBC) or EKS Auto Mode, and
+// reads back from AWS what the load balancer serves.
+//
+// An action is the JSON in an annotation actions.NAME. A path uses it when its backend has that name and the port
+// use-annotation. LBC reconciles the Ingresses of a group together, so one action that it or AWS rejects stops every
+// change to that group. Many of the checks are there to prevent that.
 package alb
 
 import (
@@ -90,7 +94,7 @@ func newRouter(config Config, aws *elb.Client) (traffic.Router, error) {
 	return r, errors.Join(errs...)
 }
 
-// cleanPort gives a number its one spelling. With an error, the port is empty.
+// cleanPort validates a port and writes a number without a sign or leading zeros. With an error, the port is empty.
 func cleanPort(key, port string) (string, error) {
 	n, err := strconv.Atoi(port)
 	switch {
@@ -118,7 +122,7 @@ func (*router) ref(namespace, name string) traffic.Ref {
 	return traffic.Ref{Kind: ingress.Kind, Namespace: namespace, Name: name}
 }
 
-// services prefers ping and pong, as the built-in router does.
+// services returns the two Services to weight. Ping and pong win if both pairs are set, as with the built-in router.
 func services(in *traffic.Intent) traffic.Pair {
 	if in.PingPong.Complete() {
 		return in.PingPong
@@ -137,8 +141,8 @@ func (r *router) actionNames(in *traffic.Intent) []string {
 // key names an annotation: kind is "actions", "conditions" or "transforms".
 func (r *router) key(kind, name string) string { return r.prefix + kind + "." + name }
 
-// flag reads an annotation as the load balancer controller reads a boolean.
-func (r *router) flag(object resource.Object, name string) bool {
+// isOn reads an annotation as LBC reads a boolean.
+func (r *router) isOn(object resource.Object, name string) bool {
 	on, _ := strconv.ParseBool(resource.Annotation(object, r.prefix+name))
 	return on
 }

@@ -15,6 +15,8 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/weighted"
 )
 
+// Drain lowers the canary's weight in the actions that the record or the config names. If one of them is missing, it
+// may have been renamed, so every action of the Ingress is considered.
 func (r *router) Drain(
 	ctx context.Context, in *traffic.Intent, obj traffic.Object, read traffic.Reader,
 ) (traffic.Desired, error) {
@@ -27,7 +29,7 @@ func (r *router) Drain(
 		keys = lists.AppendNew(keys, r.key("actions", name))
 	}
 	named := len(keys)
-	if r.lacksAnAction(ctx, in, obj, read) { // Other actions are parsed only then.
+	if r.lacksAnAction(ctx, in, obj, read) { // Only then are other actions worth parsing.
 		t.Missing = errors.New("an action is missing")
 		for _, backend := range backends(obj.Doc) {
 			if backend.Port == ingress.UseAnnotation {
@@ -48,11 +50,11 @@ func (r *router) Drain(
 		if split < 0 || desired.Borrowed.Has(annotationsPath, rule.SumKey) {
 			continue
 		}
-		// One that does not parse has lost its weight, and keeps its entries.
+		// An action that does not parse gets weight 0 for the canary, but keeps its entries.
 		a, _ := parseAction(strings.TrimPrefix(rule.Name, "action "), rule.SumKey, obj.Doc)
 		for i, g := range a.groups {
 			if a.isSticky() && rule.Backends[i].Role == traffic.Canary && !obj.IsClaimed(rule.Backends[i].Claim) {
-				r.freeClients(ctx, &desired, desired.Splits[split], in, obj, a, g, read)
+				r.removeCanaryGroup(ctx, &desired, desired.Splits[split], in, obj, a, g, read)
 			}
 		}
 	}
@@ -78,7 +80,7 @@ func (r *router) lacksAnAction(ctx context.Context, in *traffic.Intent, obj traf
 	return !found
 }
 
-// readAnyAction reads an action of any size and form, as an abort must. roles are those of the known target groups.
+// readAnyAction reads an action of any size and form, as an abort must. roles gives the roles of known target groups.
 func readAnyAction(t *weighted.Table, key string, named bool, roles map[string]traffic.Role) weighted.Rule {
 	_, name, _ := strings.Cut(key, "/actions.")
 	rule := weighted.Rule{Path: forwardPath(key, "targetGroups"), SumKey: key, Name: "action " + name, Named: named}
@@ -93,9 +95,9 @@ func readAnyAction(t *weighted.Table, key string, named bool, roles map[string]t
 	items, in := resource.List(resource.Folded(value, "forwardConfig", "targetGroups")), t.Intent
 	for i, identity := range ingress.TargetGroups.Identities(items) {
 		service := resource.String(resource.Folded(items[i], "serviceName"))
-		b := group{key: identity, service: service, fields: resource.Map(items[i])}.backend(in, name)
+		b := targetGroup{key: identity, service: service, fields: resource.Map(items[i])}.backend(in, name)
 		b.Weight = resource.Folded(items[i], "weight")
-		// Beside ping and pong, the action may still have these. The config may also have another name for the canary now.
+		// With ping-pong, the action may still have stableService and canaryService. The canary may also be renamed.
 		renamed := slices.Contains(t.Entry.Services, service) && roles[identity] == traffic.Retired
 		switch {
 		case service == "" || service == t.Services.Stable || service == t.Services.Canary:

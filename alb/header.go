@@ -49,8 +49,8 @@ func headerConditions(matches []v1alpha1.HeaderRoutingMatch) ([]elb.Condition, e
 	return conditions, nil
 }
 
-// headerValues uses globs, which every controller version knows, unless one
-// value needs a regex. AWS has no escape for * and ? in a glob.
+// headerValues spells one header's values as globs, which AWS compares without case. If one value needs a regex, all
+// become regexes, which LBC knows from 2.14.1. That includes a value with * or ?, as a glob has no escape.
 func headerValues(matches []v1alpha1.StringMatch) (elb.Values, error) {
 	var values elb.Values
 	needsRegex := false

@@ -12,14 +12,15 @@ import (
 )
 
 // rulesOf finds the listener rules of an action by the target groups that they forward to. A preview or header rule may
-// have the same ones, so among those the conditions decide: a rule is of the backend whose conditions it is nearest to.
+// have the same ones. If no rule has just the expected conditions, each is assigned to the backend with the nearest
+// conditions.
 func (r *router) rulesOf(in *traffic.Intent, lb loadBalancer, a action) ([]elb.Rule, error) {
 	expected, err := r.ruleConditions(lb, actionBackend(a.name))
 	if err != nil {
 		return nil, err
 	}
-	stable, _ := a.written(services(in).Stable)
-	canary, _ := a.written(services(in).Canary)
+	stable, _ := a.groupFor(services(in).Stable)
+	canary, _ := a.groupFor(services(in).Canary)
 	var exact, others []elb.Rule
 	for _, rule := range lb.snapshot.Rules {
 		_, hasStable := rule.Weights[lb.id(stable)]
@@ -40,7 +41,8 @@ func (r *router) rulesOf(in *traffic.Intent, lb loadBalancer, a action) ([]elb.R
 	return append(exact, slices.DeleteFunc(others, func(rule elb.Rule) bool {
 		return slices.ContainsFunc(siblings, func(s sibling) bool {
 			order := cmp.Compare(rule.Conditions.Distance(s.conditions), rule.Conditions.Distance(expected))
-			return order < 0 || order == 0 && differs(lb, s.action, rule) == "" && differs(lb, a, rule) != ""
+			hasSiblingsWeights := weightDifference(lb, s.action, rule) == "" && weightDifference(lb, a, rule) != ""
+			return order < 0 || order == 0 && hasSiblingsWeights
 		})
 	})...), nil
 }
@@ -51,15 +53,15 @@ type sibling struct {
 	conditions []elb.Conditions
 }
 
-func (r *router) siblingsOf(lb loadBalancer, ours action, stable group) []sibling {
+func (r *router) siblingsOf(lb loadBalancer, ours action, stable targetGroup) []sibling {
 	var siblings []sibling
 	for backend := range sets.New(backends(lb.ingress)...).Delete(actionBackend(ours.name)) {
-		a := action{groups: []group{{service: backend.Service, port: backend.Port, weight: 1}}}
+		a := action{groups: []targetGroup{{service: backend.Service, port: backend.Port, weight: 1}}}
 		if backend.Port == ingress.UseAnnotation {
 			a, _ = parseAction(backend.Service, r.key("actions", backend.Service), lb.ingress)
 		}
-		if slices.ContainsFunc(a.groups, func(g group) bool { return lb.id(g) == lb.id(stable) }) {
-			conditions, _ := r.ruleConditions(lb, backend) // The controller makes no rule of ones that do not parse.
+		if slices.ContainsFunc(a.groups, func(g targetGroup) bool { return lb.id(g) == lb.id(stable) }) {
+			conditions, _ := r.ruleConditions(lb, backend) // LBC makes no rule of conditions that do not parse.
 			siblings = append(siblings, sibling{a, conditions})
 		}
 	}
@@ -75,7 +77,7 @@ func (r *router) ruleConditions(lb loadBalancer, backend ingress.Backend) ([]elb
 	}
 	for path := range ingress.Paths(lb.ingress) {
 		if path.Backend == backend {
-			all = append(all, elb.Summarise(r.rule(lb.ingress, path, annotated)))
+			all = append(all, elb.Summarise(r.pathConditions(lb.ingress, path, annotated)))
 		}
 	}
 	return all, err

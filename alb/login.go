@@ -12,7 +12,8 @@ import (
 
 const moveLogin = "move the auth-* annotations from the Services to the Ingress"
 
-// login spells the login that a Service would have as an action's only target group. It is empty for none.
+// login returns a comparable text for the login that a Service would have as an action's only target group, or "" for
+// none. With nil it returns that of the Ingress, which applies to an action with several.
 func (p planned) login(service resource.Object) string {
 	kind := p.annotation(service, "auth-type")
 	if _, https := p.router.listeners(p.Doc); kind == "" || kind == "none" || !https {
@@ -29,6 +30,8 @@ func (p planned) hasOwnLogin(ctx context.Context, name string) (bool, error) {
 	return p.login(stored) != "" && p.login(stored) != p.login(nil), err
 }
 
+// findDroppedLogin finds a write that would lose a login: a second target group beside a Service that has its own, or a
+// header rule whose only target group is a Service that turns the Ingress's off.
 func (p planned) findDroppedLogin(ctx context.Context) error {
 	pair, before := services(p.Intent), p.before
 	if len(before.groups) <= 1 {
@@ -59,6 +62,7 @@ func (p planned) findDroppedLogin(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
+// findIgnoredLogin finds a login on the stable Service that was not applied before this write either.
 func (p planned) findIgnoredLogin(ctx context.Context) error {
 	name := services(p.Intent).Stable
 	own, err := p.hasOwnLogin(ctx, name)

@@ -30,7 +30,7 @@ func (r *router) otherMembers(ctx context.Context, s traffic.Subject) ([]resourc
 	}), errors.Join(classErr, err)
 }
 
-// precedes orders the members of a group as the load balancer controller does.
+// precedes reports whether LBC puts the rules of one member of a group before those of another.
 func (r *router) precedes(a, b resource.Object) bool {
 	order := func(member resource.Object) int {
 		n, _ := strconv.Atoi(resource.Annotation(member, r.prefix+"group.order"))
@@ -40,8 +40,8 @@ func (r *router) precedes(a, b resource.Object) bool {
 		cmp.Compare(traffic.RefOf(ingress.Kind, a).Path(), traffic.RefOf(ingress.Kind, b).Path())) < 0
 }
 
-// comesFirst orders two paths of one Ingress.
-// Within a rule, the controller puts Exact first, and then Prefix by length.
+// comesFirst reports whether LBC puts one path of an Ingress before another. Within a rule, Exact paths come first, and
+// then Prefix paths by length.
 func comesFirst(a, b ingress.Path) bool {
 	rank := func(path ingress.Path) []int {
 		switch path.Type {
@@ -70,6 +70,8 @@ func covers(outer, inner ingress.Path) bool {
 	}
 }
 
+// findShadowedPath finds weighted paths whose requests an earlier path takes. It only warns if another path, or the
+// defaultBackend, still reaches the action.
 func (p planned) findShadowedPath(ctx context.Context) error {
 	members, err := p.router.otherMembers(ctx, p.Subject)
 	members = slices.DeleteFunc(members, func(member resource.Object) bool {
@@ -78,21 +80,22 @@ func (p planned) findShadowedPath(ctx context.Context) error {
 	var found []error
 	certain := ingress.BackendOf(p.Doc["spec"], "defaultBackend") != actionBackend(p.action.name)
 	for _, path := range pathsTo(p.Doc, p.action.name) {
-		shadow := p.shadowOf(path, append(members, p.Doc))
+		shadow := p.findShadow(path, append(members, p.Doc))
 		found, certain = append(found, shadow), certain && shadow != nil
 	}
 	return errors.Join(err, traffic.WarnUnless(certain, found...))
 }
 
-// listenPorts is the same for Ingresses with the same listeners. Without the annotation, a certificate means HTTPS.
+// listenPorts returns a text that is equal for Ingresses with the same listeners. Without the annotation, a certificate
+// means HTTPS.
 func (r *router) listenPorts(member resource.Object) string {
 	return cmp.Or(resource.Annotation(member, r.prefix+"listen-ports"),
 		strconv.FormatBool(resource.Annotation(member, r.prefix+"certificate-arn") != ""))
 }
 
-// shadowOf returns a finding if an earlier path of the members takes all requests of a weighted one. A path whose
+// findShadow returns a finding if an earlier path of the members takes all requests of a weighted one. A path whose
 // action is missing takes them too, and answers 503.
-func (p planned) shadowOf(path ingress.Path, members []resource.Object) error {
+func (p planned) findShadow(path ingress.Path, members []resource.Object) error {
 	for _, member := range members {
 		ref := traffic.RefOf(ingress.Kind, member)
 		isOurs := ref.Namespace == p.Namespace && slices.Contains(p.router.ingresses, ref.Name)

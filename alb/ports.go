@@ -13,22 +13,22 @@ import (
 type destination struct {
 	service, port string
 	role          traffic.Role
-	// had is the action's present entry for the Service, if any.
-	had group
+	// existing is the action's present entry for the Service, if any.
+	existing targetGroup
 }
 
-// entry is the one that the action has for the destination, or is to have.
-func (d destination) entry() group {
-	if d.had.port == d.port {
-		return d.had
+// entry returns the entry that the action has for the destination, or is to have.
+func (d destination) entry() targetGroup {
+	if d.existing.port == d.port {
+		return d.existing
 	}
-	return group{
+	return targetGroup{
 		key: d.service + ":" + d.port, service: d.service, port: d.port, fields: groupFields(d.service, d.port), absent: true,
 	}
 }
 
-// destinations finds the ports of stable and the canary. A Service or port that does not
-// exist would stop the controller for the whole Ingress group, so none is ever named.
+// destinations finds the ports of stable and the canary. It fails for a Service or port that does not exist, which
+// would stop every change to the Ingress group.
 func (r *router) destinations(
 	ctx context.Context, in *traffic.Intent, a action, read traffic.Reader,
 ) (stable, canary destination, err error) {
@@ -38,8 +38,8 @@ func (r *router) destinations(
 		d.service = services(in).Of(d.role)
 		ref := in.Ref(service.Kind, d.service)
 		ports, err := service.Read(ctx, read, ref)
-		if had, ok := a.written(d.service); err != nil && ok && in.Aborting && !errors.Is(err, traffic.ErrNotFound) {
-			d.had, d.port = had, had.port // An abort does not wait to check a port again.
+		if had, ok := a.groupFor(d.service); err != nil && ok && in.Aborting && !errors.Is(err, traffic.ErrNotFound) {
+			d.existing, d.port = had, had.port // An abort does not wait to check a port again.
 			continue
 		}
 		if err == nil {
@@ -53,20 +53,21 @@ func (r *router) destinations(
 	return stable, canary, nil
 }
 
-// choosePort keeps the spelling of a port that the action has, because another
-// spelling makes another target group.
+// choosePort sets a destination's existing entry and its port. The port is the configured one, or else the entry's, or
+// else stable's only port or the canary's counterpart of stable's. The action's spelling of a port stays, because
+// another spelling makes another target group.
 func (r *router) choosePort(d *destination, a action, ports service.Ports, stable service.Port, stableSpelling string) {
 	wanted, known := ports.Find(a.port)
-	d.had, _ = a.find(d.service, spells(ports, wanted, known))
+	d.existing, _ = a.find(d.service, portMatcher(ports, wanted, known))
 	// With alb.actions, servicePort is only the default, as each may serve its own port.
 	decides := a.port != "" && len(r.config.Actions) == 0
 	switch {
-	case spells(ports, wanted, known)(d.had.port):
-		d.port = d.had.port
+	case portMatcher(ports, wanted, known)(d.existing.port):
+		d.port = d.existing.port
 	case decides:
 		d.port = a.port
-	case d.had.port != "" || d.role == traffic.Stable:
-		d.port = cmp.Or(d.had.port, a.port)
+	case d.existing.port != "" || d.role == traffic.Stable:
+		d.port = cmp.Or(d.existing.port, a.port)
 		if d.port == "" && len(ports) == 1 {
 			d.port = ports[0].String()
 		}
@@ -79,26 +80,27 @@ func (r *router) choosePort(d *destination, a action, ports service.Ports, stabl
 	}
 }
 
-// spells returns a test for the name or number of a port, if that is known.
-func spells(ports service.Ports, wanted service.Port, known bool) func(string) bool {
+// portMatcher returns a function that accepts the name and the number of the wanted port. Unless known, it accepts
+// none.
+func portMatcher(ports service.Ports, wanted service.Port, known bool) func(string) bool {
 	return func(spelling string) bool {
 		port, ok := ports.Find(spelling)
 		return ok && known && port == wanted
 	}
 }
 
-// experimentGroup is the entry of an experiment's Service. That exposes
-// container ports, so a number like stable's may be another port.
+// experimentGroup returns the entry for an experiment's Service, on the counterpart of stable's port. Such a Service
+// exposes container ports, so a number like stable's may be another port.
 func (a action) experimentGroup(
 	ref traffic.Ref, ports service.Ports, stable service.Port, stableSpelling string,
-) (group, error) {
+) (targetGroup, error) {
 	wanted, known := ports.Counterpart(stable)
-	isWanted := spells(ports, wanted, known)
+	isWanted := portMatcher(ports, wanted, known)
 	d := destination{service: ref.Name}
-	d.had, _ = a.find(ref.Name, isWanted)
+	d.existing, _ = a.find(ref.Name, isWanted)
 	switch {
-	case isWanted(d.had.port) || !known:
-		d.port = d.had.port
+	case isWanted(d.existing.port) || !known:
+		d.port = d.existing.port
 	case isWanted(stableSpelling):
 		d.port = stableSpelling
 	default:

@@ -14,7 +14,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// ruleQuota is AWS's for one rule.
+// ruleQuota is AWS's quota for one listener rule.
 var ruleQuota = proxy.ForRouter("alb").Limits.Is.Match
 
 // defaultMaxRules is the quota for a load balancer, which an account can have raised.
@@ -26,12 +26,14 @@ const maxTargetGroups = 100
 // sizeOf measures the rule of a path. Conditions that do not parse count as none.
 func (r *router) sizeOf(live resource.Object, path ingress.Path) (size proxy.Size) {
 	annotated, _ := r.conditions(traffic.Ref{}, live, path.Service)
-	for _, condition := range r.rule(live, path, annotated) {
+	for _, condition := range r.pathConditions(live, path, annotated) {
 		size.Add(condition.Values().Globs, condition.Values().Regexes)
 	}
 	return size
 }
 
+// findOversizedHeaderRule finds a header rule past ruleQuota. Its host and path count too, and a Prefix other than /
+// takes two values.
 func (r *router) findOversizedHeaderRule(_ context.Context, s traffic.Subject) error {
 	var errs []error
 	for _, route := range s.Routes {
@@ -78,6 +80,7 @@ func (r *router) findTooManyRules(ctx context.Context, s traffic.Subject) error 
 	return err
 }
 
+// findTooManyTargetGroups counts the target groups of the whole Ingress group, when the write adds one.
 func (p planned) findTooManyTargetGroups(ctx context.Context) error {
 	if len(p.action.groups) <= len(p.before.groups) {
 		return nil

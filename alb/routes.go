@@ -32,9 +32,8 @@ func (*router) Refuses(in *traffic.Intent) map[string]string {
 	return traffic.Refuse(mirrors, "a load balancer cannot mirror")
 }
 
-// Routes gives each path of the action a copy with the header's condition. The
-// controller sorts paths by type and length and keeps ties in order, so a copy
-// listed right before its path wins over that path and no other.
+// Routes gives each path of the action a copy that also requires the header and forwards to the canary. LBC sorts paths
+// by type and length and keeps ties in order, so a copy right before its path wins over that path and no other.
 func (r *router) Routes(
 	ctx context.Context, in *traffic.Intent, routes []traffic.ManagedRoute, obj traffic.Object, read traffic.Reader,
 ) (traffic.Desired, error) {
@@ -57,7 +56,7 @@ func (r *router) Routes(
 		}
 		for _, a := range actions {
 			claimAction(&w.Desired, in, a.name)
-			if err := errors.Join(w.derivePaths(route, a, headers), w.deriveDefault(ctx, route, a, headers)); err != nil {
+			if err := errors.Join(w.copyPaths(route, a, headers), w.addDefaultRule(ctx, route, a, headers)); err != nil {
 				return w.Desired, err
 			}
 		}
@@ -66,8 +65,8 @@ func (r *router) Routes(
 	return w.Desired, nil
 }
 
-// headerPlanner is the planning of one Ingress's header routes. A weighted.RouteList does not fit them, as its
-// rules are whole items of one list. Here one is a path under each of several hosts, and up to three annotations.
+// headerPlanner plans one Ingress's header routes. A weighted.RouteList does not fit them, as its rules are whole items
+// of one list. Here one is a path under each of several hosts, and up to three annotations.
 type headerPlanner struct {
 	traffic.Desired
 	router *router
@@ -88,7 +87,7 @@ func pathsTo(live resource.Object, action string) []ingress.Path {
 	return paths
 }
 
-func (w *headerPlanner) derivePaths(route traffic.ManagedRoute, a action, headers []elb.Condition) error {
+func (w *headerPlanner) copyPaths(route traffic.ManagedRoute, a action, headers []elb.Condition) error {
 	paths := pathsTo(w.obj.Doc, a.name)
 	if len(paths) == 0 {
 		return nil
@@ -96,7 +95,7 @@ func (w *headerPlanner) derivePaths(route traffic.ManagedRoute, a action, header
 	if _, err := w.router.conditions(w.obj.Ref, w.obj.Doc, a.name); err != nil {
 		return err
 	}
-	name := w.name(route, a.name)
+	name := w.backendName(route, a.name)
 	for _, path := range paths {
 		derived := ingress.WithService(path.Doc, name)
 		list, keys := path.Siblings(w.obj.Doc)
@@ -107,13 +106,14 @@ func (w *headerPlanner) derivePaths(route traffic.ManagedRoute, a action, header
 	base, _ := merge.ParseEmbedded(resource.Annotation(w.obj.Doc, w.router.key("conditions", a.name)))
 	w.annotate(name, a, resource.List(base), headers)
 	if transforms := resource.Annotation(w.obj.Doc, w.router.key("transforms", a.name)); transforms != "" {
-		w.own("transforms", name, transforms)
+		w.setAnnotation("transforms", name, transforms)
 	}
 	return nil
 }
 
-// deriveDefault adds a last rule, since the default backend gets what no rule takes.
-func (w *headerPlanner) deriveDefault(
+// addDefaultRule covers a defaultBackend with a last rule, since that backend gets what no rule takes. In an Ingress
+// group the rule would take later members' requests, so there it is a warning, or an error if no path has the action.
+func (w *headerPlanner) addDefaultRule(
 	ctx context.Context, route traffic.ManagedRoute, a action, headers []elb.Condition,
 ) error {
 	if ingress.BackendOf(w.obj.Doc["spec"], "defaultBackend") != actionBackend(a.name) {
@@ -129,7 +129,7 @@ func (w *headerPlanner) deriveDefault(
 		w.Warnings = append(w.Warnings, err)
 		return nil
 	}
-	name := w.name(route, a.name+" by default")
+	name := w.backendName(route, a.name+" by default")
 	service := resource.Object{"name": name, "port": resource.Object{"name": ingress.UseAnnotation}}
 	path := resource.Object{"pathType": "ImplementationSpecific", "backend": resource.Object{"service": service}}
 	rule := ingress.RuleList.Identity(resource.Object{"http": resource.Object{"paths": []any{path}}})
@@ -138,8 +138,9 @@ func (w *headerPlanner) deriveDefault(
 	return nil
 }
 
+// annotate writes the action and the conditions of a header rule's backend.
 func (w *headerPlanner) annotate(name string, a action, conditions []any, headers []elb.Condition) {
-	canary, _ := a.written(services(w.in).Canary)
+	canary, _ := a.groupFor(services(w.in).Canary)
 	group := resource.Object{"serviceName": canary.service, "servicePort": canary.port, "weight": 100}
 	forward := resource.Object{"targetGroups": []any{group}}
 	if a.stickiness != nil {
@@ -148,16 +149,16 @@ func (w *headerPlanner) annotate(name string, a action, conditions []any, header
 	for _, header := range headers {
 		conditions = append(conditions, header)
 	}
-	w.own("actions", name, resource.Text(resource.Object{"type": "forward", "forwardConfig": forward}))
-	w.own("conditions", name, resource.Text(conditions))
+	w.setAnnotation("actions", name, resource.Text(resource.Object{"type": "forward", "forwardConfig": forward}))
+	w.setAnnotation("conditions", name, resource.Text(conditions))
 }
 
-func (w *headerPlanner) own(kind, name, value string) {
+func (w *headerPlanner) setAnnotation(kind, name, value string) {
 	w.Want.In(annotationsPath...).In(w.router.key(kind, name)).Set(value).Own()
 }
 
-// name gives a derived path's backend the route's own name where that is valid and free.
-func (w *headerPlanner) name(route traffic.ManagedRoute, base string) string {
+// backendName names a header rule's backend after its route, with a suffix if that name is invalid or taken.
+func (w *headerPlanner) backendName(route traffic.ManagedRoute, base string) string {
 	name := route.Name
 	taken := slices.Contains(w.names, name) ||
 		slices.ContainsFunc(backends(w.obj.Doc), func(b ingress.Backend) bool { return b.Service == name }) ||
@@ -165,13 +166,13 @@ func (w *headerPlanner) name(route traffic.ManagedRoute, base string) string {
 			return resource.Annotation(w.obj.Doc, w.router.key(kind, name)) != ""
 		})
 	if taken || len(name) > maxName || len(validation.IsDNS1035Label(name)) > 0 {
-		name = w.spareName(route.Name, base)
+		name = w.suffixedName(route.Name, base)
 	}
 	w.names = append(w.names, name)
 	return name
 }
 
-func (w *headerPlanner) spareName(route, base string) string {
+func (w *headerPlanner) suffixedName(route, base string) string {
 	suffix := "-" + resource.Digest([]string{w.in.Name, route, base})
 	stem := cmp.Or(notInName.ReplaceAllString(strings.ToLower(route), ""), "route")
 	return stem[:min(len(stem), maxName-len(suffix))] + suffix
@@ -181,7 +182,7 @@ func (w *headerPlanner) spareName(route, base string) string {
 func (w *headerPlanner) namesOf(route string) []string {
 	names := []string{route}
 	for _, base := range w.router.actionNames(w.in) {
-		names = append(names, w.spareName(route, base), w.spareName(route, base+" by default"))
+		names = append(names, w.suffixedName(route, base), w.suffixedName(route, base+" by default"))
 	}
 	return names
 }
@@ -195,8 +196,7 @@ func (r *router) HasRoute(in *traffic.Intent, obj traffic.Object, route string) 
 	})
 }
 
-// dropUnrecorded removes what bears a managed name and leads to our Services, or to
-// no action at all, which would answer 503.
+// dropUnrecorded removes header rules that the record lacks, such as those of the built-in router.
 func (w *headerPlanner) dropUnrecorded() {
 	bases := w.router.actionNames(w.in)
 	for _, route := range w.in.ManagedRoutes {
@@ -219,6 +219,8 @@ func (w *headerPlanner) dropUnrecorded() {
 	}
 }
 
+// isUnrecorded reports whether a backend with a managed route's name is a header rule of this Rollout: it forwards to
+// the canary alone, or has no action and so answers 503.
 func (w *headerPlanner) isUnrecorded(name string) bool {
 	key, pair := w.router.key("actions", name), services(w.in)
 	if _, theirs := w.obj.OtherOwner(annotationsPath, key); theirs {

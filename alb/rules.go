@@ -22,9 +22,9 @@ func (r *router) conditions(ref traffic.Ref, live resource.Object, name string) 
 	return conditions, nil
 }
 
-// rule gives the conditions of the listener rule that the load balancer
-// controller makes of a path. Annotated hosts and paths join the path's own.
-func (r *router) rule(live resource.Object, path ingress.Path, annotated []elb.Condition) []elb.Condition {
+// pathConditions returns the conditions of the listener rule that LBC makes of a path. Annotated hosts and paths join
+// the path's own.
+func (r *router) pathConditions(live resource.Object, path ingress.Path, annotated []elb.Condition) []elb.Condition {
 	var hosts, paths elb.Values
 	if path.Host != "" {
 		hosts.Globs = []string{path.Host}
@@ -35,7 +35,7 @@ func (r *router) rule(live resource.Object, path ingress.Path, annotated []elb.C
 		paths.Globs = []string{"/*"}
 	case path.Type == "Prefix":
 		paths.Globs = []string{prefix, prefix + "/*"}
-	case path.Type != "Exact" && r.flag(live, "use-regex-path-match"):
+	case path.Type != "Exact" && r.isOn(live, "use-regex-path-match"):
 		paths.Regexes = []string{path.Path[1:]}
 	default:
 		paths.Globs = []string{path.Path}

@@ -12,7 +12,8 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// ALBStatus returns status.albs, with an entry for each Ingress.
+// ALBStatus returns status.albs, with an entry for each Ingress. A value that cannot be looked up stays as it is in
+// last.
 func (r *router) ALBStatus(
 	ctx context.Context, in *traffic.Intent, env traffic.Env, last []v1alpha1.ALBStatus,
 ) ([]v1alpha1.ALBStatus, error) {
@@ -26,12 +27,15 @@ func (r *router) ALBStatus(
 		}
 		statuses[i].Ingress, each[i] = name, &statuses[i]
 	}
-	errs := recovery.Each(each, func(status *v1alpha1.ALBStatus) error { return r.describe(ctx, in, env, status) })
+	errs := recovery.Each(each, func(status *v1alpha1.ALBStatus) error { return r.refreshStatus(ctx, in, env, status) })
 	return statuses, traffic.Join(errs...)
 }
 
-// describe brings one Ingress's status up to date, as far as it can.
-func (r *router) describe(ctx context.Context, in *traffic.Intent, env traffic.Env, status *v1alpha1.ALBStatus) error {
+// refreshStatus updates one Ingress's status from AWS. If that fails, the TargetGroupBindings still give the target
+// groups, though not the load balancer.
+func (r *router) refreshStatus(
+	ctx context.Context, in *traffic.Intent, env traffic.Env, status *v1alpha1.ALBStatus,
+) error {
 	ref := r.ref(in.Namespace, status.Ingress)
 	live, err := env.Get(ctx, ref)
 	if err != nil {
@@ -41,8 +45,8 @@ func (r *router) describe(ctx context.Context, in *traffic.Intent, env traffic.E
 	if err != nil {
 		return err
 	}
-	stable, _ := actions[0].written(services(in).Stable)
-	canary, _ := actions[0].written(services(in).Canary)
+	stable, _ := actions[0].groupFor(services(in).Stable)
+	canary, _ := actions[0].groupFor(services(in).Canary)
 
 	var awsErr error
 	if r.aws != nil && r.aws.Mode != elb.Never {
@@ -67,8 +71,8 @@ func (r *router) describe(ctx context.Context, in *traffic.Intent, env traffic.E
 	return errors.Join(awsErr, err, stableErr, canaryErr)
 }
 
-// setGroups keeps the last value of a group that was not found, unless that
-// group has since taken the other role, as ping and pong do.
+// setGroups stores the two target groups. One that was not found keeps its last value, or takes the other's if the two
+// have swapped roles, as ping and pong do.
 func setGroups(status *v1alpha1.ALBStatus, stableARN, canaryARN string) {
 	if stableARN != "" && stableARN == status.CanaryTargetGroup.ARN ||
 		canaryARN != "" && canaryARN == status.StableTargetGroup.ARN {

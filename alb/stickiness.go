@@ -25,9 +25,9 @@ func (a action) stickySeconds() int64 {
 	return resource.Int(resource.Folded(a.stickiness, "durationSeconds"))
 }
 
-// stick applies stickinessConfig, and reports whether the action is sticky afterwards.
-// Without a config, the action's own stickiness stays.
-func (r *router) stick(desired *traffic.Desired, obj traffic.Object, a action) bool {
+// applyStickiness writes stickinessConfig, and reports whether the action is sticky afterwards. Without that key, the
+// action's own stickiness stays.
+func (r *router) applyStickiness(desired *traffic.Desired, obj traffic.Object, a action) bool {
 	path := forwardPath(a.key, "targetGroupStickinessConfig")
 	want, base := desired.Want.In(path...), obj.Entry.Fields.In(path...)
 	config, own := r.config.StickinessConfig, a.isSticky() && !base.Has("enabled")
@@ -35,7 +35,7 @@ func (r *router) stick(desired *traffic.Desired, obj traffic.Object, a action) b
 	case config == nil:
 		return own
 	case config.Enabled:
-		// The controller does not notice a removed block, so a revert writes false.
+		// LBC does not notice a removed block, so a revert writes false.
 		want.In("enabled").Set(true).Restore(own)
 		want.In("durationSeconds").Set(config.DurationSeconds)
 	case a.isSticky():
@@ -44,11 +44,15 @@ func (r *router) stick(desired *traffic.Desired, obj traffic.Object, a action) b
 	return config.Enabled
 }
 
-// freeClients takes the canary's entry out of a sticky action once an abort has left it no weight, since AWS's
-// cookie beats the weight. Stickiness itself stays on: AWS may refuse the rule without it, and with it the abort.
-func (r *router) freeClients(
+// removeCanaryGroup takes the canary's entry out of an action once an abort has left it no weight, since AWS's
+// stickiness cookie overrides the weight. Stickiness itself stays on: AWS refuses a rule without it whose target groups
+// have their own, and the abort would not land.
+//
+// AWS does not document what happens to a cookie whose target group has left the rule. This assumes that the load
+// balancer then chooses by weight. A revert from the record does not come here, and only zeroes a team's own entry.
+func (r *router) removeCanaryGroup(
 	ctx context.Context, desired *traffic.Desired, split traffic.Split, in *traffic.Intent, obj traffic.Object, a action,
-	canary group, read traffic.Reader,
+	canary targetGroup, read traffic.Reader,
 ) {
 	shares := split.Wanted
 	staying := lists.Filter(shares, func(s traffic.Share) bool { return s.Role != traffic.Canary })
@@ -93,10 +97,10 @@ func (r *router) checkLoneStable(
 // withRemovedGroups adds the entries that an abort has taken out of the action, so that they
 // keep their ports and keys. base is the record's list of target groups.
 func (a action) withRemovedGroups(pair traffic.Pair, base merge.Base) action {
-	var removed []group
+	var removed []targetGroup
 	for _, key := range slices.Sorted(maps.Keys(base)) {
 		service, port, _ := strings.Cut(key, ":")
-		present := slices.ContainsFunc(a.groups, func(g group) bool { return g.key == key })
+		present := slices.ContainsFunc(a.groups, func(g targetGroup) bool { return g.key == key })
 		if present || service != pair.Canary && service != pair.Stable {
 			continue
 		}
@@ -110,7 +114,7 @@ func (a action) withRemovedGroups(pair traffic.Pair, base merge.Base) action {
 			fields = groupFields(service, port)
 		}
 		if len(fields) > 0 {
-			removed = append(removed, group{key: key, service: service, port: port, fields: fields, absent: true})
+			removed = append(removed, targetGroup{key: key, service: service, port: port, fields: fields, absent: true})
 		}
 	}
 	a.groups = append(removed, a.groups...)
@@ -144,6 +148,8 @@ func (p planned) findMissingStickiness(context.Context) error {
 		"versions", p.action.name, traffic.AffinityRoute).WithHint(stickinessRecipe)
 }
 
+// findStickyPingPong finds a sticky action with ping-pong. It only warns at weight 0, or if the old pods outlive the
+// cookie through scaleDownDelaySeconds.
 func (p planned) findStickyPingPong(context.Context) error {
 	if !p.Intent.PingPong.Complete() || !p.action.isSticky() {
 		return nil
@@ -154,6 +160,8 @@ func (p planned) findStickyPingPong(context.Context) error {
 			"above the stickiness's duration"))
 }
 
+// findStickyDynamicScale finds a sticky action with dynamicStableScale. It only warns unless a step has the full
+// weight, which leaves stable's clients no pod.
 func (p planned) findStickyDynamicScale(context.Context) error {
 	if !p.Intent.DynamicStableScale || p.Intent.Weight == 0 || !p.action.isSticky() {
 		return nil
@@ -163,6 +171,8 @@ func (p planned) findStickyDynamicScale(context.Context) error {
 		WithHint("turn dynamicStableScale off"))
 }
 
+// findLongStickiness finds a cookie that may last until the next update. A promotion keeps the canary's target group,
+// so its clients would reach that update's pods before any step.
 func (p planned) findLongStickiness(context.Context) error {
 	seconds := p.action.stickySeconds()
 	if p.Intent.Weight == 0 || !p.action.isSticky() || seconds <= longStickiness {

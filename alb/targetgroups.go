@@ -10,7 +10,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// groupAnnotations decide whether a target group can reach its pods, and finds them healthy.
+// groupAnnotations decide whether a target group can reach its pods, and whether it finds them healthy.
 var groupAnnotations = []string{
 	"target-type", "backend-protocol", "backend-protocol-version",
 	"healthcheck-path", "healthcheck-port", "healthcheck-protocol", "success-codes",
@@ -21,12 +21,12 @@ func hasNodePort(service resource.Object) bool {
 	return kind == "NodePort" || kind == "LoadBalancer"
 }
 
-// addedWithoutNodePort reports each ClusterIP Service that the write adds with the wanted target type.
-// It passes over those whose type is evidently ip. The type is empty where it depends on a flag that nothing shows.
+// addedWithoutNodePort calls report for each ClusterIP Service that the write adds with the wanted target type. The
+// type is "" where it depends on a flag of LBC that no object shows.
 func (p planned) addedWithoutNodePort(ctx context.Context, wanted string, report func(name string) error) error {
 	var errs []error
 	for _, g := range p.action.groups {
-		if _, had := p.before.written(g.service); had || g.service == "" {
+		if _, had := p.before.groupFor(g.service); had || g.service == "" {
 			continue
 		}
 		added, err := p.service(ctx, g.service)
@@ -38,7 +38,8 @@ func (p planned) addedWithoutNodePort(ctx context.Context, wanted string, report
 		targetType, stableType := p.annotation(added, "target-type"), p.annotation(stable, "target-type")
 		// A ClusterIP Service that has the same annotation and is served shows that the type is ip.
 		isLikeStable := targetType == stableType && !hasNodePort(stable) && (targetType == "" || len(p.before.groups) > 0)
-		if err != nil || stableErr != nil || hasNodePort(added) || targetType == "ip" || isLikeStable {
+		isReachable := hasNodePort(added) || targetType == "ip" || isLikeStable
+		if err != nil || stableErr != nil || isReachable {
 			continue
 		}
 		if targetType == stableType {

@@ -20,7 +20,8 @@ const (
 	assumedRegistration = 15 * time.Second
 )
 
-// RegistrationTime saves calls, since AWS is never quicker.
+// RegistrationTime is how long to wait after a promotion before StableReady is asked. AWS is never quicker, so asking
+// earlier would waste calls.
 func (r verifier) RegistrationTime(context.Context, *traffic.Intent, traffic.Reader) time.Duration {
 	if !r.Verifies() {
 		return assumedRegistration
@@ -32,7 +33,7 @@ func (r verifier) RegistrationTime(context.Context, *traffic.Intent, traffic.Rea
 // Without AWS, it waits for assumedRegistration to pass since the promotion, and for the Service's Endpoints.
 func (r verifier) StableReady(ctx context.Context, in *traffic.Intent, env traffic.Env) traffic.Verification {
 	if r.aws.Mode != elb.Never {
-		result := verdict(r.checkStableTargets(ctx, in, env))
+		result := verificationOf(r.checkStableTargets(ctx, in, env))
 		if result.State != traffic.Unverified {
 			return result
 		}
@@ -43,7 +44,7 @@ func (r verifier) StableReady(ctx context.Context, in *traffic.Intent, env traff
 	return service.StableReady(ctx, in, env)
 }
 
-// promotedAt is the zero time once another revision has come, or if the Rollout cannot be read.
+// promotedAt returns when the Rollout was completed. It is zero once another revision has come, or if the read fails.
 func promotedAt(ctx context.Context, in *traffic.Intent, read traffic.Reader) (at time.Time) {
 	stored, _ := read.Get(ctx, in.Rollout())
 	for _, condition := range resource.List(stored, "status", "conditions") {
@@ -54,13 +55,13 @@ func promotedAt(ctx context.Context, in *traffic.Intent, read traffic.Reader) (a
 	return at
 }
 
-// checkStableTargets compares with the canary Service's Endpoints, because the
-// stable Service's may still be the old pods.
+// checkStableTargets fails unless stable's target groups hold just the new pods, healthy. It takes those from the
+// canary Service's Endpoints, because the stable Service's may still be the old pods.
 func (r *router) checkStableTargets(ctx context.Context, in *traffic.Intent, env traffic.Env) error {
-	naming := env
-	naming.NotBefore = env.NotBefore.Add(-groupAge)
-	return r.eachAction(ctx, in, naming, func(lb loadBalancer, a action) error {
-		stable, _ := a.written(in.Services.Stable)
+	olderAllowed := env
+	olderAllowed.NotBefore = env.NotBefore.Add(-groupAge)
+	return r.eachAction(ctx, in, olderAllowed, func(lb loadBalancer, a action) error {
+		stable, _ := a.groupFor(in.Services.Stable)
 		group := lb.snapshot.Groups[lb.id(stable)]
 		if group == "" {
 			return lb.ref.Errorf("AWS shows no target group for Service %s", in.Services.Stable).WithHint(controllerHint)
@@ -75,7 +76,7 @@ func (r *router) checkStableTargets(ctx context.Context, in *traffic.Intent, env
 		}
 		lacking, old, ready := compareTargets(targets, endpoints)
 		if old > 0 && r.isMultiCluster(ctx, env, lb, in.Ref(service.Kind, in.Services.Stable)) {
-			old = 0 // They may be another cluster's. The controller removes this cluster's before it adds the new.
+			old = 0 // They may be another cluster's. LBC removes this cluster's before it adds the new.
 		}
 		if lacking+old > 0 || !ready {
 			return lb.ref.Errorf("the target group of Service %s lacks %d healthy new pods and still has %d old ones",
@@ -89,7 +90,7 @@ func (r *router) checkStableTargets(ctx context.Context, in *traffic.Intent, env
 func (r *router) isMultiCluster(ctx context.Context, read traffic.Reader, lb loadBalancer, ref traffic.Ref) bool {
 	const annotation = "multi-cluster-target-group"
 	stored, _ := read.Get(ctx, ref)
-	return r.flag(lb.ingress, annotation) || r.flag(stored, annotation)
+	return r.isOn(lb.ingress, annotation) || r.isOn(stored, annotation)
 }
 
 // compareTargets counts the ready pods that are not healthy targets, and the

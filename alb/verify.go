@@ -25,12 +25,14 @@ type verifier struct{ *router }
 
 func (r verifier) Verifies() bool { return r.aws.Available() }
 
+// Verify reports whether AWS, asked after the write, shows the weights in every listener rule of every action.
 func (r verifier) Verify(ctx context.Context, in *traffic.Intent, env traffic.Env) traffic.Verification {
-	return verdict(r.eachAction(ctx, in, env, func(lb loadBalancer, a action) error { return r.verify(in, lb, a) }))
+	return verificationOf(r.eachAction(ctx, in, env, func(lb loadBalancer, a action) error { return r.verify(in, lb, a) }))
 }
 
-// verdict is Unverified when all that is left open are load balancers that AWS cannot be asked about.
-func verdict(err error) traffic.Verification {
+// verificationOf turns the errors of all load balancers into one answer. It is Unverified, so that steps go on, if each
+// error says that AWS cannot be asked. Any other error, such as throttling, is pending.
+func verificationOf(err error) traffic.Verification {
 	pending := traffic.Without(err, traffic.ErrCannotAsk)
 	if err != nil && pending == nil {
 		return traffic.Verification{State: traffic.Unverified, Reason: err}
@@ -45,11 +47,12 @@ type loadBalancer struct {
 	snapshot *elb.Snapshot
 }
 
-// id is the tag by which the load balancer controller names a target group.
-func (s loadBalancer) id(g group) string {
+// id returns the tag by which LBC names a target group.
+func (s loadBalancer) id(g targetGroup) string {
 	return fmt.Sprintf("%s-%s:%s", s.ref.Path(), g.service, g.port)
 }
 
+// eachAction calls check for each action and its load balancer. The Ingresses are checked in parallel, each by itself.
 func (r *router) eachAction(
 	ctx context.Context, in *traffic.Intent, env traffic.Env, check func(loadBalancer, action) error,
 ) error {
@@ -70,7 +73,8 @@ func (r *router) eachAction(
 	})...)
 }
 
-// lookupLoadBalancer finds the ALB among an Ingress's addresses. A front NLB may stand beside it.
+// lookupLoadBalancer finds the ALB among an Ingress's addresses, which may include a front NLB. If there is none after
+// creationTime, the error is ErrCannotAsk, unless AWS has shown it before or verification is required.
 func (r *router) lookupLoadBalancer(
 	ctx context.Context, ref traffic.Ref, live resource.Object, env traffic.Env,
 ) (loadBalancer, error) {
@@ -124,7 +128,7 @@ func (r *router) verify(in *traffic.Intent, lb loadBalancer, a action) error {
 		return lb.ref.Errorf("AWS shows no rule for action %s yet", a.name).WithHint(controllerHint)
 	}
 	for _, rule := range rules {
-		if difference := differs(lb, a, rule); difference != "" {
+		if difference := weightDifference(lb, a, rule); difference != "" {
 			return lb.ref.Errorf("AWS does not show the weights of action %s yet (%s)", a.name, difference).
 				WithHint(controllerHint)
 		}
@@ -132,7 +136,8 @@ func (r *router) verify(in *traffic.Intent, lb loadBalancer, a action) error {
 	return nil
 }
 
-func differs(lb loadBalancer, a action, rule elb.Rule) string {
+// weightDifference describes how a listener rule's weights differ from an action's, or returns "".
+func weightDifference(lb loadBalancer, a action, rule elb.Rule) string {
 	var wanted, shown int64
 	for _, weight := range rule.Weights {
 		shown += weight

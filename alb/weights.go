@@ -18,7 +18,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/weighted"
 )
 
-// maxWeight and MaxBackends are AWS's quotas for one action.
+// maxWeight is the highest weight that AWS accepts. MaxBackends below is its quota of target groups in an action.
 const maxWeight = 999
 
 var format = &weighted.Format{
@@ -40,7 +40,7 @@ func (r *router) Weights(
 		return desired, err
 	}
 	desired.Services = slices.Sorted(slices.Values([]string{services(in).Stable, services(in).Canary}))
-	inherited := leaveMarker(&desired.Want, in, obj)
+	inherited := removeFromMarker(&desired.Want, in, obj)
 	for _, a := range actions {
 		claimAction(&desired, in, a.name)
 		claimUnlessShared(&desired, in, obj, a)
@@ -50,7 +50,7 @@ func (r *router) Weights(
 			return desired, err
 		}
 		desired.Want.In(annotationsPath...).In(a.key, "type").Set("forward")
-		sticky := r.stick(&desired, obj, a)
+		sticky := r.applyStickiness(&desired, obj, a)
 		stable.write(&desired, obj, a, false)
 		canary.write(&desired, obj, a, slices.Contains(inherited, a.key))
 		t, err := tableOf(in, obj, a, stable, canary)
@@ -62,8 +62,9 @@ func (r *router) Weights(
 		}
 		// An abort adds no canary, whose name may be a mistake, unless that replaces another target group.
 		split := desired.Splits[len(desired.Splits)-1]
-		if sticky || canary.had.key == "" && len(a.groups) > 0 && len(split.Wanted) == len(split.Live) {
-			r.freeClients(ctx, &desired, split, in, obj, a, canary.entry(), read)
+		onlyAddsCanary := canary.existing.key == "" && len(a.groups) > 0 && len(split.Wanted) == len(split.Live)
+		if sticky || onlyAddsCanary {
+			r.removeCanaryGroup(ctx, &desired, split, in, obj, a, canary.entry(), read)
 		}
 	}
 	return desired, nil
@@ -84,7 +85,7 @@ func claimAction(desired *traffic.Desired, in *traffic.Intent, name string) {
 // share an action only when its author has put both in it.
 func claimUnlessShared(desired *traffic.Desired, in *traffic.Intent, obj traffic.Object, a action) {
 	pair := services(in)
-	ours := func(g group) bool {
+	ours := func(g targetGroup) bool {
 		return g.service == pair.Stable || g.service == pair.Canary || slices.Contains(obj.Entry.Services, g.service)
 	}
 	if slices.ContainsFunc(a.groups, ours) {
@@ -97,8 +98,9 @@ func claimUnlessShared(desired *traffic.Desired, in *traffic.Intent, obj traffic
 	}
 }
 
-// write gives an action the entry of stable or the canary, on its port. An inherited action was written
-// whole by the built-in router. What we added goes at cleanup, as its Service may go too. Stable stays.
+// write gives an action the entry of stable or the canary, on its port. A canary entry that Lanekeeper added, or
+// inherited from the built-in router, is removed at cleanup, as its Service may be deleted too. Stable's stays, or the
+// path would answer 503.
 func (d destination) write(desired *traffic.Desired, obj traffic.Object, a action, inherited bool) {
 	path, entry := forwardPath(a.key, "targetGroups"), d.entry()
 	want := desired.Want.In(path...)
@@ -107,10 +109,10 @@ func (d destination) write(desired *traffic.Desired, obj traffic.Object, a actio
 			want.In(entry.key, key).Set(entry.fields[key])
 		}
 	}
-	if d.had.key != "" && d.had.key != entry.key {
-		want.In(d.had.key).Drop()
+	if d.existing.key != "" && d.existing.key != entry.key {
+		want.In(d.existing.key).Drop()
 	}
-	added := d.had.key == "" || obj.Entry.Fields.In(path...).Owns(d.had.key) || inherited
+	added := d.existing.key == "" || obj.Entry.Fields.In(path...).Owns(d.existing.key) || inherited
 	if added && d.role != traffic.Stable {
 		want.In(entry.key).Own()
 	}
@@ -127,7 +129,7 @@ func tableOf(in *traffic.Intent, obj traffic.Object, a action, stable, canary de
 	rule := weighted.Rule{Path: forwardPath(a.key, "targetGroups"), SumKey: "action " + a.name, Name: "action " + a.name}
 	for _, d := range []destination{stable, canary} {
 		b := d.entry().backend(in, a.name)
-		b.Role, b.Weight, b.Doc = d.role, d.had.weight, d.had.fields
+		b.Role, b.Weight, b.Doc = d.role, d.existing.weight, d.existing.fields
 		rule.Backends = append(rule.Backends, b)
 	}
 	former := lists.Filter(obj.Entry.Services, func(s string) bool { return s != stable.service && s != canary.service })
@@ -135,7 +137,7 @@ func tableOf(in *traffic.Intent, obj traffic.Object, a action, stable, canary de
 		former = append(former, in.Services.Stable, in.Services.Canary)
 	}
 	for _, g := range a.groups {
-		if g.absent || g.key == stable.had.key || g.key == canary.had.key {
+		if g.absent || g.key == stable.existing.key || g.key == canary.existing.key {
 			continue
 		}
 		b := g.backend(in, a.name)
@@ -152,8 +154,8 @@ func tableOf(in *traffic.Intent, obj traffic.Object, a action, stable, canary de
 	return t, nil
 }
 
-// backend is the group as a backend of an action. One named by ARN has no Service.
-func (g group) backend(in *traffic.Intent, action string) weighted.Backend {
+// backend converts the entry for a weighted.Table. One that is named by ARN has no Service.
+func (g targetGroup) backend(in *traffic.Intent, action string) weighted.Backend {
 	b := weighted.Backend{Port: g.port, Weight: g.weight, Doc: g.fields}
 	b.Key, b.Label = g.key, cmp.Or(g.service, g.key)
 	b.Claim = ingress.ActionClaim(action, b.Label)
@@ -163,9 +165,9 @@ func (g group) backend(in *traffic.Intent, action string) weighted.Backend {
 	return b
 }
 
-// leaveMarker takes the Rollout out of Argo's marker, or the controller would
-// reset its action as an orphan's. It returns the keys that were listed.
-func leaveMarker(want *merge.Want, in *traffic.Intent, obj traffic.Object) []string {
+// removeFromMarker takes the Rollout out of argoMarker, or Argo's controller would reset its action as an orphan's. It
+// returns the annotation keys that were listed.
+func removeFromMarker(want *merge.Want, in *traffic.Intent, obj traffic.Object) []string {
 	var marker map[string][]string
 	if json.Unmarshal([]byte(resource.Annotation(obj.Doc, argoMarker)), &marker) != nil {
 		return nil

@@ -13,16 +13,16 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// minTotal is the smallest canary-weight-total that the controllers honour.
+// minTotal is the smallest canary-weight-total that the controllers honour. They read a lower one as this.
 const minTotal = 100
 
-// notInherited are read from the canary Ingress alone, so stable's are copied.
+// notInherited are the annotations that a canary does not inherit from the stable Ingress, so they are copied.
 var notInherited = []string{
 	"load-balance", "upstream-hash-by", "upstream-hash-by-subset", "upstream-hash-by-subset-size", "service-upstream",
 }
 
-// placeholder is the rule of a canary after cleanup. Stock RBAC cannot delete an
-// Ingress, and while one names our Services it pins their weight.
+// placeholder is the only rule of a canary Ingress after cleanup. Stock RBAC cannot delete an Ingress, and one that
+// still named the Services would override the weight of any newer canary.
 var placeholder = []any{resource.Object{
 	"host": "released.lanekeeper.invalid",
 	"http": resource.Object{"paths": []any{resource.Object{
@@ -33,6 +33,7 @@ var placeholder = []any{resource.Object{
 	}}},
 }}
 
+// Weights builds the canary Ingress from the stable one: its paths to the stable Service, its class and its TLS.
 func (r *router) Weights(
 	ctx context.Context, in *traffic.Intent, obj traffic.Object, read traffic.Reader,
 ) (traffic.Desired, error) {
@@ -83,7 +84,8 @@ func (r *router) Weights(
 	return desired, nil
 }
 
-// canaryRules holds only stable's paths: a copy of a sibling path can cost it its route.
+// canaryRules copies the paths that lead to the stable Service, pointed at the canary Service. A copy of any other path
+// could cost that path its route, and a defaultBackend would apply to every rule without a host.
 func canaryRules(stable resource.Object, services traffic.Pair) []any {
 	var rules []any
 	for _, rule := range resource.List(stable, "spec", "rules") {
@@ -128,6 +130,7 @@ func (r *router) adopt(want *merge.Want, in *traffic.Intent, obj traffic.Object)
 	return nil
 }
 
+// wantedAnnotations returns those copied from the stable Ingress, overridden by the config's, and then by the weight.
 func (r *router) wantedAnnotations(stable resource.Object, weight split) map[string]string {
 	wanted := map[string]string{}
 	if class := resource.Annotation(stable, ingress.ClassAnnotation); class != "" {
@@ -147,8 +150,9 @@ func (r *router) wantedAnnotations(stable resource.Object, weight split) map[str
 	return wanted
 }
 
+// annotate wants the given annotations, and says what becomes of each at cleanup.
 func (r *router) annotate(want *merge.Want, obj traffic.Object, wanted map[string]string) {
-	// These two decide who serves the canary and what its weight means.
+	// These two decide who serves the canary and what its weight means, so nobody else's value may stay.
 	want.In(ingress.ClassAnnotation).Drop()
 	want.In(r.prefix + "canary-weight-total").Drop()
 	if !obj.Recorded {
@@ -171,13 +175,14 @@ func (r *router) annotate(want *merge.Want, obj traffic.Object, wanted map[strin
 	}
 }
 
+// split is canary-weight out of canary-weight-total.
 type split struct {
 	canary, total int64
 	// scaled is true if maxTrafficWeight was multiplied up to give total.
 	scaled bool
 }
 
-// wantedSplit is the intent's weight, within its limit on increases.
+// wantedSplit returns the intent's weight within its limit on increases, scaled so that the total is at least minTotal.
 func wantedSplit(in *traffic.Intent, live split) split {
 	in, _, reached := in.Limit(live.canary, live.total)
 	scale := (minTotal + in.Max - 1) / in.Max

@@ -22,15 +22,13 @@ func (r *router) Checks() []traffic.Check {
 		{
 			ID: "nginx-shared-backend", Severity: traffic.Refusal, StopsPromotion: true,
 			When: traffic.Subject.ServesCanary, Find: r.findSharedBackend,
-			Summary: "An older Ingress, such as a preview host, leads to the canary Service and port, or is another canary " +
-				"for the same path. ingress-nginx keeps only the oldest definition, so the weight would do nothing. A " +
-				"newer one, or one in a file, is a warning.",
+			Summary: "Another Ingress leads to the canary Service or is a second canary, and ingress-nginx keeps only the " +
+				"oldest.",
 		},
 		{
 			ID: "nginx-dynamic-stable-scale", Severity: traffic.Refusal, Find: r.findEmptiedStable,
-			Summary: "With `dynamicStableScale`, a step with the full weight leaves stable no pod. ingress-nginx then " +
-				"answers 503 without looking at the canary, so the update's first weight is refused. It is a warning " +
-				"without such a step, or if the IngressClass names another product.",
+			Summary: "With `dynamicStableScale`, stable can be left with no pod, and ingress-nginx then answers every " +
+				"request with 503.",
 		},
 		checks.Sibling.On("nginx-sibling-path", r.findTakenPath).Only(r.hasRule),
 		{
@@ -41,30 +39,29 @@ func (r *router) Checks() []traffic.Check {
 		checks.NotSticky.On("nginx-not-sticky", r.findMissingAffinity),
 		{
 			ID: "nginx-affinity-mode", Severity: traffic.Warning, Find: r.findBalancedAffinity,
-			Summary: "The stable Ingress has `affinity: cookie` without `affinity-mode: persistent`. Clients then keep an " +
-				"earlier canary's cookie, and all return to the canary at the first weight of the next update.",
+			Summary: "Without `affinity-mode: persistent`, clients with an earlier canary's cookie all return at the next " +
+				"update's first weight.",
 		},
 		{
 			ID: "nginx-affinity-header", Severity: traffic.Warning,
 			When: traffic.Subject.HasRoutes, Find: r.findAffinityBeforeHeader,
-			Summary: "The stable Ingress has `affinity: cookie`, which beats a header route. A client that has stable's " +
-				"cookie stays on stable, whatever header it sends.",
+			Summary: "The stable Ingress has `affinity: cookie`, which keeps clients on stable despite a header route.",
 		},
 		checks.HeaderUnderscore.On("nginx-header-underscore", r.findUnderscore),
 		{
 			ID: "nginx-annotation-value", Severity: traffic.Warning, Find: r.findUnreadValue,
-			Summary: "The config gives `canary-by-header`, `canary-by-header-value` or `canary-by-cookie` a value with a " +
-				"character such as `@`. ingress-nginx reads it as empty, or its webhook refuses the canary Ingress.",
+			Summary: "A configured `canary-by-*` value has a character, such as `@`, that ingress-nginx does not accept.",
 		},
 		{
 			ID: "nginx-not-proxied", Severity: traffic.Refusal, StopsPromotion: true,
 			When: traffic.Subject.ServesCanary, Find: r.findNotProxied,
-			Summary: "The stable Ingress redirects its requests, so the canary would get none. TLS passthrough is a warning, " +
-				"since it depends on a flag of the controller.",
+			Summary: "The stable Ingress redirects its requests or passes TLS through, so the canary would get none.",
 		},
 	}
 }
 
+// findOtherController finds a stable Ingress whose controller reads no canary annotations. A custom annotation prefix
+// suggests a controller that the table does not have, so that is not checked.
 func (r *router) findOtherController(ctx context.Context, s traffic.Subject) error {
 	if s.Live != nil && !s.ServesCanary() || r.prefix != defaultPrefix+"/" {
 		return nil
@@ -122,6 +119,8 @@ func findMissingPort(ctx context.Context, s traffic.Subject) error {
 	return err
 }
 
+// findSharedBackend finds another Ingress of the class that leads to the canary Service and port, or is a second canary
+// for one of its paths. It only warns unless that Ingress is older, and the proxy is known to keep the oldest.
 func (r *router) findSharedBackend(ctx context.Context, s traffic.Subject) error {
 	all, err := traffic.List(ctx, s, ingress.Kind, s.Namespace)
 	errs, ours := []error{err}, slices.Collect(ingress.Paths(s.Doc))
@@ -193,6 +192,7 @@ func (r *router) findIgnoredWeight(ctx context.Context, s traffic.Subject) error
 	return nil
 }
 
+// findNotProxied finds a stable Ingress that redirects its requests. For TLS passthrough it only warns.
 func (r *router) findNotProxied(ctx context.Context, s traffic.Subject) error {
 	ref := r.stableOf(s.Intent, s.Name)
 	stable, err := s.Get(ctx, ref)
@@ -209,14 +209,15 @@ func (r *router) findNotProxied(ctx context.Context, s traffic.Subject) error {
 }
 
 func (r *router) findUnderscore(ctx context.Context, s traffic.Subject) error {
-	headers := []string{resource.Annotation(s.Next, r.prefix+"canary-by-header")}
+	headers := []string{resource.Annotation(s.Next, r.prefix+byHeader)}
 	proxies := func() []proxy.Proxy { return []proxy.Proxy{r.proxyOf(ctx, s)} }
 	return checks.FindUnderscore(s.Intent.Rollout(), headers, proxies)
 }
 
+// findUnreadValue finds a configured value that ingress-nginx reads as empty, or that its webhook refuses.
 func (r *router) findUnreadValue(_ context.Context, s traffic.Subject) error {
 	var errs []error
-	for _, name := range []string{"canary-by-header", "canary-by-header-value", "canary-by-cookie"} {
+	for _, name := range []string{byHeader, byHeaderValue, byCookie} {
 		if value := r.annotations[r.prefix+name]; value != "" && !safeValue.MatchString(value) {
 			errs = append(errs, s.Intent.Rollout().Errorf("ingress-nginx does not accept %.80q as %s", value, name).
 				WithHint("use only letters, digits and . _ ~ / : -, or match a value with canary-by-header-pattern"))

@@ -141,12 +141,16 @@ func TestChecksOnTraefik(t *testing.T) {
 		"a regex beside the base": {
 			Edits: and(onTraefik, []string{"path: /,", "path: '/app(/|$)(.*)',"}), More: sibling("/other(/|$)(.*)", rewrites...),
 		},
-		"a static cookie rule":       {Edits: and(traefik, static("canary-by-cookie: beta")), More: sibling("/api"), Want: refused},
-		"weights alone":              {Edits: traefik, More: sibling("/api")},
-		"no sign of Traefik":         {Edits: header, More: sibling("/api")},
-		"by the class's controller":  {Edits: header, More: sibling("/api") + "\n---\n" + fmt.Sprintf(class, "nginx", "traefik.io/nginx"), Want: refused},
-		"by the class's name":        {Edits: named, More: sibling("/api", "Name: nginx", "Name: nginx-traefik"), Want: refused},
-		"a status by ingress-nginx":  {Edits: and(named, statusBy("nginx-ingress-controller")), More: sibling("/api", "Name: nginx", "Name: nginx-traefik")},
+		"a static cookie rule": {Edits: and(traefik, static("canary-by-cookie: beta")), More: sibling("/api"), Want: refused},
+		"weights alone":        {Edits: traefik, More: sibling("/api")},
+		"no sign of Traefik":   {Edits: header, More: sibling("/api")},
+		"by the class's controller": {
+			Edits: header, More: sibling("/api") + "\n---\n" + fmt.Sprintf(class, "nginx", "traefik.io/nginx"), Want: refused,
+		},
+		"by the class's name": {Edits: named, More: sibling("/api", "Name: nginx", "Name: nginx-traefik"), Want: refused},
+		"a status by ingress-nginx": {
+			Edits: and(named, statusBy("nginx-ingress-controller")), More: sibling("/api", "Name: nginx", "Name: nginx-traefik"),
+		},
 		"dynamicStableScale to 100%": {Edits: and(traefik, emptied)},
 		"a preview host":             {Edits: traefik, More: other("", "nginx", "preview.test", "web-canary")},
 	})

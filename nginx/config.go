@@ -84,14 +84,15 @@ func (r *router) Targets(key types.NamespacedName) []traffic.Target {
 	})
 }
 
-// canaryName must equal the built-in router's: an older canary under another
-// name would pin the weight.
+// canaryName returns the name that the built-in router gives a canary Ingress. It must be the same, because an older
+// canary under another name would override the weight.
 func canaryName(rollout, stable string) string {
 	const suffix = "-canary"
 	name := rollout + "-" + stable
 	return name[:min(len(name), validation.DNS1123SubdomainMaxLength-len(suffix))] + suffix
 }
 
+// stableOf returns the stable Ingress of one of the router's canary Ingresses.
 func (r *router) stableOf(in *traffic.Intent, canary string) traffic.Ref {
 	i := slices.IndexFunc(r.stables, func(stable string) bool { return canaryName(in.Name, stable) == canary })
 	return in.Ref(ingress.Kind, r.stables[i])

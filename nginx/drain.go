@@ -13,7 +13,8 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// Drain needs only the canary Ingress. One that is someone else's is never written.
+// Drain does an abort's work on the canary Ingress alone, so it succeeds even if the stable Ingress is gone. It never
+// writes a canary Ingress that is someone else's.
 func (r *router) Drain(
 	ctx context.Context, in *traffic.Intent, obj traffic.Object, read traffic.Reader,
 ) (traffic.Desired, error) {
@@ -32,7 +33,7 @@ func (r *router) Drain(
 		}
 	}
 	ref := r.stableOf(in, obj.Name)
-	stable, _ := read.Get(ctx, ref) // Weights has read it. Without it, the record tells of affinity.
+	stable, _ := read.Get(ctx, ref) // If that fails, the record still shows whether there was affinity.
 	for _, prefix := range r.prefixes(obj) {
 		live := liveSplit(obj, prefix)
 		lowered := live.atMost(in)
@@ -63,7 +64,7 @@ func (r *router) prefixes(obj traffic.Object) []string {
 	return prefixes
 }
 
-// checkForeign returns refusal if someone else's canary Ingress gives our canary Service too much.
+// checkForeign returns refusal if someone else's canary Ingress gives the canary Service more than the intent's weight.
 func (r *router) checkForeign(in *traffic.Intent, obj traffic.Object, refusal error) error {
 	live := liveSplit(obj, r.prefix)
 	toCanary := func(path ingress.Path) bool { return path.Service == in.Services.Canary }

@@ -15,13 +15,14 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// ingress-nginx reads a value that fails its check as empty, which silently makes another rule.
+// These are the header names and values that ingress-nginx accepts. It reads any other as empty, and so silently
+// serves another rule.
 var (
 	safeName  = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
 	safeValue = regexp.MustCompile(`^[A-Za-z0-9._~/:-]([A-Za-z0-9._~/: -]*[A-Za-z0-9._~/:-])?$`)
 )
 
-// headerRule is the one header condition that a canary Ingress can have.
+// headerRule is the one header condition that a canary Ingress can have. Its values are alternatives.
 type headerRule struct {
 	header   string
 	matches  []v1alpha1.StringMatch
@@ -29,8 +30,8 @@ type headerRule struct {
 	routes   []string
 }
 
-// combine takes in each route that fits the rule so far, and says why the others do not.
-func combine(routes []traffic.ManagedRoute) (headerRule, map[string]string) {
+// combineRoutes merges the routes into one rule, in order. It also returns, by step, why each other route does not fit.
+func combineRoutes(routes []traffic.ManagedRoute) (headerRule, map[string]string) {
 	var rule headerRule
 	refused := map[string]string{}
 	for _, route := range routes {
@@ -43,6 +44,7 @@ func combine(routes []traffic.ManagedRoute) (headerRule, map[string]string) {
 	return rule, refused
 }
 
+// with returns the rule with a route's values added, or says why one rule cannot hold both.
 func (h headerRule) with(route traffic.ManagedRoute) (headerRule, error) {
 	if len(route.Mirror) > 0 {
 		return h, errors.New("a canary Ingress cannot mirror")
@@ -71,21 +73,21 @@ func (h headerRule) with(route traffic.ManagedRoute) (headerRule, error) {
 }
 
 func (*router) Refuses(in *traffic.Intent) map[string]string {
-	_, refused := combine(in.Routes)
+	_, refused := combineRoutes(in.Routes)
 	if in.Experiment || len(in.Experiments) > 0 {
 		refused[traffic.ExperimentStep] = "a backend can have only one canary"
 	}
 	return refused
 }
 
-// Routes puts the header rule on the canary Ingress, beside the weight. A rule
-// that stood there comes back when the route goes.
+// Routes puts the header rule on the canary Ingress, beside the weight. It replaces a static rule, which returns when
+// the route is removed.
 func (r *router) Routes(
 	_ context.Context, in *traffic.Intent, routes []traffic.ManagedRoute, obj traffic.Object, _ traffic.Reader,
 ) (traffic.Desired, error) {
 	var desired traffic.Desired
-	key := r.prefix + "canary-by-header"
-	rule, _ := combine(routes)
+	key := r.prefix + byHeader
+	rule, _ := combineRoutes(routes)
 	if rule.header == "" {
 		r.dropUnrecorded(&desired, in, obj)
 		return desired, nil
@@ -111,8 +113,8 @@ func (r *router) Routes(
 
 // dropUnrecorded puts the config's own header rule, or none, in place of a step's that the record does not have.
 func (r *router) dropUnrecorded(desired *traffic.Desired, in *traffic.Intent, obj traffic.Object) {
-	header := r.prefix + "canary-by-header"
-	keys := []string{header, header + "-value", header + "-pattern"}
+	header := r.prefix + byHeader
+	keys := []string{header, r.prefix + byHeaderValue, r.prefix + byHeaderPattern}
 	isStatic := !slices.ContainsFunc(keys, func(key string) bool {
 		return resource.Annotation(obj.Doc, key) != r.annotations[key]
 	})

@@ -15,9 +15,9 @@ const maxPattern = 4096
 
 var errNotASCII = errors.New("is not ASCII, which NGINX and Traefik would read differently")
 
-// patternOf spells a match as an anchored pattern that means the same in PCRE
-// and in Go, in the few characters that ingress-nginx lets through. A regex
-// must match the whole value, as on Istio. Errors follow "the value".
+// patternOf converts a match to an anchored pattern that means the same in PCRE and in Go, in the few characters that
+// ingress-nginx accepts: a@b becomes ^a\x40b$. A regex must match the whole value, as on Istio. Errors are worded to
+// follow "the value".
 func patternOf(match *v1alpha1.StringMatch) (string, error) {
 	var p printer
 	switch {
@@ -38,7 +38,7 @@ func patternOf(match *v1alpha1.StringMatch) (string, error) {
 	return p.text.String(), p.err
 }
 
-// printer keeps its first error, and then writes no more.
+// printer writes a pattern. It keeps its first error, and then writes no more.
 type printer struct {
 	text strings.Builder
 	err  error
@@ -78,7 +78,7 @@ func (p *printer) literal(runes []rune, fold bool) *printer {
 
 func (p *printer) group(re *syntax.Regexp) *printer { return p.put("(?:").node(re).put(")") }
 
-var fixed = map[syntax.Op]string{
+var fixedOps = map[syntax.Op]string{
 	syntax.OpEmptyMatch: "", syntax.OpAnyChar: ".", syntax.OpAnyCharNotNL: ".",
 	syntax.OpBeginLine: "^", syntax.OpBeginText: "^", syntax.OpEndLine: "$", syntax.OpEndText: "$",
 	syntax.OpWordBoundary: `\b`, syntax.OpNoWordBoundary: `\B`,
@@ -87,7 +87,7 @@ var fixed = map[syntax.Op]string{
 var repeats = map[syntax.Op]string{syntax.OpStar: "*", syntax.OpPlus: "+", syntax.OpQuest: "?"}
 
 func (p *printer) node(re *syntax.Regexp) *printer {
-	if text, ok := fixed[re.Op]; ok || p.err != nil {
+	if text, ok := fixedOps[re.Op]; ok || p.err != nil {
 		return p.put(text)
 	}
 	switch re.Op {
@@ -121,8 +121,8 @@ func (p *printer) node(re *syntax.Regexp) *printer {
 	return p
 }
 
-// class prints pairs of bounds. One that reaches past ASCII must take in all
-// that lies there, and is printed negated.
+// class prints a character class from pairs of bounds. One that reaches past ASCII must include everything there, and
+// is printed negated.
 func (p *printer) class(bounds []rune) {
 	negated := slices.Contains(bounds, unicode.MaxRune)
 	if negated {

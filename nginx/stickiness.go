@@ -27,7 +27,7 @@ const (
 	byHeaderPattern = byHeader + "-pattern"
 )
 
-// annotationOf reads a value as ingress-nginx does.
+// annotationOf returns an annotation without outer spaces, as ingress-nginx reads it.
 func annotationOf(doc resource.Object, key string) string {
 	return strings.TrimSpace(resource.Annotation(doc, key))
 }
@@ -48,8 +48,8 @@ func (r *router) isSticky(ctx context.Context, in *traffic.Intent, stable resour
 	})
 }
 
-// planCookies lets cookies send clients to the canary only while it is meant to have them.
-// It overrides the config's annotations, so it comes after them.
+// planCookies keeps cookies from sending clients to a canary that should have none, since ingress-nginx lets a cookie
+// override even weight 0. Call it after annotate, as it overrides the config's annotations.
 func (r *router) planCookies(desired *traffic.Desired, in *traffic.Intent, obj traffic.Object, to split, sticky bool) {
 	key := r.prefix + canaryBehavior
 	behavior := desired.Want.In("metadata", "annotations", key)
@@ -68,17 +68,18 @@ func (r *router) planCookies(desired *traffic.Desired, in *traffic.Intent, obj t
 	}
 }
 
-// setBehavior always records legacy as the value to revert to. A revert from the
-// record then frees the clients, and a drain knows of affinity without the stable Ingress.
+// setBehavior sets canaryBehavior, and always records legacy as the value to revert to. A revert from the record then
+// releases the clients too, and a drain knows of affinity without the stable Ingress.
 func setBehavior(annotation *merge.Want, value any) {
 	annotation.Drop().Restore(legacy).Set(value)
 }
 
+// wasSticky reports whether the record shows that the canary had affinity.
 func wasSticky(obj traffic.Object, prefix string) bool {
 	return obj.Entry.Fields.In("metadata", "annotations").Has(prefix + canaryBehavior)
 }
 
-// endAffinity frees the clients that have the canary's affinity cookie.
+// endAffinity makes the canary ignore affinity cookies, so that its clients follow the weight again.
 func endAffinity(desired *traffic.Desired, in *traffic.Intent, obj traffic.Object, prefix string) {
 	setBehavior(desired.Want.In("metadata", "annotations", prefix+canaryBehavior), legacy)
 	if in.Aborting && obj.Doc != nil && annotationOf(obj.Doc, prefix+canaryBehavior) != legacy {
@@ -102,13 +103,14 @@ func (r *router) dropStaticRules(desired *traffic.Desired, obj traffic.Object, p
 	}
 }
 
+// findMissingAffinity finds a canary that keeps no visitor on one version. It only warns if the config names a cookie
+// of the application's, or says that another Ingress brings the affinity.
 func (r *router) findMissingAffinity(ctx context.Context, s traffic.Subject) error {
 	ref := r.stableOf(s.Intent, s.Name)
 	stable, err := s.Get(ctx, ref)
 	if err != nil {
 		return err
 	}
-	// The application may set a cookie of its own, or another Ingress bring the affinity.
 	behavior, hasOwnCookie := r.annotations[r.prefix+canaryBehavior], r.annotations[r.prefix+byCookie] != ""
 	switch {
 	case behavior == legacy:

@@ -10,8 +10,9 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// stickyCookie wants Traefik's own cookie for sessionAffinity. That holds a visitor on a Service for as long as the
-// Service has weight. So it keeps the promise at one weight, if each revision has a cookie of another name.
+// stickyCookie turns on a TraefikService's own cookie for sessionAffinity. That holds a visitor on a Service for as
+// long as the Service has weight, so only one weight below the full one can be served. The cookie's name has the
+// revision in it, so each update assigns all visitors afresh.
 func stickyCookie(in *traffic.Intent, split *affinity.Split, obj traffic.Object) (desired traffic.Desired, err error) {
 	switch {
 	case split == nil:

@@ -30,15 +30,15 @@ func (r *router) Checks() []traffic.Check {
 }
 
 func (r *router) findMissingPort(ctx context.Context, s traffic.Subject) error {
-	t := r.read(ctx, s.Intent, s.Object, s)
+	t := r.readTable(ctx, s.Intent, s.Object, s)
 	return t.FindMissingPort(ctx, t.Chosen(), s)
 }
 
-// Paths takes any middleware for a possible login, since only its own object tells.
+// Paths lists the routes and their Services. Any middleware counts as a possible login, since middlewares are not read.
 func (r *router) Paths(ctx context.Context, in *traffic.Intent, read traffic.Reader) (paths []traffic.Path) {
 	for _, target := range r.Targets(in.NamespacedName) {
 		doc, _ := read.Get(ctx, target.Ref)
-		t := r.read(ctx, in, traffic.Object{Ref: target.Ref, Doc: doc}, read)
+		t := r.readTable(ctx, in, traffic.Object{Ref: target.Ref, Doc: doc}, read)
 		for _, rule := range t.Rules {
 			for _, b := range rule.Backends {
 				if b.Service.Namespace == in.Namespace && b.Live > 0 {
@@ -60,36 +60,37 @@ func (r *router) Paths(ctx context.Context, in *traffic.Intent, read traffic.Rea
 func (r *router) findTakenRequests(ctx context.Context, s traffic.Subject) error {
 	others, unread := traffic.ListWidely(ctx, s, routeKind, s.Namespace)
 	others = lists.Filter(others, func(other resource.Object) bool {
-		return traffic.RefOf(routeKind, other) != s.Ref && sharesEntryPoint(s.Doc, resource.List(other, "spec", "entryPoints"))
+		entryPoints := resource.List(other, "spec", "entryPoints")
+		return traffic.RefOf(routeKind, other) != s.Ref && sharesEntryPoint(s.Doc, entryPoints)
 	})
 	ingresses, unlisted := traffic.ListWidely(ctx, s, ingress.Kind, s.Namespace)
-	t := r.read(ctx, s.Intent, s.Object, s)
+	t := r.readTable(ctx, s.Intent, s.Object, s)
 	for _, base := range r.bases(t) {
 		isOwn := func(i int) bool { return i == base.Index || t.Rules[i].Foreign }
-		rival := findRival(s.Intent, base, s.Doc, isOwn)
+		sibling := takenRoute(s.Intent, base, s.Doc, isOwn)
 		for _, other := range others {
-			if name := findRival(s.Intent, base, other, func(int) bool { return false }); rival == "" && name != "" {
-				rival = name + " of " + traffic.RefOf(routeKind, other).String()
+			if name := takenRoute(s.Intent, base, other, func(int) bool { return false }); sibling == "" && name != "" {
+				sibling = name + " of " + traffic.RefOf(routeKind, other).String()
 			}
 		}
-		if rival == "" {
-			rival = findRivalPath(ctx, s, base, ingresses)
+		if sibling == "" {
+			sibling = takenPath(ctx, s, base, ingresses)
 		}
-		if rival == "" {
+		if sibling == "" {
 			continue
 		}
 		return errors.Join(lists.Map(s.Routes, func(step traffic.ManagedRoute) error {
 			return &traffic.RouteError{Route: step.Name, Err: s.
 				Errorf("%s on %s would have priority %d, and could take requests from %s",
-					step.Step(), base, priorityAbove(base.Doc), rival).
+					step.Step(), base, priorityAbove(base.Doc), sibling).
 				WithHint("give the two routes priorities that differ by 2 or more")}
 		})...)
 	}
 	return errors.Join(unread, unlisted)
 }
 
-// findRival names a route of an IngressRoute that may lose requests to the copy of a base, or is empty.
-func findRival(in *traffic.Intent, base weighted.Rule, doc resource.Object, skip func(index int) bool) string {
+// takenRoute names a route of an IngressRoute that may lose requests to the copy of a base, or returns "".
+func takenRoute(in *traffic.Intent, base weighted.Rule, doc resource.Object, skip func(index int) bool) string {
 	routes := resource.List(doc, routesPath...)
 	for i, route := range routes {
 		if !skip(i) && losesToCopy(route, base) && stepOf(in, route, routes) == "" {

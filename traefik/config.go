@@ -1,5 +1,8 @@
 // Package traefik routes through Traefik's own CRDs: the weights of a TraefikService
 // or of an IngressRoute's routes, and header routes in an IngressRoute.
+//
+// Traefik drops a whole service when one of its entries has no endpoint, even at weight 0. So a Service of the Rollout
+// is listed only while it has both weight and a ready endpoint. Neither kind has a status, so nothing is verified.
 package traefik
 
 import (
@@ -27,20 +30,20 @@ type Config struct {
 	IngressRoutes []string `json:"ingressRoutes" help:"Several such IngressRoutes."`
 }
 
-const install = "install the CRDs of Traefik 2.10 or later, which have the group traefik.io"
+const installHint = "install the CRDs of Traefik 2.10 or later, which have the group traefik.io"
 
 var (
 	entryList = &merge.Shape{Identity: entryIdentity, Claim: merge.AnyList}
 	routeList = &merge.Shape{Identity: routeIdentity, Item: entryList.At("services")}
 
 	serviceKind = &traffic.Kind{
-		Name: "TraefikService", APIVersion: "traefik.io/v1alpha1", Resource: "traefikservices", Install: install,
+		Name: "TraefikService", APIVersion: "traefik.io/v1alpha1", Resource: "traefikservices", Install: installHint,
 		Grant:  "grant get, watch and update on traefikservices.traefik.io, as Argo Rollouts' stock role does",
 		Fields: entryList.At(entriesPath...), NeedsRole: true, NoListOrPatch: true, OmitsIdle: true,
 		DropCookies: func(*merge.Want, resource.Object, func(string) bool) {}, // The record reverts the one field.
 	}
 	routeKind = &traffic.Kind{
-		Name: "IngressRoute", APIVersion: "traefik.io/v1alpha1", Resource: "ingressroutes", Install: install,
+		Name: "IngressRoute", APIVersion: "traefik.io/v1alpha1", Resource: "ingressroutes", Install: installHint,
 		Grant:  "apply the role of deploy/kustomize/traefik, which grants get, list, watch and patch on ingressroutes",
 		Fields: routeList.At(routesPath...), Routes: routeList.At(routesPath...), NeedsRole: true, OmitsIdle: true,
 		ListedSpec: withoutEntries,
@@ -50,7 +53,7 @@ var (
 	routesPath  = []string{"spec", "routes"}
 )
 
-// entryIdentity reads like web, web.shop or web/TraefikService.
+// entryIdentity names an entry of a list of services, as in web, web.shop or web/TraefikService.
 func entryIdentity(entry any) string {
 	identity := strings.TrimSuffix(resource.String(entry, "name")+"."+resource.String(entry, "namespace"), ".")
 	if !isService(entry) {
@@ -61,10 +64,11 @@ func entryIdentity(entry any) string {
 
 func isService(entry any) bool { return cmp.Or(resource.String(entry, "kind"), "Service") == "Service" }
 
-// routeIdentity is the match, since a route has no name. Unlike a digest, that lets an ignore rule single a route out.
+// routeIdentity returns a route's match, since it has no name. Unlike a digest, that lets an ignore rule select it.
 func routeIdentity(route any) string { return resource.String(route, "match") }
 
-// withoutEntries keeps one Rollout's steps from waking every other that watches the list.
+// withoutEntries returns a spec without its routes' services, so that one Rollout's steps do not wake every other that
+// watches the list.
 func withoutEntries(spec resource.Object) resource.Object {
 	without := func(route any) any { return resource.Without(resource.Map(route), "services") }
 	return resource.With(spec, lists.Map(resource.List(spec, "routes"), without), "routes")
@@ -106,8 +110,10 @@ func (r *router) Targets(key types.NamespacedName) []traffic.Target {
 	return slices.Concat(of(serviceKind, r.services), of(routeKind, r.routes))
 }
 
-// RegistrationTime is nothing, since a look costs two reads.
-func (*router) RegistrationTime(context.Context, *traffic.Intent, traffic.Reader) time.Duration { return 0 }
+// RegistrationTime is 0, so StableReady is asked right after a promotion. It costs only two reads.
+func (*router) RegistrationTime(context.Context, *traffic.Intent, traffic.Reader) time.Duration {
+	return 0
+}
 
 // StableReady waits for the stable Service's Endpoints, without which Traefik would drop the whole service.
 func (*router) StableReady(ctx context.Context, in *traffic.Intent, env traffic.Env) traffic.Verification {

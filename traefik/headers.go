@@ -35,14 +35,15 @@ func (r *router) SeveralHeaders() traffic.HeaderMeaning {
 	return traffic.AllHeaders
 }
 
-// Routes copies each base for each header step. A copy keeps the base's middlewares, and has its priority plus one.
+// Routes copies each base for each header step, or sets a TraefikService's cookie. A copy keeps its base's middlewares.
+// It gets the base's priority plus one, since by its length alone it would outrank more specific routes.
 func (r *router) Routes(
 	ctx context.Context, in *traffic.Intent, steps []traffic.ManagedRoute, obj traffic.Object, read traffic.Reader,
 ) (traffic.Desired, error) {
 	if obj.Kind == serviceKind {
 		return stickyCookie(in, traffic.AffinityOf(steps), obj)
 	}
-	t := r.read(ctx, in, obj, read)
+	t := r.readTable(ctx, in, obj, read)
 	if len(steps) == 0 {
 		return headerRoutes.DropUnrecorded(t, func(rule weighted.Rule) (step, claim string) {
 			if len(rule.Backends) != 1 || !t.MayBeCanary(rule.Backends[0]) {
@@ -72,7 +73,7 @@ func (r *router) Routes(
 
 func isHeaderStep(step traffic.ManagedRoute) bool { return len(step.Headers) > 0 }
 
-// priorityOf is the length of a route's match, unless it has a priority.
+// priorityOf returns a route's priority, which by default is the length of its match.
 func priorityOf(route any) int64 {
 	if priority := resource.Int(route, "priority"); priority != 0 {
 		return priority
@@ -80,10 +81,10 @@ func priorityOf(route any) int64 {
 	return int64(len(resource.String(route, "match")))
 }
 
-// priorityAbove is that of a route's copy. It skips 0, which would mean the copy's length.
+// priorityAbove returns the priority of a route's copy. It skips 0, which would mean the copy's length.
 func priorityAbove(route any) int64 { return cmp.Or(priorityOf(route)+1, 1) }
 
-// stepOf names the header step whose copy of one of these routes a route is, if any.
+// stepOf returns the header step that makes route out of one of routes, or "" if route is no such copy.
 func stepOf(in *traffic.Intent, route any, routes []any) string {
 	step, _ := lists.Find(in.StepRoutes, func(step traffic.ManagedRoute) bool {
 		return isHeaderStep(step) && slices.ContainsFunc(routes, func(base any) bool {
@@ -98,7 +99,7 @@ func stepOf(in *traffic.Intent, route any, routes []any) string {
 func (r *router) canaryOf(
 	ctx context.Context, t *weighted.Table, base weighted.Rule, read traffic.Reader,
 ) (resource.Object, error) {
-	via, leads := r.leadsTo(t, base)
+	via, leads := r.traefikServiceEntry(t, base)
 	if !leads {
 		return base.Find(traffic.Canary).Doc, nil
 	}
@@ -107,10 +108,10 @@ func (r *router) canaryOf(
 	if err != nil {
 		return nil, err
 	}
-	stored, _ := record.Parse(resource.Annotation(live, record.Annotation), obj.Path()) // Its own plan tells of an error.
+	stored, _ := record.Parse(resource.Annotation(live, record.Annotation), obj.Path()) // Its own plan reports an error.
 	obj.Entry, obj.Recorded = stored.Entry(t.Intent.Owner())
 	obj.Doc = plan.WithIdle(serviceKind, live, obj.Entry)
-	canary := r.read(ctx, t.Intent, obj, read).Rules[0].Find(traffic.Canary).Doc
+	canary := r.readTable(ctx, t.Intent, obj, read).Rules[0].Find(traffic.Canary).Doc
 	if canary == nil {
 		return nil, obj.Errorf("it has no service for %s", t.NameOf(traffic.Stable)).WithHint("%s", format.AddHint)
 	}

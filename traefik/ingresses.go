@@ -15,8 +15,8 @@ import (
 // routerAnnotation begins the annotations that configure the routers that Traefik makes of an Ingress.
 const routerAnnotation = "traefik.ingress.kubernetes.io/router."
 
-// findRivalPath describes a path of the Ingresses that may lose requests to the copy of a base, or returns "".
-func findRivalPath(ctx context.Context, s traffic.Subject, base weighted.Rule, ingresses []resource.Object) string {
+// takenPath describes a path of the Ingresses that may lose requests to the copy of a base, or returns "".
+func takenPath(ctx context.Context, s traffic.Subject, base weighted.Rule, ingresses []resource.Object) string {
 	for _, doc := range ingresses {
 		for path := range ingress.Paths(doc) {
 			if losesToCopy(asRoute(doc, path), base) && sharesEntryPoint(s.Doc, entryPointsOf(doc)) && isServed(ctx, s, doc) {

@@ -105,7 +105,7 @@ func disjoint(a, b ast.Expr) bool {
 	})
 }
 
-// matchers are those that ask about a part of which a request has only one.
+// matchers are those that test a part of which a request has only one, so that two of them can exclude each other.
 var matchers = map[string]struct {
 	part string
 	stringmatch.Type

@@ -25,13 +25,15 @@ var format = &weighted.Format{
 func (r *router) Weights(
 	ctx context.Context, in *traffic.Intent, obj traffic.Object, read traffic.Reader,
 ) (traffic.Desired, error) {
-	t := r.read(ctx, in, obj, read)
-	isWeighted := func(rule weighted.Rule) bool { return rule.HoldsBoth() || rule.Has(traffic.Retired) }
-	if obj.Kind == routeKind && len(r.services) > 0 && !slices.ContainsFunc(t.Rules, isWeighted) {
-		return traffic.Desired{}, r.checkBases(t) // It is there for header routes.
+	if obj.Kind == routeKind && len(r.services) > 0 {
+		t := r.readTable(ctx, in, obj, read)
+		isWeighted := func(rule weighted.Rule) bool { return rule.HoldsBoth() || rule.Has(traffic.Retired) }
+		if !slices.ContainsFunc(t.Rules, isWeighted) {
+			return traffic.Desired{}, r.checkBases(t) // The IngressRoute is named only for header routes.
+		}
 	}
 	served, empty := withEndpoints(ctx, in, read)
-	desired, err := r.read(ctx, served, obj, read).Weights(ctx, read)
+	desired, err := r.readTable(ctx, served, obj, read).Weights(ctx, read)
 	if served.Weight < in.Weight && desired.Direction != traffic.Decrease && !in.Aborting {
 		return desired, cmp.Or(err, empty[0]) // The step must not pass at a weight that is not served.
 	}
@@ -42,10 +44,11 @@ func (r *router) Weights(
 func (r *router) Drain(
 	ctx context.Context, in *traffic.Intent, obj traffic.Object, read traffic.Reader,
 ) (traffic.Desired, error) {
-	return r.read(ctx, in, obj, read).Drain(ctx, read)
+	return r.readTable(ctx, in, obj, read).Drain(ctx, read)
 }
 
-// withEndpoints gives stable the weight of each Service that is gone or has no endpoint, the canary's first.
+// withEndpoints returns the intent without the weight of each Service that is gone or has no ready endpoint, which
+// leaves that to stable. empty has an error for each such Service, the canary's first.
 func withEndpoints(ctx context.Context, in *traffic.Intent, read traffic.Reader) (_ *traffic.Intent, empty []error) {
 	isEmpty := func(name string) bool {
 		if _, err := read.Get(ctx, in.Ref(service.Kind, name)); errors.Is(err, traffic.ErrNotFound) {
@@ -73,8 +76,8 @@ func withEndpoints(ctx context.Context, in *traffic.Intent, read traffic.Reader)
 
 func servicesOf(in *traffic.Intent) traffic.Pair { return cmp.Or(in.PingPong, in.Services) }
 
-// read gives a TraefikService one rule, and an IngressRoute one for each route.
-func (r *router) read(
+// readTable reads a TraefikService as one rule, and an IngressRoute as one rule for each route.
+func (r *router) readTable(
 	ctx context.Context, in *traffic.Intent, obj traffic.Object, read traffic.Reader,
 ) *weighted.Table {
 	t := &weighted.Table{Object: obj, Format: format, Intent: in, Services: servicesOf(in)}
@@ -127,18 +130,18 @@ func backend(entry resource.Object, namespace string) weighted.Backend {
 	return b
 }
 
-// leadsTo returns the entry by which a route leads to one of the Rollout's TraefikServices.
-func (r *router) leadsTo(t *weighted.Table, rule weighted.Rule) (weighted.Backend, bool) {
+// traefikServiceEntry returns the entry by which a route leads to one of the Rollout's TraefikServices.
+func (r *router) traefikServiceEntry(t *weighted.Table, rule weighted.Rule) (weighted.Backend, bool) {
 	return lists.Find(rule.Backends, func(b weighted.Backend) bool {
 		return resource.String(b.Doc, "kind") == serviceKind.Name && slices.Contains(r.services, b.Label) &&
 			cmp.Or(resource.String(b.Doc, "namespace"), t.Namespace) == t.Namespace
 	})
 }
 
-// bases are the routes whose requests the Rollout divides.
+// bases returns the routes whose requests the Rollout divides, which are those that header steps copy.
 func (r *router) bases(t *weighted.Table) []weighted.Rule {
 	return lists.Filter(t.Rules, func(rule weighted.Rule) bool {
-		_, leads := r.leadsTo(t, rule)
+		_, leads := r.traefikServiceEntry(t, rule)
 		return !rule.Foreign && (leads || rule.HoldsBoth())
 	})
 }
