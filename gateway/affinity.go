@@ -21,8 +21,8 @@ const (
 
 var cookieField = headerField("cookie")
 
-// withCookieRules puts the cookie rules of each mirror rule before it, and those of
-// each base in place of its copy for sessionAffinity. Header rules win over them all.
+// withCookieRules replaces each copy for sessionAffinity with its cookie rules, and puts cookie rules before each
+// mirror rule. Header rules outrank them all.
 func withCookieRules(kind *traffic.Kind, copies []managedRule, split *affinity.Split) ([]managedRule, error) {
 	var all []managedRule
 	for _, c := range copies {
@@ -49,7 +49,7 @@ func withCookieRules(kind *traffic.Kind, copies []managedRule, split *affinity.S
 	return all, nil
 }
 
-// cookieConditionError is for a rule whose matches ask for cookies already.
+// cookieConditionError explains that the copy already matches on the Cookie header.
 func (c managedRule) cookieConditionError() error {
 	name := c.base.String()
 	if !c.step.IsAffinity() {
@@ -58,8 +58,8 @@ func (c managedRule) cookieConditionError() error {
 	return errors.New(name + " has a condition on the Cookie header, and one match cannot hold two")
 }
 
-// setCookies has each of the Rollout's backendRefs in a rule add its side's cookie to the response.
-// It returns the backendRefs as they then are.
+// setCookies has each of the Rollout's backendRefs in a rule add the cookie of stable or the canary to the response. It
+// returns the resulting backendRefs.
 func (t table) setCookies(want *merge.Want, base weighted.Rule, split *affinity.Split) ([]any, error) {
 	for i, side := range traffic.Sides(base.Destinations()) {
 		b := base.Backends[i]
@@ -94,7 +94,8 @@ func namesSetCookie(modifier resource.Object, actions ...string) bool {
 	})
 }
 
-// cookieHeaders returns the cookies of sessionAffinity that a backendRef sets. A filter that does no more goes whole.
+// cookieHeaders returns the cookies of sessionAffinity that a backendRef sets. If the filter does nothing else, a
+// cookie's path is that of the whole filter, so that no empty one is left.
 func cookieHeaders(backend any) (cookies []weighted.Cookie) {
 	modifier := modifierOf(backend)
 	added, path := resource.List(modifier, "add"), []string{"filters", headerModifier}
@@ -109,7 +110,8 @@ func cookieHeaders(backend any) (cookies []weighted.Cookie) {
 	return cookies
 }
 
-// isCookieRule is false for a header rule, which may match cookies to outrank the cookie rules, but sets none.
+// isCookieRule reports whether a rule both matches and sets a cookie of sessionAffinity. A header rule may match one in
+// order to outrank the cookie rules, but it sets none.
 func isCookieRule(rule any) bool {
 	setsCookie := func(backend any) bool { return cookieHeaders(backend) != nil }
 	if !slices.ContainsFunc(resource.List(rule, "backendRefs"), setsCookie) {

@@ -32,6 +32,7 @@ func (r *router) findUnsupportedAffinity(ctx context.Context, s traffic.Subject)
 	return readErr
 }
 
+// findLostCookie finds a reason why the cookie of sessionAffinity would not reach the client, or not come back.
 func (r *router) findLostCookie(ctx context.Context, s traffic.Subject) error {
 	for _, rule := range r.read(s.Intent, s.Object).Chosen() {
 		if namesSetCookie(modifierOf(rule.Doc), "set", "remove") {
@@ -56,7 +57,7 @@ func (r *router) findLostCookie(ctx context.Context, s traffic.Subject) error {
 // findSharedFilters finds a rule that is not weighted and names a Service of the Rollout,
 // where a proxy gives all backendRefs for one Service and port the filters of the last.
 func (r *router) findSharedFilters(ctx context.Context, s traffic.Subject) error {
-	proxies, _ := proxiesOf(ctx, s, s.Doc) // The refusal tells of a read that fails.
+	proxies, _ := proxiesOf(ctx, s, s.Doc) // findUnsupportedAffinity reports a failed read.
 	p, mixes := lists.Find(proxies, func(p proxy.Proxy) bool { return p.MixesFilters.Is })
 	if !mixes {
 		return nil

@@ -18,8 +18,7 @@ func (r *router) Checks() []traffic.Check {
 		checks.RulePolicy.On("gateway-rule-policy", r.findUncoveredCopies(false)),
 		{
 			ID: "gateway-mirror-unsupported", Severity: traffic.Refusal, Find: findUnsupportedMirror,
-			Summary: "The route's controller cannot mirror, or cannot mirror a percentage, by the `supportedFeatures` of its " +
-				"GatewayClass or else by [the table](proxies.md).",
+			Summary: "The route's controller cannot mirror, or cannot mirror a percentage.",
 		},
 		checks.HeaderUnderscore.On("gateway-header-underscore", findUnderscore),
 		checks.RuleLimits.On("gateway-rule-limits", r.findRejectedMatches).
@@ -29,13 +28,11 @@ func (r *router) Checks() []traffic.Check {
 		checks.RulePolicy.On("gateway-affinity-rule-name", r.findUncoveredCopies(true)),
 		{
 			ID: "gateway-reference-grant", Severity: traffic.Refusal, Find: findMissingGrant,
-			Summary: "The route is in another namespace, and no ReferenceGrant lets it refer to a Service that is to " +
-				"get requests. They would be answered with 500.",
+			Summary: "The route is in another namespace, and no ReferenceGrant lets it refer to the Rollout's Services.",
 		},
 		{
 			ID: "gateway-unresolved-refs", Severity: traffic.Refusal, Find: r.findUnresolvedRefs,
-			Summary: "The route's status has `ResolvedRefs=False`, so some backend's share is answered with 500. " +
-				"A backend that the status shows to have no endpoint is a warning.",
+			Summary: "The route's status has `ResolvedRefs=False`, so some backend's share is answered with 500.",
 		},
 		checks.MissingPort.On("gateway-backend-port", r.findMissingPort),
 		checks.OtherProtocol.On("gateway-app-protocol", r.findOtherProtocol),
@@ -43,18 +40,17 @@ func (r *router) Checks() []traffic.Check {
 		checks.Shadowed.On("gateway-shadowed-rule", r.findShadowedRule),
 		{
 			ID: "gateway-session-persistence", Severity: traffic.Warning, Find: r.findSessionPersistence,
-			Summary: "A weighted rule has `sessionPersistence`. On some Gateways that overrides the weights, even 0.",
+			Summary: "A weighted rule has `sessionPersistence`, which on some Gateways overrides the weights, even 0.",
 		},
 		{
 			ID: "gateway-no-parent", Severity: traffic.Refusal, StopsPromotion: true, Find: findNoParent,
-			Summary: "The route has no `parentRefs`, so nothing serves it. It is a warning between updates, and if the route " +
-				"has a status or another route may delegate to it.",
+			Summary: "The route has no `parentRefs`, so no Gateway serves it.",
 		},
 	}
 }
 
-// findUnresolvedRefs passes a write that takes out an experiment that has ended, since the
-// status may be about its Service.
+// findUnresolvedRefs refuses an increase while the status has ResolvedRefs=False, and warns of a backend without
+// endpoints. It passes a write that removes an ended experiment, since the status may be about that Service.
 func (r *router) findUnresolvedRefs(_ context.Context, s traffic.Subject) error {
 	retires := slices.ContainsFunc(s.Splits, func(split traffic.Split) bool {
 		return slices.ContainsFunc(split.Live, func(share traffic.Share) bool { return share.Role == traffic.Retired })
@@ -76,6 +72,7 @@ func (r *router) findUnresolvedRefs(_ context.Context, s traffic.Subject) error 
 	return traffic.WarnUnless(false, warning)
 }
 
+// findMissingGrant finds a Service that a route of another namespace may not refer to. A mesh route needs no grant.
 func findMissingGrant(ctx context.Context, s traffic.Subject) error {
 	needsGrants := slices.ContainsFunc(parentsOf(s.Doc), func(p parent) bool { return !p.isMesh() })
 	if s.Namespace == s.Intent.Namespace || !needsGrants || s.Direction != traffic.Increase {
@@ -88,7 +85,7 @@ func findMissingGrant(ctx context.Context, s traffic.Subject) error {
 	for _, split := range s.Splits {
 		for _, share := range split.Wanted {
 			used := share.Role.Ours() && share.Weight > 0 || share.Role == traffic.Canary && len(s.Routes) > 0
-			allows := func(grant resource.Object) bool { return allows(grant, s.Ref, share.Name) }
+			allows := func(grant resource.Object) bool { return grantAllows(grant, s.Ref, share.Name) }
 			if used && !slices.ContainsFunc(grants, allows) {
 				return s.Errorf("no ReferenceGrant lets it refer to %s", s.Intent.Ref(service.Kind, share.Name)).
 					WithHint("create one in namespace %s, from the %ss of namespace %s to Services; "+
@@ -99,7 +96,7 @@ func findMissingGrant(ctx context.Context, s traffic.Subject) error {
 	return nil
 }
 
-func allows(grant resource.Object, route traffic.Ref, serviceName string) bool {
+func grantAllows(grant resource.Object, route traffic.Ref, serviceName string) bool {
 	return slices.ContainsFunc(resource.List(grant, "spec", "from"), func(from any) bool {
 		return resource.String(from, "group") == group && resource.String(from, "kind") == route.Kind.Name &&
 			resource.String(from, "namespace") == route.Namespace

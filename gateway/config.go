@@ -13,7 +13,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// PluginName is that of the Gateway API plugin whose keys Config accepts.
+// PluginName is the name of the Gateway API plugin, whose keys Config accepts.
 const PluginName = "argoproj-labs/gatewayAPI"
 
 const (
@@ -70,7 +70,7 @@ type labelRequirement struct {
 	Values   []string `json:"values" help:"The values for In and NotIn."`
 }
 
-// kindConfig is the keys of one kind. They all begin with key.
+// kindConfig holds the config of one kind of route. key is the prefix of its keys, such as httpRoute.
 type kindConfig struct {
 	kind           *traffic.Kind
 	key            string
@@ -97,8 +97,8 @@ func Definition() traffic.Definition {
 	}
 }
 
-// newRouter returns the router for a config. With an error, the router still
-// covers what the config says clearly, so that an abort can go on.
+// newRouter returns the router for a config. With an error, the router still has the valid parts of the config, so that
+// an abort can go on.
 func newRouter(config Config) (traffic.Router, error) {
 	r := &router{RouteFinder: managedRules, namespace: config.Namespace}
 	if r.namespace != "" && len(validation.IsDNS1123Label(r.namespace)) > 0 {
@@ -116,7 +116,7 @@ func newRouter(config Config) (traffic.Router, error) {
 		r.label.key = cmp.Or(config.InProgressLabelKey, defaultLabelKey)
 		r.label.value = cmp.Or(config.InProgressLabelValue, defaultLabelValue)
 	}
-	errs = append(errs, r.setTimeout(config))
+	errs = append(errs, r.setVerification(config))
 	return r, errors.Join(errs...)
 }
 
@@ -159,7 +159,7 @@ func (r *router) addSelector(keys kindConfig) error {
 	return nil
 }
 
-func (r *router) setTimeout(config Config) error {
+func (r *router) setVerification(config Config) error {
 	if config.VerificationTimeout < 0 || config.VerificationTimeout > maxVerificationTimeout {
 		return traffic.Invalid(fmt.Sprintf("verificationTimeout is %s", config.VerificationTimeout),
 			fmt.Sprintf("give a time of up to %s", maxVerificationTimeout))

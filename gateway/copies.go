@@ -14,7 +14,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/weighted"
 )
 
-// managedRule is a copy of a weighted rule that takes the requests of one header or mirror step, or of one cookie.
+// managedRule is a copy of a weighted rule, its base, that takes the requests of one step or of one cookie.
 type managedRule struct {
 	step    traffic.ManagedRoute
 	base    weighted.Rule
@@ -36,7 +36,9 @@ func (t table) copyRules(steps []traffic.ManagedRoute) ([]managedRule, error) {
 	var copies []managedRule
 	for _, step := range steps {
 		config := t.config.forStep(step)
-		bases := lists.Filter(t.Chosen(), func(r weighted.Rule) bool { return config.names("") || config.names(nameOf(r)) })
+		bases := lists.Filter(t.Chosen(), func(r weighted.Rule) bool {
+			return config.hasRuleName("") || config.hasRuleName(nameOf(r))
+		})
 		if len(bases) == 0 {
 			continue
 		}
@@ -67,7 +69,7 @@ func (t table) copyRules(steps []traffic.ManagedRoute) ([]managedRule, error) {
 	return splitByPrefix(copies), nil
 }
 
-// narrow gives the copy each match of its base with each of the step's.
+// narrow gives the copy each combination of a match of its base and one of the step's that a request can meet.
 func (c *managedRule) narrow(kind *traffic.Kind, wanted []match) error {
 	for i, doc := range matchesOf(c.base.Doc) {
 		base := parseMatch(kind, doc)
@@ -93,8 +95,8 @@ func (c *managedRule) add(m narrowedMatch) {
 	}
 }
 
-// keepOrder lets a copy win where a later one of the same base has the higher precedence, by giving it
-// their common match too. matters says for which pairs.
+// keepOrder makes each copy outrank the later copies of the same base, for the pairs that matters accepts. Gateway API
+// ranks by match and not by position, so the earlier copy also gets the match that combines both.
 func keepOrder(kind *traffic.Kind, copies []managedRule, matters func(c, later managedRule) bool) {
 	for i := range slices.Backward(copies) {
 		for _, later := range copies[i+1:] {
@@ -105,6 +107,7 @@ func keepOrder(kind *traffic.Kind, copies []managedRule, matters func(c, later m
 	}
 }
 
+// outrank adds the combination of two matches wherever the later copy's has the higher precedence.
 func (c *managedRule) outrank(kind *traffic.Kind, later managedRule) {
 	for _, ours := range slices.Clone(c.matches) {
 		for _, theirs := range later.matches {
@@ -144,8 +147,8 @@ func replacesPrefix(rule resource.Object) bool {
 	})
 }
 
-// tiesWithBase reports whether only the order of the rules lets the copy win over its base.
-// Any other copy goes last, so that it loses every tie with a sibling.
+// tiesWithBase reports whether a match of the copy ranks like its base's, so that the copy must be listed before its
+// base. Any other copy is listed last, where it loses every tie with a sibling.
 func (c managedRule) tiesWithBase(kind *traffic.Kind) bool {
 	bases := matchesOf(c.base.Doc)
 	return slices.ContainsFunc(c.matches, func(m narrowedMatch) bool {
@@ -155,10 +158,10 @@ func (c managedRule) tiesWithBase(kind *traffic.Kind) bool {
 
 func (c managedRule) matchDocs(kind *traffic.Kind, spelling proxy.Spelling) []any {
 	bases := matchesOf(c.base.Doc)
-	return lists.Map(c.matches, func(m narrowedMatch) any { return m.over(kind, bases[m.from], spelling) })
+	return lists.Map(c.matches, func(m narrowedMatch) any { return m.applyTo(kind, bases[m.from], spelling) })
 }
 
-// doc is the rule without its name. It keeps all else that the base has, such as filters and timeouts.
+// doc returns the copy as a rule without a name. It keeps the base's other fields, such as filters and timeouts.
 func (c managedRule) doc(kind *traffic.Kind, spelling proxy.Spelling) resource.Object {
 	canary := c.base.Find(traffic.Canary).Doc
 	doc := resource.With(resource.Without(c.base.Doc, "name"), c.matchDocs(kind, spelling), "matches")

@@ -13,7 +13,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// hostnamesOf returns a route's hostnames. The empty one stands for every host.
+// hostnamesOf returns a route's hostnames. A route with none gets the empty one, which matches every host.
 func hostnamesOf(route resource.Object) []string {
 	hostnames := resource.List(route, "spec", "hostnames")
 	if len(hostnames) == 0 {
@@ -45,7 +45,8 @@ type attachment struct {
 	port  int64
 }
 
-// attachmentsOf gives a route the hostnames that each of its listeners leaves it.
+// attachmentsOf returns a route's attachment to each listener, with the hostnames that both match. It ignores
+// allowedRoutes, so it may return too many. unread is the error of a read that may succeed later.
 func attachmentsOf(ctx context.Context, read traffic.Reader, route resource.Object) (all []attachment, unread error) {
 	for _, p := range parentsOf(route) {
 		at := attachment{parent: p, namespace: resource.String(route, "metadata", "namespace"), hostnames: hostnamesOf(route)}
@@ -69,7 +70,7 @@ func attachmentsOf(ctx context.Context, read traffic.Reader, route resource.Obje
 	return all, unread
 }
 
-// hostnamesOnListeners returns all that a route serves, as far as its Gateways can be read.
+// hostnamesOnListeners returns the hostnames that a route serves, narrowed by those Gateways that can be read.
 func hostnamesOnListeners(ctx context.Context, read traffic.Reader, route resource.Object) (hostnames []string) {
 	attachments, _ := attachmentsOf(ctx, read, route)
 	for _, at := range attachments {
@@ -78,8 +79,8 @@ func hostnamesOnListeners(ctx context.Context, read traffic.Reader, route resour
 	return hostnames
 }
 
-// meets reports whether one request can reach both attachments.
-func (a attachment) meets(b attachment, sharesPorts bool) bool {
+// sharesRequests reports whether one request can reach both attachments.
+func (a attachment) sharesRequests(b attachment, sharesPorts bool) bool {
 	if a.port != 0 && b.port != 0 {
 		return a.port == b.port && (a.parent.isSame(b.parent) || sharesPorts && a.class == b.class)
 	}
@@ -91,15 +92,15 @@ func (a attachment) meets(b attachment, sharesPorts bool) bool {
 type virtualHost struct {
 	// name is the narrowest hostname that these requests match.
 	name string
-	// hostnames are all that each route has on that port.
+	// hostnames has all hostnames of each competing route on that port.
 	hostnames map[*placedRoute][]string
-	// guessed is true if the routes compete like this only on a listener of that name, and their Gateway cannot be read.
+	// guessed is true if the Gateway cannot be read, and its listener is assumed to have this hostname.
 	guessed bool
 	// beforeCopies ranks the routes' own rules as if they had no copies beside them.
 	beforeCopies bool
 }
 
-// virtualHostsOf returns each virtual host that a route has a part in.
+// virtualHostsOf returns each virtual host on which the route own serves requests.
 func virtualHostsOf(
 	ctx context.Context, read traffic.Reader, own *placedRoute, siblings []*placedRoute, sharesPorts bool,
 ) (hosts []virtualHost, unread error) {
@@ -116,7 +117,7 @@ func virtualHostsOf(
 	for _, at := range attachments[own] {
 		onPort, names := map[*placedRoute][]string{}, []string(nil)
 		for route, others := range attachments {
-			for _, other := range lists.Filter(others, func(b attachment) bool { return at.meets(b, sharesPorts) }) {
+			for _, other := range lists.Filter(others, func(b attachment) bool { return at.sharesRequests(b, sharesPorts) }) {
 				onPort[route] = append(onPort[route], other.hostnames...)
 				names = append(names, commonHostnames(at.hostnames, other.hostnames)...)
 			}
@@ -136,7 +137,7 @@ func virtualHostsOf(
 			}
 		}
 	}
-	// Where the route's own rules compete with others', that alone shows which of them get requests.
+	// The virtual hosts that were found include the route's own rules, so the empty one is no longer needed.
 	if len(hosts) > 1 {
 		hosts = hosts[1:]
 	}

@@ -34,7 +34,7 @@ var (
 	ruleList    = &merge.Shape{Identity: ruleIdentity, Item: backendList.At("backendRefs")}
 	managedList = &merge.Shape{Identity: managedIdentity, Item: filteredList.At("backendRefs")}
 	backendList = &merge.Shape{Claim: merge.AnyList, Identity: backendIdentity}
-	// filteredList leads to the response headers that a backendRef adds.
+	// filteredList lets the merge reach the response headers that a backendRef adds.
 	filteredList = &merge.Shape{Identity: backendIdentity, Item: listBy("type",
 		listBy("name", nil).At("responseHeaderModifier", "add")).At("filters")}
 )
@@ -59,10 +59,11 @@ func withCookies(kind *traffic.Kind) *traffic.Kind {
 	return kind
 }
 
-// hasMatches reports whether the rules of a kind can tell requests apart.
+// hasMatches reports whether the rules of a kind have matches.
 func hasMatches(kind *traffic.Kind) bool { return kind == httpRouteKind || kind == grpcRouteKind }
 
-// withoutWeights keeps one Rollout's steps from waking every other that watches the list.
+// withoutWeights returns a spec without its weights, so that a step does not requeue every Rollout that watches the
+// list.
 func withoutWeights(spec resource.Object) resource.Object {
 	withoutWeight := func(backend any) any { return resource.Without(resource.Map(backend), "weight") }
 	var rules []any
@@ -73,7 +74,8 @@ func withoutWeights(spec resource.Object) resource.Object {
 	return resource.With(spec, rules, "rules")
 }
 
-// ruleIdentity includes mirrors, since another Rollout's mirror rule can have the matches of its base.
+// ruleIdentity returns a rule's name, or without one @ and a digest of its matches and mirrors. The mirrors count
+// because another Rollout's mirror rule can have the matches of its base. Records hold these identities.
 func ruleIdentity(rule any) string {
 	if name := resource.String(rule, "name"); name != "" {
 		return name
@@ -81,8 +83,8 @@ func ruleIdentity(rule any) string {
 	return "@" + resource.Digest([]any{resource.Get(rule, "matches"), identities(mirrorsOf(rule))})
 }
 
-// managedIdentity leaves out the name, which older CRDs drop. It also leaves out the
-// backends of a mirror rule, where another Rollout's experiment may add some.
+// managedIdentity identifies a copy by its matches, and by its mirrors or else its backends. The name does not count,
+// as older CRDs drop it. Nor do a mirror rule's backends, to which another Rollout's experiment may add.
 func managedIdentity(rule any) string {
 	backends := mirrorsOf(rule)
 	if len(backends) == 0 {
@@ -104,7 +106,7 @@ func mirrorsOf(rule any) []any {
 
 func identities(backends []any) []string { return backendList.Identities(backends) }
 
-// backendIdentity reads like web, web.shop or web/ServiceImport.multicluster.x-k8s.io.
+// backendIdentity returns a text such as web, web.shop or web/ServiceImport.multicluster.x-k8s.io.
 func backendIdentity(backend any) string {
 	identity := resource.String(backend, "name")
 	if namespace := resource.String(backend, "namespace"); namespace != "" {
@@ -116,13 +118,13 @@ func backendIdentity(backend any) string {
 	return identity
 }
 
-// isService also takes the group "core", as Linkerd's users write it.
+// isService reports whether a reference is to a Service. The group may be "core", as Linkerd's users write it.
 func isService(backend any) bool {
 	group := resource.String(backend, "group")
 	return (group == "" || group == "core") && cmp.Or(resource.String(backend, "kind"), "Service") == "Service"
 }
 
-// claimNamespace reads a backendIdentity. The name of a Service has no dot.
+// claimNamespace returns the namespace in a backendIdentity, or else holder. The name of a Service has no dot.
 func claimNamespace(claim, holder string) string {
 	claim, _, _ = strings.Cut(claim, "/")
 	_, namespace, _ := strings.Cut(claim, ".")

@@ -18,7 +18,8 @@ const (
 // label marks a route on which the canary has weight, or a header or mirror rule. The zero value marks none.
 type label struct{ key, value string }
 
-// set keeps the value of another Rollout that has the key too, or the two would overwrite each other without end.
+// set adds the label. If another Rollout has set it too, its value stays, or the two would overwrite each other
+// forever.
 func (l label) set(desired *traffic.Desired, obj traffic.Object) {
 	if l.key == "" {
 		return
@@ -37,6 +38,7 @@ func (l label) isShared(obj traffic.Object) bool {
 	})
 }
 
+// followWeights sets the label while the canary has weight.
 func (l label) followWeights(desired *traffic.Desired, obj traffic.Object) {
 	if slices.ContainsFunc(desired.Splits, func(split traffic.Split) bool { return split.Wanted.CanaryWeight(100) > 0 }) {
 		l.set(desired, obj)

@@ -12,9 +12,10 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/weighted"
 )
 
-// leftoverOf recognises a header or mirror rule that the Gateway API plugin, or a lost record, has left.
+// leftoverOf recognises a header or mirror rule that the Gateway API plugin, or a lost record, has left. It returns the
+// step, and the backend that may be the canary.
 func (t table) leftoverOf(rule weighted.Rule) (step, claim string) {
-	// No plugin adds a header rule to a route that does not use them, so one there is the team's.
+	// No plugin adds a header rule to a route without useHeaderRoutes, so one there is the user's.
 	mirrors := slices.ContainsFunc(mirrorsOf(rule.Doc), t.mayBeCanary)
 	if isCookieRule(rule.Doc) || !mirrors && len(t.config.forStep(traffic.ManagedRoute{})) == 0 {
 		return "", ""
@@ -23,8 +24,8 @@ func (t table) leftoverOf(rule weighted.Rule) (step, claim string) {
 	if step == "" {
 		return "", ""
 	}
-	// The Gateway API plugin leaves out the canary's namespace, so a bare name
-	// means the Rollout's Service if the route weights that, and not its namesake too.
+	// The Gateway API plugin leaves out the canary's namespace. So a bare name means the Rollout's Service if the route
+	// weights that Service, and none of the same name in its own namespace.
 	isWeighted := func(key string) bool {
 		return slices.ContainsFunc(t.Rules, func(r weighted.Rule) bool {
 			return len(r.Backends) > 1 && slices.ContainsFunc(r.Backends, func(b weighted.Backend) bool { return b.Key == key })
@@ -37,7 +38,7 @@ func (t table) leftoverOf(rule weighted.Rule) (step, claim string) {
 	return step, claim
 }
 
-// stepOf names the header or mirror step whose rule this looks like: by its name, or without one by its matches.
+// stepOf returns the header or mirror step that may have made a rule, going by its name or else by its matches.
 func (t table) stepOf(candidate weighted.Rule) string {
 	if t.managedBackend(candidate) == nil {
 		return ""
@@ -56,7 +57,7 @@ func (t table) stepOf(candidate weighted.Rule) string {
 	return ""
 }
 
-// managedBackend returns the backendRef by which a rule may be a header or mirror rule of ours, or nil.
+// managedBackend returns the backendRef that may be the canary, if the rule looks like a header or mirror rule.
 func (t table) managedBackend(r weighted.Rule) any {
 	candidates := mirrorsOf(r.Doc)
 	matchesHeaders := !slices.ContainsFunc(matchesOf(r.Doc), func(m resource.Object) bool { return m["headers"] == nil })
@@ -67,7 +68,8 @@ func (t table) managedBackend(r weighted.Rule) any {
 	return canary
 }
 
-// mayBeCanary reads a bare name in the Rollout's namespace, which the Gateway API plugin leaves out.
+// mayBeCanary reports whether a backendRef may be the canary. It reads a bare name in the Rollout's namespace, since
+// the Gateway API plugin leaves that out.
 func (t table) mayBeCanary(item any) bool {
 	return t.MayBeCanary(backend("", resource.Map(item), t.Intent.Namespace))
 }
@@ -97,6 +99,7 @@ func isCopy(kind *traffic.Kind, candidate, base weighted.Rule, step traffic.Mana
 	return exact
 }
 
+// isNarrowedBy reports whether found has each of m's conditions, or a stricter one.
 func (m match) isNarrowedBy(found match) bool {
 	for f, condition := range m {
 		if !isWrittenAs(condition, found[f]) && !f.within(found[f], condition) {
@@ -106,8 +109,8 @@ func (m match) isNarrowedBy(found match) bool {
 	return true
 }
 
-// isWrittenAs knows our spellings of a condition, and that of the Gateway API plugin,
-// which neither escapes nor anchors.
+// isWrittenAs reports whether found is the condition as Lanekeeper writes it for some proxy, or as the Gateway API
+// plugin does, which neither escapes nor anchors.
 func isWrittenAs(condition, found stringmatch.Match) bool {
 	isSpelled := func(p proxy.Proxy) bool { return found == spell(condition, p.Headers.Is) }
 	return found == condition || slices.ContainsFunc(proxy.All(), isSpelled) ||

@@ -23,6 +23,7 @@ const (
 	maxPath         = 1024
 )
 
+// weightLimit returns the largest weight that the CRD and all controllers of a route accept.
 func weightLimit(route resource.Object) int64 {
 	limit := int64(maxWeight)
 	for _, controller := range controllersOf(route) {
@@ -31,7 +32,8 @@ func weightLimit(route resource.Object) int64 {
 	return limit
 }
 
-// checkRegexes refuses a pattern for which a proxy would reject all routes of its Gateway, and write no status.
+// checkRegexes refuses a regex that is too large for a proxy. Envoy would reject all routes of the Gateway, and no
+// status would show it.
 func checkRegexes(obj traffic.Object, copies []managedRule, proxies []proxy.Proxy) error {
 	for _, p := range lists.Filter(proxies, func(p proxy.Proxy) bool { return p.Limits.Is.RegexProgram > 0 }) {
 		for _, c := range copies {

@@ -15,7 +15,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// part is something of a request that a match can ask about.
+// part is a part of a request that a match can test.
 type part int
 
 const (
@@ -55,7 +55,7 @@ func (m match) countExact(p part) (count int) {
 	return count
 }
 
-// isCatchAll reports whether m asks for nothing.
+// isCatchAll reports whether m matches every request.
 func (m match) isCatchAll() bool {
 	urlPath := m[field{part: path}]
 	return len(m) == 0 || len(m) == 1 && (urlPath == stringmatch.Prefix.Is("/") || urlPath == stringmatch.Regex.Is(".*"))
@@ -67,8 +67,8 @@ func (m match) fields() []field {
 	})
 }
 
-// and returns the one match that means both. If its error is not stringmatch.ErrDisjoint,
-// some request may meet both, but no match can say so.
+// and returns the match that takes the requests which meet both. With an error other than stringmatch.ErrDisjoint, some
+// request may meet both, but no single match can express that.
 func (m match) and(other match) (match, error) {
 	both := maps.Clone(m)
 	var inexpressible error
@@ -92,6 +92,7 @@ func (m match) covers(a, b match) bool {
 	return true
 }
 
+// within reports whether each value that meets inner is sure to meet outer.
 func (f field) within(inner, outer stringmatch.Match) bool {
 	if f.part != path || outer.Type != stringmatch.Prefix {
 		return inner.Within(outer)
@@ -125,7 +126,7 @@ func matchesOf(rule any) []resource.Object {
 	return docs
 }
 
-// parseMatch fills in the API server's defaults.
+// parseMatch reads a match, with the API server's defaults.
 func parseMatch(kind *traffic.Kind, doc resource.Object) match {
 	m := match{}
 	typeOf := func(condition any, fallback string) stringmatch.Type {
@@ -154,9 +155,9 @@ func parseMatch(kind *traffic.Kind, doc resource.Object) match {
 
 func headerField(name string) field { return field{header, strings.ToLower(strings.TrimSpace(name))} }
 
-// over writes m on top of the match that it narrows, whose other fields stay as they are.
-// It spells out every type, so that the API server has no default to add.
-func (m match) over(kind *traffic.Kind, base resource.Object, spelling proxy.Spelling) resource.Object {
+// applyTo returns base with those conditions of m that differ from it. Its other fields stay as they are. Every type is
+// written out, so that the API server has no default to add.
+func (m match) applyTo(kind *traffic.Kind, base resource.Object, spelling proxy.Spelling) resource.Object {
 	doc, was := resource.Object{}, parseMatch(kind, base)
 	maps.Copy(doc, base)
 	for _, f := range m.fields() {
@@ -188,10 +189,10 @@ func headerDoc(name string, spelled stringmatch.Match) resource.Object {
 }
 
 var (
-	// anyValue only asks for a header.
+	// anyValue matches a header that is present and not empty.
 	anyValue = stringmatch.Regex.Is(".+")
 
-	// In a list of globs a comma ends one, unless a backslash stands before it.
+	// globInList matches one glob of a list. A comma ends it, unless a backslash escapes that.
 	globInList  = regexp.MustCompile(`(?:\\.|[^,])+`)
 	escapeComma = strings.NewReplacer(`\`, `\\`, `,`, `\,`).Replace
 )
@@ -220,7 +221,8 @@ func spell(condition stringmatch.Match, spelling proxy.Spelling) stringmatch.Mat
 	return stringmatch.Regex.Is("^(?:" + value + ")$")
 }
 
-// grpcMethodDoc has one type for the service and the method, so a regex makes the other one too.
+// grpcMethodDoc returns the method field of a gRPC match. That has one type for the service and the method, so if one
+// is a regex, the other becomes one too.
 func (m match) grpcMethodDoc() resource.Object {
 	conditions := map[string]stringmatch.Match{
 		"service": m[field{part: grpcService}], "method": m[field{part: grpcMethod}],

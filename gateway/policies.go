@@ -15,8 +15,9 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// findUncoveredCopies makes the check of the cookie rules, or that of the header and mirror rules. A copy has a name
-// of its own, so a policy that is attached to its base by sectionName does not cover it.
+// findUncoveredCopies returns the check of the cookie rules, or that of the header and mirror rules. It finds a policy
+// that is attached to a base by sectionName, and so does not cover the copy, which has another name. A login may be at
+// stake, so it also refuses where the policies may not be listed.
 func (r *router) findUncoveredCopies(cookies bool) func(context.Context, traffic.Subject) error {
 	return func(ctx context.Context, s traffic.Subject) error {
 		if !slices.ContainsFunc(s.Routes, func(step traffic.ManagedRoute) bool { return step.IsAffinity() == cookies }) {
@@ -49,8 +50,8 @@ func (r *router) findUncoveredCopies(cookies bool) func(context.Context, traffic
 	}
 }
 
-// escapes reports whether the copy takes requests out from under a policy: one on its base, or one that counts
-// rules and is on a rule that the copy moves. A selector counts from any namespace, as kgateway's can.
+// escapes reports whether the copy takes requests away from a policy: one on its base, or one that names a rule by a
+// position which the copy changes. A selector counts from any namespace, as kgateway's can.
 func (c managedRule) escapes(p policy.Policy, route traffic.Object) bool {
 	return slices.ContainsFunc(p.Targets, func(target any) bool {
 		section := resource.String(target, "sectionName")

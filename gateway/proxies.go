@@ -11,8 +11,9 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// proxiesOf returns at least one proxy for a route, with the error of any read that would have told more.
-// Where nothing names a controller, a manifest is held to the specification, and the cluster will tell the rest.
+// proxiesOf returns the proxies that serve a route, by its status or else by its GatewayClasses, and the error of any
+// failed read. If nothing names a controller, a manifest gets the specification and a stored route the unknown proxy.
+// So there is always at least one.
 func proxiesOf(ctx context.Context, read traffic.Reader, route resource.Object) ([]proxy.Proxy, error) {
 	controllers := controllersOf(route)
 	var err error
@@ -59,7 +60,7 @@ func (p parent) gateway(ctx context.Context, read traffic.Reader) (resource.Obje
 	return read.Get(ctx, traffic.Ref{Kind: gatewayKind, Namespace: p.namespace, Name: p.name})
 }
 
-// supportOf is what a GatewayClass lists among its supportedFeatures. One that lists none leaves it to the table.
+// supportOf returns whether a GatewayClass lists a feature in supportedFeatures. If it lists none, it returns known.
 func supportOf(class resource.Object, feature string, known proxy.Support) proxy.Support {
 	features := resource.List(class, "status", "supportedFeatures")
 	// Before v1.2 an item was the name itself.
@@ -75,7 +76,7 @@ func supportOf(class resource.Object, feature string, known proxy.Support) proxy
 	return proxy.No
 }
 
-// spellingOf is the one on which the proxies agree, or else the usual one.
+// spellingOf returns the spelling that all the proxies use, or else the usual one.
 func spellingOf(proxies []proxy.Proxy) proxy.Spelling {
 	if slices.ContainsFunc(proxies, func(p proxy.Proxy) bool { return p.Headers.Is != proxies[0].Headers.Is }) {
 		return proxy.Anchored

@@ -12,10 +12,11 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/weighted"
 )
 
-// specRank orders matches by the precedence of Gateway API: the greater wins.
+// specRank returns a match's rank by the precedence of Gateway API. Ranks compare with slices.Compare, and the greater
+// wins.
 func specRank(kind *traffic.Kind, m match) []int { return rankBy(proxy.RegexLast, kind, m) }
 
-// rankBy is specRank in any order that compares one part of a match after the other.
+// rankBy is specRank for any order that compares the parts of a match one after the other.
 func rankBy(order proxy.Order, kind *traffic.Kind, m match) []int {
 	if kind == grpcRouteKind {
 		return []int{len(m[field{part: grpcService}].Value), len(m[field{part: grpcMethod}].Value), m.count(header)}
@@ -40,8 +41,8 @@ func rankBy(order proxy.Order, kind *traffic.Kind, m match) []int {
 	return []int{class, length, methods, m.count(header), m.count(queryParam)}
 }
 
-// score is the priority of a match in the order Score, before its hostname and the place of its rule are added.
-// A header counts as much as one character of the path.
+// score returns Traefik's priority of a match, before its hostname and the position of its rule are added. A header
+// counts as much as one character of the path.
 func score(kind *traffic.Kind, m match) int {
 	if kind == grpcRouteKind {
 		return ruleLength(m)
@@ -57,7 +58,7 @@ func score(kind *traffic.Kind, m match) int {
 	}
 }
 
-// ruleLength is the length of a gRPC match in the proxy's own rule language, which is its score.
+// ruleLength returns the length of a gRPC match in Traefik's rule language, which is its priority there.
 func ruleLength(m match) int {
 	length := len(`PathPrefix("/")`)
 	if m.count(grpcService)+m.count(grpcMethod) > 0 {
@@ -81,7 +82,7 @@ func ruleLength(m match) int {
 type placedMatch struct {
 	match
 	route *placedRoute
-	// rule is the match's own, or for a managed rule its base. place is where it stands among the route's rules.
+	// rule is the match's own, or for a managed rule its base. place is its rule's index once the copies are added.
 	rule  weighted.Rule
 	place int
 	// step is set for a match of a managed rule, and base is the match that it narrows.
@@ -97,13 +98,14 @@ func (m *placedMatch) describe(about traffic.Ref) string {
 	return m.rule.String() + " of " + m.route.String()
 }
 
-// inManifest is the age of a route that is not stored yet. It is newer than any in a cluster.
+// inManifest is the creation time of a route that is not stored yet. It sorts after every timestamp.
 const inManifest = "9"
 
 func createdAt(route resource.Object) string {
 	return cmp.Or(resource.String(route, "metadata", "creationTimestamp"), inManifest)
 }
 
+// placedRoute is a route with all that decides the precedence of its matches.
 type placedRoute struct {
 	traffic.Ref
 	doc     resource.Object
@@ -132,14 +134,14 @@ func (h virtualHost) precedence(order proxy.Order) precedence {
 	}
 }
 
-// joins reports whether two routes spell their hostnames differently, and a listener narrows both to this host.
+// joins reports whether two routes have different hostnames, which a listener narrows to this same host.
 func (h virtualHost) joins(a, b *placedRoute) bool {
 	return slices.Contains(h.hostnames[a], h.name) && slices.Contains(h.hostnames[b], h.name) &&
-		h.spelledBy(a) != h.spelledBy(b)
+		h.hostnameOf(a) != h.hostnameOf(b)
 }
 
-// spelledBy returns the narrowest of a route's own hostnames that takes this host.
-func (h virtualHost) spelledBy(route *placedRoute) (narrowest string) {
+// hostnameOf returns the narrowest of a route's own hostnames that matches this host.
+func (h virtualHost) hostnameOf(route *placedRoute) (narrowest string) {
 	for _, hostname := range hostnamesOf(route.doc) {
 		if stringmatch.CoversHost(hostname, h.name) && stringmatch.CoversHost(narrowest, hostname) {
 			narrowest = hostname
@@ -148,7 +150,8 @@ func (h virtualHost) spelledBy(route *placedRoute) (narrowest string) {
 	return narrowest
 }
 
-// precedesInJoin is the order ByHostname between two groups of routes.
+// precedesInJoin is the order ByHostname between routes with different hostnames: catch-alls come last, and otherwise
+// the hostname with the oldest route comes first.
 func (h virtualHost) precedesInJoin(a, b *placedMatch) bool {
 	if a.isCatchAll() != b.isCatchAll() {
 		return b.isCatchAll()
@@ -156,7 +159,7 @@ func (h virtualHost) precedesInJoin(a, b *placedMatch) bool {
 	oldest := func(m *placedMatch) string {
 		created := m.route.created
 		for route := range h.hostnames {
-			if h.spelledBy(route) == h.spelledBy(m.route) {
+			if h.hostnameOf(route) == h.hostnameOf(m.route) {
 				created = min(created, route.created)
 			}
 		}
@@ -166,6 +169,7 @@ func (h virtualHost) precedesInJoin(a, b *placedMatch) bool {
 	return oldest(a) < oldest(b) || oldest(a) == oldest(b) && !a.isCatchAll() && a.step == nil && b.step == nil
 }
 
+// rank returns a match's rank in an order, with the hostnames of its route counted.
 func (h virtualHost) rank(order proxy.Order, m *placedMatch) []int {
 	var longest, longestMatching, exact, wildcards int
 	for _, hostname := range h.hostnames[m.route] {

@@ -68,7 +68,7 @@ func (r *router) WithSelected(selected []traffic.Ref) traffic.Router {
 	return &with
 }
 
-// configOf returns all that the config says of one route. A selector does not widen what a name has said.
+// configOf returns the config's items for one route. Selectors count only if no item names the route.
 func (r *router) configOf(ref traffic.Ref) routeConfigs {
 	isAbout := func(route namedRoute) bool { return route.kind == ref.Kind && route.Name == ref.Name }
 	if named := lists.Filter(r.routes, isAbout); named != nil {
@@ -87,12 +87,13 @@ func (c routeConfigs) forStep(step traffic.ManagedRoute) routeConfigs {
 	})
 }
 
-// names reports whether some item has this ruleName. The empty one stands for every rule.
-func (c routeConfigs) names(ruleName string) bool {
+// hasRuleName reports whether some item has this ruleName. An item with the empty one applies to every rule.
+func (c routeConfigs) hasRuleName(ruleName string) bool {
 	return slices.ContainsFunc(c, func(route namedRoute) bool { return route.RuleName == ruleName })
 }
 
-// Refuses leaves a header step that no route uses to a warning, as the Gateway API plugin lets it pass.
+// Refuses rejects header and mirror steps if the config has only TCP and TLS routes. A header step that merely lacks
+// useHeaderRoutes gets a warning in Routes, since the Gateway API plugin accepts it.
 func (r *router) Refuses(in *traffic.Intent) map[string]string {
 	if slices.ContainsFunc(r.routes, func(route namedRoute) bool { return hasMatches(route.kind) }) ||
 		slices.ContainsFunc(r.selectors, func(s selector) bool { return hasMatches(s.Kind) }) {

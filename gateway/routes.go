@@ -36,7 +36,7 @@ func (r *router) Routes(
 	if len(steps) == 0 {
 		return managedRules.DropUnrecorded(t.Table, t.leftoverOf), nil
 	}
-	proxies, _ := proxiesOf(ctx, read, obj.Doc) // The checks meet the same error.
+	proxies, _ := proxiesOf(ctx, read, obj.Doc) // The checks report a failed read.
 	copies, err := t.copyRules(steps)
 	if err == nil {
 		err = cmp.Or(checkRoom(obj, copies), checkRegexes(obj, copies, proxies))
@@ -45,16 +45,16 @@ func (r *router) Routes(
 	if err != nil || readErr != nil {
 		return traffic.Desired{}, cmp.Or(err, readErr)
 	}
-	desired, err := t.place(live, copies, traffic.AffinityOf(steps), spellingOf(proxies))
-	desired.Warnings = r.idleSteps(in, obj, steps, copies)
+	desired, err := t.addCopies(live, copies, traffic.AffinityOf(steps), spellingOf(proxies))
+	desired.Warnings = r.unusedSteps(in, obj, steps, copies)
 	if len(desired.Routes) > 0 {
 		r.label.set(&desired, obj)
 	}
 	return desired, err
 }
 
-// idleSteps warns of each step that adds no rule where one may be expected.
-func (r *router) idleSteps(
+// unusedSteps returns a warning for each step that adds no rule where one may be expected.
+func (r *router) unusedSteps(
 	in *traffic.Intent, obj traffic.Object, steps []traffic.ManagedRoute, copies []managedRule,
 ) []error {
 	var warnings []error
@@ -72,8 +72,8 @@ func (r *router) idleSteps(
 	return warnings
 }
 
-// place wants the copies. live is the route as it is stored, with the copies of the last write.
-func (t table) place(
+// addCopies returns the change that adds the copies. live is the stored route, with the copies of the last write.
+func (t table) addCopies(
 	live resource.Object, copies []managedRule, split *affinity.Split, spelling proxy.Spelling,
 ) (traffic.Desired, error) {
 	wanted, names := managedRules.NewCopies(t.Object), sets.New(ruleList.Identities(resource.List(t.Doc, rulesPath...))...)
@@ -120,7 +120,7 @@ func findManaged(route resource.Object, key string) resource.Object {
 	return resource.Map(rule)
 }
 
-// hasPercent looks at the last filter, which is the step's.
+// hasPercent reports whether a rule's last filter, which is the step's mirror, has a percent.
 func hasPercent(rule resource.Object) bool {
 	filters := resource.List(rule, "filters")
 	return len(filters) > 0 && resource.Get(filters[len(filters)-1], "requestMirror", "percent") != nil
@@ -140,7 +140,7 @@ func checkPercents(ref traffic.Ref, stored resource.Object, steps map[string]tra
 
 var notInName = regexp.MustCompile("[^a-z0-9]+")
 
-// ruleName is a step's name in a form that the CRD accepts, with room for a number.
+// ruleName returns a step's name in a form that the CRD accepts, with room for a number.
 func ruleName(step string) string {
 	const longest = 240
 	if len(step) <= longest && len(validation.IsDNS1123Subdomain(step)) == 0 {

@@ -23,7 +23,7 @@ func (r *router) findMissingPort(ctx context.Context, s traffic.Subject) error {
 	return t.FindMissingPort(ctx, t.Chosen(), s)
 }
 
-// findOtherProtocol compares each Service that is to get requests with the stable one.
+// findOtherProtocol finds a canary or experiment Service whose appProtocol differs from stable's.
 func (r *router) findOtherProtocol(ctx context.Context, s traffic.Subject) error {
 	if s.Kind != httpRouteKind || s.Intent.AtRest() && len(s.Routes) == 0 {
 		return nil
@@ -54,7 +54,8 @@ func (r *router) findOtherProtocol(ctx context.Context, s traffic.Subject) error
 
 func protocolOf(port service.Port) string { return cmp.Or(strings.ToLower(port.AppProtocol), "http") }
 
-// findShadowedRule finds a weighted rule all of whose requests go to rules that are not weighted.
+// findShadowedRule finds a weighted rule whose requests all go to rules that are not weighted. It only warns unless
+// that is certain of every weighted rule.
 func (r *router) findShadowedRule(ctx context.Context, s traffic.Subject) error {
 	if !hasMatches(s.Kind) || s.Intent.AtRest() {
 		return nil
@@ -73,7 +74,7 @@ func (r *router) findShadowedRule(ctx context.Context, s traffic.Subject) error 
 	proxies, _ := proxiesOf(ctx, s, s.Doc) // An unknown proxy gets only what is true of all.
 	errs, certain := []error{err}, true
 	for _, p := range proxies {
-		// Where it is open which order a proxy uses, only what they all agree on is a finding.
+		// A proxy may use one of several orders, so a match wins only if it loses in none.
 		wins := precedence(func(a, b *placedMatch) bool {
 			loses := func(order proxy.Order) bool { return host.precedence(order)(b, a) }
 			return !slices.ContainsFunc(slices.Concat(p.Ranking.Is.Orders, p.Ranking.Is.Optional), loses)
@@ -130,7 +131,8 @@ func (r *router) findSessionPersistence(_ context.Context, s traffic.Subject) er
 	return nil
 }
 
-// findNoParent allows for kgateway's delegation, in which a route is the backend of another and needs no parent.
+// findNoParent finds a route without parentRefs. It only warns between updates, if the route has a status, or if
+// another route may delegate to it, as on kgateway, where a route can be the backend of another.
 func findNoParent(ctx context.Context, s traffic.Subject) error {
 	if len(parentsOf(s.Doc)) > 0 || resource.String(s.Doc, "spec", "useDefaultGateways") == "All" {
 		return nil

@@ -16,7 +16,9 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// findTakenRequests finds each step whose rules would take requests that a sibling of their base serves now.
+// findTakenRequests finds each step whose copies would take requests that another rule serves now. Gateway API prefers
+// more headers, so a copy can outrank a rule that its base does not. It only warns if that depends on one of the
+// proxy's optional orders, or on a listener that cannot be read.
 func (r *router) findTakenRequests(ctx context.Context, s traffic.Subject) error {
 	proxies, unread := proxiesOf(ctx, s, s.Doc)
 	sharesPorts := slices.ContainsFunc(proxies, func(p proxy.Proxy) bool { return p.Ranking.Is.SharesPorts })
@@ -33,11 +35,11 @@ func (r *router) findTakenRequests(ctx context.Context, s traffic.Subject) error
 	routes := slices.Compact(lists.Map(siblings, func(m *placedMatch) *placedRoute { return m.route }))
 	hosts, hostErr := virtualHostsOf(ctx, s, own[0].route, routes, sharesPorts)
 
-	// Each step gets one finding, and a certain one counts before the others.
+	// Each step gets one finding, and a certain one is preferred.
 	certain, uncertain := map[string]error{}, map[string]error{}
 	for _, host := range hosts {
 		all := slices.Concat(own, lists.Filter(siblings, func(m *placedMatch) bool {
-			// A sibling with a match of the route's own shows that their hostnames differ, or one would be idle.
+			// A sibling that repeats one of our matches must be on another hostname, or one of the two would be unused.
 			repeats := func(o *placedMatch) bool { return maps.Equal(o.match, m.match) }
 			return host.hostnames[m.route] != nil && (!host.guessed || !slices.ContainsFunc(own, repeats))
 		}))
@@ -53,9 +55,9 @@ func (r *router) findTakenRequests(ctx context.Context, s traffic.Subject) error
 				case !p.Known(), order == proxy.HeadersFirst, order == proxy.ByHostname && slices.ContainsFunc(routes, isJoined):
 					note = p.Ranking.Note
 				}
-				host.change(order).findTaken(own, all, note, found)
+				host.precedenceChange(order).findTaken(own, all, note, found)
 				if order == proxy.Score {
-					host.change(order).findRaised(own, all, note, found)
+					host.precedenceChange(order).findRaised(own, all, note, found)
 				}
 			}
 		}
@@ -69,8 +71,8 @@ func (r *router) findTakenRequests(ctx context.Context, s traffic.Subject) error
 	return errors.Join(errs...)
 }
 
-// siblingRoutes returns the matches of the other routes that are related to the subject.
-// Where the whole cluster may not be listed it looks in the route's namespace.
+// siblingRoutes returns the matches of the other routes that related accepts. If the whole cluster may not be listed,
+// it lists the route's namespace.
 func (r *router) siblingRoutes(
 	ctx context.Context, s traffic.Subject, steps []traffic.ManagedRoute, related func(a, b resource.Object) bool,
 ) ([]*placedMatch, error) {
@@ -92,6 +94,7 @@ func (r *router) siblingRoutes(
 	return matches, err
 }
 
+// withoutManagedRules returns the route without the Rollout's header, mirror and cookie rules.
 func (t table) withoutManagedRules() resource.Object {
 	var kept []any
 	for _, rule := range t.Rules {
@@ -155,17 +158,17 @@ func placeMatches(obj traffic.Object, copies []managedRule) []*placedMatch {
 	return matches
 }
 
-// change is the precedence without the copies and with them. They differ where the number of rules counts.
-type change struct{ won, wins precedence }
+// precedenceChange is the precedence without the copies and with them. They differ where the number of rules counts.
+type precedenceChange struct{ before, after precedence }
 
-func (h virtualHost) change(order proxy.Order) change {
+func (h virtualHost) precedenceChange(order proxy.Order) precedenceChange {
 	before := h
 	before.beforeCopies = true
-	return change{won: before.precedence(order), wins: h.precedence(order)}
+	return precedenceChange{before: before.precedence(order), after: h.precedence(order)}
 }
 
-// findTaken adds to found the first case of each step that has none yet.
-func (c change) findTaken(own, all []*placedMatch, note string, found map[string]error) {
+// findTaken finds copies that take another rule's requests. It adds one error to found for each step that has none.
+func (c precedenceChange) findTaken(own, all []*placedMatch, note string, found map[string]error) {
 	const remedy = "give that rule a match that outranks both, such as its own with the step's added, or change the step"
 	for _, managed := range own {
 		if managed.step == nil || found[managed.step.Name] != nil {
@@ -178,8 +181,9 @@ func (c change) findTaken(own, all []*placedMatch, note string, found map[string
 	}
 }
 
-// findRaised finds a rule of the team's that the copies lift over another route's, and blames the last step.
-func (c change) findRaised(own, all []*placedMatch, note string, found map[string]error) {
+// findRaised finds a rule of the user's that the copies raise above another route's, since Traefik adds to a rule's
+// priority for each rule after it. It reports that for the last step.
+func (c precedenceChange) findRaised(own, all []*placedMatch, note string, found map[string]error) {
 	var last *traffic.ManagedRoute
 	for _, m := range own {
 		last = cmp.Or(m.step, last)
@@ -197,22 +201,23 @@ func (c change) findRaised(own, all []*placedMatch, note string, found map[strin
 	}
 }
 
-// takes reports whether some request may go to a match that may go to a sibling without the copies.
-func (c change) takes(m, sibling *placedMatch, all []*placedMatch) bool {
-	isBases := func(other *placedMatch) bool { return other.route == m.route && other.rule.Index == m.rule.Index }
-	if sibling.step != nil || isBases(sibling) || c.won(cmp.Or(m.base, m), sibling) || c.wins(sibling, m) {
+// takes reports whether m may get a request that, without the copies, may go to the sibling.
+func (c precedenceChange) takes(m, sibling *placedMatch, all []*placedMatch) bool {
+	isOfBase := func(other *placedMatch) bool { return other.route == m.route && other.rule.Index == m.rule.Index }
+	if sibling.step != nil || isOfBase(sibling) || c.before(cmp.Or(m.base, m), sibling) || c.after(sibling, m) {
 		return false
 	}
 	if _, err := m.and(sibling.match); errors.Is(err, stringmatch.ErrDisjoint) {
 		return false
 	}
-	// A third match may take all of their common requests: from both, or as the base's from the sibling.
+	// No request moves if a third match covers all that the two share, and either outranks m, or belongs to the base and
+	// outranked the sibling before.
 	return !slices.ContainsFunc(all, func(third *placedMatch) bool {
-		if isBases(third) {
-			return third.step == nil && c.won(third, sibling) && third.covers(m.match, sibling.match)
+		if isOfBase(third) {
+			return third.step == nil && c.before(third, sibling) && third.covers(m.match, sibling.match)
 		}
 		// A listener's allowedRoutes may not admit any other namespace than these two.
 		isAdmitted := third.route.Namespace == m.route.Namespace || third.route.Namespace == sibling.route.Namespace
-		return isAdmitted && c.wins(third, m) && third.covers(m.match, sibling.match)
+		return isAdmitted && c.after(third, m) && third.covers(m.match, sibling.match)
 	})
 }

@@ -64,13 +64,13 @@ type parentStatus struct {
 	conditions map[string]condition
 }
 
-// condition has generation 0 where the controller writes none.
+// condition is one condition of a status. generation is 0 if it has no observedGeneration.
 type condition struct {
 	status, reason, message string
 	generation              int64
 }
 
-// statusesOf leaves out what controllers have left of parents that the route no longer has.
+// statusesOf returns the status of each parent, without stale ones for parents that the route no longer has.
 func statusesOf(route resource.Object) []parentStatus {
 	var statuses []parentStatus
 	parents := parentsOf(route)
@@ -92,12 +92,12 @@ func statusesOf(route resource.Object) []parentStatus {
 	return statuses
 }
 
-// controllersOf names the controllers that serve a route, as far as its status tells.
+// controllersOf returns the controllers that a route's status names.
 func controllersOf(route resource.Object) []string {
 	return lists.Map(statusesOf(route), func(status parentStatus) string { return status.controller })
 }
 
-// rejection explains the first condition that refuses the route, if one does.
+// rejection returns an error for the first condition that refuses the route, or nil.
 func (s parentStatus) rejection(route traffic.Ref, generation int64) error {
 	refusing := proxy.ForGateway(s.controller).Status.Is.Refusing
 	for _, name := range append([]string{"Accepted", "ResolvedRefs"}, refusing...) {
@@ -108,7 +108,7 @@ func (s parentStatus) rejection(route traffic.Ref, generation int64) error {
 	return s.refusal(route, generation, "PartiallyInvalid", "True")
 }
 
-// refusal explains one condition, if it refuses the route at this generation or at an unknown one.
+// refusal returns an error if a condition has the status refusing, at this generation or at an unknown one.
 func (s parentStatus) refusal(route traffic.Ref, generation int64, name, refusing string) error {
 	c := s.conditions[name]
 	if c.status != refusing || c.generation != 0 && c.generation < generation {

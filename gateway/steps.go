@@ -28,7 +28,7 @@ var (
 	httpMethods = lists.Map(strings.Fields("GET HEAD POST PUT DELETE CONNECT OPTIONS TRACE PATCH"), stringmatch.Exact.Is)
 )
 
-// stepMatches returns the matches of which a request must meet one to be a step's.
+// stepMatches returns a step's matches. A request belongs to the step if it meets any of them.
 func stepMatches(kind *traffic.Kind, step traffic.ManagedRoute) ([]match, error) {
 	if step.Percentage < 0 || step.Percentage > 100 {
 		return nil, fmt.Errorf("percentage %d is not from 0 to 100", step.Percentage)
@@ -47,8 +47,8 @@ func stepMatches(kind *traffic.Kind, step traffic.ManagedRoute) ([]match, error)
 	return all, nil
 }
 
-// headerMatches asks for every header that a step names, as the Gateway API plugin
-// does. One match cannot name a header twice, so each value of a header gets its own.
+// headerMatches returns matches that require every header of a step, as the Gateway API plugin does. One match cannot
+// name a header twice, so each value of a header gets a match of its own.
 func headerMatches(headers []v1alpha1.HeaderRoutingMatch) ([]match, error) {
 	values := map[field][]stringmatch.Match{}
 	var order []field
@@ -94,6 +94,7 @@ func headerCondition(name string, value *v1alpha1.StringMatch) (field, stringmat
 	return f, condition, condition.Check(maxHeaderValue)
 }
 
+// mirrorMatches converts one match of a mirror step. A rule can match only an exact method, so each gets its own.
 func mirrorMatches(kind *traffic.Kind, given v1alpha1.RouteMatch) ([]match, error) {
 	m := match{}
 	for _, name := range slices.Sorted(maps.Keys(given.Headers)) {
@@ -128,7 +129,8 @@ func mirrorMatches(kind *traffic.Kind, given v1alpha1.RouteMatch) ([]match, erro
 	return multiply([]match{m}, field{part: httpMethod}, methods), nil
 }
 
-// grpcMatches reads a path as /service/method. Every gRPC request is a POST.
+// grpcMatches adds a path, read as /service/method, to m. It returns nil if no gRPC request, which is a POST, can
+// match.
 func grpcMatches(m match, method, urlPath stringmatch.Match) []match {
 	names := grpcPath.FindStringSubmatch(cmp.Or(urlPath.Value, "/"))
 	if !stringmatch.Exact.Is("POST").Within(method) || names == nil ||

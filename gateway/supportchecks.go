@@ -12,7 +12,8 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// findUnsupportedMirror prefers what a GatewayClass says of itself, since that is of the version that runs.
+// findUnsupportedMirror finds a mirror step that the controller cannot serve. A GatewayClass's supportedFeatures count
+// before the table, since they describe the version that runs.
 func findUnsupportedMirror(ctx context.Context, s traffic.Subject) error {
 	steps := lists.Filter(s.Routes, func(step traffic.ManagedRoute) bool { return len(step.Mirror) > 0 })
 	if len(steps) == 0 {
@@ -29,7 +30,7 @@ func findUnsupportedMirror(ctx context.Context, s traffic.Subject) error {
 		p := proxy.ForGateway(controller)
 		class, _ := lists.Find(classes, func(class resource.Object) bool { return controllerOfClass(class) == controller })
 		mirror := supportOf(class, "HTTPRouteRequestMirror", p.Mirror.Is)
-		if s.Kind == grpcRouteKind && p.Mirror.Is == proxy.No { // The feature tells only of HTTPRoutes.
+		if s.Kind == grpcRouteKind && p.Mirror.Is == proxy.No { // The feature is only about HTTPRoutes.
 			mirror = proxy.No
 		}
 		percent := supportOf(class, "HTTPRouteRequestPercentageMirror", p.MirrorPercent.Is)
@@ -52,7 +53,7 @@ func findUnsupportedMirror(ctx context.Context, s traffic.Subject) error {
 	return errors.Join(errs...)
 }
 
-// withNote ends a remedy with what the table tells of the proxy.
+// withNote appends the table's note about a proxy to a remedy.
 func withNote(remedy, note string) string {
 	if note == "" {
 		return remedy
@@ -65,7 +66,7 @@ func (r *router) findRejectedMatches(ctx context.Context, s traffic.Subject) err
 	proxies, unread := proxiesOf(ctx, s, s.Doc)
 	i := slices.IndexFunc(proxies, func(p proxy.Proxy) bool { return p.Limits.Is.Match != proxy.Size{} })
 	if i < 0 {
-		return nil // The checks that refuse more tell of a read that fails.
+		return nil // Other checks report a failed read.
 	}
 	p, t := proxies[i], r.read(s.Intent, s.Object)
 	hostnames := hostnamesOnListeners(ctx, s, s.Doc)
@@ -78,7 +79,7 @@ func (r *router) findRejectedMatches(ctx context.Context, s traffic.Subject) err
 			}
 		}
 	}
-	copies, _ := t.copyRules(s.Routes) // The plan has met any error.
+	copies, _ := t.copyRules(s.Routes) // Routes reports an error.
 	for _, c := range copies {
 		for _, doc := range c.matchDocs(s.Kind, spellingOf(proxies)) {
 			var err error
@@ -98,7 +99,7 @@ func (r *router) findRejectedMatches(ctx context.Context, s traffic.Subject) err
 	return errors.Join(errs...)
 }
 
-// sizeOf measures the largest listener rule that a match becomes. Each hostname gets one of its own.
+// sizeOf measures the largest AWS listener rule that a match becomes. Each hostname gets a listener rule of its own.
 func sizeOf(kind *traffic.Kind, hostnames []string, doc any) (size proxy.Size) {
 	glob := func(values ...string) { size.Add(values, nil) }
 	if i := slices.IndexFunc(hostnames, isWildcard); i >= 0 {
@@ -145,8 +146,8 @@ func headerRegexes(doc any) (patterns []string) {
 	return patterns
 }
 
-// findRenumberedMatches finds a copy whose matches stand in other places than those of its base,
-// where a filter restricts them by their places. Some of them would lose the restriction.
+// findRenumberedMatches finds a copy whose matches have other indexes than its base's, where a filter restricts matches
+// by index. Some of them would lose the restriction.
 func findRenumberedMatches(s traffic.Subject, copies []managedRule) (errs []error) {
 	for _, c := range copies {
 		inPlace := true

@@ -38,7 +38,8 @@ type table struct {
 	config routeConfigs
 }
 
-// read takes the ping and pong Services, unless the Rollout has both pairs and the route does not hold these.
+// read returns the table of a route. It splits by the ping and pong Services, unless the Rollout also has stable and
+// canary Services and no rule holds ping and pong.
 func (r *router) read(in *traffic.Intent, obj traffic.Object) table {
 	if in.PingPong.Complete() {
 		t := r.readFor(in, obj, in.PingPong)
@@ -63,9 +64,9 @@ func (r *router) readFor(in *traffic.Intent, obj traffic.Object, services traffi
 			WithHint("set stableService and canaryService, or pingPong")
 	}
 	for _, rule := range rulesOf(obj) {
-		rule.Named = nameOf(rule) != "" && t.config.names(nameOf(rule))
-		// Another Rollout may have copied our weights into a cookie rule while it did not know of our claim.
-		rule.Open = t.config.names("") || in.Aborting && isCookieRule(rule.Doc)
+		rule.Named = nameOf(rule) != "" && t.config.hasRuleName(nameOf(rule))
+		// An abort also lowers cookie rules: another Rollout may have copied our weights into one before our claim.
+		rule.Open = t.config.hasRuleName("") || in.Aborting && isCookieRule(rule.Doc)
 		rule.MayBeCopy = len(mirrorsOf(rule.Doc)) > 0
 		items := resource.List(rule.Doc, "backendRefs")
 		for i, key := range identities(items) {
@@ -101,7 +102,7 @@ func rulesOf(obj traffic.Object) []weighted.Rule {
 
 func nameOf(rule weighted.Rule) string { return resource.String(rule.Doc, "name") }
 
-// backend reads a backendRef, which means this namespace unless it gives its own.
+// backend reads a backendRef. namespace is the default for one that names none.
 func backend(key string, item resource.Object, namespace string) weighted.Backend {
 	b := weighted.Backend{Claim: backendList.Claim(nil, key), Weight: item["weight"], Doc: item}
 	b.Key, b.Label, b.Port = key, resource.String(item, "name"), fmt.Sprint(item["port"])
@@ -111,7 +112,8 @@ func backend(key string, item resource.Object, namespace string) weighted.Backen
 	return b
 }
 
-// newBackend models an experiment's backendRef on the rule's stable one, filters included.
+// newBackend returns an experiment's backendRef: a copy of the stable one, filters included, with another name and
+// port.
 func (t table) newBackend(
 	rule weighted.Rule, name string, ports service.Ports, like service.Port,
 ) (weighted.Backend, error) {

@@ -20,8 +20,8 @@ func (r *router) Verifies() bool { return !r.disableVerification }
 
 func (*router) AnswerTime() time.Duration { return answerTime }
 
-// Verify waits until every parent has accepted each route as it is now. That
-// shows that a controller has read the route, and not yet that its proxies serve it.
+// Verify reports whether every parent has accepted the current generation of each route. That shows that a controller
+// has read the route, and not yet that its proxies serve it.
 func (r *router) Verify(ctx context.Context, in *traffic.Intent, env traffic.Env) traffic.Verification {
 	all := traffic.Verification{State: traffic.Verified}
 	for _, target := range r.Targets(in.NamespacedName) {
@@ -51,12 +51,12 @@ func (r *router) verifyRoute(ref traffic.Ref, route resource.Object) traffic.Ver
 	}
 	result := traffic.Verification{State: traffic.Verified}
 	for _, p := range parents {
-		lack, answered := lackOf(p, statuses, generation)
+		missing, answered := missingStatus(p, statuses, generation)
 		isUnverifiable := func(s parentStatus) bool { return s.parent.overlaps(p) && s.acceptsWithoutGeneration() }
-		if lack != "" && slices.ContainsFunc(statuses, isUnverifiable) {
+		if missing != "" && slices.ContainsFunc(statuses, isUnverifiable) {
 			result = result.And(traffic.Verification{State: traffic.Unverified})
-		} else if lack != "" && (result.Reason == nil || answered) {
-			reason := ref.Errorf("%s %s", p, lack).
+		} else if missing != "" && (result.Reason == nil || answered) {
+			reason := ref.Errorf("%s %s", p, missing).
 				WithHint("check that it exists and that its controller runs; if that never writes more, set disableVerification")
 			result = traffic.Verification{State: traffic.Pending, Reason: reason, Timeout: r.timeout(answered)}
 		}
@@ -64,8 +64,8 @@ func (r *router) verifyRoute(ref traffic.Ref, route resource.Object) traffic.Ver
 	return result
 }
 
-// timeout is how long a step waits for a parent, or 0 for no limit. One that has answered before and
-// is silent now most likely serves the old weights, so only verificationTimeout lets a step past it.
+// timeout returns how long a step waits for a parent, or 0 for no limit. A parent that has answered before and is
+// silent now most likely serves the old weights, so only verificationTimeout lets a step go past it.
 func (r *router) timeout(answered bool) time.Duration {
 	if answered {
 		return r.verificationTimeout
@@ -73,20 +73,20 @@ func (r *router) timeout(answered bool) time.Duration {
 	return cmp.Or(r.verificationTimeout, defaultVerificationTimeout)
 }
 
-// lackOf says what is still missing of a parent's answer, and whether it gave a whole one for an earlier generation.
-// One controller's is enough, since a former one's may linger.
-func lackOf(p parent, statuses []parentStatus, generation int64) (lack string, answered bool) {
-	lack = "has written no status"
+// missingStatus describes what a parent has yet to report, or returns "". answered is true if it has accepted some
+// generation. One controller's status is enough, since that of a former controller may linger.
+func missingStatus(p parent, statuses []parentStatus, generation int64) (missing string, answered bool) {
+	missing = "has written no status"
 	for _, status := range statuses {
 		if !status.parent.overlaps(p) {
 			continue
 		}
-		lack, answered = status.lack(generation), answered || status.lack(1) == ""
-		if lack == "" {
+		missing, answered = status.missingCondition(generation), answered || status.missingCondition(1) == ""
+		if missing == "" {
 			break
 		}
 	}
-	return lack, answered
+	return missing, answered
 }
 
 // acceptsWithoutGeneration reports whether a controller that is known to write no observedGeneration has accepted the
@@ -97,7 +97,8 @@ func (s parentStatus) acceptsWithoutGeneration() bool {
 		proxy.ForGateway(s.controller).Status.Is.OmitsGeneration
 }
 
-func (s parentStatus) lack(generation int64) string {
+// missingCondition describes the first awaited condition that is not True for this generation, or returns "".
+func (s parentStatus) missingCondition(generation int64) string {
 	writes := proxy.ForGateway(s.controller).Status.Is
 	isPresent := func(name string) bool { return s.conditions[name].status != "" }
 	more := lists.Filter(writes.Awaited, isPresent)

@@ -25,7 +25,7 @@ func cookieRoutes(route weighted.Rule, split *affinity.Split) ([]resource.Object
 	}) {
 		return nil, errors.New("it has a condition on the Cookie header, and one match cannot hold two")
 	}
-	items := resource.List(settingCookies(route, split), "route")
+	items := resource.List(withCookies(route, split), "route")
 	var copies []resource.Object
 	for _, rule := range split.Rules() {
 		cookie := stepMatch{headers: map[string]stringmatch.Match{"cookie": stringmatch.Regex.Is(rule.Pattern)}}
@@ -42,13 +42,13 @@ func cookieRoutes(route weighted.Rule, split *affinity.Split) ([]resource.Object
 	return copies, nil
 }
 
-// setCookies has each of the Rollout's destinations in a route add its side's cookie to the response.
+// setCookies has each of the Rollout's destinations in a route add the cookie of stable or the canary to the response.
 func setCookies(want *merge.Want, route weighted.Rule, split *affinity.Split) {
 	for i, side := range traffic.Sides(route.Destinations()) {
 		if side == "" {
 			continue
 		}
-		// The headers are a map, so a Set-Cookie of the team's own needs ours to be spelt otherwise.
+		// The headers are a map. If the user already adds a Set-Cookie, ours needs a key in another case.
 		name := "Set-Cookie"
 		for _, other := range []string{"set-cookie", "SET-COOKIE"} {
 			if resource.Map(route.Backends[i].Doc, addedHeaders...)[name] != nil {
@@ -59,8 +59,8 @@ func setCookies(want *merge.Want, route weighted.Rule, split *affinity.Split) {
 	}
 }
 
-// settingCookies returns a route as setCookies leaves it.
-func settingCookies(route weighted.Rule, split *affinity.Split) resource.Object {
+// withCookies returns a route as setCookies leaves it.
+func withCookies(route weighted.Rule, split *affinity.Split) resource.Object {
 	var want merge.Want
 	setCookies(&want, route, split)
 	merged, _ := merge.Merge(route.Doc, nil, &want, managedList.Item) // The base route's merge meets the same error.

@@ -12,6 +12,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
+// findSharedRoute finds a route that another Rollout weights too. The cookie routes would freeze that one's weights.
 func (w planned) findSharedRoute(context.Context) error {
 	for _, base := range onlyHTTP(w.routes) {
 		err := w.SharedWith(base.String(), destinationList.Identities(resource.List(base.Doc, "route")))
@@ -22,6 +23,7 @@ func (w planned) findSharedRoute(context.Context) error {
 	return nil
 }
 
+// findLostCookie finds a reason why the cookie of sessionAffinity would not reach the client, or not come back.
 func (w planned) findLostCookie(ctx context.Context) error {
 	isSetCookie := func(name any) bool { return strings.EqualFold(resource.String(name), "Set-Cookie") }
 	for _, base := range onlyHTTP(w.routes) {
@@ -42,17 +44,18 @@ func (w planned) findLostCookie(ctx context.Context) error {
 	return cmp.Or(w.FindSharedCookie(), w.findCookieOnHost(ctx))
 }
 
-// findCookieOnHost looks at the other delegates of each root, and at the VirtualServices that a gateway joins with it.
+// findCookieOnHost finds another Rollout's cookie of the same name, in the other delegates of each root and in the
+// VirtualServices that a gateway joins with it.
 func (w planned) findCookieOnHost(ctx context.Context) error {
 	roots, err := w.roots(ctx)
 	for _, r := range roots {
-		siblings, listErr := w.onGateways(ctx, r)
+		siblings, listErr := w.joinedSiblings(ctx, r)
 		err = cmp.Or(err, listErr)
 		for _, route := range resource.List(r.doc, httpPath...) {
 			if resource.Get(route, "delegate") != nil {
 				all, listErr := traffic.ListWidely(ctx, w, virtualServiceKind, w.Namespace)
 				err = cmp.Or(err, listErr)
-				blocks := expand(root{doc: r.doc, route: route}, all)
+				blocks := delegatedBlocks(root{doc: r.doc, route: route}, all)
 				siblings = append(siblings, sibling{Ref: delegateOf(r.doc, route), blocks: blocks})
 			}
 		}

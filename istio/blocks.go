@@ -22,7 +22,7 @@ var (
 	everyBlock = []any{resource.Object{}}
 )
 
-// blocksOf gives a route without a match one block without a condition.
+// blocksOf returns a route's match blocks. A route without a match has one that takes every request.
 func blocksOf(route any) []any {
 	if blocks := resource.List(route, "match"); len(blocks) > 0 {
 		return blocks
@@ -30,7 +30,7 @@ func blocksOf(route any) []any {
 	return everyBlock
 }
 
-// condition reads one of valueConditions. A uri that every path meets is none.
+// condition returns one of a block's valueConditions. A uri that matches every path counts as no condition.
 func condition(block any, key string) stringmatch.Match {
 	m := parseMatch(resource.Get(block, key))
 	if key == "uri" && (m == stringmatch.Prefix.Is("/") || m == stringmatch.Regex.Is(".*")) {

@@ -23,38 +23,30 @@ func (r *router) Checks() []traffic.Check {
 		checks.MissingPort.On("istio-destination-port", w.onRoutes(planned.findMissingPort)),
 		{
 			ID: "istio-delegate-mirror", Severity: traffic.Refusal, Find: w.onRoutes(planned.findReplacedMirror),
-			Summary: "In a delegate, a mirror route would replace the mirror that its base inherits from the root.",
+			Summary: "In a delegate, a mirror step would replace the mirror that the route inherits from the root.",
 		},
 		checks.AffinityUnsupported.On("istio-affinity-unsupported", w.onRoutes(planned.findSharedRoute)),
 		checks.CookieLost.On("istio-affinity-cookie-lost", w.onRoutes(planned.findLostCookie)),
 		{
 			ID: "istio-delegate-conflict", Severity: traffic.Refusal, StopsPromotion: true,
-			Find: w.onRoutes(planned.findDroppedRoute),
-			Summary: "Istio drops a header or mirror route of a delegate, or all of its weighted routes, because the match " +
-				"conflicts with the root's. It is a warning if another root serves the route, or another weighted route " +
-				"is left.",
+			Find:    w.onRoutes(planned.findDroppedRoute),
+			Summary: "Istio drops a delegate's weighted, header or mirror route, because its match conflicts with the root's.",
 		},
 		{
 			ID: "istio-delegate-without-root", Severity: traffic.Refusal, StopsPromotion: true,
-			Find: w.onRoutes(planned.findMissingRoot),
-			Summary: "A VirtualService has no hosts, and no other delegates to it, so Istio serves none of its routes. " +
-				"With files, give the root too, or give `lint` the flag `--ignore-missing`.",
+			Find:    w.onRoutes(planned.findMissingRoot),
+			Summary: "A VirtualService has no hosts and no other delegates to it, so it gets no request.",
 		},
 		checks.Shadowed.On("istio-shadowed-route", w.onRoutes(planned.findShadowedRoute)),
 		{
 			ID: "istio-short-host", Severity: traffic.Refusal, Find: w.onRoutes(planned.findShortHost),
-			Summary: "A host is written `web.shop` or `web.shop.svc`, and no ServiceEntry has that name. Istio expands only " +
-				"names without a dot, so it would answer 503. It is a warning where the cluster's ServiceEntries may " +
-				"not be listed.",
+			Summary: "A host is written `web.shop` or `web.shop.svc`, which Istio does not expand, and no ServiceEntry has " +
+				"that name.",
 		},
 		checks.OtherProtocol.On("istio-port-protocol", w.onRoutes(planned.findOtherProtocol)),
 		{
 			ID: "istio-subset-selects-no-pod", Severity: traffic.Refusal, Find: w.onRoutes(planned.findSubsetWithoutPods),
-			Summary: "The stable or canary subset can have no endpoint, so its share would be answered with 503. Its host " +
-				"is pinned to another revision, as the `stableService` is, or it or its host asks for a label that the pod " +
-				"template and its `stableMetadata` or `canaryMetadata` lack. Labels that Istio adds itself, such as " +
-				"`topology.kubernetes.io/zone`, pass. It is a warning if only the pods of the stable ReplicaSet lack the " +
-				"label, or if no DestinationRule of the namespace has the subset.",
+			Summary: "The stable or canary subset can select no pod, so its share would be answered with 503.",
 		},
 		service.ExperimentPortCheck("istio"),
 	}
@@ -67,8 +59,8 @@ type planned struct {
 	routes []weighted.Rule
 }
 
-// onRoutes makes a check that runs only on a VirtualService whose canary is to get requests.
-// The first to run fills in w.
+// onRoutes wraps a check so that it runs only on a VirtualService whose canary is to get requests. The first check that
+// runs fills in w, and the others reuse it.
 func (w *planned) onRoutes(find func(planned, context.Context) error) func(context.Context, traffic.Subject) error {
 	return func(ctx context.Context, s traffic.Subject) error {
 		if s.Kind != virtualServiceKind || !s.ServesCanary() {
@@ -82,7 +74,8 @@ func (w *planned) onRoutes(find func(planned, context.Context) error) func(conte
 	}
 }
 
-// eachCopy calls find with each header or mirror route and its base. A finding is about that route.
+// eachCopy calls find with each header, mirror or cookie route and the route that it was copied from, its base. It
+// returns the first finding of each step, as a RouteError.
 func (w planned) eachCopy(
 	find func(step traffic.ManagedRoute, base weighted.Rule, copied resource.Object) error,
 ) error {
@@ -94,7 +87,7 @@ func (w planned) eachCopy(
 			if len(copies) == 0 {
 				continue
 			}
-			// A mirror route comes after its cookie routes, and cookie routes differ only in their cookies.
+			// The last copy represents all: a mirror route follows its cookie routes, which differ only in the cookie.
 			if err := find(step, base, copies[len(copies)-1]); err != nil {
 				errs = append(errs, &traffic.RouteError{Route: step.Name, Err: err})
 				break

@@ -259,7 +259,9 @@ func TestARouteThatAnEnvoyFilterNamesIsNotCopied(t *testing.T) {
 			Edits: []string{pause, header, "name: main", "name: main\n    match: [{name: v2, port: 80}]"},
 			More:  but("name: main", "name: main.v2"), Want: refused,
 		},
-		"a delegate's route":          {Edits: []string{pause, header, hosts, ""}, More: but("name: main", "name: all-main") + root, Want: refused},
+		"a delegate's route": {
+			Edits: []string{pause, header, hosts, ""}, More: but("name: main", "name: all-main") + root, Want: refused,
+		},
 		"the same without its root's": {Edits: []string{pause, header, hosts, ""}, More: login + root},
 	})
 }

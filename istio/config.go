@@ -59,12 +59,12 @@ func Definition() traffic.Definition {
 	}
 }
 
-// newRouter returns the router for a config. With an error, the router still covers
-// what the config says clearly, so that an abort can go on.
+// newRouter returns the router for a config. With an error, the router still has the valid parts of the config, so that
+// an abort can go on.
 func newRouter(config Config) (traffic.Router, error) {
 	r := &router{RouteFinder: managedRoutes}
 	var errs []error
-	services := withOne(config.VirtualService, config.VirtualServices)
+	services := oneAndSeveral(config.VirtualService, config.VirtualServices)
 	if len(services) == 0 {
 		errs = append(errs, traffic.Invalid("virtualService is not set", "set it"))
 	}
@@ -75,7 +75,7 @@ func newRouter(config Config) (traffic.Router, error) {
 			r.services = append(r.services, service)
 		}
 	}
-	for _, rule := range withOne(config.DestinationRule, config.DestinationRules) {
+	for _, rule := range oneAndSeveral(config.DestinationRule, config.DestinationRules) {
 		_, err := traffic.Names("destinationRule.name", []string{rule.Name})
 		stable, canary := rule.StableSubsetName, rule.CanarySubsetName
 		if err == nil && (stable == "" || canary == "" || stable == canary) {
@@ -90,7 +90,7 @@ func newRouter(config Config) (traffic.Router, error) {
 	return r, errors.Join(errs...)
 }
 
-func withOne[T any](one *T, several []T) []T {
+func oneAndSeveral[T any](one *T, several []T) []T {
 	if one == nil {
 		return several
 	}
@@ -110,8 +110,8 @@ func (r *router) Targets(key types.NamespacedName) (targets []traffic.Target) {
 	return targets
 }
 
-// ref reads name, name.namespace and name.namespace[.svc].cluster.local. The
-// last segment is the namespace, so a dotted name always needs one.
+// ref parses name, name.namespace and name.namespace[.svc].cluster.local. The last segment is the namespace, so a name
+// with a dot always needs one.
 func (v virtualService) ref(namespace string) traffic.Ref {
 	name, qualified := strings.CutSuffix(v.Name, ".cluster.local")
 	if qualified && strings.Count(name, ".") > 1 {

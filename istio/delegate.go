@@ -17,7 +17,8 @@ func isDelegate(virtualService resource.Object) bool {
 	return len(resource.List(virtualService, "spec", "hosts")) == 0
 }
 
-// root is a VirtualService with hosts, and its route that delegates. One that has hosts itself is its own root.
+// root is a VirtualService with hosts, and its route that delegates. A VirtualService that is no delegate is its own
+// root, with a nil route.
 type root struct {
 	traffic.Ref
 	doc   resource.Object
@@ -32,6 +33,7 @@ func delegateOf(holder resource.Object, route any) traffic.Ref {
 	}
 }
 
+// roots returns each route that delegates to the VirtualService, or the VirtualService itself if it has hosts.
 func (w planned) roots(ctx context.Context) ([]root, error) {
 	if !isDelegate(w.Doc) {
 		return []root{{Ref: w.Ref, doc: w.Doc}}, nil
@@ -48,7 +50,8 @@ func (w planned) roots(ctx context.Context) ([]root, error) {
 	return roots, err
 }
 
-// findMissingRoot needs the list of the whole cluster, since a root is usually in another namespace.
+// findMissingRoot finds a delegate that no VirtualService delegates to. It needs the list of the whole cluster, since a
+// root is usually in another namespace.
 func (w planned) findMissingRoot(ctx context.Context) error {
 	roots, err := w.roots(ctx)
 	if err != nil || len(roots) > 0 {
@@ -62,7 +65,8 @@ func (w planned) findMissingRoot(ctx context.Context) error {
 		WithHint("give it hosts, or name it and its namespace in the delegate of a root's route")
 }
 
-// merged returns the blocks that a route has under its root. It has none if Istio drops it, for the reason given.
+// merged returns a delegate's match blocks as Istio combines them with the root's. If one block conflicts with all of
+// the root's, Istio drops the whole route, and merged returns only the name of the conflicting condition.
 func (r root) merged(route any) (blocks []any, conflict string) {
 	outer, inner := resource.List(r.route, "match"), resource.List(route, "match")
 	switch {
@@ -90,9 +94,10 @@ func (r root) merged(route any) (blocks []any, conflict string) {
 	return blocks, ""
 }
 
-// conflictOf names a condition in which a delegate's block does not fit its root's, by Istio's rules.
+// conflictOf names a condition in which a delegate's block conflicts with its root's, or returns "". It follows
+// hasConflict in Istio's pilot/pkg/model/virtualservice.go.
 func (r root) conflictOf(root, own any) string {
-	unfit := func(path ...string) bool {
+	conflicts := func(path ...string) bool {
 		if resource.Get(root, path...) == nil || resource.Get(own, path...) == nil {
 			return false
 		}
@@ -100,13 +105,13 @@ func (r root) conflictOf(root, own any) string {
 		return outer.Type == "" || outer.Type == stringmatch.Regex || !inner.Within(outer)
 	}
 	for _, key := range valueConditions {
-		if unfit(key) {
+		if conflicts(key) {
 			return key
 		}
 	}
 	for _, key := range []string{"headers", "withoutHeaders", "queryParams"} {
 		for _, name := range slices.Sorted(maps.Keys(resource.Map(own, key))) {
-			if unfit(key, name) {
+			if conflicts(key, name) {
 				return key + "." + name
 			}
 		}
@@ -132,6 +137,8 @@ func (r root) conflictOf(root, own any) string {
 	return ""
 }
 
+// findDroppedRoute finds a weighted route or a copy that Istio drops from a delegate. That is only a warning if another
+// root serves the route, or if another weighted route is left.
 func (w planned) findDroppedRoute(ctx context.Context) error {
 	roots, err := w.roots(ctx)
 	dropped := func(name string, route resource.Object) (byAll bool, found error) {
@@ -165,6 +172,7 @@ func (w planned) findDroppedRoute(ctx context.Context) error {
 		}))
 }
 
+// findReplacedMirror finds a mirror route whose base inherits a mirror. Only a route with none inherits the root's.
 func (w planned) findReplacedMirror(ctx context.Context) error {
 	return w.eachCopy(func(step traffic.ManagedRoute, base weighted.Rule, copied resource.Object) error {
 		roots, err := w.roots(ctx)

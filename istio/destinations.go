@@ -15,8 +15,8 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/weighted"
 )
 
-// portsOf returns the Service that a destination names, and the port that it asks for.
-// The ports are empty unless that is a stored Service in the Rollout's namespace.
+// portsOf returns the ports of the Service that a destination names, and the port that the destination asks for. There
+// are no ports unless that Service exists in the Rollout's namespace.
 func (w planned) portsOf(ctx context.Context, route weighted.Rule, role traffic.Role) (service.Ports, int64, error) {
 	destination := route.Find(role).Doc["destination"]
 	at := parseHost(resource.String(destination, "host"), w.Namespace)
@@ -36,21 +36,21 @@ func (w planned) findOtherProtocol(ctx context.Context) error {
 		return nil
 	}
 	for _, route := range onlyHTTP(w.routes) {
-		var sides []service.Port
+		var both []service.Port
 		for _, role := range []traffic.Role{traffic.Stable, traffic.Canary} {
 			ports, number, err := w.portsOf(ctx, route, role)
 			if err != nil {
 				return err
 			}
 			if port, found := ports.Find(strconv.FormatInt(number, 10)); found {
-				sides = append(sides, port)
+				both = append(both, port)
 			} else if number == 0 && len(ports) == 1 {
-				sides = append(sides, ports[0])
+				both = append(both, ports[0])
 			}
 		}
-		if len(sides) == 2 && isHTTP2(sides[0]) != isHTTP2(sides[1]) {
+		if len(both) == 2 && isHTTP2(both[0]) != isHTTP2(both[1]) {
 			return w.Errorf("%s leads to the port %q of stable and %q of the canary, and only one of them is HTTP/2",
-				route, cmp.Or(sides[0].AppProtocol, sides[0].Name), cmp.Or(sides[1].AppProtocol, sides[1].Name)).
+				route, cmp.Or(both[0].AppProtocol, both[0].Name), cmp.Or(both[1].AppProtocol, both[1].Name)).
 				WithHint("give both Services' ports the same name and appProtocol")
 		}
 	}
@@ -62,7 +62,8 @@ func isHTTP2(port service.Port) bool {
 	return protocol == "grpc" || protocol == "http2" || protocol == "kubernetes.io/h2c"
 }
 
-// findShortHost also judges the hosts of the DestinationRules, whose own refusal would stop a decrease.
+// findShortHost finds a host such as web.shop, which Istio takes literally. It only warns where ServiceEntries may not
+// be listed. It checks the DestinationRules' hosts here too, since refusing those objects would stop a decrease.
 func (w planned) findShortHost(ctx context.Context) error {
 	holders := map[string]traffic.Ref{}
 	for _, rule := range w.table.rules {

@@ -2,7 +2,7 @@ package istio
 
 import "strings"
 
-// host is a Service, or with no namespace, a name outside the cluster.
+// host is a Service. With no namespace, it is a name outside the cluster.
 type host struct{ name, namespace string }
 
 // parseHost reads name, name.namespace and name.namespace.svc[.domain] as a
@@ -35,9 +35,9 @@ func (h host) covers(other host) bool {
 	return strings.HasSuffix(other.name+"."+other.namespace+".svc.cluster.local", suffix)
 }
 
-// siblingHost spells a Service of the given namespace so that Istio resolves it
-// in holder, in the manner of like where that is a full name.
-func siblingHost(service, namespace, like, holder string) string {
+// spellHost returns the host by which an object in the namespace holder reaches a Service. If like is a full name in
+// the Service's namespace, it takes the cluster's domain from that.
+func spellHost(service, namespace, like, holder string) string {
 	if _, rest, _ := strings.Cut(like, "."); strings.HasPrefix(rest, namespace+".svc.") {
 		return service + "." + rest
 	}

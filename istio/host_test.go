@@ -22,7 +22,7 @@ func FuzzHost(f *testing.F) {
 		service, short := host{name: name, namespace: namespace}, name+"."+namespace
 		for _, holder := range []string{namespace, "mesh"} {
 			for _, spelling := range []string{
-				short, short + ".svc", short + ".svc.cluster.local.", strings.ToUpper(short) + ".svc.corp", siblingHost(name, namespace, text, holder),
+				short, short + ".svc", short + ".svc.cluster.local.", strings.ToUpper(short) + ".svc.corp", spellHost(name, namespace, text, holder),
 			} {
 				if got := parseHost(spelling, holder); got != service {
 					t.Fatalf("%q in %s is %v, not %v", spelling, holder, got, service)

@@ -9,13 +9,15 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// candidate is a host with a subset of the canary's name, and the evidence that it is the Rollout's.
+// candidate is a host that has a subset of the canary's name. The evidence that it is the Rollout's is that the record
+// has it, or that a route which the config names does. hasTraffic is true if that subset gets requests.
 type candidate struct {
 	host
 	recorded, named, hasTraffic bool
 }
 
-// inferHosts finds the host of a DestinationRule that cannot be read from the VirtualService alone.
+// inferHosts guesses the host of an unreadable DestinationRule from the VirtualService, for an abort. It tries the
+// strongest evidence first. If none decides, and a candidate has traffic, the abort must fail.
 func (t *table) inferHosts(rule destinationRule) {
 	candidates := t.candidates(rule)
 	for i, evidence := range []func(c *candidate) bool{
@@ -25,7 +27,7 @@ func (t *table) inferHosts(rule destinationRule) {
 		func(c *candidate) bool { return c.namespace == t.Intent.Namespace },
 	} {
 		fitting := lists.Filter(candidates, evidence)
-		if len(fitting) == 1 || i == 0 && len(fitting) > 0 { // Only the record can speak for several.
+		if len(fitting) == 1 || i == 0 && len(fitting) > 0 { // Only the record may give several hosts.
 			for _, c := range fitting {
 				t.rules = append(t.rules, hostRule{rule, c.host, nil})
 			}
@@ -36,12 +38,12 @@ func (t *table) inferHosts(rule destinationRule) {
 		names := lists.Map(used, func(c *candidate) string { return c.name })
 		t.Unclear = errors.Join(t.Unclear, t.
 			Errorf("without DestinationRule %s it is unclear whether subset %s of %s is this Rollout's canary",
-				rule.Name, rule.CanarySubsetName, list(names)).
+				rule.Name, rule.CanarySubsetName, listFirst(names)).
 			WithHint("restore the DestinationRule, or move the canary's weight by hand"))
 	}
 }
 
-// candidates leaves out hosts that another DestinationRule or another Rollout accounts for.
+// candidates returns the hosts that may be the rule's, without those of another DestinationRule or Rollout.
 func (t *table) candidates(rule destinationRule) (candidates []*candidate) {
 	recorded := traffic.RecordedRoles(t.Entry.Fields)
 	for _, route := range t.Rules {

@@ -8,7 +8,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// Every Istio version since 1.5 serves v1beta1.
+// apiVersion is served by every Istio since 1.5, whichever version a manifest uses.
 const apiVersion = "networking.istio.io/v1beta1"
 
 var (
@@ -30,14 +30,15 @@ var (
 
 	subsetList = &merge.Shape{Claim: merge.AnyList, Identity: func(s any) string { return resource.String(s, "name") }}
 	routeList  = &merge.Shape{Identity: routeIdentity, Item: destinationList.At("route")}
-	// managedList adds the match, since a step makes a route of its name from each base route.
+	// managedList identifies a copy by its name and match, since a step gives all of its copies one name.
 	managedList = &merge.Shape{Item: destinationList.At("route"), Identity: func(route any) string {
 		return resource.String(route, "name") + "@" + resource.Digest(resource.Get(route, "match"))
 	}}
 	destinationList = &merge.Shape{Claim: merge.AnyList, Identity: destinationIdentity}
 )
 
-// withoutDestinations keeps which requests a VirtualService takes, so that a change of weight wakes no other Rollout.
+// withoutDestinations keeps only what decides which requests a VirtualService takes, so that a change of weight does
+// not requeue every Rollout that watches the list.
 func withoutDestinations(spec resource.Object) resource.Object {
 	var routes []any
 	for _, route := range resource.List(spec, "http") {
@@ -58,6 +59,7 @@ func claimNamespace(claim, holder string) string {
 	return parseHost(host, holder).namespace
 }
 
+// routeIdentity returns a route's name, or without one @ and a digest of its match. Records hold these identities.
 func routeIdentity(route any) string {
 	if name := resource.String(route, "name"); name != "" {
 		return name

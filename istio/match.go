@@ -34,12 +34,14 @@ func matchDoc(m stringmatch.Match) resource.Object {
 	return resource.Object{string(m.Type): m.Value}
 }
 
-// stepMatch is one alternative of a step: all of it must hold.
+// stepMatch is one alternative of a step. A request must meet all of its conditions.
 type stepMatch struct {
 	method, path stringmatch.Match
 	headers      map[string]stringmatch.Match
 }
 
+// stepMatches returns a step's alternatives, or an error if Istio would reject or ignore a condition. As in the
+// built-in router, each header of a header step is an alternative of its own.
 func stepMatches(route traffic.ManagedRoute) ([]stepMatch, error) {
 	var all []stepMatch
 	for _, header := range route.Headers {
@@ -47,17 +49,17 @@ func stepMatches(route traffic.ManagedRoute) ([]stepMatch, error) {
 		all = append(all, stepMatch{headers: headers})
 	}
 	for _, match := range route.Mirror {
-		d := stepMatch{method: stringmatch.Of(match.Method), path: stringmatch.Of(match.Path)}
-		d.headers = map[string]stringmatch.Match{}
+		step := stepMatch{method: stringmatch.Of(match.Method), path: stringmatch.Of(match.Path)}
+		step.headers = map[string]stringmatch.Match{}
 		for name, value := range match.Headers {
-			d.headers[name] = stringmatch.Of(&value)
+			step.headers[name] = stringmatch.Of(&value)
 		}
-		all = append(all, d)
+		all = append(all, step)
 	}
 	var errs []error
-	for _, d := range all {
-		errs = append(errs, d.method.Check(maxRegex), d.path.Check(maxRegex))
-		for name, value := range d.headers {
+	for _, step := range all {
+		errs = append(errs, step.method.Check(maxRegex), step.path.Check(maxRegex))
+		for name, value := range step.headers {
 			errs = append(errs, value.Check(maxRegex))
 			// Istio documents that it ignores these four, which would widen the route.
 			if name := headerKey(name); !headerName.MatchString(name) ||
@@ -69,7 +71,7 @@ func stepMatches(route traffic.ManagedRoute) ([]stepMatch, error) {
 	return all, errors.Join(errs...)
 }
 
-// headerKey is lower case, as Istio asks. A JWT claim keeps its case.
+// headerKey returns a header's name in lower case, as Istio asks. A JWT claim keeps its case.
 func headerKey(name string) string {
 	name = strings.TrimSpace(name)
 	if strings.HasPrefix(name, "@") {
@@ -78,9 +80,9 @@ func headerKey(name string) string {
 	return strings.ToLower(name)
 }
 
-// narrow returns a base route's match block with the step's added. keepURI
-// leaves the block's uri as it is, for routes whose rewrite depends on it.
-func (d stepMatch) narrow(block resource.Object, keepURI bool) (resource.Object, error) {
+// narrow returns a base route's match block with the step's conditions added. With keepURI, for a route whose rewrite
+// depends on its uri, the step's path is matched through the :path header instead.
+func (step stepMatch) narrow(block resource.Object, keepURI bool) (resource.Object, error) {
 	narrowed, headers := resource.Object{}, resource.Object{}
 	maps.Copy(narrowed, block)
 	maps.Copy(headers, resource.Map(block, "headers"))
@@ -95,14 +97,14 @@ func (d stepMatch) narrow(block resource.Object, keepURI bool) (resource.Object,
 	}
 
 	var errs []error
-	for _, name := range slices.Sorted(maps.Keys(d.headers)) {
-		errs = append(errs, add(headers, headerKey(name), d.headers[name]))
+	for _, name := range slices.Sorted(maps.Keys(step.headers)) {
+		errs = append(errs, add(headers, headerKey(name), step.headers[name]))
 	}
-	if d.method.Type != "" {
-		errs = append(errs, add(narrowed, "method", d.method))
+	if step.method.Type != "" {
+		errs = append(errs, add(narrowed, "method", step.method))
 	}
-	if base := parseMatch(block["uri"]); d.path.Type != "" {
-		both, err := d.path.And(base)
+	if base := parseMatch(block["uri"]); step.path.Type != "" {
+		both, err := step.path.And(base)
 		switch folded := block["ignoreUriCase"] == true; {
 		case errors.Is(err, stringmatch.ErrDisjoint) && !folded:
 			errs = append(errs, err)
@@ -110,7 +112,7 @@ func (d stepMatch) narrow(block resource.Object, keepURI bool) (resource.Object,
 		case err == nil && !keepURI && !folded:
 			narrowed["uri"] = matchDoc(both)
 		default:
-			errs = append(errs, add(headers, ":path", withQuery(d.path)))
+			errs = append(errs, add(headers, ":path", withQuery(step.path)))
 		}
 	}
 	if len(headers) > 0 {

@@ -36,7 +36,7 @@ func (r *router) Paths(ctx context.Context, in *traffic.Intent, read traffic.Rea
 	return paths
 }
 
-// accessOf is nil for a VirtualService that no gateway serves.
+// accessOf returns the hosts and paths by which clients reach a route, or nil if no gateway serves it.
 func accessOf(ctx context.Context, read traffic.Reader, doc, route resource.Object) *traffic.Access {
 	if len(gatewaysOf(doc).Delete(meshGateway)) == 0 {
 		return nil

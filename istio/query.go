@@ -15,7 +15,7 @@ func withQuery(path stringmatch.Match) stringmatch.Match {
 	case stringmatch.Exact:
 		return stringmatch.Regex.Is(regexp.QuoteMeta(path.Value) + query)
 	case stringmatch.Regex:
-		if tree, err := syntax.Parse(path.Value, syntax.Perl); err == nil { // alternatives has checked it.
+		if tree, err := syntax.Parse(path.Value, syntax.Perl); err == nil { // stepMatches has checked it.
 			keepToPath(tree)
 			return stringmatch.Regex.Is("(?:" + tree.String() + ")" + query)
 		}
@@ -24,7 +24,7 @@ func withQuery(path stringmatch.Match) stringmatch.Match {
 	return path
 }
 
-// keepToPath keeps a regex from running into the query, and from ending before it.
+// keepToPath rewrites a regex so that it matches no ?, and so that a $ in it still allows a query to follow.
 func keepToPath(re *syntax.Regexp) {
 	switch re.Op {
 	case syntax.OpEndText, syntax.OpEndLine:

@@ -25,8 +25,8 @@ var managedRoutes = &weighted.RouteList{
 
 func (*router) Refuses(*traffic.Intent) map[string]string { return nil }
 
-// Routes copies each weighted HTTP route for each step, narrows the copy's match
-// and puts it right before its base. So it takes only what the base would have.
+// Routes copies each weighted HTTP route for each step, narrows the copy's match and puts it directly before its base.
+// The copy thus takes only requests that the base would have taken.
 func (r *router) Routes(
 	ctx context.Context, in *traffic.Intent, steps []traffic.ManagedRoute, obj traffic.Object, read traffic.Reader,
 ) (traffic.Desired, error) {
@@ -42,7 +42,7 @@ func (r *router) Routes(
 		if step.IsAffinity() && len(bases) == 0 && len(r.services) > 1 {
 			continue // It has only TLS and TCP routes, and another VirtualService may have the HTTP ones.
 		}
-		if err := t.place(copies, step, traffic.AffinityOf(steps), bases); err != nil {
+		if err := t.addCopies(copies, step, traffic.AffinityOf(steps), bases); err != nil {
 			return traffic.Desired{}, err
 		}
 	}
@@ -53,7 +53,8 @@ func onlyHTTP(routes []weighted.Rule) []weighted.Rule {
 	return lists.Filter(routes, func(r weighted.Rule) bool { return sectionOf(r) == "http" })
 }
 
-func (t *table) place(
+// addCopies adds one step's copies of the bases to wanted, or a warning if the step matches none of their requests.
+func (t *table) addCopies(
 	wanted *weighted.Copies, step traffic.ManagedRoute, split *affinity.Split, bases []weighted.Rule,
 ) error {
 	alternatives, err := stepMatches(step)
@@ -92,7 +93,7 @@ func (t *table) copies(
 	var own []resource.Object
 	if !step.IsAffinity() {
 		var err error
-		derived.Doc, err = t.derive(base, step, alternatives)
+		derived.Doc, err = t.stepRoute(base, step, alternatives)
 		switch {
 		case err != nil:
 			return nil, t.Errorf("%s cannot be added to the match of %s (%w)", step.Step(), base, err).
@@ -102,7 +103,7 @@ func (t *table) copies(
 		case split == nil || len(step.Mirror) == 0:
 			return []resource.Object{derived.Doc}, nil
 		}
-		own, name = []resource.Object{settingCookies(derived, split)}, step.Step()+" on "+name
+		own, name = []resource.Object{withCookies(derived, split)}, step.Step()+" on "+name
 	}
 	copies, err := cookieRoutes(derived, split)
 	if err != nil {
@@ -117,11 +118,12 @@ func (t *table) copies(
 	return append(copies, own...), nil
 }
 
-// derive returns nil when the step matches none of the base's requests.
-func (t *table) derive(
+// stepRoute returns the header or mirror route that a step makes of a base, or nil if the step matches none of the
+// base's requests. It keeps the base's other fields, such as rewrite, timeout, retries and CORS.
+func (t *table) stepRoute(
 	base weighted.Rule, step traffic.ManagedRoute, alternatives []stepMatch,
 ) (resource.Object, error) {
-	// A delegate's root may rewrite too, and drops a route whose uri does not suit its own.
+	// A delegate's root may have a rewrite too, and Istio drops a route whose uri conflicts with the root's.
 	keepURI := resource.String(base.Doc, "rewrite", "uri") != "" || isDelegate(t.Doc)
 	var match []any
 	for _, block := range blocksOf(base.Doc) {
@@ -148,7 +150,8 @@ func (t *table) derive(
 	return derived, nil
 }
 
-// addMirror keeps the mirrors that a route has. Istio refuses mirror beside mirrors.
+// addMirror adds a mirror to a route, and keeps those that it has. Istio refuses mirror beside mirrors, so several all
+// go into mirrors, which needs Istio 1.20.
 func addMirror(route resource.Object, destination any, percentage int64) {
 	mirrors, share := slices.Clone(resource.List(route, "mirrors")), resource.Object{"value": percentage}
 	if route["mirror"] != nil {
@@ -170,8 +173,8 @@ func addMirror(route resource.Object, destination any, percentage int64) {
 	}
 }
 
-// stepOf names the step whose route this looks like: by its name, or without one by its match.
-// The built-in router leaves such routes, and so does a lost record.
+// stepOf recognises a header or mirror route that the built-in router, or a lost record, has left. It returns the step,
+// found by the route's name or else by its match, and the destination that may be the canary.
 func (t *table) stepOf(route weighted.Rule) (step, claim string) {
 	name := resource.String(route.Doc, "name")
 	if name != "" && !slices.Contains(t.Intent.ManagedRoutes, name) {
@@ -197,7 +200,7 @@ func (t *table) stepByMatch(route weighted.Rule) string {
 			if !base.HoldsBoth() || base.Is(route) {
 				continue
 			}
-			derived, _ := t.derive(base, step, alternatives)
+			derived, _ := t.stepRoute(base, step, alternatives)
 			if resource.Text(resource.Without(derived, "name")) == resource.Text(route.Doc) {
 				return step.Name
 			}

@@ -11,9 +11,9 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 )
 
-// choose marks the routes of a section that the config names, and notes one that is missing.
-// open is true if the config leaves the choice open.
-func (t *table) choose(section string, items []any) (named []bool, open bool) {
+// namedRoutes reports which routes of a section the config names, and sets t.Missing if one is absent or delegates.
+// open is true if the config names none there, so that each route with both stable and canary is weighted.
+func (t *table) namedRoutes(section string, items []any) (named []bool, open bool) {
 	named = make([]bool, len(items))
 	for _, service := range t.router.services {
 		if service.ref(t.Intent.Namespace) != t.Ref {
@@ -28,7 +28,7 @@ func (t *table) choose(section string, items []any) (named []bool, open bool) {
 		for _, name := range wanted {
 			label, found := findRoutes(section, name, items)
 			if found == nil && t.Missing == nil {
-				t.Missing = t.Errorf("it has no %s (it has: %s)", label, list(describeRoutes(section, items))).
+				t.Missing = t.Errorf("it has no %s (it has: %s)", label, listFirst(describeRoutes(section, items))).
 					WithHint("add the route, or correct the Rollout's config")
 			}
 			for _, i := range found {
@@ -70,7 +70,7 @@ func findRoutes(section, name string, items []any) (label string, found []int) {
 	return label, found
 }
 
-// matchOf spells the ports and SNI hosts of a TLS or TCP route.
+// matchOf describes a TLS or TCP route by its ports and SNI hosts, in the form of routesIn.
 func matchOf(route any) string {
 	ports, hosts := sets.New[int64](), []string(nil)
 	for _, block := range blocksOf(route) {

@@ -22,12 +22,13 @@ type sibling struct {
 	traffic.Ref
 	// blocks are those of its routes, and of its delegates'.
 	blocks []any
-	// older and newer are both false where the order is unknown, as between manifests.
+	// older and newer compare it with ours. Both are false where the order is unknown, as between manifests.
 	older, newer bool
-	// wins is true if every proxy that has our routes is sure to have its routes first.
+	// wins is true if every proxy that has our routes is sure to put the sibling's first.
 	wins bool
-	// onlyOn is set if the two spell no host alike. A Gateway joins their routes only if it names this host.
-	onlyOn string
+	// commonHost is set if the two overlap only through a wildcard. A Gateway joins their routes only if it names this
+	// host.
+	commonHost string
 }
 
 func hostsOf(object resource.Object) []string {
@@ -35,7 +36,7 @@ func hostsOf(object resource.Object) []string {
 	return lists.Map(hosts, func(host any) string { return strings.ToLower(resource.String(host)) })
 }
 
-// gatewaysOf spells each gateway as namespace/name, and the sidecars as mesh.
+// gatewaysOf returns each gateway of a VirtualService as namespace/name, and the sidecars as mesh.
 func gatewaysOf(virtualService resource.Object) sets.Set[string] {
 	return gatewayNames(resource.List(virtualService, "spec", "gateways"),
 		resource.String(virtualService, "metadata", "namespace"))
@@ -59,7 +60,7 @@ func gatewayNames(items []any, namespace string) sets.Set[string] {
 	return gateways
 }
 
-// narrowerHost returns a host of one set that a wildcard of the other takes, or nothing.
+// narrowerHost returns a host of one set that a wildcard of the other matches, or "".
 func narrowerHost(a, b sets.Set[string]) string {
 	for _, ours := range sets.List(a) {
 		for _, theirs := range sets.List(b) {
@@ -74,7 +75,8 @@ func narrowerHost(a, b sets.Set[string]) string {
 	return ""
 }
 
-// siblingsAmong returns the VirtualServices that share one of these gateways with a root, and a host or a part of one.
+// siblingsAmong returns the VirtualServices that share one of these gateways with a root, and whose hosts overlap its
+// own. Istio's Gateways are not read, so two that select the same pods count as separate.
 func (r root) siblingsAmong(all []resource.Object, gateways sets.Set[string]) []sibling {
 	var siblings []sibling
 	hosts := qualifiedHosts(r.doc)
@@ -84,7 +86,7 @@ func (r root) siblingsAmong(all []resource.Object, gateways sets.Set[string]) []
 			continue
 		}
 		if len(hosts.Intersection(qualifiedHosts(other))) == 0 {
-			if s.onlyOn = narrowerHost(hosts, qualifiedHosts(other)); s.onlyOn == "" {
+			if s.commonHost = narrowerHost(hosts, qualifiedHosts(other)); s.commonHost == "" {
 				continue
 			}
 		}
@@ -99,7 +101,7 @@ func (r root) siblingsAmong(all []resource.Object, gateways sets.Set[string]) []
 		s.wins = s.older && s.Namespace == r.Namespace && gatewaysOf(other).IsSuperset(gatewaysOf(r.doc)) &&
 			qualifiedHosts(other).IsSuperset(qualifiedHosts(r.doc))
 		for _, route := range resource.List(other, httpPath...) {
-			s.blocks = append(s.blocks, expand(root{doc: other, route: route}, all)...)
+			s.blocks = append(s.blocks, delegatedBlocks(root{doc: other, route: route}, all)...)
 		}
 		s.blocks = slices.DeleteFunc(s.blocks, func(block any) bool {
 			only := resource.List(block, "gateways")
@@ -110,7 +112,7 @@ func (r root) siblingsAmong(all []resource.Object, gateways sets.Set[string]) []
 	return siblings
 }
 
-// exportTo fills in Istio's default.
+// exportTo returns the field of that name, or Istio's default.
 func exportTo(virtualService resource.Object) []any {
 	if namespaces := resource.List(virtualService, "spec", "exportTo"); len(namespaces) > 0 {
 		return namespaces
@@ -130,8 +132,8 @@ func qualifiedHosts(virtualService resource.Object) sets.Set[string] {
 	return hosts
 }
 
-// expand returns the blocks of a root's route. If that delegates, they are those of the delegate.
-func expand(r root, all []resource.Object) []any {
+// delegatedBlocks returns the match blocks of a root's route. If that delegates, they are those of the delegate.
+func delegatedBlocks(r root, all []resource.Object) []any {
 	delegate := delegateOf(r.doc, r.route)
 	if delegate.Name == "" {
 		return blocksOf(r.route)
@@ -149,15 +151,16 @@ func expand(r root, all []resource.Object) []any {
 	return blocks
 }
 
-// onGateways returns the VirtualServices whose routes a gateway joins with a root's.
-func (w planned) onGateways(ctx context.Context, r root) ([]sibling, error) {
-	siblings, err := w.overlappingOnGateways(ctx, r)
-	return lists.Filter(siblings, sibling.spellsHostAlike), err
+// joinedSiblings returns the VirtualServices whose routes a gateway is sure to join with a root's.
+func (w planned) joinedSiblings(ctx context.Context, r root) ([]sibling, error) {
+	siblings, err := w.overlappingSiblings(ctx, r)
+	return lists.Filter(siblings, sibling.hasSameHost), err
 }
 
-func (s sibling) spellsHostAlike() bool { return s.onlyOn == "" }
+func (s sibling) hasSameHost() bool { return s.commonHost == "" }
 
-func (w planned) overlappingOnGateways(ctx context.Context, r root) ([]sibling, error) {
+// overlappingSiblings also returns those that overlap only through a wildcard.
+func (w planned) overlappingSiblings(ctx context.Context, r root) ([]sibling, error) {
 	gateways := gatewaysOf(r.doc).Delete(meshGateway)
 	if len(gateways) == 0 {
 		return nil, nil
@@ -166,8 +169,11 @@ func (w planned) overlappingOnGateways(ctx context.Context, r root) ([]sibling, 
 	return r.siblingsAmong(all, gateways), err
 }
 
+// findTakenRequests finds a copy that would take another VirtualService's requests. A gateway joins the VirtualServices
+// of a host, oldest first, and then moves catch-alls last. The copy of a catch-all has a match, so it stays in front.
+// Where the hosts overlap only through a wildcard, that is a warning.
 func (w planned) findTakenRequests(ctx context.Context) error {
-	var open error
+	var uncertain error
 	certain := w.eachCopy(func(step traffic.ManagedRoute, base weighted.Rule, copied resource.Object) error {
 		roots, err := w.roots(ctx)
 		for _, root := range roots {
@@ -175,7 +181,7 @@ func (w planned) findTakenRequests(ctx context.Context) error {
 				continue // The copy stays beside its base.
 			}
 			blocks, _ := root.merged(copied)
-			siblings, err := w.overlappingOnGateways(ctx, root)
+			siblings, err := w.overlappingSiblings(ctx, root)
 			if err != nil {
 				return err
 			}
@@ -183,21 +189,21 @@ func (w planned) findTakenRequests(ctx context.Context) error {
 				const taken = "%s on the catch-all %s would take requests from %s, "
 				const remedy = "give that route a match that leaves out the other's requests, " +
 					"or put the routes of both in one VirtualService or under one root"
-				if s.spellsHostAlike() {
+				if s.hasSameHost() {
 					return w.Errorf(taken+"which has the same gateway and host", step.Step(), base, s.Ref).WithHint(remedy)
 				}
-				open = cmp.Or(open, traffic.WarnUnless(false,
-					w.Errorf(taken+"if the hosts of their Gateway narrow both to %s", step.Step(), base, s.Ref, s.onlyOn).
+				uncertain = cmp.Or(uncertain, traffic.WarnUnless(false,
+					w.Errorf(taken+"if the hosts of their Gateway narrow both to %s", step.Step(), base, s.Ref, s.commonHost).
 						WithHint(remedy)))
 			}
 		}
 		return err
 	})
-	return errors.Join(certain, open)
+	return errors.Join(certain, uncertain)
 }
 
-// losesTo reports whether the copy of a catch-all would come before a block that now comes before that catch-all.
-// A gateway orders by age, and then moves catch-alls last.
+// losesTo reports whether the copy of a catch-all would precede a block of the sibling that now precedes that
+// catch-all. Those are an older sibling's catch-alls, and a newer one's other blocks.
 func (s sibling) losesTo(copied []any) bool {
 	return slices.ContainsFunc(s.blocks, func(block any) bool {
 		return isCatchAll(block) == s.older && slices.ContainsFunc(copied, func(own any) bool { return overlaps(own, block) })
@@ -209,6 +215,10 @@ func (w planned) isOurs(ref traffic.Ref) bool {
 	return slices.Contains(w.table.router.Targets(w.Intent.NamespacedName), traffic.Target{Ref: ref})
 }
 
+// mayPrecede reports whether a sibling that the Rollout does not weight may be the older one.
+func (w planned) mayPrecede(s sibling) bool { return !s.newer && !w.isOurs(s.Ref) }
+
+// findShadowedRoute finds weighted routes whose requests all go to other routes. It only warns if one may be served.
 func (w planned) findShadowedRoute(ctx context.Context) error {
 	shadowed := sets.New[string]() // These routes are sure to get no request.
 	errs := []error{w.findEarlierRoute(shadowed)}
@@ -226,6 +236,7 @@ func (w planned) findShadowedRoute(ctx context.Context) error {
 // maxCompared bounds the work on a VirtualService with very many weighted routes.
 const maxCompared = 20
 
+// findEarlierRoute finds each weighted route that earlier routes of its VirtualService cover, and adds it to shadowed.
 func (w planned) findEarlierRoute(shadowed sets.Set[string]) error {
 	var errs []error
 	for _, base := range w.routes[:min(len(w.routes), maxCompared)] {
@@ -254,8 +265,9 @@ func (w planned) findEarlierRoute(shadowed sets.Set[string]) error {
 	return errors.Join(errs...)
 }
 
+// findOlderOnGateway finds each weighted route that a sibling covers, and adds it to shadowed if that is certain.
 func (w planned) findOlderOnGateway(ctx context.Context, r root, shadowed sets.Set[string]) error {
-	siblings, err := w.onGateways(ctx, r)
+	siblings, err := w.joinedSiblings(ctx, r)
 	errs := []error{err}
 	for _, s := range siblings {
 		for _, base := range onlyHTTP(w.routes) {
@@ -265,7 +277,7 @@ func (w planned) findOlderOnGateway(ctx context.Context, r root, shadowed sets.S
 					return covers(block, own) && (isCatchAll(own) || !isCatchAll(block))
 				})
 			})
-			if len(blocks) > 0 && !served && !s.newer && !w.isOurs(s.Ref) {
+			if len(blocks) > 0 && !served && w.mayPrecede(s) {
 				errs = append(errs, w.
 					Errorf("%s has the same gateway and host and matches all requests of %s, and the older one gets them",
 						s.Ref, base).WithHint("remove or narrow the other's route"))
@@ -278,14 +290,15 @@ func (w planned) findOlderOnGateway(ctx context.Context, r root, shadowed sets.S
 	return errors.Join(errs...)
 }
 
-// findOlderInMesh looks only in the root's namespace, since a sidecar prefers a VirtualService of its own.
+// findOlderInMesh finds an older VirtualService for the same host, since sidecars use only the oldest. It looks only in
+// the root's namespace, because a sidecar prefers a VirtualService of its own namespace.
 func (w planned) findOlderInMesh(ctx context.Context, r root, shadowed sets.Set[string]) error {
 	if !gatewaysOf(r.doc).Equal(sets.New(meshGateway)) || len(onlyHTTP(w.routes)) == 0 {
 		return nil
 	}
 	all, err := traffic.List(ctx, w, virtualServiceKind, r.Namespace)
 	for _, s := range r.siblingsAmong(all, sets.New(meshGateway)) {
-		if s.spellsHostAlike() && len(s.blocks) > 0 && !s.newer && !w.isOurs(s.Ref) {
+		if s.hasSameHost() && len(s.blocks) > 0 && w.mayPrecede(s) {
 			for _, base := range onlyHTTP(w.routes) {
 				if s.wins {
 					shadowed.Insert(base.String())

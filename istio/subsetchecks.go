@@ -20,7 +20,9 @@ import (
 // addedLabel matches the labels that Istio gives a pod or its endpoint.
 var addedLabel = regexp.MustCompile(`^(([^/]*\.)?istio\.io|(topology\.|failure-domain\.beta\.)?kubernetes\.io)/`)
 
-// findSubsetWithoutPods refuses the VirtualService's weight, since the subsets must get their hashes in any case.
+// findSubsetWithoutPods finds a stable or canary subset that can have no endpoint. It is a check of the VirtualService,
+// since the DestinationRule must get its hashes in any case. It only warns of a subset that no route uses, or whose
+// label only the pods of the stable ReplicaSet lack.
 func (w planned) findSubsetWithoutPods(ctx context.Context) error {
 	var errs []error
 	for _, rule := range w.table.rules {
@@ -50,7 +52,7 @@ func (w planned) findLackingLabel(ctx context.Context, rule hostRule, subset str
 	return checks.FindLackingLabel(ctx, w.Subject, role, holder, "subset "+subset, labels)
 }
 
-// findNarrowHost finds a host that leaves out the pods of its subset, which has only endpoints that the Service has.
+// findNarrowHost finds a Service whose selector leaves out a subset's pods. A subset has only its Service's endpoints.
 func (w planned) findNarrowHost(ctx context.Context, route weighted.Rule, b weighted.Backend) error {
 	in, name := w.Intent, b.Service.Name
 	if name == in.Services.Of(b.Role) {
@@ -73,7 +75,8 @@ func (w planned) findNarrowHost(ctx context.Context, route weighted.Rule, b weig
 	return errors.Join(err, checks.FindLackingLabel(ctx, w.Subject, b.Role, ref, "for subset "+b.Label+", it", selector))
 }
 
-// findOwnSubset judges a subset of the stable or canary Service in a DestinationRule that the config does not name.
+// findOwnSubset checks a subset of the stable or canary Service, in a DestinationRule that the config does not name. If
+// no DestinationRule of the namespace has the subset, it only warns, since another namespace's may.
 func (w planned) findOwnSubset(ctx context.Context, route weighted.Rule, b weighted.Backend) error {
 	subset := resource.String(b.Doc, "destination", "subset")
 	if subset == "" {

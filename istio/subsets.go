@@ -13,8 +13,9 @@ import (
 
 const hashLabel = v1alpha1.DefaultRolloutUniqueLabelKey
 
-// label points a DestinationRule's stable and canary subsets at their pods.
-func (r *router) label(in *traffic.Intent, obj traffic.Object) (traffic.Desired, error) {
+// labelSubsets sets the pod template hash of a DestinationRule's stable and canary subsets, and no other label. A new
+// stable hash is a prerequisite: a decrease that was written before it would send traffic to the old pods.
+func (r *router) labelSubsets(in *traffic.Intent, obj traffic.Object) (traffic.Desired, error) {
 	var desired traffic.Desired
 	subsets := resource.List(obj.Doc, "spec", "subsets")
 	names := subsetList.Identities(subsets)
@@ -27,7 +28,7 @@ func (r *router) label(in *traffic.Intent, obj traffic.Object) (traffic.Desired,
 		for _, name := range []string{rule.StableSubsetName, rule.CanarySubsetName} {
 			i := slices.Index(names, name)
 			if i < 0 {
-				return desired, obj.Errorf("it has no subset %q (it has: %s)", name, list(names)).
+				return desired, obj.Errorf("it has no subset %q (it has: %s)", name, listFirst(names)).
 					WithHint("add the subset, or correct its name in the Rollout")
 			}
 			desired.Claim(name)
@@ -51,7 +52,7 @@ func (r *router) label(in *traffic.Intent, obj traffic.Object) (traffic.Desired,
 			want.In(service).Drop()
 		}
 	}
-	// While this names the Rollout, the controller strips the labels as an orphan's.
+	// While this annotation names the Rollout, the controller takes the object for an orphan and strips the labels.
 	if resource.Annotation(obj.Doc, v1alpha1.ManagedByRolloutsKey) == in.Name {
 		desired.Want.In("metadata", "annotations", v1alpha1.ManagedByRolloutsKey).Drop()
 	}
@@ -59,8 +60,8 @@ func (r *router) label(in *traffic.Intent, obj traffic.Object) (traffic.Desired,
 	return desired, nil
 }
 
-// list names the first few items, for a message.
-func list(items []string) string {
+// listFirst joins the first few items, for a message.
+func listFirst(items []string) string {
 	const most = 10
 	switch {
 	case len(items) == 0:

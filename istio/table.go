@@ -29,7 +29,7 @@ func (r *router) Weights(
 	ctx context.Context, in *traffic.Intent, obj traffic.Object, read traffic.Reader,
 ) (traffic.Desired, error) {
 	if obj.Kind == destinationRuleKind {
-		return r.label(in, obj)
+		return r.labelSubsets(in, obj)
 	}
 	return r.read(ctx, in, obj, read).Weights(ctx, read)
 }
@@ -43,16 +43,17 @@ func (r *router) Drain(
 	return t.Drain(ctx, read)
 }
 
-// table is a VirtualService, with what it takes to tell the Rollout's destinations from other people's.
+// table is a VirtualService, with what is needed to distinguish the Rollout's destinations from others.
 type table struct {
 	*weighted.Table
 	router *router
 	rules  []hostRule
 	// holder is the namespace in which bare host names are read.
 	holder string
-	// byFirstLabel lets a name outside the cluster's domain stand for the Service that it begins with.
+	// byFirstLabel reads a host outside the cluster's domain, such as web.mesh.internal, as the Service web.
 	byFirstLabel bool
-	// A shared object has many routes, so only those with one of these names in a host are read, unless everyRoute is set.
+	// names are the Rollout's hosts. Unless everyRoute is set, routes without one are skipped, which saves time on a large
+	// shared object.
 	names      []string
 	everyRoute bool
 }
@@ -64,7 +65,8 @@ type hostRule struct {
 	doc  resource.Object
 }
 
-// read does without a DestinationRule that it cannot read, as an abort must.
+// read returns the table of a VirtualService. If it finds no stable destination, it tries looser readings of the hosts.
+// An unreadable DestinationRule sets Invalid, and the table is still filled in for an abort.
 func (r *router) read(ctx context.Context, in *traffic.Intent, obj traffic.Object, read traffic.Reader) *table {
 	t := &table{router: r, holder: obj.Namespace}
 	t.Table = &weighted.Table{Object: obj, Format: format, Intent: in, Services: cmp.Or(in.Services, in.PingPong)}
@@ -86,7 +88,7 @@ func (r *router) read(ctx context.Context, in *traffic.Intent, obj traffic.Objec
 		t.rules, t.names = append(t.rules, hostRule{rule, at, live}), append(t.names, at.name)
 	}
 	t.readRoutes()
-	// A VirtualService elsewhere may reach us through Services of the same names.
+	// A VirtualService in another namespace may reach the Rollout through Services of the same names.
 	if !t.findsStable() && t.holder != in.Namespace {
 		t.holder = in.Namespace
 		t.readRoutes()
@@ -108,17 +110,17 @@ func (t *table) findsStable() bool {
 	return slices.ContainsFunc(t.Rules, func(route weighted.Rule) bool { return route.Has(traffic.Stable) })
 }
 
-// readRoutes fills in the table's rules anew.
+// readRoutes replaces the table's rules with a fresh reading of the object.
 func (t *table) readRoutes() {
 	t.Rules, t.Missing = nil, nil
 	isForeign := managedRoutes.Foreign(t.Object)
 	for _, section := range sections {
 		items := resource.List(t.Doc, "spec", section)
-		named, open := t.choose(section, items)
+		named, open := t.namedRoutes(section, items)
 		hosts, afterCopy := routeHosts.Map(items, hostsIn), false
 		for i, key := range routeList.Identities(items) {
 			isInHosts := func(name string) bool { return name != "" && strings.Contains(hosts[i], name) }
-			// A copy is judged by the route that follows it, so that one is read too.
+			// A copy is recognised by the route that follows it, so that one is read too.
 			if !t.everyRoute && !named[i] && !afterCopy && !slices.ContainsFunc(t.names, isInHosts) {
 				continue
 			}
@@ -130,7 +132,7 @@ func (t *table) readRoutes() {
 			}
 			mirrors := doc["mirror"] != nil || doc["mirrors"] != nil
 			route.MayBeCopy = mirrors && i+1 < len(items) && resource.Equal(doc["route"], resource.Get(items[i+1], "route"))
-			route.SumKey = route.Name // Records have this text.
+			route.SumKey = route.Name // Stored records use this text as a key.
 			destinations := resource.List(doc, "route")
 			for j, key := range destinationList.Identities(destinations) {
 				route.Backends = append(route.Backends, t.backend(key, resource.Map(destinations[j])))
@@ -208,12 +210,12 @@ func (t *table) describe(role traffic.Role) string {
 	return strings.Replace(place, "%s", names.Of(role), 1)
 }
 
-// newBackend models an experiment's destination on the route's stable one.
+// newBackend returns an experiment's destination, with the host written like that of the route's stable one.
 func (t *table) newBackend(
 	route weighted.Rule, name string, ports service.Ports, like service.Port,
 ) (weighted.Backend, error) {
 	stable := route.Find(traffic.Stable)
-	spelled := siblingHost(name, t.Intent.Namespace, resource.String(stable.Doc, "destination", "host"), t.Namespace)
+	spelled := spellHost(name, t.Intent.Namespace, resource.String(stable.Doc, "destination", "host"), t.Namespace)
 	destination := resource.Object{"host": spelled}
 	// With no counterpart, Istio takes the port that the request came to.
 	if port, ok := ports.Counterpart(like); ok && (len(ports) > 1 || stable.Port != "") {

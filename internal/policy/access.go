@@ -10,7 +10,7 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// authorizationKind is Istio's. It cannot name a section, so it is not discovered.
+// authorizationKind is Istio's AuthorizationPolicy. It has no sectionName, so discovery does not find it.
 var authorizationKind = &traffic.Kind{
 	Name: "AuthorizationPolicy", APIVersion: "security.istio.io/v1beta1", Resource: "authorizationpolicies",
 	Optional: true,
@@ -25,7 +25,7 @@ func Authorizations(ctx context.Context, read traffic.Reader) []resource.Object 
 	return all
 }
 
-// MayRestrict reports whether a policy that can keep clients out is seen on one of these routes and Gateways.
+// MayRestrict reports whether a policy that can keep clients out may be attached to one of these routes and Gateways.
 func MayRestrict(ctx context.Context, read traffic.Reader, objects []traffic.Ref) bool {
 	policies, _ := List(ctx, read, objects[0].Namespace, true)
 	for _, object := range Authorizations(ctx, read) {
@@ -36,7 +36,8 @@ func MayRestrict(ctx context.Context, read traffic.Reader, objects []traffic.Ref
 	})
 }
 
-// mayCover takes a selector, or no target at all, for every object of the policy's namespace.
+// mayCover reports whether the policy may apply to an object. One with a selector, or with no target, may apply to
+// every object of its namespace.
 func (p Policy) mayCover(object traffic.Ref) bool {
 	isObject := func(target any) bool {
 		return cmp.Or(resource.String(target, "name"), object.Name) == object.Name &&

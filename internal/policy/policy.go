@@ -1,5 +1,5 @@
-// Package policy finds the Gateway API policies of a route, or of one of its rules.
-// Each Gateway has its own kinds of policy, so they are discovered.
+// Package policy finds the Gateway API policies of a route or of one of its rules, and Istio's EnvoyFilters that patch
+// a route by name. Each Gateway has its own kinds of policy, so those are discovered.
 package policy
 
 import (
@@ -14,9 +14,9 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-// Kinds stands for the kinds of policy that can name a section. A Reader answers its list with at least one item for
-// each, which has the apiVersion and the kind. From a cluster, an item also has the resource, and local, which is true
-// if such a policy can name sections only in its own namespace.
+// Kinds is a pseudo-kind whose list has at least one item for each kind of policy that can name a section. An item has
+// the apiVersion and the kind. From a cluster it also has the resource, and local, which is true if such a policy can
+// name sections only in its own namespace.
 var Kinds = &traffic.Kind{Name: "Policy", Unwatched: true, Grant: "grant the role system:discovery"}
 
 // TargetKeys are the keys of a spec under which a policy has one target or several.
@@ -45,11 +45,11 @@ type Policy struct {
 	Targets []any
 }
 
-// CountsRules reports whether a kind is Kuadrant's, to which the section rule-2 is the second rule, named or not.
+// CountsRules reports whether a kind names rules by position. Kuadrant's do: rule-2 is the second rule, named or not.
 func CountsRules(kind *traffic.Kind) bool { return strings.HasPrefix(kind.APIVersion, "kuadrant.io/") }
 
-// List returns the policies that can name a rule in a namespace. With an error, there may be more.
-// Unless the rule has a name, only the kinds that count rules are read.
+// List returns the policies that can name a rule in a namespace. With an error, the list may be incomplete. Unless the
+// rule is named, it reads only the kinds that name rules by position.
 func List(ctx context.Context, read traffic.Reader, namespace string, named bool) (policies []Policy, unread error) {
 	items, err := traffic.List(ctx, read, Kinds, "")
 	if named || errors.Is(err, traffic.ErrTransient) { // A server that is too old to list its kinds has no Kuadrant.
@@ -76,7 +76,7 @@ func List(ctx context.Context, read traffic.Reader, namespace string, named bool
 	return policies, unread
 }
 
-// known gives each discovered kind one address, since kinds compare by that.
+// known holds one *traffic.Kind for each discovered kind, since kinds compare by address.
 var known sync.Map
 
 func kindOf(item resource.Object) *traffic.Kind {

@@ -21,7 +21,7 @@ type Proxy struct {
 
 	// GatewayController matches a controllerName, and IngressController the controller of an IngressClass.
 	GatewayController, IngressController *regexp.Regexp
-	// Classes are the usual names of its IngressClass, which stand in where that cannot be read.
+	// Classes are the usual names of its IngressClass, for when that object cannot be read.
 	Classes []string
 	// Keyword is set for a proxy that can serve the class of ingress-nginx. Its field manager has that word in its name.
 	Keyword string
@@ -57,10 +57,10 @@ type Proxy struct {
 	Tested string
 }
 
-// Fact is something that a proxy does.
+// Fact is something that a proxy does, with its source.
 type Fact[T any] struct {
 	Is T
-	// Note is for users, in whole sentences. The manual and the findings give it.
+	// Note says what a user must do or would not expect, in whole sentences. The manual and some findings print it.
 	Note string
 	// Source is where a maintainer can check it.
 	Source string
@@ -80,7 +80,8 @@ const (
 type Ranking struct {
 	// Orders are those of which it uses one.
 	Orders []Order
-	// Optional are those whose harm no route can show, as it depends on a setting or on what two regexes have in common.
+	// Optional are orders whose harm is only a warning, as it depends on something that no object shows, such as whether
+	// two regexes overlap.
 	Optional []Order
 	// SharesPorts is true if all Gateways of a class are one proxy, so that their routes compete.
 	SharesPorts bool
@@ -133,7 +134,7 @@ type Status struct {
 	Endpoints string
 }
 
-// Known is false for a controller that has no row.
+// Known reports whether the controller has a row in the table.
 func (p Proxy) Known() bool {
 	return p.GatewayController != nil || p.IngressController != nil || p.Classes != nil || p.Keyword != ""
 }
@@ -150,8 +151,8 @@ func ForRouter(router string) Proxy {
 // Specification is a Gateway that does just what the specification says.
 var Specification = Proxy{Ranking: Fact[Ranking]{Is: Ranking{Orders: eitherRegexOrder}}}
 
-// ForGateway returns the row of a controllerName. An unknown one is taken to support what the
-// specification has, to rank in any way that a known one does, and to mean their conditions if it writes them.
+// ForGateway returns the row of a controllerName. An unknown controller is assumed to support the whole specification,
+// to rank matches in any known order, and to mean a known condition in the same way if it writes one.
 func ForGateway(controller string) Proxy {
 	unknown := Proxy{Name: controller}
 	ranking, status := &unknown.Ranking.Is, &unknown.Status.Is

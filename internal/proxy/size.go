@@ -27,7 +27,7 @@ func (s *Size) Add(globs, regexes []string) {
 	}
 }
 
-// Excess names the first quota that a rule is past, or is empty. A quota of zero is none.
+// Excess describes the first quota that a rule exceeds, or returns "". A quota of zero is no limit.
 func (s Size) Excess(quota Size) string {
 	for _, count := range []struct {
 		has, most int
@@ -45,8 +45,8 @@ func (s Size) Excess(quota Size) string {
 	return ""
 }
 
-// Lenient returns the quota for a rule of the team's own, which is refused only if it is sure to fail.
-// AWS's documents give both 5 and 6 wildcards, and a longer condition or value is taken in some places.
+// Lenient returns the quota for a rule that the user wrote, which is refused only if it is sure to fail. AWS's
+// documents give both 5 and 6 wildcards, and it accepts a longer condition or value in some places.
 func (s Size) Lenient() Size {
 	if s == (Size{}) {
 		return s

@@ -10,8 +10,7 @@ var eitherRegexOrder = []Order{RegexLast, RegexFirst}
 // awsRule has AWS's quotas for a listener rule, whichever object it is made from.
 var awsRule = Fact[Limits]{
 	Is: Limits{Weight: 999, Match: Size{Values: 5, Wildcards: 5, LargestCondition: 3, LongestValue: 128}},
-	Note: "A rule may have five values, and its host and path take up to three. " +
-		"A rule past that would stop every change to the load balancer, so its step is refused.",
+	// A rule past a quota stops every change to the load balancer. Its host and path take up to three values.
 	Source: "Quotas for your Application Load Balancers; aws-load-balancer-controller, " +
 		"pkg/gateway/routeutils/route_rule_condition.go",
 }
@@ -27,7 +26,7 @@ var table = []Proxy{
 		},
 		Headers: Fact[Spelling]{
 			Is:     Globs,
-			Note:   "A header's value is compared without case. A regex works only on an HTTPRoute, from v3.2.0.",
+			Note:   "Header values ignore case. A regex needs v3.2.0.",
 			Source: "aws-load-balancer-controller, pkg/gateway/routeutils/route_rule_condition.go",
 		},
 		Mirror:  Fact[Support]{Is: No, Source: "aws-load-balancer-controller, pkg/gateway/routeutils/route_rule_action.go"},
@@ -39,7 +38,7 @@ var table = []Proxy{
 		Limits: awsRule,
 		Registration: Fact[time.Duration]{
 			Is:     15 * time.Second,
-			Note:   "After a promotion, stable gets 15 s to register. A Network Load Balancer needs a longer `settle`.",
+			Note:   "After a promotion, stable's pods get 15 s to register. Set `settle` if they need longer.",
 			Source: "assumed: one default health check, as for the alb router",
 		},
 	},
@@ -51,26 +50,26 @@ var table = []Proxy{
 		},
 		Limits: Fact[Limits]{
 			Is: Limits{RegexProgram: 100},
-			Note: "One long regex would stop every change to the Gateway, so its step is refused. " +
-				"With `sessionAffinity`, keep the cookie's name under 20 characters.",
+			// One regex past the limit stops every change to the Gateway.
+			Note:   "Keep the name of the `sessionAffinity` cookie under 20 characters.",
 			Source: "envoyproxy/envoy, source/common/common/regex.cc; cilium/cilium, issue 41314",
 		},
 	},
 	{
 		Name: "Envoy Gateway", Router: "gatewayAPI", GatewayController: regexp.MustCompile(`^gateway\.envoyproxy\.io/`),
 		Ranking: Fact[Ranking]{
-			Is:     Ranking{Orders: []Order{MethodAsHeader}},
-			Note:   "A method counts as one header, so the copy for a step with two headers outranks a rule for `POST`.",
+			Is: Ranking{Orders: []Order{MethodAsHeader}},
+			// The copy for a step with two headers outranks a rule for POST.
 			Source: "envoyproxy/gateway, internal/gatewayapi/sort.go",
 		},
 		DropsUnderscores: Fact[bool]{
-			Is:     true,
-			Note:   "It refuses a request with `_` in a header's name, unless `withUnderscoresAction` allows that.",
+			Is: true,
+			// It refuses such a request, unless withUnderscoresAction allows it.
 			Source: "envoyproxy/gateway, api/v1alpha1/clienttrafficpolicy_types.go",
 		},
 		Mirror: Fact[Support]{
-			Note: "Versions 1.6.0 to 1.6.5, 1.7.0 and 1.7.1 answer 500 for a mirrored request while the canary has no ready " +
-				"pod, until Lanekeeper has removed the mirror.",
+			Note: "Versions 1.6.0 to 1.6.5, 1.7.0 and 1.7.1 answer 500 for mirrored requests while the canary has no " +
+				"ready pod.",
 			Source: "envoyproxy/gateway, internal/gatewayapi/filters.go",
 		},
 		Status: Fact[Status]{
@@ -87,16 +86,15 @@ var table = []Proxy{
 		},
 		Registration: Fact[time.Duration]{
 			Is:     time.Minute,
-			Note:   "After a promotion, stable gets 60 s to register.",
+			Note:   "After a promotion, stable's pods get 60 s to register.",
 			Source: "argoproj/argo-rollouts, issue 4710, in which requests failed until 44 s after the promotion",
 		},
 	},
 	{
 		Name: "Istio", Router: "gatewayAPI", GatewayController: regexp.MustCompile(`^istio\.io/`),
 		Ranking: Fact[Ranking]{
-			Is: Ranking{Orders: []Order{ByHostname}},
-			Note: "Routes of one listener that spell their hostnames differently rank by age. " +
-				"The copy of a rule for `/` then takes a newer route's requests, so give both the same hostname.",
+			Is:     Ranking{Orders: []Order{ByHostname}},
+			Note:   "Give the routes of one host the same hostname, or they rank by age.",
 			Source: "istio/istio, pilot/pkg/config/kube/gateway/conversion.go and pilot/pkg/networking/core/gateway.go",
 		},
 		EnvoyFilters: Fact[bool]{Is: true, Source: "istio/istio, pilot/pkg/networking/core/envoyfilter/rc_patch.go"},
@@ -106,7 +104,7 @@ var table = []Proxy{
 		Name: "kgateway", Router: "gatewayAPI", GatewayController: regexp.MustCompile(`^kgateway\.dev/kgateway$`),
 		Ranking: Fact[Ranking]{
 			Is:     Ranking{Orders: []Order{RegexFirst}, Optional: []Order{RegexUnranked}},
-			Note:   "A longer regex path does not outrank a shorter one, so a copy takes the requests that both match.",
+			Note:   "A longer regex path does not outrank a shorter one.",
 			Source: "kgateway-dev/kgateway, translator/routeutils/sortable_route.go",
 		},
 	},
@@ -114,9 +112,8 @@ var table = []Proxy{
 		Name: "Kong", Router: "gatewayAPI", GatewayController: regexp.MustCompile(`^konghq\.com/`),
 		Ranking: Fact[Ranking]{
 			// HeadersFirst is the order of the traditional routers, which are the default of Kong and of its chart.
-			Is: Ranking{Orders: []Order{RegexLast, RegexFirst, HeadersFirst}, SharesPorts: true},
-			Note: "A header outranks a longer path. With `router_flavor: expressions` it does not, " +
-				"and you can ignore `gateway-sibling-rule`.",
+			Is:     Ranking{Orders: []Order{RegexLast, RegexFirst, HeadersFirst}, SharesPorts: true},
+			Note:   "A header outranks a longer path. With `router_flavor: expressions`, ignore `gateway-sibling-rule`.",
 			Source: "Kong/kong, kong/router/transform.lua; Kong/charts, charts/kong/values.yaml",
 		},
 		Mirror: Fact[Support]{
@@ -139,13 +136,13 @@ var table = []Proxy{
 			Source: "linkerd/linkerd2-proxy, linkerd/http/route/src/http/match.rs",
 		},
 		Mirror: Fact[Support]{
-			Is:     No,
-			Note:   "It ignores every version of a route that has a mirror, and so every later weight.",
+			Is: No,
+			// It ignores every version of a route that has a mirror, and so every later weight.
 			Source: "linkerd/linkerd2, policy-controller/k8s/index/src/outbound/index.rs",
 		},
 		Status: Fact[Status]{
 			Is:     Status{OmitsGeneration: true},
-			Note:   "Its status has no `observedGeneration`, so steps go on unverified.",
+			Note:   "Steps go on unverified.",
 			Source: "linkerd/linkerd2, issue 14964",
 		},
 	},
@@ -157,12 +154,12 @@ var table = []Proxy{
 		},
 		Headers: Fact[Spelling]{
 			Is:     Lookahead,
-			Note:   "Before 2.6 it rejects a header's value that has `:` or `$`.",
+			Note:   "Before 2.6, a header's value cannot have `:` or `$`.",
 			Source: "nginx/nginx-gateway-fabric, internal/controller/nginx/config/validation/http_njs_match.go",
 		},
 		MirrorPercent: Fact[Support]{
 			Is:     InLaterVersions,
-			Note:   "Before 2.1 it mirrors every request, whatever the percentage.",
+			Note:   "Before 2.1, it mirrors every request, whatever the percentage.",
 			Source: "nginx/nginx-gateway-fabric, CHANGELOG.md",
 		},
 		Cookies: Fact[Support]{Is: No, Source: "nginx/nginx-gateway-fabric, internal/controller/state/graph/backend_refs.go"},
@@ -171,20 +168,19 @@ var table = []Proxy{
 		Name: "Traefik", Router: "gatewayAPI", GatewayController: regexp.MustCompile(`^traefik\.io/gateway-controller$`),
 		Ranking: Fact[Ranking]{
 			Is: Ranking{Orders: []Order{Score}, SharesPorts: true},
-			Note: "A header outranks a narrower hostname and one character of a path. " +
-				"The copy of a rule for `*.example.com` would take requests for `admin.example.com`. " +
-				"Each copy also raises the earlier rules of its route by as much as one character of a hostname.",
+			// A header outranks a narrower hostname, so the copy of a rule for *.example.com would take requests for
+			// admin.example.com. Each copy also raises its route's earlier rules as much as one character of a hostname.
 			Source: "traefik/traefik, pkg/provider/kubernetes/gateway/httproute.go",
 		},
 		Mirror: Fact[Support]{
 			Is: No,
-			Note: "Version 3.7 answers 500 for a rule with a mirror. Version 3.8.3 mirrors, " +
-				"which Lanekeeper allows if the GatewayClass lists that feature.",
+			// Version 3.7 answers 500 for a rule with a mirror.
+			Note:   "Mirrors need 3.8.3, and a GatewayClass that lists them.",
 			Source: "traefik/traefik, pkg/provider/kubernetes/gateway/httproute.go",
 		},
 		MixesFilters: Fact[bool]{
 			Is:     true,
-			Note:   "Before 3.7.6, a rule without weights gets the cookie of `sessionAffinity` if it names the same Service.",
+			Note:   "Before 3.7.6, unweighted rules for the same Service also set the cookie.",
 			Source: "traefik/traefik, pkg/provider/kubernetes/gateway/httproute.go",
 		},
 		Tested: "real requests",
@@ -195,8 +191,8 @@ var table = []Proxy{
 		IngressController: regexp.MustCompile(`^(ingress\.k8s\.aws|eks\.amazonaws\.com)/alb$`),
 		Mirror:            Fact[Support]{Is: No, Source: "aws-load-balancer-controller, pkg/ingress/config_types.go"},
 		Cookies: Fact[Support]{
-			Is:     No,
-			Note:   "Use the action's own stickiness in place of `sessionAffinity`.",
+			Is: No,
+			// The action has stickiness of its own.
 			Source: "aws-load-balancer-controller, pkg/ingress/config_types.go",
 		},
 		Limits: awsRule,
@@ -206,12 +202,12 @@ var table = []Proxy{
 	{
 		Name: "Traefik", Router: "traefik",
 		Mirror: Fact[Support]{
-			Is:     No,
-			Note:   "Its mirror has no match, so it would copy writes too.",
+			Is: No,
+			// Its mirror has no match, so it would copy writes too.
 			Source: "traefik/traefik, pkg/server/service/loadbalancer/mirror/mirror.go",
 		},
 		Cookies: Fact[Support]{
-			Note:   "`sessionAffinity` needs a TraefikService, and steps with only one weight below the full one.",
+			Note:   "`sessionAffinity` needs a TraefikService, and allows one partial weight.",
 			Source: "traefik/traefik, pkg/server/service/loadbalancer/wrr/wrr.go",
 		},
 		Tested: "real requests",
@@ -230,23 +226,24 @@ var table = []Proxy{
 		IngressController: regexp.MustCompile(`^traefik\.io/ingress-controller$`)},
 
 	{
-		// Each installation may name its controller, and keeps that word.
+		// An installation may rename its controller, but the name usually keeps the word nginx.
 		Name: "ingress-nginx", Router: "nginx", IngressController: regexp.MustCompile(`nginx`), Classes: []string{"nginx"},
 		Mirror: Fact[Support]{Is: No, Source: "kubernetes/ingress-nginx, internal/ingress/annotations/canary/main.go"},
 		Cookies: Fact[Support]{
-			Is:     No,
-			Note:   "Use its own `affinity: cookie` in place of `sessionAffinity`.",
+			Is: No,
+			// Its own annotation affinity: cookie does that job.
 			Source: "kubernetes/ingress-nginx, internal/ingress/annotations/canary/main.go",
 		},
 		DropsUnderscores: Fact[bool]{
-			Is:     true,
-			Note:   "It drops a header with `_` in its name, unless `enable-underscores-in-headers` is on.",
+			Is: true,
+			// It drops such a header, unless enable-underscores-in-headers is on.
 			Source: "kubernetes/ingress-nginx, internal/ingress/controller/config/config.go",
 		},
 		KeepsOldest: Fact[bool]{Is: true, Source: "kubernetes/ingress-nginx, internal/ingress/controller/controller.go"},
 		NeedsStablePod: Fact[bool]{
-			Is:     true,
-			Note:   "It answers 503 while stable has no pod, so `dynamicStableScale` cannot go to the full weight.",
+			Is: true,
+			// It answers 503 while stable has no pod.
+			Note:   "`dynamicStableScale` cannot go to the full weight.",
 			Source: "kubernetes/ingress-nginx, rootfs/etc/nginx/lua/balancer.lua",
 		},
 	},

@@ -7,7 +7,7 @@
 # error: HTTPRoute shop/full: setHeaderRoute beta needs 18 rules, over Gateway API's limit of 16; move some rules to another route, or choose one rule with ruleName
 # error: Rollout shop/regex: Gateway API cannot express setHeaderRoute beta: error parsing regexp: missing closing ): `(`; correct the step
 # error: HTTPRoute shop/rewrite: setMirrorRoute beta cannot be added to the matches of rule 1 (the rule replaces its path prefix, so a longer one would change the rewritten path); change the step, or choose another rule with ruleName
-# error: HTTPRoute shop/traefik: its controller traefik.io/gateway-controller cannot mirror, so setMirrorRoute beta would break the route; remove the step, or abort the update. Version 3.7 answers 500 for a rule with a mirror. Version 3.8.3 mirrors, which Lanekeeper allows if the GatewayClass lists that feature [gateway-mirror-unsupported]
+# error: HTTPRoute shop/traefik: its controller traefik.io/gateway-controller cannot mirror, so setMirrorRoute beta would break the route; remove the step, or abort the update. Mirrors need 3.8.3, and a GatewayClass that lists them [gateway-mirror-unsupported]
 # error: Rollout shop/stream: setHeaderRoute beta is not supported by any configured router (on gatewayAPI, a TCPRoute or TLSRoute cannot match requests); change or remove the step, or abort the update
 # error: HTTPRoute shop/unresolved: Gateway shop/public reports ResolvedRefs=False, BackendNotFound: "no such port"; correct the route or the Gateway, or abort the update [gateway-unresolved-refs]
 apiVersion: gateway.networking.k8s.io/v1
