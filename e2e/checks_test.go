@@ -161,6 +161,34 @@ func TestANamedRuleIsCopiedOnlyWhileNoPolicyIsAttachedToIt(t *testing.T) {
 	}
 }
 
+func TestAnIstioRouteIsCopiedOnlyWhileNoEnvoyFilterNamesIt(t *testing.T) {
+	ns := parallel(t)
+	const login = `{apiVersion: networking.istio.io/v1alpha3, kind: EnvoyFilter, metadata: {name: login}, spec: {configPatches: [{
+  applyTo: HTTP_ROUTE, match: {routeConfiguration: {vhost: {name: "guarded.example.com:80", route: %s}}},
+  patch: {operation: MERGE, value: {route: {timeout: 1s}}}}]}}`
+	start := func(ns *harness.Namespace) *harness.Rollout {
+		app := harness.App{Plugin: "istio: {virtualService: {name: guarded}}", Routing: betaRoute, Steps: betaSteps}
+		web := ns.Install(app, harness.VirtualServiceYAML("guarded", "web", ""))
+		web.Release("web:v2")
+		web.AwaitPaused(2)
+		ns.ExpectSplit(betaRequest.ViaIstio("guarded"), only("web-canary"))
+		expect(t, "the warnings", web.Warnings(), nil)
+		return web
+	}
+	web := start(ns)
+
+	ns.Apply(fmt.Sprintf(login, "{name: main}"))
+	ns.AwaitSplit(betaRequest.ViaIstio("guarded"), canaryAt(20))
+	expectRefusal(t, ns, web, "istio-envoy-filter")
+
+	// The stock role may not list EnvoyFilters, and is still enough.
+	stock, _ := cluster.WithStockRole(t)
+	start(cluster.StartController(t, harness.ControllerOptions{Env: []string{stock}}).Namespace(t))
+
+	ns.Apply(fmt.Sprintf(login, "{action: ANY}"))
+	ns.AwaitSplit(betaRequest.ViaIstio("guarded"), only("web-canary"))
+}
+
 func TestEachServiceIsCheckedAgainstThePodsThatItStandsFor(t *testing.T) {
 	t.Run("ping-pong is turned on", func(t *testing.T) {
 		ns := parallel(t)

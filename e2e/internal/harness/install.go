@@ -49,7 +49,7 @@ func (c *Cluster) loadCRDs(ctx context.Context) ([]*apiextensionsv1.CustomResour
 			case kind == TargetGroupBinding.Kind:
 				crds = append(crds, crd, autoModeCRD(crd))
 			case source.module == argoModule, kind == VirtualService.Kind, kind == DestinationRule.Kind,
-				kind == TraefikService.Kind, kind == IngressRoute.Kind:
+				kind == "EnvoyFilter", kind == TraefikService.Kind, kind == IngressRoute.Kind:
 				crds = append(crds, crd)
 			}
 		}
