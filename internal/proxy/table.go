@@ -26,7 +26,7 @@ var table = []Proxy{
 		},
 		Headers: Fact[Spelling]{
 			Is:     Globs,
-			Note:   "Header values ignore case. A regex needs v3.2.0.",
+			Note:   "Header values ignore case. Regexes need v3.2.0.",
 			Source: "aws-load-balancer-controller, pkg/gateway/routeutils/route_rule_condition.go",
 		},
 		Mirror:  Fact[Support]{Is: No, Source: "aws-load-balancer-controller, pkg/gateway/routeutils/route_rule_action.go"},
@@ -38,7 +38,7 @@ var table = []Proxy{
 		Limits: awsRule,
 		Registration: Fact[time.Duration]{
 			Is:     15 * time.Second,
-			Note:   "After a promotion, stable's pods get 15 s to register. Set `settle` if they need longer.",
+			Note:   "Promoted pods get 15 s to register, or `settle` if longer.",
 			Source: "assumed: one default health check, as for the alb router",
 		},
 	},
@@ -51,7 +51,7 @@ var table = []Proxy{
 		Limits: Fact[Limits]{
 			Is: Limits{RegexProgram: 100},
 			// One regex past the limit stops every change to the Gateway.
-			Note:   "Keep the name of the `sessionAffinity` cookie under 20 characters.",
+			Note:   "Keep `cookieName` under 20 characters.",
 			Source: "envoyproxy/envoy, source/common/common/regex.cc; cilium/cilium, issue 41314",
 		},
 	},
@@ -86,7 +86,7 @@ var table = []Proxy{
 		},
 		Registration: Fact[time.Duration]{
 			Is:     time.Minute,
-			Note:   "After a promotion, stable's pods get 60 s to register.",
+			Note:   "Promoted pods get 60 s to register.",
 			Source: "argoproj/argo-rollouts, issue 4710, in which requests failed until 44 s after the promotion",
 		},
 	},
@@ -94,7 +94,7 @@ var table = []Proxy{
 		Name: "Istio", Router: "gatewayAPI", GatewayController: regexp.MustCompile(`^istio\.io/`),
 		Ranking: Fact[Ranking]{
 			Is:     Ranking{Orders: []Order{ByHostname}},
-			Note:   "Give the routes of one host the same hostname, or they rank by age.",
+			Note:   "Routes of one host with different hostnames rank by age.",
 			Source: "istio/istio, pilot/pkg/config/kube/gateway/conversion.go and pilot/pkg/networking/core/gateway.go",
 		},
 		EnvoyFilters: Fact[bool]{Is: true, Source: "istio/istio, pilot/pkg/networking/core/envoyfilter/rc_patch.go"},
