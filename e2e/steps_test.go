@@ -129,6 +129,25 @@ func TestMaxTrafficWeightGivesOneRequestInAThousand(t *testing.T) {
 	expectSplits(t, ns, viaAll(anyRequest), only("web-stable"))
 }
 
+// The total weight times the number of pods overflows the controller's int32, so its own abort stops on the way.
+func TestAHugeMaxTrafficWeightCarriesAnUpdateAndAnAbort(t *testing.T) {
+	ns := parallel(t)
+	web := ns.Install(harness.App{
+		Replicas: 10, Plugin: istioBlock, Routing: "maxTrafficWeight: 1000000000", Canary: "dynamicStableScale: true",
+		Steps: `[{setWeight: 200000000}, {pause: {}}, {setWeight: 600000000}, {pause: {}}]`,
+	}, meshService)
+	route, timeline := anyRequest.ViaIstio("mesh"), ns.Timeline()
+	web.Release("web:v2")
+	web.Promote()
+	web.AwaitPaused(3)
+	ns.ExpectSplit(route, harness.Split{"web-stable": 400_000_000, "web-canary": 600_000_000})
+
+	web.Abort()
+	ns.AwaitSplit(route, only("web-stable"))
+	expect(t, "stable's pods", replicas(ns, web.Get().Status.StableRS), "10")
+	expectNoTrafficToNowhere(t, timeline(), route)
+}
+
 func TestAStepThatNoRouterCanDoIsAnErrorAndAnAbortGetsThrough(t *testing.T) {
 	t.Parallel()
 	for name, step := range map[string]string{

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"math"
 	"slices"
 
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
@@ -134,7 +135,10 @@ func AbortStalls(ro *v1alpha1.Rollout, pods Revisions) bool {
 	if !Aborted(ro) || !strategy.DynamicStableScale || routed.Canary.PodTemplateHash != ro.Status.CurrentPodHash {
 		return false
 	}
-	keepsPods := ptr.Deref(strategy.AbortScaleDownDelaySeconds, 0) > 0 ||
+	// The controller lowers the weight by this product, as an int32. Past that it keeps the weight and its pods.
+	overflows := MaxWeight(ro)*Replicas(ro) > math.MaxInt32
+	// From v1.11 a delay stalls no abort. Scaling stable up at once is still right, and needs no more pods at the peak.
+	keepsPods := overflows || ptr.Deref(strategy.AbortScaleDownDelaySeconds, 0) > 0 ||
 		pods.Canary.Desired <= int64(ptr.Deref(strategy.MinPodsPerReplicaSet, 0))
 	hasShare := pods.Stable.Available >= max(1, replicasFor(ro, int64(routed.Stable.Weight)))
 	return keepsPods && hasShare && pods.Stable.Available < Replicas(ro)
