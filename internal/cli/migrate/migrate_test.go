@@ -353,6 +353,7 @@ func TestWarnsOnlyOfWhatApplies(t *testing.T) {
 		{false, withSteps(routed(istio), "{setMirrorRoute: {name: m}}"), routed(istio), "only the requests of the weighted routes"},
 		{false, routed(nginx + "\nmaxTrafficWeight: 10"), routed(nginx + "\nmaxTrafficWeight: 1000"), "more traffic"},
 		{false, routed("istio: {destinationRule: {name: d}}"), routed(istio), "both subsets select"},
+		{false, routed("istio: {destinationRule: {name: d}}"), routed(istio), "v1.11.0 can crash"},
 		{false, routed("istio: {virtualService: {name: v.ns.svc.cluster.local}}"), routed(istio), "namespace svc"},
 		{false, routed("nginx: {stableIngres: n}"), routed(nginx), `will refuse this block: unknown key "nginx.stableIngres"`},
 		{false, routed("nginx: {}"), patch(routed("nginx: {}")), "will refuse"},

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
+
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/resource"
 )
 
@@ -60,6 +62,8 @@ func (r *rollout) warnForwardIstio(istio any, headers bool) {
 	if resource.Get(istio, "destinationRule") != nil {
 		r.warn(DuringUpdate + "this makes both subsets select every revision's pods until the " +
 			"plugin labels them again")
+		r.general = append(r.general, "Argo Rollouts v1.11.0 can crash as it cleans up a DestinationRule; just before you "+
+			"apply this, remove the annotation "+v1alpha1.ManagedByRolloutsKey+" from the rule in the cluster")
 	}
 	if headers || len(r.steps("setMirrorRoute")) > 0 {
 		r.warn("on Istio, a header or mirror route now takes only the requests of the weighted routes, " +
