@@ -19,6 +19,12 @@ CONFORMANCE_TOOLS := traefik-3.7.1 moto-5.1.22 lbc-3.7.1 helm-4.2.0 kubectl-1.34
 # Each must compile with the installed Go: a later patch version of Argo can need a later one of Go.
 OLD_CONTROLLERS ?= v1.9.2 v1.8.5
 
+# The controller that make test-new-controller runs. It needs a later Go than go.mod does, so the go command
+# fetches NEW_CONTROLLER_GOTOOLCHAIN to build it. Set that to local if the installed Go is new enough.
+NEW_CONTROLLER ?= v1.11.0
+NEW_CONTROLLER_GOTOOLCHAIN ?= go1.27.3
+NEW_CONTROLLER_DIR := .tools/argo-rollouts-$(NEW_CONTROLLER)
+
 # The version of Flux's kustomize-controller that make test-flux runs. v1.10 needs Go 1.27.
 FLUX := v1.9.6
 
@@ -36,7 +42,7 @@ SOAKTIME ?= 10m
 BENCHFLAGS ?=
 
 .PHONY: help build demo test test-unit test-e2e test-istio test-race test-ci test-old-controllers test-flux
-.PHONY: test-race-unit test-race-model fuzz soak bench lint harness conformance-tools clean
+.PHONY: test-new-controller test-race-unit test-race-model fuzz soak bench lint harness conformance-tools clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-20s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -47,7 +53,7 @@ build: ## Build bin/lanekeeper, static and stripped
 demo: harness ## Watch an update and an abort on all four routers, under the real controller
 	@cd e2e && go run ./cmd/demo
 
-test: harness ## Run every test but those of test-flux and test-old-controllers
+test: harness ## Run every test but those of test-flux, test-old-controllers and test-new-controller
 	@$(MAKE) --no-print-directory -o harness test-unit test-istio test-e2e
 
 test-unit: ## Run the tests that need no control plane
@@ -96,6 +102,11 @@ test-old-controllers: harness ## Run an update and an abort under Argo Rollouts 
 		E2E_CONTROLLER_BINARY=$(CURDIR)/.tools/argo-rollouts-$$version/controller go -C e2e test -count=1 \
 			-run 'TestAnUpdateMovesAllThreeRouters|TestAnAbortReturnsEveryRouter' $(TESTFLAGS) .; \
 	done
+
+test-new-controller: $(NEW_CONTROLLER_DIR)/controller $(NEW_CONTROLLER_DIR)/source
+test-new-controller: harness ## Run the end-to-end tests under Argo Rollouts v1.11, with its own manifests (compiles for minutes)
+	@E2E_CONTROLLER_BINARY=$(CURDIR)/$(NEW_CONTROLLER_DIR)/controller E2E_CONTROLLER_SOURCE=$(CURDIR)/$(NEW_CONTROLLER_DIR)/source \
+		$(MAKE) --no-print-directory -o harness test-e2e E2E_PACKAGES='. ./deploy'
 
 test-flux: .tools/flux-$(FLUX)/bin/kustomize-controller
 test-flux: harness ## Run the ignore rules under Flux's kustomize-controller (compiles for minutes, once)
@@ -178,6 +189,14 @@ endef
 .tools/argo-rollouts-%/controller:
 	@echo 'building the Argo Rollouts controller $* (4 to 9 minutes on two cores, once)'
 	@$(call build-module,github.com/argoproj/argo-rollouts,/cmd/rollouts-controller)
+
+# An older Go refuses even to download that module.
+$(NEW_CONTROLLER_DIR)/%: export GOTOOLCHAIN := $(NEW_CONTROLLER_GOTOOLCHAIN)
+
+.tools/argo-rollouts-%/source:
+	@mkdir -p $(@D)
+	go -C / mod download github.com/argoproj/argo-rollouts@$*
+	ln -sfn "$$(go env GOMODCACHE)/github.com/argoproj/argo-rollouts@$*" $@
 
 .tools/flux-%/bin/kustomize-controller:
 	@echo "building Flux's kustomize-controller $* (about 3 minutes on two cores, once)"

@@ -23,6 +23,18 @@ func awaitCondition(ns *harness.Namespace, rollout, want string) {
 	})
 }
 
+// From v1.11 the status has a duration, which the plugin's Go types lack.
+func TestThePluginsStatusPatchesKeepFieldsThatItDoesNotKnow(t *testing.T) {
+	ns := parallel(t)
+	web := ns.Install(harness.App{Plugin: nginxBlock + "settle: 5m", Steps: twoPauses}, officeIngress)
+	versions := ns.History(harness.RolloutKind, "web")
+	web.Release("web:v2")
+	awaitCondition(ns, "web", "Unknown/Verifying")
+	for _, version := range versions() {
+		expect(t, "has status.duration", strings.Contains(version, `"rolloutStartedAt":`), !cluster.ControllerBefore("v1.11"))
+	}
+}
+
 func TestTheConditionFollowsVerificationAndAnAbort(t *testing.T) {
 	ns := parallel(t)
 	web := ns.Install(harness.App{Plugin: nginxBlock + "settle: 1s", Steps: twoPauses}, officeIngress)

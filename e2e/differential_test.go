@@ -214,7 +214,11 @@ func TestARolloutMovesOverFromTheBuiltInRoutersAndBack(t *testing.T) {
 		if on.builtIn {
 			app = builtIn
 		}
-		ns.Apply(app.YAML())
+		if move := func() { ns.Apply(app.YAML()) }; on.builtIn {
+			move()
+		} else {
+			leaveBuiltInSubsets(ns, web, move)
+		}
 		awaitPromoted(web)
 		ns.Await("the subsets' hashes", func() error { return harness.Equal(subsetsSelect.read(ns), subsetsSelect.ours) })
 		on.check(t, "after the move", append(allGo(ingresses, only("web-stable")), goes(anyRequest.ViaIstio("mesh"), only("stable"))))

@@ -10,6 +10,19 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/e2e/internal/harness"
 )
 
+// leaveBuiltInSubsets moves a Rollout off the built-in Istio router. From v1.11 it first takes the step that migrate
+// asks for, since a conflict in the controller's clean-up of the DestinationRule mesh would crash that controller.
+func leaveBuiltInSubsets(ns *harness.Namespace, web *harness.Rollout, move func()) {
+	if !cluster.ControllerBefore("v1.11") {
+		// A test is so quick that a reconcile may still be on its way, and put the annotation back.
+		const key = rolloutsv1.ManagedByRolloutsKey
+		defer ns.RefuseWhen(harness.DestinationRule, "mesh", fmt.Sprintf("%q in object.metadata.?annotations.orValue({})", key))()
+		ns.Patch(harness.DestinationRule, "mesh", "metadata: {annotations: {"+key+": null}}")
+		web.Poke()
+	}
+	move()
+}
+
 func TestAHandOverInEitherDirectionKeepsTheWeightsAtRestAndMidCanary(t *testing.T) {
 	ns := parallel(t)
 	const blocks = albBlock + subsetBlock + nginxBlock
@@ -20,7 +33,9 @@ func TestAHandOverInEitherDirectionKeepsTheWeightsAtRestAndMidCanary(t *testing.
 		ns.Patch(harness.RolloutKind, "web", `[{op: replace, path: /spec/strategy/canary/trafficRouting, value: `+routing+`}]`)
 		web.Poke()
 	}
-	toPlugin := func() { route("{plugins: {" + harness.PluginName + ": {" + inFlow + "}}}") }
+	toPlugin := func() {
+		leaveBuiltInSubsets(ns, web, func() { route("{plugins: {" + harness.PluginName + ": {" + inFlow + "}}}") })
+	}
 	toBuiltIn := func() {
 		route("{" + inFlow + "}")
 		awaitNoRecord(ns, objects...)

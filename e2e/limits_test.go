@@ -51,3 +51,20 @@ func TestTheControllerOverwritesACorrectedWeightInTheStatus(t *testing.T) {
 	})
 	web.Await("back at the controller's weight", func(ro *rolloutsv1.Rollout) bool { return ro.Status.Canary.Weights.Canary.Weight == 20 })
 }
+
+// v1.11.0 counts the errors of its DestinationRule worker with a metrics server that is nil. A write of the plugin's
+// that comes first is such an error, so this test has a cluster to itself and causes one in a surer way.
+func TestTheControllerCrashesFromV111WhenItsCleanUpOfADestinationRuleFails(t *testing.T) {
+	t.Parallel()
+	controller := cluster.StartClusterWithoutGatewayAPI(t).StartController(t, harness.ControllerOptions{})
+	ns := controller.Namespace(t)
+	ns.Apply(subsetObjects("", ""))
+	ns.Refuse(harness.DestinationRule, "mesh")
+	ns.Patch(harness.DestinationRule, "mesh", "metadata: {annotations: {"+rolloutsv1.ManagedByRolloutsKey+": deleted}}")
+
+	want := "panic: runtime error: invalid memory address"
+	if cluster.ControllerBefore("v1.11") {
+		want = "destinationrule syncHandler queue retries"
+	}
+	ns.Await("the controller to log "+want, func() error { return harness.Equal(len(controller.Log(want)) > 0, true) })
+}

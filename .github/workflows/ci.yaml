@@ -47,6 +47,21 @@ jobs:
           cache-dependency-path: "**/go.sum"
       - run: make test-flux
 
+  new-controller:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0 # The upgrade tests build old commits.
+          persist-credentials: false
+      - uses: actions/setup-go@v6
+        with:
+          go-version: "1.26"
+          cache-dependency-path: "**/go.sum"
+      - uses: mamba-org/setup-micromamba@v2
+      - run: make conformance-tools test-new-controller
+
   dist:
     runs-on: ubuntu-24.04
     timeout-minutes: 30

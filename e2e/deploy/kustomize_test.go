@@ -20,7 +20,7 @@ func argoFile(t *testing.T, path string) string {
 	t.Helper()
 	tools, err := toolchain.Find(t.Context(), io.Discard)
 	must(t, err)
-	dir, err := tools.ModuleDir(t.Context(), "github.com/argoproj/argo-rollouts")
+	dir, err := tools.ModuleDir(t.Context(), toolchain.ArgoModule)
 	must(t, err)
 	return read(t, dir, path)
 }

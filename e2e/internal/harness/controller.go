@@ -16,6 +16,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/e2e/internal/fakeaws"
 )
@@ -78,6 +79,12 @@ func (c *Cluster) startSharedController() (*Controller, error) {
 		return nil, err
 	}
 	return ctl, ctl.start()
+}
+
+// ControllerBefore reports whether the controllers are of an earlier Argo Rollouts than one such as v1.10.
+func (c *Cluster) ControllerBefore(later string) bool {
+	running, err := version.ParseGeneric(c.programs.ControllerVersion)
+	return err == nil && running.LessThan(version.MustParseGeneric(later)) // A build of a checkout has no version.
 }
 
 func (c *Controller) dir() string { return filepath.Join(c.cluster.dir, c.home) }
@@ -160,6 +167,20 @@ func (c *Controller) start() error {
 		return fmt.Errorf("the controller did not start:\n%s", lastLines(c.log.lines(), 30))
 	}
 	return nil
+}
+
+// checkShared fails, with the last lines of its log, if this is the shared controller and it has crashed.
+// Nothing starts it again, so every test that is left would otherwise use up its patience.
+func (c *Controller) checkShared() error {
+	if c.instanceID != "" {
+		return nil
+	}
+	select {
+	case <-c.exited:
+		return fmt.Errorf("the shared controller has ended:\n%s", lastLines(c.log.lines(), reportLines))
+	default:
+		return nil
+	}
 }
 
 // Kill ends the controller and its plugin at once, as the loss of their pod would.

@@ -16,10 +16,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
+
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/e2e/internal/toolchain"
 )
 
 const (
-	argoModule  = "github.com/argoproj/argo-rollouts"
+	argoModule  = toolchain.ArgoModule
 	istioModule = "istio.io/api"
 	// go.mod cannot list this one: it needs a newer Kubernetes than Argo does.
 	lbcModule = "sigs.k8s.io/aws-load-balancer-controller/v3@v3.5.0"

@@ -3,7 +3,6 @@ package harness
 import (
 	"errors"
 	"fmt"
-	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -13,8 +12,6 @@ import (
 	rolloutsv1 "github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
-
-	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/e2e/internal/toolchain"
 )
 
 // Rollout drives one Rollout with the requests that kubectl argo rollouts makes.
@@ -131,7 +128,7 @@ func (r *Rollout) Await(what string, met func(*rolloutsv1.Rollout) bool) *rollou
 		}
 		// Before v1.10 a reconcile writes its result into the controller's cache, over any
 		// edit made meanwhile. Only another edit brings that one back.
-		if os.Getenv(toolchain.ControllerEnv) != "" && time.Since(poked) > 5*time.Second {
+		if r.ns.cluster.ControllerBefore("v1.10") && time.Since(poked) > 5*time.Second {
 			r.Poke()
 			poked = time.Now()
 		}

@@ -42,7 +42,10 @@ func poll(check func() error) error {
 // Await waits until check returns nil. Its error says what it saw instead.
 func (ns *Namespace) Await(what string, check func() error) {
 	ns.t.Helper()
-	if err := poll(check); err != nil {
+	if err := poll(func() error {
+		must(ns.t, ns.controller.checkShared())
+		return check()
+	}); err != nil {
 		ns.t.Fatalf("waited %s for %s: %v", patience, what, err)
 	}
 }

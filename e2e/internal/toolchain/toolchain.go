@@ -7,6 +7,7 @@ package toolchain
 import (
 	"bytes"
 	"context"
+	"debug/buildinfo"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -23,6 +24,13 @@ const PluginEnv = "E2E_PLUGIN_BINARY"
 // ControllerEnv names a variable that holds the path of a controller to run in place of the one in go.mod.
 const ControllerEnv = "E2E_CONTROLLER_BINARY"
 
+// ControllerSourceEnv names a variable that holds the folder of that controller's source. The CRDs, roles and other
+// manifests then come from there, and not from the version in go.mod.
+const ControllerSourceEnv = "E2E_CONTROLLER_SOURCE"
+
+// ArgoModule is the Go module of Argo Rollouts.
+const ArgoModule = "github.com/argoproj/argo-rollouts"
+
 // ConformanceTools is the folder, below the repository's root, that `make conformance-tools` fills.
 const ConformanceTools = ".tools/judges"
 
@@ -38,6 +46,8 @@ type Toolchain struct {
 // Programs holds the absolute path of each program.
 type Programs struct {
 	Etcd, APIServer, Controller, Plugin string
+	// ControllerVersion is the version of Argo Rollouts that Controller was built from.
+	ControllerVersion string
 }
 
 // Find returns the Toolchain of the checkout whose e2e module holds the working directory.
@@ -73,7 +83,11 @@ func (t *Toolchain) Build(ctx context.Context) (Programs, error) {
 			return p, err
 		}
 	}
-	var err error
+	built, err := buildinfo.ReadFile(p.Controller)
+	if err != nil {
+		return p, err
+	}
+	p.ControllerVersion = built.Main.Version
 	p.Plugin, err = t.plugin(ctx)
 	return p, err
 }
@@ -86,6 +100,9 @@ func (t *Toolchain) Compile(ctx context.Context) error {
 
 // ModuleDir downloads a module and returns its folder. A module that go.mod does not list needs an @version.
 func (t *Toolchain) ModuleDir(ctx context.Context, module string) (string, error) {
+	if dir := os.Getenv(ControllerSourceEnv); dir != "" && module == ArgoModule {
+		return dir, nil
+	}
 	out, err := runGo(ctx, t.module(), "mod", "download", "-json", module)
 	if err != nil {
 		return "", err
