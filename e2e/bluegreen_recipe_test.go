@@ -140,18 +140,19 @@ func expectFullServicesToKeepTheirSelectors(t *testing.T, moments []harness.Mome
 // The fake of AWS serves no requests, so here Traefik takes the load balancer's place.
 func TestNoRequestFailsWithTheBlueGreenRecipe(t *testing.T) {
 	t.Parallel()
+	// The routes are called recipe, since an IngressRoute for the same host in another namespace would be a rival.
 	const backends = `[{name: web-ping, port: 80, weight: 100}, {name: web-pong, port: 80, weight: 0}]`
 	t.Run("Gateway API", func(t *testing.T) {
 		ns := parallel(t)
 		traefik := conformance.StartGateway(t, cluster, ns)
-		ns.Apply(conformance.RouteYAML(harness.HTTPRoute, "web", "[{backendRefs: "+backends+"}]"),
-			recipeWith(t, "gatewayAPI: {httpRoute: web}"))
+		ns.Apply(conformance.RouteYAML(harness.HTTPRoute, "recipe", "[{backendRefs: "+backends+"}]"),
+			recipeWith(t, "gatewayAPI: {httpRoute: recipe}"))
 		followRecipeUnderLoad(ns, traefik)
 	})
 	t.Run("Traefik's kinds", func(t *testing.T) {
 		ns := parallel(t)
 		traefik := conformance.StartTraefikForCRDs(t, cluster, ns)
-		ns.Apply(traefikObjects("web", backends), recipeWith(t, traefikBlockWithRoute("web")))
+		ns.Apply(traefikObjects("recipe", backends), recipeWith(t, traefikBlockWithRoute("recipe")))
 		followRecipeUnderLoad(ns, traefik)
 	})
 }
@@ -173,8 +174,8 @@ func recipeWith(t *testing.T, block string) string {
 func followRecipeUnderLoad(ns *harness.Namespace, traefik *conformance.Traefik) {
 	web := ns.Rollout("web")
 	web.AwaitHealthy()
-	users := traefik.StartLoad(requestTo("web"))
-	testers := traefik.StartLoad(requestTo("web").With("X-Preview", "yes"))
+	users := traefik.StartLoad(requestTo("recipe"))
+	testers := traefik.StartLoad(requestTo("recipe").With("X-Preview", "yes"))
 	expectImages := func(live, preview string) {
 		testers.AwaitImages(harness.Split{preview: 50})
 		users.AwaitImages(harness.Split{live: 50})
