@@ -360,6 +360,25 @@ func TestAPartialMirrorIsNeverStoredByACRDThatDropsPercent(t *testing.T) {
 	})
 }
 
+func TestARestartLongAfterAPromotionDoesNotLetTheOldPodsGo(t *testing.T) {
+	const endpoints = "{apiVersion: v1, kind: Endpoints, metadata: {name: %s}, subsets: [{addresses: [{ip: %s}]}]}"
+	enginetest.Run(t, enginetest.Options{}, func(t *testing.T, c *enginetest.Cluster) {
+		c.Put(httpRoute("web", ""), fmt.Sprintf(endpoints, "web-stable", "10.0.0.1"), fmt.Sprintf(endpoints, "web-canary", "10.0.0.2"))
+		c.AddRollout("web", "gatewayAPI: {httpRoute: web, disableVerification: true}, settle: 5s")
+		if err := promoteWithSettle(c, 100); err != nil {
+			t.Fatal(err)
+		}
+		kubetest.Advance(time.Minute)
+		for _, when := range []string{"before the restart", "after it"} {
+			if _, err := c.Reconcile("web", 0); err == nil {
+				t.Errorf("%s there is no hold, though stable's endpoints are the old pods", when)
+			}
+			c.Stop()
+			c.Start()
+		}
+	})
+}
+
 // This is report 4710 of Argo Rollouts.
 func TestWeightReturnsToStableOnlyOnceItsEndpointsAreThePromotedPods(t *testing.T) {
 	const endpoints = "{apiVersion: v1, kind: Endpoints, metadata: {name: %s}, subsets: [{addresses: [{ip: %s}]}]}"

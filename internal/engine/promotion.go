@@ -165,7 +165,10 @@ func (e *Engine) awaitStableSide(
 		cause: result.Reason, since: since, limit: e.options.HoldLimit + settle,
 	})
 	if wait != nil {
-		onlyRegistering := time.Since(since) >= max(settle, deregistrationTime) && time.Since(started) < spec.Delay
+		// A restart begins spec.Delay again, and a short one must not pass for a slow load balancer.
+		oldPodsNeeded := max(settle, deregistrationTime)
+		onlyRegistering := spec.Delay > oldPodsNeeded && time.Since(since) >= oldPodsNeeded &&
+			time.Since(started) < spec.Delay
 		wait.Hold = !in.Promoted || oldPodsAtRisk(ro, since, side, gated && !onlyRegistering)
 	}
 	return wait
