@@ -15,7 +15,7 @@ var (
 )
 
 // ArgoRollouts lists the controllers that the end-to-end tests run under, oldest first.
-var ArgoRollouts = []string{"v1.8.5", "v1.9.2", "v1.10.1"}
+var ArgoRollouts = []string{"v1.8.5", "v1.9.2", "v1.10.1", "v1.11.0"}
 
 func init() {
 	var version, commit string

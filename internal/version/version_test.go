@@ -35,9 +35,10 @@ func TestABuildWithoutLinkerFlagsIsNamedByWhatGoRecorded(t *testing.T) {
 
 func TestTheControllersListedAreThoseThatTheTestsBuild(t *testing.T) {
 	var built []string
-	for file, pattern := range map[string]string{
-		"../../Makefile":   `(?m)^OLD_CONTROLLERS \?= (.*)$`,
-		"../../e2e/go.mod": `github.com/argoproj/argo-rollouts (v\S+)`,
+	for pattern, file := range map[string]string{
+		`(?m)^OLD_CONTROLLERS \?= (.*)$`:           "../../Makefile",
+		`(?m)^NEW_CONTROLLER \?= (.*)$`:            "../../Makefile",
+		`github.com/argoproj/argo-rollouts (v\S+)`: "../../e2e/go.mod",
 	} {
 		text, err := os.ReadFile(file)
 		match := regexp.MustCompile(pattern).FindSubmatch(text)
