@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -173,5 +174,19 @@ func TestTheManualExplainsEveryReasonOfTheCondition(t *testing.T) {
 	}
 	if len(reasons) == 0 {
 		t.Error("found no reason")
+	}
+}
+
+func TestTheBlueGreenRecipeIsTheExampleThatTheEndToEndTestsRun(t *testing.T) {
+	_, rest, _ := strings.Cut(read(t, "docs/blue-green.md"), "```yaml\n")
+	recipe, _, _ := strings.Cut(rest, "```")
+	documents := strings.Split(read(t, "examples/blue-green.yaml"), "\n---\n")
+	var shown, example resource.Object
+	err := errors.Join(yaml.Unmarshal([]byte(recipe), &shown), yaml.Unmarshal([]byte(documents[len(documents)-1]), &example))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if want := resource.Text(resource.Get(example, "spec", "strategy", "canary")); resource.Text(shown) != want {
+		t.Errorf("the page shows %s, and the example has %s", resource.Text(shown), want)
 	}
 }

@@ -70,6 +70,6 @@ var (
 	// header and mirror steps, and one for the cookie rules of sessionAffinity.
 	RulePolicy = traffic.Check{
 		Severity: traffic.Refusal, ProtectsOthers: true,
-		Summary: "A policy, such as a login, names a rule by `sectionName`, and would not cover that rule's copy.",
+		Summary: "A policy or an EnvoyFilter, as for a login, names one rule and would not cover that rule's copy.",
 	}
 )

@@ -62,7 +62,7 @@ func (s *serveSettings) bind(flags *pflag.FlagSet) {
 	s.crossNamespace.bind(flags)
 	flags.BoolVar(&s.guard, "blue-green-guard", true,
 		"keep blue-green Rollouts from inheriting an earlier revision's checkpoint")
-	flags.StringVar(&s.logLevel, "log-level", "info", "one of debug, info, warn and error; the lines go to the controller's log")
+	flags.StringVar(&s.logLevel, "log-level", "info", "how much goes to the controller's log: debug, info, warn or error")
 }
 
 func (s *serveSettings) check() error {
