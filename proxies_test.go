@@ -33,7 +33,7 @@ func proxyTables() string {
 		}
 	}
 	return "\n## What works\n\n| Proxy | Router | Mirror steps | `sessionAffinity` | What the tests run of it |\n|---|---|---|---|---|\n" +
-		table.String() + "\nThese Ingress controllers work with no router, and Lanekeeper refuses their Ingresses: " +
+		table.String() + "\nNo router supports these Ingress controllers, so Lanekeeper refuses their Ingresses: " +
 		strings.Join(others, ", ") + ".\n\n## What to know\n\n| Proxy | Notes |\n|---|---|\n" + notes.String()
 }
 

@@ -9,8 +9,10 @@ import (
 )
 
 // Each test tries the cure for a limit in docs/guarantees.md, and shows the controller defeat it.
-// One that fails under a later controller means that the limit can go.
+// One that fails under a later controller means that the limit can go. The lines named are those of v1.10.1.
+// A hold cannot help stable to grow, since it ends the reconcile at rollout/canary.go:67, before line 85 scales.
 
+// rollout/trafficrouting.go:212 moves the Service in every reconcile.
 func TestTheControllerUndoesACanaryServiceThatIsPointedBackInAnAbort(t *testing.T) {
 	ns := parallel(t)
 	u := installUpdate(ns, layouts["Services"], 60, "")
@@ -25,6 +27,7 @@ func TestTheControllerUndoesACanaryServiceThatIsPointedBackInAnAbort(t *testing.
 	u.awaitSelected("web-canary", status.StableRS)
 }
 
+// rollout/canary.go:59 moves the Service before any call.
 func TestTheControllerMovesThePongServiceWhileSetWeightFails(t *testing.T) {
 	ns := parallel(t)
 	u := installUpdate(ns, layouts["ping-pong"], 60, "")
@@ -40,6 +43,7 @@ func TestTheControllerMovesThePongServiceWhileSetWeightFails(t *testing.T) {
 	u.awaitWeightsAlone(ns, only("ping"))
 }
 
+// rollout/trafficrouting.go:321 writes the weight that it asked for.
 func TestTheControllerOverwritesACorrectedWeightInTheStatus(t *testing.T) {
 	ns := parallel(t)
 	web := pausedOnAll(ns)

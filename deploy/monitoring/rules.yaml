@@ -13,7 +13,7 @@ spec:
       labels:
         severity: critical
       annotations:
-        summary: Rollout {{ $labels.namespace }}/{{ $labels.rollout }} is aborted, but stable lacks the pods to take its traffic.
+        summary: Rollout {{ $labels.namespace }}/{{ $labels.rollout }} is leaving its canary, but stable lacks the pods to take the traffic.
         runbook: docs/runbook.md#an-abort-waits-for-stable
 
     - alert: LanekeeperRoutingFails

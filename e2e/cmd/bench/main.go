@@ -1,8 +1,8 @@
 // Command bench measures a fleet of Rollouts on Argo's built-in routers and on Lanekeeper, one after the
 // other on one harness.
 //
-// The controller keeps its default rate limits, except in the row shared-qps, and the plugin keeps its defaults.
-// Each side gets a fresh controller.
+// The controller keeps its default rate limits, except in the row shared-qps. The plugin keeps its defaults, except
+// for a quicker refresh in the row albs. Each side gets a fresh controller.
 package main
 
 import (

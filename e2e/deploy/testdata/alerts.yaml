@@ -17,7 +17,7 @@ tests:
     exp_alerts:
     - exp_labels: {severity: critical, namespace: shop, rollout: web}
       exp_annotations:
-        summary: Rollout shop/web is aborted, but stable lacks the pods to take its traffic.
+        summary: Rollout shop/web is leaving its canary, but stable lacks the pods to take the traffic.
         runbook: docs/runbook.md#an-abort-waits-for-stable
   - {alertname: LanekeeperRoutingFails, eval_time: 15m, exp_alerts: []}
   - {alertname: LanekeeperRolloutHeld, eval_time: 15m, exp_alerts: []}
