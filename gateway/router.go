@@ -82,9 +82,7 @@ type routeConfigs []namedRoute
 
 // forStep returns the items that a header or mirror step, or sessionAffinity, applies to.
 func (c routeConfigs) forStep(step traffic.ManagedRoute) routeConfigs {
-	return lists.Filter(c, func(route namedRoute) bool {
-		return len(step.Mirror) > 0 || step.IsAffinity() || route.UseHeaderRoutes
-	})
+	return lists.Filter(c, func(route namedRoute) bool { return !isHeaderStep(step) || route.UseHeaderRoutes })
 }
 
 // hasRuleName reports whether some item has this ruleName. An item with the empty one applies to every rule.
@@ -92,15 +90,22 @@ func (c routeConfigs) hasRuleName(ruleName string) bool {
 	return slices.ContainsFunc(c, func(route namedRoute) bool { return route.RuleName == ruleName })
 }
 
-// Refuses rejects header and mirror steps if the config has only TCP and TLS routes. A header step that merely lacks
-// useHeaderRoutes gets a warning in Routes, since the Gateway API plugin accepts it.
+// Refuses rejects header and mirror steps if the config has only TCP and TLS routes, and header steps if it lets no
+// route take them.
 func (r *router) Refuses(in *traffic.Intent) map[string]string {
-	if slices.ContainsFunc(r.routes, func(route namedRoute) bool { return hasMatches(route.kind) }) ||
-		slices.ContainsFunc(r.selectors, func(s selector) bool { return hasMatches(s.Kind) }) {
-		return nil
+	canMatch := slices.ContainsFunc(r.routes, func(route namedRoute) bool { return hasMatches(route.kind) }) ||
+		slices.ContainsFunc(r.selectors, func(s selector) bool { return hasMatches(s.Kind) })
+	if !canMatch {
+		return traffic.Refuse(in.Routes, "a TCPRoute or TLSRoute cannot match requests")
 	}
-	return traffic.Refuse(in.Routes, "a TCPRoute or TLSRoute cannot match requests")
+	if r.SeveralHeaders() == traffic.NoHeaderRoutes {
+		return traffic.Refuse(lists.Filter(in.Routes, isHeaderStep),
+			"no route is listed under httpRoutes or grpcRoutes with useHeaderRoutes: true")
+	}
+	return nil
 }
+
+func isHeaderStep(step traffic.ManagedRoute) bool { return len(step.Mirror) == 0 && !step.IsAffinity() }
 
 func (r *router) SeveralHeaders() traffic.HeaderMeaning {
 	if slices.ContainsFunc(r.routes,

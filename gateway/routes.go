@@ -46,27 +46,21 @@ func (r *router) Routes(
 		return traffic.Desired{}, cmp.Or(err, readErr)
 	}
 	desired, err := t.addCopies(live, copies, traffic.AffinityOf(steps), spellingOf(proxies))
-	desired.Warnings = r.unusedSteps(in, obj, steps, copies)
+	desired.Warnings = r.unusedSteps(obj, steps, copies)
 	if len(desired.Routes) > 0 {
 		r.label.set(&desired, obj)
 	}
 	return desired, err
 }
 
-// unusedSteps returns a warning for each step that adds no rule where one may be expected.
-func (r *router) unusedSteps(
-	in *traffic.Intent, obj traffic.Object, steps []traffic.ManagedRoute, copies []managedRule,
-) []error {
+// unusedSteps returns a warning for each step that applies to the route and adds no rule to it.
+func (r *router) unusedSteps(obj traffic.Object, steps []traffic.ManagedRoute, copies []managedRule) []error {
 	var warnings []error
 	for _, step := range steps {
-		switch {
-		case slices.ContainsFunc(copies, func(c managedRule) bool { return c.step.Name == step.Name }):
-		case len(r.configOf(obj.Ref).forStep(step)) > 0:
+		isCopied := slices.ContainsFunc(copies, func(c managedRule) bool { return c.step.Name == step.Name })
+		if !isCopied && len(r.configOf(obj.Ref).forStep(step)) > 0 {
 			warnings = append(warnings, obj.Errorf("%s adds no rule, as it matches no request of a weighted rule", step.Step()).
 				WithHint("compare the step with those rules' matches"))
-		case r.SeveralHeaders() == traffic.NoHeaderRoutes:
-			warnings = append(warnings, in.Rollout().Errorf("%s adds no rule, as no route uses header routes", step.Step()).
-				WithHint("list the route under httpRoutes or grpcRoutes, with useHeaderRoutes: true"))
 		}
 	}
 	return warnings

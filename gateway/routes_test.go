@@ -155,6 +155,7 @@ func TestARouteWithoutHeaderRoutesKeepsRulesThatLookLikeThem(t *testing.T) {
 	w := routertest.Load(t, "testdata/drop-in/in.yaml")
 	ro := w.Rollouts[0]
 	ro.Spec.Strategy.Canary.TrafficRouting.Plugins[gateway.PluginName] = []byte(`{"httpRoutes":[{"name":"web"},{"name":"old"}]}`)
+	ro.Spec.Strategy.Canary.Steps[1].SetHeaderRoute.Match = nil // A step that adds a route would be refused.
 	w.MustReconcile(t, ro)
 	w.Abort(t, ro)
 	old := resource.Text(w.Objects["HTTPRoute shop/old"])

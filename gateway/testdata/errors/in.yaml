@@ -354,3 +354,30 @@ status:
     controllerName: example.com/gateway
     conditions:
     - {type: ResolvedRefs, status: "False", reason: BackendNotFound, message: no such port, observedGeneration: 2}
+---
+# A header step that no route takes would send its testers to stable.
+apiVersion: argoproj.io/v1alpha1
+kind: Rollout
+metadata: {name: listed}
+spec:
+  strategy:
+    canary:
+      stableService: listed-stable
+      canaryService: listed-canary
+      trafficRouting:
+        managedRoutes: [{name: beta}]
+        plugins: {lanekeeper/router: {gatewayAPI: {httpRoutes: [{name: listed}]}}}
+      steps:
+      - setHeaderRoute: {name: beta, match: [{headerName: X-User, headerValue: {exact: beta}}]}
+status: {currentStepIndex: 0}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata: {name: listed}
+spec:
+  parentRefs: [{name: public}]
+  hostnames: [listed.example.com]
+  rules:
+  - backendRefs:
+    - {name: listed-stable, port: 80, weight: 100}
+    - {name: listed-canary, port: 80, weight: 0}

@@ -10,6 +10,28 @@
 # error: HTTPRoute shop/traefik: its controller traefik.io/gateway-controller cannot mirror, so setMirrorRoute beta would break the route; remove the step, or abort the update. Mirrors need 3.8.3, and a GatewayClass that lists them [gateway-mirror-unsupported]
 # error: Rollout shop/stream: setHeaderRoute beta is not supported by any configured router (on gatewayAPI, a TCPRoute or TLSRoute cannot match requests); change or remove the step, or abort the update
 # error: HTTPRoute shop/unresolved: Gateway shop/public reports ResolvedRefs=False, BackendNotFound: "no such port"; correct the route or the Gateway, or abort the update [gateway-unresolved-refs]
+# error: Rollout shop/listed: setHeaderRoute beta is not supported by any configured router (on gatewayAPI, no route is listed under httpRoutes or grpcRoutes with useHeaderRoutes: true); change or remove the step, or abort the update
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata:
+  annotations:
+    rollouts.argoproj.io/lanekeeper: '{"version":1,"object":"shop/listed","rollouts":[{"namespace":"shop","name":"listed","uid":"uid","claims":["listed-canary","listed-stable"]}]}'
+  name: listed
+  namespace: shop
+spec:
+  hostnames:
+  - listed.example.com
+  parentRefs:
+  - name: public
+  rules:
+  - backendRefs:
+    - name: listed-stable
+      port: 80
+      weight: 100
+    - name: listed-canary
+      port: 80
+      weight: 0
+---
 apiVersion: gateway.networking.k8s.io/v1
 kind: TCPRoute
 metadata:

@@ -1,4 +1,4 @@
-# Selected routes get weights and no header routes. A route with other labels stays as it is.
+# Selected routes get weights. A route with other labels stays as it is.
 apiVersion: argoproj.io/v1alpha1
 kind: Rollout
 metadata: {name: web}
@@ -8,7 +8,6 @@ spec:
       stableService: web-stable
       canaryService: web-canary
       trafficRouting:
-        managedRoutes: [{name: beta}]
         plugins:
           lanekeeper/router:
             gatewayAPI:
@@ -19,10 +18,7 @@ spec:
               inProgressLabelValue: running
       steps:
       - setWeight: 20
-      - setHeaderRoute:
-          name: beta
-          match:
-          - {headerName: X-User, headerValue: {exact: beta}}
+      - pause: {}
 status: {currentStepIndex: 1}
 ---
 apiVersion: gateway.networking.k8s.io/v1

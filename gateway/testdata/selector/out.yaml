@@ -1,4 +1,3 @@
-# warning: Rollout shop/web: setHeaderRoute beta adds no rule, as no route uses header routes; list the route under httpRoutes or grpcRoutes, with useHeaderRoutes: true
 apiVersion: gateway.networking.k8s.io/v1
 kind: HTTPRoute
 metadata:
