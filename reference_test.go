@@ -11,10 +11,12 @@ import (
 	"testing"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/cli"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/lists"
 )
 
 var update = flag.Bool("update", false, "rewrite the generated tables of the manual")
@@ -46,11 +48,9 @@ func TestTheReferenceHasEveryCommandKeyFlagAndMetric(t *testing.T) {
 }
 
 func commandTable() string {
-	table := "\n| Command | Job |\n|---|---|\n"
-	for _, cmd := range cli.New().Commands() {
-		table += fmt.Sprintf("| `%s` | %s |\n", cmd.Name(), cmd.Short)
-	}
-	return table
+	return "\n| Command | Job |\n|---|---|\n" + strings.Join(lists.Map(cli.New().Commands(), func(cmd *cobra.Command) string {
+		return fmt.Sprintf("| `%s` | %s |\n", cmd.Name(), cmd.Short)
+	}), "")
 }
 
 func flagTable() string {
@@ -63,11 +63,9 @@ func flagTable() string {
 }
 
 func metricTable() string {
-	table := "\n| Metric | Labels | Meaning |\n|---|---|---|\n"
-	for _, metric := range registeredMetrics() {
-		table += fmt.Sprintf("| `%s` | %s | %s |\n", metric.name, strings.Join(metric.labels, ", "), metric.help)
-	}
-	return table
+	return "\n| Metric | Labels | Meaning |\n|---|---|---|\n" + strings.Join(lists.Map(registeredMetrics(), func(m metric) string {
+		return fmt.Sprintf("| `%s` | %s | %s |\n", m.name, strings.Join(m.labels, ", "), m.help)
+	}), "")
 }
 
 // keyTables lists the block's plain keys, and then each key that has keys of its own under a heading.
