@@ -131,21 +131,41 @@ func TestMaxTrafficWeightGivesOneRequestInAThousand(t *testing.T) {
 
 // The total weight times the number of pods overflows the controller's int32, so its own abort stops on the way.
 func TestAHugeMaxTrafficWeightCarriesAnUpdateAndAnAbort(t *testing.T) {
-	ns := parallel(t)
-	web := ns.Install(harness.App{
-		Replicas: 10, Plugin: istioBlock, Routing: "maxTrafficWeight: 1000000000", Canary: "dynamicStableScale: true",
-		Steps: `[{setWeight: 200000000}, {pause: {}}, {setWeight: 600000000}, {pause: {}}]`,
-	}, meshService)
-	route, timeline := anyRequest.ViaIstio("mesh"), ns.Timeline()
-	web.Release("web:v2")
-	web.Promote()
-	web.AwaitPaused(3)
-	ns.ExpectSplit(route, harness.Split{"web-stable": 400_000_000, "web-canary": 600_000_000})
+	const perPod = 100_000_000
+	t.Parallel()
+	for name, c := range map[string]struct{ setting, steps, kept string }{
+		"two steps": {"", "{setWeight: 200000000}, {setWeight: 600000000}", "0"},
+		"one step":  {"", "{setWeight: 600000000}, {setWeight: 600000000}", "0"},
+		"a delay":   {"abortScaleDownDelaySeconds: 600", "{setWeight: 200000000}, {setWeight: 600000000}", "6"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			ns := parallel(t)
+			web := ns.Install(harness.App{
+				Replicas: 10, Plugin: istioBlock, Routing: "maxTrafficWeight: 1000000000",
+				Canary: "dynamicStableScale: true\n" + c.setting, Steps: "[" + c.steps + ", {pause: {}}]",
+			}, meshService)
+			route, timeline := anyRequest.ViaIstio("mesh"), ns.Timeline()
+			web.Release("web:v2")
+			web.AwaitPaused(2)
+			ns.ExpectSplit(route, harness.Split{"web-stable": 4 * perPod, "web-canary": 6 * perPod})
+			status := web.Get().Status
 
-	web.Abort()
-	ns.AwaitSplit(route, only("web-stable"))
-	expect(t, "stable's pods", replicas(ns, web.Get().Status.StableRS), "10")
-	expectNoTrafficToNowhere(t, timeline(), route)
+			limitStable(ns, 4)
+			web.Abort()
+			lift := limitStable(ns, 6)
+			ns.AwaitSplit(route, harness.Split{"web-stable": 6 * perPod, "web-canary": 4 * perPod})
+			lift()
+			ns.AwaitSplit(route, only("web-stable"))
+			ns.Await("the canary's pods", func() error { return harness.Equal(replicas(ns, status.CurrentPodHash), c.kept) })
+			for _, m := range timeline() {
+				for destination, weight := range m.Split(route) {
+					if pods := m.ReadyPods(selectorOf(m.Namespace, destination)); int64(weight) > int64(pods)*perPod {
+						t.Fatalf("after %s, %s has weight %d and %d pods", m.After, destination, weight, pods)
+					}
+				}
+			}
+		})
+	}
 }
 
 func TestAStepThatNoRouterCanDoIsAnErrorAndAnAbortGetsThrough(t *testing.T) {

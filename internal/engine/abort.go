@@ -71,7 +71,11 @@ func (e *Engine) abortWeight(c *call, weight int64) int64 {
 	if ro.Status.Abort && slices.ContainsFunc(c.ro.Config.Refs(ro), traffic.Ref.SelectsPods) {
 		pods.Routed = pods.Canary // This call moves the subset there, and the controller removes a former canary.
 	}
-	return min(weight, c.ro.Config.LowestWeight(ro, pods))
+	lowest := c.ro.Config.LowestWeight(ro, pods)
+	if rollout.AbortOverflows(ro) {
+		return lowest // Before v1.11 the controller then calls however few pods stable has.
+	}
+	return min(weight, lowest)
 }
 
 // startAbortClock notes when an abort is first seen, for the metrics of its duration. before may be nil.

@@ -129,6 +129,10 @@ func (e *Engine) storeWeights(c *call, asked request, applied *store.Applied) er
 		// Weight 1 comes before 0, at which the controller would point the canary Service at stable.
 		weights.Canary.Weight = max(0, min(1, weights.Canary.Weight-1))
 		weights.Stable.Weight = int32(in.Max) - weights.Canary.Weight
+	} else if rollout.AbortOverflows(ro) && applied.Done() {
+		// The status follows the live weight and never runs ahead of it, since the controller sizes the canary by it.
+		weights.Canary.Weight = min(weights.Canary.Weight, int32(in.Weight))
+		weights.Stable.Weight = int32(in.Max) - weights.Canary.Weight
 	}
 	if weights == nil {
 		return nil

@@ -97,7 +97,8 @@ func (e *Engine) needsRouting(ctx context.Context, ro *store.Rollout, last *stor
 	abortWritten := unchanged && in.Aborting && in.AtRest() && last.Done()
 	switch {
 	case last.Trigger != store.Call && !last.Settled(),
-		aborted && !abortWritten:
+		aborted && !abortWritten,
+		rollout.AbortOverflows(ro.Rollout): // The weight in the status is still to be lowered.
 		return true, nil
 	case !unchanged || stored.Weight > 0 || stored.PodTemplateHash != ro.Status.CurrentPodHash:
 	case aborted, in.Promoted && in.AtRest() && last.Settled():
@@ -204,7 +205,8 @@ func (e *Engine) routeStored(ctx context.Context, ro *store.Rollout, last *store
 func (e *Engine) routeWithoutCall(c *call, asked request) error {
 	last := e.store.Begin(c.ro)
 	applied := e.route(c, asked, last)
-	if (asked.trigger == store.NoCall || asked.stalled) && !c.lease.Preempted() {
+	ownsStatus := asked.trigger == store.NoCall || asked.stalled || rollout.AbortOverflows(c.ro.Rollout)
+	if ownsStatus && !c.lease.Preempted() {
 		applied.Err = traffic.Join(applied.Err, e.storeWeights(c, asked, applied))
 	}
 	e.publish(c, applied)

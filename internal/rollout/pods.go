@@ -132,14 +132,23 @@ func CanaryLimit(ro *v1alpha1.Rollout, canary Pods) (limit int64, short bool) {
 // minPodsPerReplicaSet keeps the canary's pods.
 func AbortStalls(ro *v1alpha1.Rollout, pods Revisions) bool {
 	strategy, routed := Canary(ro), Weights(ro)
-	if !Aborted(ro) || !strategy.DynamicStableScale || routed.Canary.PodTemplateHash != ro.Status.CurrentPodHash {
+	if !abortsInSteps(ro) {
 		return false
 	}
-	// The controller lowers the weight by this product, as an int32. Past that it keeps the weight and its pods.
-	overflows := MaxWeight(ro)*Replicas(ro) > math.MaxInt32
 	// From v1.11 a delay stalls no abort. Scaling stable up at once is still right, and needs no more pods at the peak.
-	keepsPods := overflows || ptr.Deref(strategy.AbortScaleDownDelaySeconds, 0) > 0 ||
+	keepsPods := ptr.Deref(strategy.AbortScaleDownDelaySeconds, 0) > 0 ||
 		pods.Canary.Desired <= int64(ptr.Deref(strategy.MinPodsPerReplicaSet, 0))
 	hasShare := pods.Stable.Available >= max(1, replicasFor(ro, int64(routed.Stable.Weight)))
 	return keepsPods && hasShare && pods.Stable.Available < Replicas(ro)
+}
+
+// AbortOverflows reports whether the controller cannot work out the next weight of an abort with dynamicStableScale.
+// It multiplies maxTrafficWeight by a number of pods as an int32, and past that it stops lowering the weight.
+func AbortOverflows(ro *v1alpha1.Rollout) bool {
+	return abortsInSteps(ro) && Weights(ro).Canary.Weight > 0 && MaxWeight(ro)*Replicas(ro) > math.MaxInt32
+}
+
+// abortsInSteps reports whether the current revision is aborted and gives its weight back as stable grows.
+func abortsInSteps(ro *v1alpha1.Rollout) bool {
+	return Aborted(ro) && Canary(ro).DynamicStableScale && Weights(ro).Canary.PodTemplateHash == ro.Status.CurrentPodHash
 }
