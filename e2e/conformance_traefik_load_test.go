@@ -15,7 +15,8 @@ type installer func(*harness.Namespace, harness.App) *harness.Rollout
 func TestNoRequestFailsThroughAnUpdateAndAnAbortOnNGINX(t *testing.T) {
 	ns := parallel(t)
 	expectNoRequestToFail(t, ns, conformance.StartTraefik(t, cluster, ns), func(ns *harness.Namespace, app harness.App) *harness.Rollout {
-		app.Plugin = "nginx: {stableIngress: " + app.Name + "}"
+		// Unlike ingress-nginx, whose class this is, Traefik serves the canary while stable has no pod.
+		app.Plugin = "nginx: {stableIngress: " + app.Name + "}\nignoreChecks: [nginx-dynamic-stable-scale]"
 		return ns.Install(app, harness.NGINXIngressYAML(app.Name, app.Name+"-stable"))
 	})
 }

@@ -78,13 +78,24 @@ func (r *router) findOtherController(ctx context.Context, s traffic.Subject) err
 	return ingress.FindOtherController(ctx, s, ref, stable, r.Name(), "canary annotations")
 }
 
-// proxyOf returns the proxy that serves the stable Ingress, which is ingress-nginx unless the objects show another.
-// Others can serve its class, so the writer of the Ingress's status is the best evidence, and the class the next.
+// proxyOf returns the proxy that serves the stable Ingress. Others can serve ingress-nginx's class, so the writer of
+// the Ingress's status is the best evidence.
 func (r *router) proxyOf(ctx context.Context, s traffic.Subject) proxy.Proxy {
 	stable, _ := s.Get(ctx, r.stableOf(s.Intent, s.Name)) // Planning has read it.
+	return r.proxyBy(ctx, s, resource.StatusManager(stable))
+}
+
+// proxyOfClass returns the proxy that the stable Ingress's class names. The checks for ingress-nginx's faults go by
+// this, since during a move it still serves requests while another proxy writes the status.
+func (r *router) proxyOfClass(ctx context.Context, s traffic.Subject) proxy.Proxy {
+	return r.proxyBy(ctx, s, "")
+}
+
+// proxyBy returns the proxy that a field manager names or, without one, the class. The default is ingress-nginx.
+func (r *router) proxyBy(ctx context.Context, s traffic.Subject, manager string) proxy.Proxy {
+	stable, _ := s.Get(ctx, r.stableOf(s.Intent, s.Name)) // Planning has read it.
 	row, controller, _ := ingress.ProxyOf(ctx, s, stable) // findOtherController reports the error.
-	evidence := cmp.Or(resource.StatusManager(stable), controller+" "+ingress.ClassName(stable))
-	if named, ok := proxy.ForKeyword(evidence); ok {
+	if named, ok := proxy.ForKeyword(cmp.Or(manager, controller+" "+ingress.ClassName(stable))); ok {
 		return named
 	}
 	if controller == "" {
@@ -125,7 +136,7 @@ func (r *router) findSharedBackend(ctx context.Context, s traffic.Subject) error
 	all, err := traffic.List(ctx, s, ingress.Kind, s.Namespace)
 	errs, ours := []error{err}, slices.Collect(ingress.Paths(s.Doc))
 	class, canaries := ingress.ClassName(s.Doc), r.Targets(s.Intent.NamespacedName)
-	serving := r.proxyOf(ctx, s)
+	serving := r.proxyOfClass(ctx, s)
 	mayKeepOldest := serving.KeepsOldest.Is || !serving.Known()
 	for _, other := range all {
 		ref := traffic.RefOf(ingress.Kind, other)
@@ -159,7 +170,7 @@ func (r *router) findEmptiedStable(ctx context.Context, s traffic.Subject) error
 	if !s.Intent.DynamicStableScale || s.Intent.Weight == 0 || s.Intent.Aborting {
 		return nil
 	}
-	switch serving := r.proxyOf(ctx, s); {
+	switch serving := r.proxyOfClass(ctx, s); {
 	case serving.Known() && !serving.NeedsStablePod.Is:
 		return nil
 	case s.Intent.EmptiesStable:

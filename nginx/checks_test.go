@@ -151,8 +151,12 @@ func TestChecksOnTraefik(t *testing.T) {
 		"a status by ingress-nginx": {
 			Edits: and(named, statusBy("nginx-ingress-controller")), More: sibling("/api", "Name: nginx", "Name: nginx-traefik"),
 		},
-		"dynamicStableScale to 100%": {Edits: and(traefik, emptied)},
-		"a preview host":             {Edits: traefik, More: other("", "nginx", "preview.test", "web-canary")},
+		// ingress-nginx may still serve its class while Traefik writes the status.
+		"dynamicStableScale to 100%": {Edits: and(traefik, emptied), Want: "refusal [nginx-dynamic-stable-scale]"},
+		"a preview host": {
+			Edits: traefik, More: other("", "nginx", "preview.test", "web-canary"), Want: "warning [nginx-shared-backend]",
+		},
+		"dynamicStableScale on Traefik's own class": {Edits: emptied, More: fmt.Sprintf(class, "nginx", "traefik.io/nginx")},
 	})
 }
 
