@@ -13,7 +13,8 @@ import (
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
 )
 
-var envoyFilterKind = &traffic.Kind{
+// EnvoyFilter is listed in all namespaces, since those in the mesh's root namespace apply to every proxy.
+var EnvoyFilter = &traffic.Kind{
 	Name: "EnvoyFilter", APIVersion: "networking.istio.io/v1alpha3", Resource: "envoyfilters",
 	InPrimaryCluster: true, Optional: true,
 	ListedSpec: func(spec resource.Object) resource.Object {
@@ -33,7 +34,7 @@ type RoutePatch struct {
 // RoutePatches returns the patches that a copy of the named route would escape. It fails only if a later read may
 // succeed. EnvoyFilters that may not be listed count as none, since Argo's stock role must be enough for Istio.
 func RoutePatches(ctx context.Context, read traffic.Reader, namespace string) ([]RoutePatch, error) {
-	filters, err := traffic.ListWidely(ctx, read, envoyFilterKind, namespace)
+	filters, err := traffic.ListWidely(ctx, read, EnvoyFilter, namespace)
 	if errors.Is(err, traffic.ErrTransient) {
 		return nil, err
 	}
@@ -43,7 +44,7 @@ func RoutePatches(ctx context.Context, read traffic.Reader, namespace string) ([
 			vhost := resource.Get(patch, "match", "routeConfiguration", "vhost")
 			host, _, _ := strings.Cut(cmp.Or(resource.String(vhost, "name"), resource.String(vhost, "domainName")), ":")
 			patches = append(patches, RoutePatch{
-				Ref: traffic.RefOf(envoyFilterKind, filter), Route: resource.String(vhost, "route", "name"),
+				Ref: traffic.RefOf(EnvoyFilter, filter), Route: resource.String(vhost, "route", "name"),
 				context: resource.String(patch, "match", "context"), host: host,
 			})
 		}

@@ -53,6 +53,21 @@ func TestFindings(t *testing.T) {
 			func(c *enginetest.Cluster) { c.Mutate(allowAllBut("watch")) },
 			"fault rbac: .* may not watch ingresses.*",
 		},
+		"EnvoyFilters that the controller may list only in its namespace": {
+			func(c *enginetest.Cluster) {
+				c.Put(enginetest.VirtualService("mesh", "web"))
+				c.Patch("virtualservices/mesh", "spec: {hosts: [web.example.com]}")
+				c.SetBlock("web", "istio: {virtualService: {name: mesh}}")
+				c.Patch("rollouts/web", `spec: {strategy: {canary: {trafficRouting: {managedRoutes: [{name: beta}]},
+					steps: [{setWeight: 20}, {setHeaderRoute: {name: beta, match: [{headerName: x, headerValue: {exact: a}}]}}]}}}`)
+				c.Mutate(func(review resource.Object) {
+					asked := resource.Get(review, "spec", "resourceAttributes")
+					isRefused := resource.String(asked, "resource") == "envoyfilters" && resource.String(asked, "namespace") == ""
+					review["status"] = resource.Object{"allowed": !isRefused}
+				})
+			},
+			"(?s).*warning rbac: [^\n]* may not list envoyfilters [^ ]* in the cluster.*",
+		},
 		"weights that were reset": {
 			func(c *enginetest.Cluster) {
 				c.Edit("ingresses/web", func(object resource.Object) {

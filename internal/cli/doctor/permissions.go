@@ -12,6 +12,7 @@ import (
 
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/config"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/kube"
+	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/policy"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/rollout"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/service"
 	"github.com/lanekeeper/rollouts-plugin-trafficrouter-lanekeeper/internal/traffic"
@@ -61,6 +62,8 @@ func (e *diagnosis) neededPermissions(ctx context.Context, cfg config.Config, re
 	for _, ref := range read {
 		switch {
 		case !ref.Kind.Optional: // Stock RBAC covers it.
+		case ref.Kind == policy.EnvoyFilter: // The check gives no Warning of its own for this right.
+			need(ref.Kind, "", "list", "watch")
 		case ref.IsList():
 			need(ref.Kind, cmp.Or(ref.ListNamespace(), e.Namespace), "list", "watch")
 		case ref.Kind.Unwatched:
