@@ -67,6 +67,7 @@ func TestAnAbortNeverWaitsForAGateway(t *testing.T) {
 			web.AwaitPaused(1)
 			ns.SetGateways(behaviour)
 			web.Promote()
+			ns.AwaitSplit(webRule, canaryAt(60))
 			web.Poke()
 			expect(t, "the step", web.Step(), 2)
 

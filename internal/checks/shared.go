@@ -37,11 +37,11 @@ var (
 	// RuleLimits takes the limits from package proxy. On ALB, one rule past them stops every change to the load balancer.
 	RuleLimits = traffic.Check{
 		Severity: traffic.Refusal,
-		Summary: "A weighted rule or its copy is past the proxy's limits, or has a regex that the proxy reads as text.",
+		Summary:  "A weighted rule or its copy is past the proxy's limits, or has a regex that the proxy reads as text.",
 	}
 	HeaderUnderscore = traffic.Check{
 		Severity: traffic.Warning,
-		Summary: "A header route names a header with an underscore, which the proxy drops or refuses by default.",
+		Summary:  "A header route names a header with an underscore, which the proxy drops or refuses by default.",
 	}
 	// AffinityUnsupported refuses a rule that two Rollouts weight, since cookie rules would copy the other's weights.
 	AffinityUnsupported = traffic.Check{
