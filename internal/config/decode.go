@@ -99,15 +99,15 @@ func (d *decoder) object(path string, value any, into reflect.Value) resource.Ob
 		if i := slices.Index(keys, key); i >= 0 {
 			strict[key] = d.value(at, object[key], into.Field(i))
 		} else {
-			d.fail(&UnknownKeyError{Path: at}, remedyForUnknown(key, keys))
+			d.fail(&UnknownKeyError{Path: at}, remedyForUnknown(key, keys, into.Type()))
 		}
 	}
 	return strict
 }
 
 // remedyForUnknown returns the hint for an unknown key. It recognises the Rollout's own keys, which land in the block
-// when too much is indented.
-func remedyForUnknown(key string, known []string) string {
+// when too much is indented, and the keys of the level below, which land here when too little is.
+func remedyForUnknown(key string, known []string, in reflect.Type) string {
 	isRouting := Keys(reflect.TypeFor[v1alpha1.RolloutTrafficRouting]())[key] != nil
 	isOurs := slices.ContainsFunc(Routers(nil), func(d traffic.Definition) bool { return d.Name == key })
 	switch {
@@ -118,7 +118,25 @@ func remedyForUnknown(key string, known []string) string {
 	case Keys(reflect.TypeFor[v1alpha1.CanaryStrategy]())[key] != nil:
 		return "move it up to strategy.canary"
 	}
+	if parents := keysThatTake(key, in); len(parents) > 0 {
+		return "indent it under " + strings.Join(parents, " or ")
+	}
 	return fmt.Sprintf("remove it, or use the nearest known key, %q", Nearest(key, known))
+}
+
+// keysThatTake returns the keys of a struct whose value is a mapping that may have key.
+func keysThatTake(key string, in reflect.Type) []string {
+	var parents []string
+	for name, child := range Keys(in) {
+		if child.Kind() == reflect.Pointer {
+			child = child.Elem()
+		}
+		if child.Kind() == reflect.Struct && Keys(child)[key] != nil {
+			parents = append(parents, name)
+		}
+	}
+	slices.Sort(parents)
+	return parents
 }
 
 // Keys gives the type of each field of a struct by its name in JSON, also for the fields of an inlined struct.
