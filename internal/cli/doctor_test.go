@@ -94,6 +94,17 @@ func TestDoctorParsesThePluginsArgs(t *testing.T) {
 	})
 }
 
+func TestDoctorNamesTheRolloutThatMisspellsThePlugin(t *testing.T) {
+	withSubsets(t, func(t *testing.T, c *enginetest.Cluster) {
+		c.Patch("rollouts/web", `spec: {strategy: {canary: {trafficRouting: {plugins:
+  {lanekeeper/router: null, lanekeeper/routr: {istio: {virtualService: {name: web}}}}}}}}`)
+		register(c)
+		expectRun(t, 1, []string{"doctor", "-A"},
+			`Rollout shop/web\n +fault +plugin .*registers lanekeeper/routr.*\n +-> use lanekeeper/router in`)
+		expectRun(t, 0, []string{"status"}, "registers lanekeeper/routr")
+	})
+}
+
 func TestDoctorMissesAHeaderRouteAtWeightZeroWhileTheCanaryHasAPod(t *testing.T) {
 	withSubsets(t, func(t *testing.T, c *enginetest.Cluster) {
 		c.SetIstioWeight("web", 0)

@@ -146,8 +146,15 @@ func (e *diagnosis) checkRegistered(ctx context.Context, install chosenInstall, 
 	}
 	plugin, registered := install.find(name)
 	if !registered {
-		message := "no argo-rollouts-config ConfigMap registers %s (registered: %s)"
-		e.add(Fault, "plugin", fmt.Sprintf(message, name, cmp.Or(strings.Join(others, ", "), "none")),
+		registrations := cmp.Or(strings.Join(others, ", "), "none")
+		message := fmt.Sprintf("no argo-rollouts-config ConfigMap registers %s (registered: %s)", name, registrations)
+		if _, installed := install.find(config.DefaultName); installed && name != config.GatewayPluginName {
+			// The installation is sound, so the finding is listed under the Rollout that has the wrong name.
+			e.Findings.Add(Fault, "plugin", message,
+				"use "+config.DefaultName+" in the Rollout, or register the other name and restart the controller")
+			return PluginSettings{}
+		}
+		e.add(Fault, "plugin", message,
 			"add it under trafficRouterPlugins and restart the controller, or correct the name in the Rollout")
 		return PluginSettings{}
 	}
