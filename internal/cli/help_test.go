@@ -136,3 +136,9 @@ func TestEachHelpIsShortAndHasTheCommandsOwnFlags(t *testing.T) {
 		}
 	}
 }
+
+func TestAMisspeltCommandGetsASuggestion(t *testing.T) {
+	if _, err := parseExample([]string{"staus"}); err == nil || !strings.Contains(err.Error(), "\tstatus") {
+		t.Errorf("the error is %v", err)
+	}
+}

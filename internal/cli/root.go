@@ -41,7 +41,6 @@ func New() *cobra.Command {
 		Short:        "A traffic router for Argo Rollouts that changes only what it owns",
 		Long:         rootLong,
 		Example:      rootExamples,
-		Args:         cobra.NoArgs,
 		SilenceUsage: true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
 			if (cmd.Flags().Changed("filename") || cmd.Name() == "lint") && os.Getenv("GOMEMLIMIT") == "" {
