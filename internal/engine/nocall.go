@@ -122,14 +122,15 @@ func (e *Engine) awaitStable(c *call, asked request, applied, last *store.Applie
 func (e *Engine) storeWeights(c *call, asked request, applied *store.Applied) error {
 	ro, in := c.ro.Rollout, applied.Planner.Intent
 	weights := ro.Status.Canary.Weights.DeepCopy()
-	if applied.Done() && in.Weight <= applied.Requested && !ptr.Deref(applied.Wait, store.Wait{}).Hold {
+	switch {
+	case applied.Done() && in.Weight <= applied.Requested && !ptr.Deref(applied.Wait, store.Wait{}).Hold:
 		weights = rollout.NewWeights(ro, int32(asked.Weight), asked.Experiments)
-	} else if asked.stalled {
+	case asked.stalled:
 		// The controller scales stable up for the weight in the status, and the live weights then follow stable's pods.
 		// Weight 1 comes before 0, at which the controller would point the canary Service at stable.
 		weights.Canary.Weight = max(0, min(1, weights.Canary.Weight-1))
 		weights.Stable.Weight = int32(in.Max) - weights.Canary.Weight
-	} else if rollout.AbortOverflows(ro) && applied.Done() {
+	case rollout.AbortOverflows(ro) && applied.Done():
 		// The status follows the live weight and never runs ahead of it, since the controller sizes the canary by it.
 		weights.Canary.Weight = min(weights.Canary.Weight, int32(in.Weight))
 		weights.Stable.Weight = int32(in.Max) - weights.Canary.Weight
