@@ -159,7 +159,7 @@ func TestAHugeMaxTrafficWeightCarriesAnUpdateAndAnAbort(t *testing.T) {
 			ns.Await("the canary's pods", func() error { return harness.Equal(replicas(ns, status.CurrentPodHash), c.kept) })
 			for _, m := range timeline() {
 				for destination, weight := range m.Split(route) {
-					if pods := m.ReadyPods(selectorOf(m.Namespace, destination)); int64(weight) > int64(pods)*perPod {
+					if pods := m.ReadyPods(selectorOf(m.Namespace, destination)); int64(weight) > pods*perPod {
 						t.Fatalf("after %s, %s has weight %d and %d pods", m.After, destination, weight, pods)
 					}
 				}
