@@ -124,6 +124,11 @@ func (s scenario) play(t *testing.T, builtIn bool) {
 	if s.promoted == nil {
 		s.promoted = s.rest
 	}
+	if !builtIn { // On ALB the traffic returns to stable's target group only once that has the new pods.
+		for _, f := range s.promoted {
+			ns.Await("after promotion, "+f.what, func() error { return harness.Equal(f.read(ns), f.ours) })
+		}
+	}
 	on.check(t, "after promotion", s.promoted)
 	expect(t, "the plugin wrote", len(ns.Writes().ByPlugin().Routed()) > 0, !builtIn)
 }

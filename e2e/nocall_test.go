@@ -43,7 +43,14 @@ func (u update) awaitInStep() *rolloutsv1.Rollout {
 	resting := func(ro *rolloutsv1.Rollout) bool {
 		return ro.Status.Abort || ro.Status.StableRS == ro.Status.CurrentPodHash
 	}
-	ro := u.web.Await("paused or at rest", func(ro *rolloutsv1.Rollout) bool { return resting(ro) || len(ro.Status.PauseConditions) > 0 })
+	ro := u.web.Await("paused or at rest", func(ro *rolloutsv1.Rollout) bool {
+		if !resting(ro) && len(ro.Status.PauseConditions) == 0 {
+			return false
+		}
+		// The controller can report a generation as observed before its status names that revision.
+		image := u.ns.Field(harness.ReplicaSet, "web-"+ro.Status.CurrentPodHash, "{.spec.template.spec.containers[0].image}")
+		return image == ro.Spec.Template.Spec.Containers[0].Image
+	})
 	stable, canary := u.stable, u.canary
 	if ro.Spec.Strategy.Canary.PingPong != nil && ro.Status.Canary.StablePingPong != rolloutsv1.PPPing {
 		stable, canary = canary, stable
